@@ -1,0 +1,1 @@
+"""Types, rules and algorithms. Nothing here does I/O."""

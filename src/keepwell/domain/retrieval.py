@@ -1,0 +1,97 @@
+"""What passes between the store, the search indexes and their callers."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal, NamedTuple, Protocol
+
+
+class Passage(NamedTuple):
+    """A stretch of an entry's text as the model sees it. Storage keeps the bytes without reading them."""
+
+    start: int
+    end: int
+    vector: bytes
+    token_bits: bytes
+
+
+class Indexed(NamedTuple):
+    """An entry as the change feed delivers it."""
+
+    id: int  # rises in the order of saving, with gaps
+    trashed: bool
+    archived: bool
+    title: str  # may be empty, and may also be the first line of the text
+    text: str
+    keywords: str  # further searchable words: reference values, key and source
+    tags: Sequence[str]  # case-folded
+    kind: str
+    author_id: int | None
+    event_date: date
+    obsolete_since: date | None  # None while the entry is current
+    vectors: Sequence[bytes]  # one per passage, in order; empty until the feed's model has embedded the entry
+
+
+class Feed(Protocol):
+    """One scope's rows, for one model, as the database holds them now."""
+
+    @property
+    def scope_id(self) -> int: ...
+
+    @property
+    def epoch(self) -> str:
+        """Changes when rows were removed or time was turned back: an index of another epoch is useless."""
+
+    @property
+    def counter(self) -> int:
+        """The number of the scope's last change, read before the rows: `changes` may include later ones."""
+
+    @property
+    def language(self) -> str:
+        """The ISO 639-1 code of the language that words are stemmed in."""
+
+    def changes(self, after: int) -> Iterable[Indexed]:
+        """Stream each entry whose last change is numbered above `after`, in no set order."""
+
+    def token_bits(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], bytes]:
+        """Fetch by (entry id, passage position) in one query. A passage that has gone meanwhile is left out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A question and the conditions that apply before candidates are taken."""
+
+    question: str
+    today: date  # in the asker's time zone
+    tags: Sequence[str] = ()  # case-folded; all must be present
+    date_from: date | None = None
+    date_to: date | None = None
+    as_of: date | None = None
+    kind: str | None = None
+    author_id: int | None = None
+    among: Collection[int] | None = None  # only these entries
+    include_obsolete: bool = False
+    candidates: int = 50  # per source
+    mode: Literal["hybrid", "lexical", "semantic"] = "hybrid"
+    context: bool = True  # let neighbours and named dates lift a score
+    as_you_type: bool = False  # the last word may be unfinished
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A ranked entry and the parts of its score."""
+
+    id: int
+    score: float  # 0..1
+    similarity: float | None  # raw cosine of the best passage; None when meaning did not match
+    bm25: float | None  # raw; None when no word matched
+    parts: Mapping[str, float]  # what each signal added to the score, by name; they sum to it
+    passage: int  # the position of the best passage
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    hits: Sequence[Hit]  # every candidate that may be shown, best first
+    omitted_obsolete: Sequence[int]  # obsolete entries that matched and were left out
+    truncated: bool  # a source had more matches than `Query.candidates`
+    unembedded: int  # entries of the scope that only words could find
