@@ -1,0 +1,56 @@
+"""The NumPy plumbing that the indexes share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+
+
+class Column:
+    """An array that grows at its end."""
+
+    def __init__(self, dtype: DTypeLike, *row_shape: int) -> None:
+        self._room: NDArray[Any] = np.empty((0, *row_shape), dtype)
+        self.values = self._room
+
+    @property
+    def nbytes(self) -> int:
+        return self._room.nbytes
+
+    def extend(self, rows: ArrayLike) -> None:
+        added = np.asarray(rows, self._room.dtype)
+        start = len(self.values)
+        end = start + len(added)
+        if end > len(self._room):
+            self._room = np.empty((end + start // 4 + 16, *self._room.shape[1:]), self._room.dtype)
+            self._room[:start] = self.values
+        self._room[start:end] = added
+        self.values = self._room[:end]
+
+
+def starts_of(sizes: Ints) -> Ints:
+    """Where each run begins, when runs of these sizes are laid end to end."""
+    return sizes.cumsum() - sizes
+
+
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """Concatenate `range(start, start + size)` for each pair."""
+    shifts: Ints = (starts - starts_of(sizes)).repeat(sizes)
+    shifts += np.arange(len(shifts))
+    return shifts
+
+
+def highest(scores: Floats, count: int, above: float) -> Ints:
+    """The positions of the `count` highest scores above a bound, and of all that tie with the last, unsorted."""
+    if len(scores) > 64 * count:
+        # A sample's cut-off is never above the true one, and spares partitioning the whole array.
+        above = max(above, np.nextafter(np.partition(scores[::16], -count)[-count], -np.inf))
+    found = (scores > above).nonzero()[0]
+    if len(found) > count:
+        kept = scores[found]
+        found = found[kept >= np.partition(kept, -count)[-count]]
+    return found

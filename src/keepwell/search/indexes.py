@@ -1,0 +1,120 @@
+"""The process's indexes, one per scope, under one memory budget."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
+
+from keepwell.domain.retrieval import Feed, Query, Ranking
+from keepwell.search.candidates import gather
+from keepwell.search.encoder import Encoder
+from keepwell.search.ranking import rank
+from keepwell.search.scope import ScopeIndex
+
+RESEMBLANCE = 0.7  # the cosine from which two passages tend to be about the same thing
+COMPARED_PASSAGES = 4
+
+
+@dataclass(slots=True)
+class _Held:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    index: ScopeIndex | None = None
+    nbytes: int = 0
+    users: int = 0
+
+
+class Indexes:
+    """Thread-safe. Work on a scope holds only that scope's lock; the least recently used scopes leave first."""
+
+    def __init__(self, budget_bytes: int) -> None:
+        self._budget = budget_bytes
+        self._lock = threading.Lock()  # guards the two below, and each holder's `nbytes` and `users`
+        self._scopes: OrderedDict[int, _Held] = OrderedDict()
+        self.bytes_used = 0
+
+    def search(self, feed: Feed, encoder: Encoder | None, query: Query) -> Ranking:
+        by_meaning = query.mode != "lexical" and query.question.strip()
+        encoded = encoder.encode_question(query.question) if encoder and by_meaning else None
+        with self._current(feed, encoder) as index:
+            if not len(index):
+                return Ranking([], [], truncated=False, unembedded=0)
+            found = gather(index, query, encoded)
+            unembedded = index.unembedded
+        return Ranking(rank(found, feed, query, encoded), found.omitted_obsolete, found.truncated, unembedded)
+
+    def similar(
+        self,
+        feed: Feed,
+        encoder: Encoder | None,
+        vectors: Sequence[bytes],
+        *,
+        limit: int = 3,
+        exclude: Collection[int] = (),
+    ) -> list[tuple[int, float]]:
+        """The ids of current entries that closely resemble these passages, with the cosine, closest first."""
+        if encoder is None or not vectors or limit < 1:
+            return []
+        closest: dict[int, float] = {}
+        with self._current(feed, encoder) as index:
+            assert index.vectors
+            allowed = index.select(Query("", date.max))[0] & ~index.marked(exclude)
+            # Each costs a scan, so a long text is sampled evenly.
+            for passage in vectors[:: -(-len(vectors) // COMPARED_PASSAGES)]:
+                vector = np.frombuffer(passage, np.int8)
+                slots, cosines = index.vectors.nearest(vector, index.vectors.scan(vector), allowed, limit)
+                best = index.best(slots, cosines, limit, above=RESEMBLANCE)
+                for entry_id, cosine in zip(
+                    index.ids.values[slots[best]].tolist(), cosines[best].tolist(), strict=True
+                ):
+                    closest[entry_id] = max(min(cosine, 1.0), closest.get(entry_id, 0))
+        return sorted(closest.items(), key=lambda pair: (-pair[1], -pair[0]))[:limit]
+
+    def tidy(self) -> None:
+        """Index the words that saves have left waiting, so that no search has to. Busy scopes are skipped."""
+        with self._lock:
+            scopes = list(self._scopes.items())
+        for scope_id, held in scopes:
+            if held.lock.acquire(blocking=False):
+                try:
+                    if held.index is not None and held.index.words.flush():
+                        self._account(scope_id, held)
+                finally:
+                    held.lock.release()
+
+    @contextmanager
+    def _current(self, feed: Feed, encoder: Encoder | None) -> Iterator[ScopeIndex]:
+        with self._lock:
+            held = self._scopes.get(feed.scope_id) or self._scopes.setdefault(feed.scope_id, _Held())
+            self._scopes.move_to_end(feed.scope_id)
+            held.users += 1
+        with held.lock:
+            try:
+                # Held only once caught up: an index that a failure left half changed must not be used again.
+                index, held.index = held.index, None
+                if index is None or not index.can_follow(feed, encoder):
+                    index = ScopeIndex(feed, encoder)
+                index.catch_up(feed)
+                held.index = index
+                yield index
+            finally:
+                self._account(feed.scope_id, held)
+                with self._lock:
+                    held.users -= 1
+
+    def _account(self, scope_id: int, held: _Held) -> None:
+        """Record the scope's size, and drop idle others until the budget holds."""
+        nbytes = held.index.nbytes if held.index is not None else 0
+        with self._lock:
+            if self._scopes.get(scope_id) is not held:
+                return
+            self.bytes_used += nbytes - held.nbytes
+            held.nbytes = nbytes
+            while self.bytes_used > self._budget:
+                idle = (key for key, other in self._scopes.items() if not other.users and other is not held)
+                if (oldest := next(idle, None)) is None:
+                    break
+                self.bytes_used -= self._scopes.pop(oldest).nbytes

@@ -1,0 +1,57 @@
+"""What differs between languages: stems, and the words that say nothing about a subject."""
+
+from functools import cache
+
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+from keepwell.domain.text import fold
+
+_NAMES = {
+    "ar": "arabic", "da": "danish", "de": "german", "el": "greek", "en": "english", "es": "spanish",
+    "fi": "finnish", "fr": "french", "hu": "hungarian", "it": "italian", "nl": "dutch", "no": "norwegian",
+    "pt": "portuguese", "ro": "romanian", "ru": "russian", "sv": "swedish", "ta": "tamil", "tr": "turkish",
+}  # fmt: skip
+_NO_STOP_LIST = {"ar", "el", "ro", "ta", "tr"}
+
+# Chinese, Japanese, Korean and Thai need no stemmer: they are indexed as characters and pairs.
+LANGUAGES = tuple(sorted([*_NAMES, "ja", "ko", "th", "zh"]))
+
+# What questions are built from and tantivy's lists lack, folded.
+_QUESTION_WORDS = {
+    "en": """what when where which who whom whose why how do does did done doing am were been being has have had
+        having can could would should shall might must i me my we us our you your he him his she her hers its them
+        those from about so than too very any some also just s t d ll m re ve don didn doesn isn""",
+    "es": "que quien quienes cual cuales cuando donde como cuanto cuanta cuantos cuantas mas esta estan ser hace",
+    "pt": "que quem qual quais quando onde como quanto quanta quantos quantas porque nao sao",
+    "fr": "qui que quoi quel quelle quels quelles quand ou comment pourquoi combien est a ete",
+    "de": "wer wen wem wessen was wann wo wie warum wieso weshalb welche welcher welches wurde wurden fur uber",
+    "it": "chi che cosa quale quali quando dove come perche quanto quanti",
+    "nl": "wie wat wanneer waar hoe waarom welk welke hoeveel we",
+    "ru": "кто что когда где как почему зачем какои какая какие какое сколько",
+}
+
+
+class Language:
+    """A language without a stemmer or a stop list keeps its words as they are."""
+
+    def __init__(self, code: str) -> None:
+        self._question_words = frozenset(_QUESTION_WORDS.get(code, "").split())
+        stemmer = stopper = TextAnalyzerBuilder(Tokenizer.raw())
+        if code in _NAMES:
+            stemmer = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stemmer(_NAMES[code]))
+            if code not in _NO_STOP_LIST:
+                stopper = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stopword(_NAMES[code]))
+        self._stem = stemmer.build().analyze
+        self._unless_stopped = stopper.build().analyze
+
+    def stems(self, lower: str, folded: str) -> list[str]:
+        """The folded stems of a word, its own first; none for a stop word."""
+        if folded in self._question_words or not self._unless_stopped(lower):
+            return []
+        if lower == folded:
+            return self._stem(lower)
+        # Stemmers read accents, and people leave them out.
+        return list(dict.fromkeys(fold(self._stem(form)[0]) for form in (lower, folded) if form))
+
+
+language_of = cache(Language)

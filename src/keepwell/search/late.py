@@ -1,0 +1,41 @@
+"""Late interaction: how well each token of the question is answered by some token of a passage."""
+
+from collections.abc import Mapping, Sequence
+
+import numkong
+import numpy as np
+
+from keepwell.domain.text import fold
+from keepwell.search.arrays import Floats, starts_of
+from keepwell.search.encoder import Encoded
+from keepwell.search.text import Word
+
+OTHER_TOKENS = 0.3  # the weight of stop words, punctuation and the model's own marks, on the scale of rarity
+
+
+def token_weights(question: str, tokens: Sequence[str], rarity: Mapping[Word, float]) -> Floats:
+    """Weigh each token by the rarity of its word. The tokenizer gives no offsets, so tokens are found in order."""
+    folded = fold(question)
+    by_character = [OTHER_TOKENS] * len(folded)
+    for word, weight in rarity.items():
+        start = word.start if question.isascii() else len(fold(question[: word.start]))
+        by_character[start : start + len(word.written)] = [weight] * len(word.written)
+    weights = []
+    cursor = 0
+    for token in tokens:
+        piece = fold(token.removeprefix("##").lstrip("▁Ġ"))
+        start = folded.find(piece, cursor) if piece else -1
+        weights.append(by_character[start] if start >= 0 else OTHER_TOKENS)
+        cursor = max(cursor, start + len(piece)) if start >= 0 else cursor
+    return np.array(weights, np.float32) / sum(weights)
+
+
+def late_scores(question: Encoded, weights: Floats, passages: Sequence[bytes]) -> Floats:
+    """For each passage, the weighted mean of the question's tokens' best agreements in sign, up to 1."""
+    width = question.token_bits.shape[1]
+    tokens = np.frombuffer(b"".join(passages), np.uint8).reshape(-1, width)
+    sizes = np.fromiter(map(len, passages), np.intp, len(passages)) // width
+    distances = np.asarray(numkong.hammings_packed(tokens, numkong.hammings_pack(question.token_bits, dtype="uint1")))
+    nearest = np.minimum.reduceat(distances, starts_of(sizes), axis=0)
+    scores: Floats = 1 - (nearest * weights).sum(axis=1) / (4 * width)
+    return scores

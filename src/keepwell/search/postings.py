@@ -1,0 +1,69 @@
+"""An immutable inverted index in four flat arrays."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keepwell.search.arrays import Ints, ranges
+
+KEY = np.dtype("S20")
+PREFIX_BYTES = 12
+Keys = NDArray[np.bytes_]
+
+
+def key_of(term: str) -> bytes:
+    """Fit a term to a fixed width. A long one keeps its beginning, so that it is still found by a prefix."""
+    key = term.encode(errors="replace")
+    return key if len(key) < KEY.itemsize else b"%b%08x" % (key[:PREFIX_BYTES], zlib.crc32(key))
+
+
+def key_range(term: str, *, prefix: bool = False) -> tuple[bytes, bytes]:
+    """The first and last key that a term, or the beginning of one, stands for."""
+    if prefix:
+        start = term.encode()[:PREFIX_BYTES]
+        return start, start + b"\xff"
+    return (key := key_of(term)), key
+
+
+@dataclass(frozen=True, slots=True)
+class Postings:
+    keys: Keys  # sorted
+    offsets: Ints  # where each key's run begins in the two arrays below, and where the last ends
+    slots: NDArray[np.uint32]
+    counts: NDArray[np.uint8]
+
+    @classmethod
+    def count(cls, keys: Keys, key_numbers: Ints, slots: Ints) -> Self:
+        """Build from one (position in the sorted `keys`, slot) pair per occurrence."""
+        pairs, counts = np.unique(key_numbers.astype(np.int64, copy=False) << 32 | slots, return_counts=True)
+        offsets = pairs.searchsorted(np.arange(len(keys) + 1) << 32).astype(np.int32)
+        return cls(keys, offsets, pairs.astype(np.uint32), counts.clip(max=255).astype(np.uint8))
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self]) -> Self:
+        keys = np.concatenate([part.keys for part in parts])
+        sizes = np.concatenate([np.diff(part.offsets) for part in parts])
+        order = keys.argsort(kind="stable")
+        moved = ranges((sizes.cumsum() - sizes)[order], sizes[order])
+        keys = keys[order]
+        is_last = np.append(keys[1:] != keys[:-1], True)
+        return cls(
+            keys[is_last],
+            np.append(0, sizes[order].cumsum()[is_last]).astype(np.int32),
+            np.concatenate([part.slots for part in parts])[moved],
+            np.concatenate([part.counts for part in parts])[moved],
+        )
+
+    @property
+    def nbytes(self) -> int:
+        return self.keys.nbytes + self.offsets.nbytes + self.slots.nbytes + self.counts.nbytes
+
+    def runs(self, firsts: Keys, lasts: Keys) -> list[slice]:
+        """Locate the postings of each range of keys."""
+        starts = self.offsets[self.keys.searchsorted(firsts)]
+        ends = self.offsets[self.keys.searchsorted(lasts, side="right")]
+        return list(map(slice, starts.tolist(), ends.tolist()))

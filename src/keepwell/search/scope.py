@@ -1,0 +1,145 @@
+"""One scope's disposable index, kept up to date from its change feed."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import date
+
+import numpy as np
+
+from keepwell.domain.retrieval import Feed, Indexed, Query
+from keepwell.search.arrays import Column, Floats, Ints, Mask, highest
+from keepwell.search.encoder import Encoder
+from keepwell.search.vectors import VectorIndex
+from keepwell.search.words import WordIndex
+
+NEVER = date.max.toordinal() + 1
+NO_AUTHOR = -1
+BATCH_CHARACTERS = 1_000_000
+OVERHEAD_BYTES = 16_000  # the Python objects around the arrays
+
+
+class ScopeIndex:
+    """Each version of an entry takes a new slot, and the slot of the one before dies. Not thread-safe."""
+
+    def __init__(self, feed: Feed, encoder: Encoder | None) -> None:
+        self._made_for = _identity(feed, encoder)
+        self._counter = 0
+        self.language = feed.language
+        self.words = WordIndex(feed.language)
+        self.vectors = VectorIndex(encoder.dimension) if encoder else None
+        self.ids = Column(np.int64)
+        self.days = Column(np.int32)
+        self.alive = Column(np.bool_)
+        self._obsolete_since = Column(np.int32)
+        self._authors = Column(np.int64)
+        # The living entries in the order of saving: for finding an id's slot, and its neighbours.
+        self._sorted_ids: Ints = np.empty(0, np.int64)
+        self._sorted_slots: Ints = np.empty(0, np.int32)
+
+    def __len__(self) -> int:
+        return len(self._sorted_ids)
+
+    @property
+    def nbytes(self) -> int:
+        columns = (self.ids, self.days, self.alive, self._obsolete_since, self._authors)
+        parts = (*columns, self._sorted_ids, self._sorted_slots, self.words, self.vectors)
+        return OVERHEAD_BYTES + sum(part.nbytes for part in parts if part is not None)
+
+    @property
+    def unembedded(self) -> int:
+        if self.vectors is None:
+            return len(self)
+        return int(np.count_nonzero(self.alive.values & (self.vectors.sizes.values == 0)))
+
+    def can_follow(self, feed: Feed, encoder: Encoder | None) -> bool:
+        """False when a rebuild is needed, or would pay because most slots are dead."""
+        return self._made_for == _identity(feed, encoder) and len(self.ids.values) <= 2 * len(self) + 256
+
+    def catch_up(self, feed: Feed) -> None:
+        counter = feed.counter
+        if counter > self._counter:
+            for batch in _batches(feed.changes(self._counter)):
+                self._apply(batch)
+            self._counter = counter
+
+    def select(self, query: Query) -> tuple[Mask, Mask]:
+        """Mark the slots that may be shown, and those left out only for being obsolete."""
+        allowed = self.alive.values.copy()
+        if query.date_from:
+            allowed &= self.days.values >= query.date_from.toordinal()
+        for last in filter(None, (query.date_to, query.as_of)):
+            allowed &= self.days.values <= last.toordinal()
+        if query.tags or query.kind is not None:
+            allowed &= self.words.labelled(query.tags, query.kind)
+        if query.author_id is not None:
+            allowed &= self._authors.values == query.author_id
+        if query.among is not None:
+            allowed &= self.marked(query.among)
+        if query.include_obsolete:
+            return allowed, np.zeros_like(allowed)
+        current = self._obsolete_since.values > (query.as_of or date.max).toordinal()
+        return allowed & current, allowed & ~current
+
+    def marked(self, ids: Collection[int]) -> Mask:
+        mask = np.zeros_like(self.alive.values)
+        mask[self._sorted_slots[self._places(ids)]] = True
+        return mask
+
+    def best(self, slots: Ints, scores: Floats, count: int, above: float) -> Ints:
+        """Positions of the highest scores, best first. Of equals the most recent wins, whatever its slot."""
+        found = highest(scores, count, above)
+        chosen = slots[found]
+        return found[np.lexsort((self.ids.values[chosen], self.days.values[chosen], scores[found]))[::-1][:count]]
+
+    def neighbours(self, slots: Ints, step: int) -> Ints:
+        """The slot of the entry saved `step` places after each, or -1 unless it has the same date."""
+        places = self._sorted_ids.searchsorted(self.ids.values[slots]) + step
+        others = self._sorted_slots.take(places, mode="clip")
+        inside = (places >= 0) & (places < len(self))
+        return np.where(inside & (self.days.values[others] == self.days.values[slots]), others, -1)
+
+    def _places(self, ids: Collection[int]) -> Ints:
+        wanted = np.fromiter(ids, np.int64, len(ids))
+        places = self._sorted_ids.searchsorted(wanted)
+        return places[self._sorted_ids.take(places, mode="clip") == wanted] if len(self) else places[:0]
+
+    def _apply(self, batch: Sequence[Indexed]) -> None:
+        latest = {entry.id: entry for entry in batch}
+        self.words.forget_statistics()
+        if len(gone := self._places(latest)):
+            self.alive.values[self._sorted_slots[gone]] = False
+            self._sorted_ids = np.delete(self._sorted_ids, gone)
+            self._sorted_slots = np.delete(self._sorted_slots, gone)
+
+        entries = [entry for _, entry in sorted(latest.items()) if not (entry.trashed or entry.archived)]
+        if not entries:
+            return
+        ids = [entry.id for entry in entries]
+        places = self._sorted_ids.searchsorted(ids)
+        self._sorted_ids = np.insert(self._sorted_ids, places, ids)
+        self._sorted_slots = np.insert(self._sorted_slots, places, np.arange(len(ids)) + len(self.ids.values))
+        self.ids.extend(ids)
+        self.alive.extend(np.ones(len(ids), np.bool_))
+        self.days.extend([entry.event_date.toordinal() for entry in entries])
+        self._obsolete_since.extend(
+            [each.obsolete_since.toordinal() if each.obsolete_since else NEVER for each in entries]
+        )
+        self._authors.extend([NO_AUTHOR if entry.author_id is None else entry.author_id for entry in entries])
+        if self.vectors:
+            self.vectors.extend([entry.vectors for entry in entries])
+        for entry in entries:
+            self.words.add(entry)
+
+
+def _identity(feed: Feed, encoder: Encoder | None) -> tuple[str, str, str | None]:
+    return feed.epoch, feed.language, encoder.name if encoder else None
+
+
+def _batches(entries: Iterable[Indexed]) -> Iterator[list[Indexed]]:
+    batch, size = [], 0
+    for entry in entries:
+        batch.append(entry)
+        size += len(entry.text) + 200
+        if size > BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    yield batch

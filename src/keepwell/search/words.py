@@ -1,0 +1,189 @@
+"""BM25 over one scope, with statistics of exactly the entries that are alive."""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from keepwell.domain.retrieval import Indexed
+from keepwell.search.arrays import Column, Floats, Ints, Mask, ranges, starts_of
+from keepwell.search.postings import KEY, Postings, key_of, key_range
+from keepwell.search.text import Word, chunks, terms_of
+
+K1 = 0.9
+B = 0.4
+TITLE_WEIGHT = 3
+WRITTEN_SHARE = 0.2  # of a word's weight; the rest goes to its stem
+RARE_ENTRIES = 5  # a word is rare in this many entries or fewer,
+RARE_SHARE = 0.002  # or in this share of a large scope
+
+BATCH_CHARACTERS = 3_000_000
+MERGE_BELOW = 100_000  # postings; merging larger parts would be felt by the search that pays for it
+
+
+class WordMatches(NamedTuple):
+    scores: Floats  # by slot; zero where no word matched
+    rarity: list[float]  # of each asked word
+    exact: Ints  # the slots that hold a rare identifier of the question, or all its words if one is rare
+
+
+class WordIndex:
+    """Slots are numbered in the order of `add`. Entries wait as text until they are needed or fill a batch."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language
+        self._parts: list[Postings] = []
+        self._lengths = Column(np.float32)
+        self._waiting: list[tuple[str, list[str]]] = []
+        self._waiting_characters = 0
+        self._damping: Floats | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in self._parts) + 2 * self._lengths.nbytes + 2 * self._waiting_characters
+
+    def add(self, entry: Indexed) -> None:
+        repeats = TITLE_WEIGHT - entry.text.lstrip("# \n").startswith(entry.title)
+        text = " ".join([*[entry.title] * repeats, entry.text, entry.keywords, *entry.tags, ""])
+        self._waiting.append((text, [f"#{tag}" for tag in entry.tags] + [f"={entry.kind}"]))
+        self._waiting_characters += len(text) + 100
+        if self._waiting_characters > BATCH_CHARACTERS:
+            self.flush()
+
+    def forget_statistics(self) -> None:
+        """To be called when the set of living slots changes."""
+        self._damping = None
+
+    def flush(self) -> bool:
+        """Index the waiting entries, and tell whether there were any."""
+        if not self._waiting:
+            return False
+        part, lengths = _invert(self._waiting, len(self._lengths.values), self._language)
+        self._lengths.extend(lengths)
+        self._waiting, self._waiting_characters = [], 0
+        # Each part stays several times the size of the next, so there are few and a posting moves seldom.
+        while self._parts and len(self._parts[-1].slots) < min(4 * len(part.slots), MERGE_BELOW):
+            part = Postings.merge([self._parts.pop(), part])
+        self._parts.append(part)
+        return True
+
+    def labelled(self, tags: Sequence[str], kind: str | None) -> Mask:
+        """Mark the slots that have all these tags and this kind."""
+        self.flush()
+        labels = {f"#{tag}" for tag in tags} | ({f"={kind}"} if kind is not None else set())
+        held = np.zeros(len(self._lengths.values), np.int16)
+        for slots, _ in self._lookup([(key, key) for key in map(_label_key, labels)]):
+            held[slots] += 1
+        marked: Mask = held == len(labels)
+        return marked
+
+    def match(self, asked: Sequence[Word], alive: Mask, *, unfinished: Word | None = None) -> WordMatches:
+        self.flush()
+        total = int(np.count_nonzero(alive))
+        if self._damping is None:
+            lengths = self._lengths.values
+            mean = float(lengths.sum(where=alive, dtype=np.float64)) / max(total, 1)
+            self._damping = lengths * (K1 * B / (mean or 1)) + K1 * (1 - B)
+
+        # Every word is looked up twice, loosely and as written; without a stem the two are the same.
+        begun = [word is unfinished or word.is_hash for word in asked]
+        loose = [key_range(word.stems[0] if word.stems else word.written) for word in asked]
+        written = [key_range(word.written, prefix=prefix) for word, prefix in zip(asked, begun, strict=True)]
+        found = self._lookup(loose + written)
+
+        scores = np.zeros(len(alive), np.float32)
+        holders, rarity = [], []
+        for word, prefix, by_stem, as_written in zip(asked, begun, found, found[len(asked) :], strict=False):
+            if prefix:
+                by_stem = as_written = _union(by_stem, as_written)
+            shares = [(by_stem, 1.0)]
+            if word.stems and not prefix:
+                shares = [(by_stem, 1 - WRITTEN_SHARE), (as_written, WRITTEN_SHARE)]
+            for position, ((slots, counts), share) in enumerate(shares):
+                if total < len(alive):
+                    living = alive.take(slots)
+                    slots, counts = slots[living], counts[living]
+                weight = math.log(1 + (total - len(slots) + 0.5) / (len(slots) + 0.5))
+                if position == 0:
+                    holders.append(slots)
+                    rarity.append(weight)
+                if len(slots):
+                    gains = counts * (share * weight * (K1 + 1)) / (counts + self._damping.take(slots))
+                    np.add.at(scores, slots, gains)
+        return WordMatches(scores, rarity, _exact(asked, holders, max(RARE_ENTRIES, RARE_SHARE * total)))
+
+    def _lookup(self, key_ranges: Sequence[tuple[bytes, bytes]]) -> list[tuple[Ints, Floats]]:
+        """The slots and counts for each range of keys."""
+        firsts, lasts = np.array(key_ranges, KEY).reshape(-1, 2).T
+        by_part = [part.runs(firsts, lasts) for part in self._parts]
+        return [
+            (
+                np.concatenate([part.slots[run] for part, run in zip(self._parts, runs, strict=True)], dtype=np.intp),
+                np.concatenate([part.counts[run] for part, run in zip(self._parts, runs, strict=True)], dtype="f4"),
+            )
+            for runs in zip(*by_part, strict=True)
+        ]
+
+
+def _union(*found: tuple[Ints, Floats]) -> tuple[Ints, Floats]:
+    """Count several terms as one word."""
+    slots, places = np.unique(np.concatenate([slots for slots, _ in found]), return_inverse=True)
+    counts = np.zeros(len(slots), np.float32)
+    np.maximum.at(counts, places, np.concatenate([counts for _, counts in found]))
+    return slots, counts
+
+
+def _exact(asked: Sequence[Word], holders: list[Ints], rare: float) -> Ints:
+    named = [
+        slots
+        for word, slots in zip(asked, holders, strict=True)
+        if (word.identifier or word.is_hash) and 0 < len(slots) <= rare
+    ]
+    if named:
+        return np.unique(np.concatenate(named))
+    common, *others = sorted(holders, key=len) or [np.empty(0, np.intp)]
+    if len(common) > rare:
+        return common[:0]
+    for slots in others:
+        if len(common):
+            # Both are sorted, as slots only ever rise.
+            common = common[slots.take(slots.searchsorted(common), mode="clip") == common]
+    return common
+
+
+def _label_key(label: str) -> bytes:
+    """Tags and kinds are matched whole, under keys that no word can have."""
+    return b"\x01" + hashlib.blake2b(label.encode(errors="replace"), digest_size=16).digest()
+
+
+def _invert(entries: Sequence[tuple[str, list[str]]], first_slot: int, language: str) -> tuple[Postings, Floats]:
+    """Index texts with their labels. Python sees each distinct chunk once; occurrences stay in C loops."""
+    numbers: defaultdict[bytes | str, int] = defaultdict(count().__next__)
+    seen: list[int] = []
+    ends = [0]
+    for text, labels in entries:
+        seen.extend(map(numbers.__getitem__, chunks(text)))
+        seen.extend(map(numbers.__getitem__, labels))
+        ends.append(len(seen))
+    occurrences = np.fromiter(seen, np.intp, len(seen))
+    owners = np.arange(len(entries)).repeat(np.diff(ends))
+
+    keys: list[bytes] = []
+    sizes, lengths = np.ones(len(numbers), np.intp), np.zeros(len(numbers))
+    for number, item in enumerate(numbers):
+        if isinstance(item, str):
+            keys.append(_label_key(item))
+        else:
+            terms, lengths[number] = terms_of(item, language)
+            sizes[number] = len(terms)
+            keys += map(key_of, terms)
+    distinct, key_numbers = np.unique(np.array(keys, KEY), return_inverse=True)
+
+    repeats = sizes[occurrences]
+    expanded = key_numbers[ranges(starts_of(sizes)[occurrences], repeats)]
+    postings = Postings.count(distinct, expanded, (owners + first_slot).repeat(repeats))
+    return postings, np.bincount(owners, lengths[occurrences], len(entries)).astype(np.float32)
