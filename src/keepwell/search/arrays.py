@@ -1,5 +1,6 @@
 """The NumPy plumbing that the indexes share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -37,18 +38,33 @@ def starts_of(sizes: Ints) -> Ints:
     return sizes.cumsum() - sizes
 
 
+def run_starts(values: Ints) -> Ints:
+    """Where each run of equal values begins."""
+    changes = np.ones(len(values), np.bool_)
+    np.not_equal(values[1:], values[:-1], out=changes[1:])
+    return changes.nonzero()[0]
+
+
+def union(arrays: Sequence[Ints]) -> Ints:
+    """The distinct values, sorted."""
+    values = np.sort(np.concatenate(arrays))
+    return values[run_starts(values)]
+
+
 def ranges(starts: Ints, sizes: Ints) -> Ints:
     """Concatenate `range(start, start + size)` for each pair."""
     shifts: Ints = (starts - starts_of(sizes)).repeat(sizes)
-    shifts += np.arange(len(shifts))
-    return shifts
+    return np.add(shifts, np.arange(len(shifts)), out=shifts)
 
 
 def highest(scores: Floats, count: int, above: float) -> Ints:
     """The positions of the `count` highest scores above a bound, and of all that tie with the last, unsorted."""
     if len(scores) > 64 * count:
         # A sample's cut-off is never above the true one, and spares partitioning the whole array.
-        above = max(above, np.nextafter(np.partition(scores[::16], -count)[-count], -np.inf))
+        sample = scores[::16]
+        sample = sample[sample > above]
+        if len(sample) > count:
+            above = np.nextafter(np.partition(sample, -count)[-count], -np.inf)
     found = (scores > above).nonzero()[0]
     if len(found) > count:
         kept = scores[found]

@@ -1,16 +1,18 @@
 """Choosing the entries worth scoring. This is the only part of a search that needs the scope's index."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from keepwell.domain.retrieval import Query
-from keepwell.search.arrays import Floats, Ints, Mask, highest
+from keepwell.search.arrays import Floats, Ints, Mask, union
 from keepwell.search.encoder import Encoded
 from keepwell.search.periods import named_periods
 from keepwell.search.scope import ScopeIndex
 from keepwell.search.text import Word, asked_words, words
-from keepwell.search.vectors import Vector
 
 SIMILARITY_FLOOR = 0.1
 CLEAR_SIMILARITY = 0.3  # unrelated texts seldom come this close
@@ -37,28 +39,17 @@ class Candidates:
     truncated: bool
 
 
-class _Sources:
-    """Every entry's standing by words and by meaning, from which the best under any condition are drawn."""
+class _Source(NamedTuple):
+    """A way to find entries."""
 
-    def __init__(self, index: ScopeIndex, bm25: Floats | None, vector: Vector | None) -> None:
-        self._index = index
-        self._bm25 = bm25
-        self._vector = vector
-        self._scanned = index.vectors.scan(vector) if index.vectors and vector is not None else None
+    index: ScopeIndex
+    top: Callable[[Mask, int], tuple[Ints, Floats]]  # at least so many of the best allowed slots, and their scores
+    floor: float  # a match scores above this,
+    clear: float  # and one beyond doubt, above this
 
-    def best(self, allowed: Mask, count: int, floor: float = SIMILARITY_FLOOR) -> list[tuple[Ints, Floats]]:
-        """Slots and their scores for each source, best first."""
-        found = []
-        if self._bm25 is not None:
-            slots = highest(self._bm25 * allowed, count, above=0)
-            found.append(self._first(slots, self._bm25[slots], count, above=0))
-        if self._index.vectors and self._vector is not None and self._scanned is not None:
-            slots, cosines = self._index.vectors.nearest(self._vector, self._scanned, allowed, count)
-            found.append(self._first(slots, cosines, count, above=floor))
-        return found
-
-    def _first(self, slots: Ints, scores: Floats, count: int, above: float) -> tuple[Ints, Floats]:
-        order = self._index.best(slots, scores, count, above)
+    def best(self, allowed: Mask, count: int) -> tuple[Ints, Floats]:
+        slots, scores = self.top(allowed, count)
+        order = self.index.best(slots, scores, count, above=self.floor)
         return slots[order], scores[order]
 
 
@@ -73,22 +64,25 @@ def gather(index: ScopeIndex, query: Query, encoded: Encoded | None) -> Candidat
             asked = (*(word for word in asked if word.written != unfinished.written), unfinished)
     matches = index.words.match(asked, index.alive.values, unfinished=unfinished)
     by_words = query.mode != "semantic" or encoded is None
-    sources = _Sources(index, matches.scores if by_words else None, encoded.vector if encoded else None)
+    sources = [_Source(index, matches.top, 0, 0)] if by_words else []
+    if index.vectors and encoded:
+        nearest = partial(index.vectors.nearest, encoded.vector, index.vectors.scan(encoded.vector))
+        sources.append(_Source(index, nearest, SIMILARITY_FLOOR, CLEAR_SIMILARITY))
 
     count = query.candidates
-    best = sources.best(allowed, count + 1)
-    chosen = [slots[:count] for slots, _ in best]
+    best, omitted = _best_current(sources, allowed, obsolete, count)
+    chosen = [slots[:count] for slots in best]
     exact = matches.exact[allowed[matches.exact] & by_words]
     exact = exact[index.best(exact, matches.scores[exact], count, above=0)]
     period = _period(index, query, allowed) if query.context else None
     if period:
         inside = allowed & (index.days.values >= period[0]) & (index.days.values <= period[1] + REPORTING_DAYS)
-        chosen += [slots for slots, _ in sources.best(inside, (count + 1) // 2)]
+        chosen += [source.best(inside, (count + 1) // 2)[0] for source in sources]
     if query.context:
         leaders = np.concatenate([slots[:LEADERS] for slots in chosen])
         beside = np.concatenate([index.neighbours(leaders, -1), index.neighbours(leaders, 1)])
         chosen.append(beside[(beside >= 0) & allowed[beside]])
-    slots = np.unique(np.concatenate([*chosen, exact]))
+    slots = union([*chosen, exact])
     slots = slots[index.ids.values[slots].argsort()]
 
     days = index.days.values[slots]
@@ -109,8 +103,8 @@ def gather(index: ScopeIndex, query: Query, encoded: Encoded | None) -> Candidat
         passages=passages,
         cosines=cosines,
         rarity=dict(zip(asked, matches.rarity, strict=True)),
-        omitted_obsolete=_omitted(index, sources, obsolete, best, count),
-        truncated=any(len(slots) > count for slots, _ in best),
+        omitted_obsolete=sorted(set(index.ids.values[omitted].tolist()), reverse=True),
+        truncated=any(len(slots) > count for slots in best),
     )
 
 
@@ -128,14 +122,14 @@ def _closeness(days: Ints, start: int, end: int) -> Floats:
     return np.where(days <= end, 1.0, AFTERWARDS) * ((days >= start) & (days <= end + REPORTING_DAYS))
 
 
-def _omitted(
-    index: ScopeIndex, sources: _Sources, obsolete: Mask, best: list[tuple[Ints, Floats]], count: int
-) -> list[int]:
-    """The obsolete entries that clearly match, and well enough to have been candidates."""
-    if not obsolete.any():
-        return []
-    ids: set[int] = set()
-    for (slots, scores), (_, current) in zip(sources.best(obsolete, count, CLEAR_SIMILARITY), best, strict=True):
-        cut_off = current[count - 1] if len(current) >= count else 0
-        ids.update(index.ids.values[slots[scores >= cut_off]].tolist())
-    return sorted(ids, reverse=True)
+def _best_current(sources: list[_Source], allowed: Mask, obsolete: Mask, count: int) -> tuple[list[Ints], Ints]:
+    """Each source's best, with one over to show that there are more; and the obsolete that would be among them."""
+    best, omitted = [], []
+    either = allowed | obsolete
+    for source in sources:
+        slots, scores = source.best(either, 2 * count)
+        current = allowed[slots]
+        omitted.append(slots[:count][(~current & (scores >= source.clear))[:count]])
+        crowded_out = len(slots) == 2 * count and np.count_nonzero(current) <= count
+        best.append(source.best(allowed, count + 1)[0] if crowded_out else slots[current])
+    return best, np.concatenate(omitted)

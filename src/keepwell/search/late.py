@@ -11,6 +11,7 @@ from keepwell.search.encoder import Encoded
 from keepwell.search.text import Word
 
 OTHER_TOKENS = 0.3  # the weight of stop words, punctuation and the model's own marks, on the scale of rarity
+LEAST_DEVIATION = 0.03
 
 
 def token_weights(question: str, tokens: Sequence[str], rarity: Mapping[Word, float]) -> Floats:
@@ -31,11 +32,14 @@ def token_weights(question: str, tokens: Sequence[str], rarity: Mapping[Word, fl
 
 
 def late_scores(question: Encoded, weights: Floats, passages: Sequence[bytes]) -> Floats:
-    """For each passage, the weighted mean of the question's tokens' best agreements in sign, up to 1."""
+    """For each passage, the weighted mean of the best match for each of the question's tokens. Higher is better."""
     width = question.token_bits.shape[1]
     tokens = np.frombuffer(b"".join(passages), np.uint8).reshape(-1, width)
     sizes = np.fromiter(map(len, passages), np.intp, len(passages)) // width
     distances = np.asarray(numkong.hammings_packed(tokens, numkong.hammings_pack(question.token_bits, dtype="uint1")))
-    nearest = np.minimum.reduceat(distances, starts_of(sizes), axis=0)
-    scores: Floats = 1 - (nearest * weights).sum(axis=1) / (4 * width)
+    # The share of differing signs estimates the angle between two vectors.
+    cosines = np.cos(np.minimum.reduceat(distances, starts_of(sizes), axis=0) * (np.pi / (8 * width)))
+    # Each token is judged on its own scale, or those that vary most would count beyond their weight.
+    weights = weights / (cosines.std(axis=0) + LEAST_DEVIATION)
+    scores: Floats = (cosines * weights).sum(axis=1) / weights.sum()
     return scores

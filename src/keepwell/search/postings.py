@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from keepwell.search.arrays import Ints, ranges
+from keepwell.search.arrays import Ints, ranges, run_starts
 
 KEY = np.dtype("S20")
 PREFIX_BYTES = 12
@@ -37,11 +37,18 @@ class Postings:
     counts: NDArray[np.uint8]
 
     @classmethod
-    def count(cls, keys: Keys, key_numbers: Ints, slots: Ints) -> Self:
-        """Build from one (position in the sorted `keys`, slot) pair per occurrence."""
-        pairs, counts = np.unique(key_numbers.astype(np.int64, copy=False) << 32 | slots, return_counts=True)
-        offsets = pairs.searchsorted(np.arange(len(keys) + 1) << 32).astype(np.int32)
-        return cls(keys, offsets, pairs.astype(np.uint32), counts.clip(max=255).astype(np.uint8))
+    def count(cls, keys: Keys, key_numbers: Ints, owners: Ints, first_slot: int) -> Self:
+        """Build from a pair per occurrence: a position in the sorted `keys`, and a slot counted from `first_slot`."""
+        shift = int(owners.max()).bit_length()
+        # Each pair is packed in one number, as narrow as will do: sorting these is most of the work.
+        packed = np.min_scalar_type(len(keys) + 1 << shift)
+        pairs = key_numbers.astype(packed) << shift | owners.astype(packed)
+        pairs.sort()
+        firsts = run_starts(pairs)
+        counts = np.minimum(np.append(firsts[1:], len(pairs)) - firsts, 255).astype(np.uint8)
+        pairs = pairs[firsts]
+        offsets = pairs.searchsorted(np.arange(len(keys) + 1, dtype=packed) << shift).astype(np.int32)
+        return cls(keys, offsets, (pairs & (1 << shift) - 1).astype(np.uint32) + np.uint32(first_slot), counts)
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:

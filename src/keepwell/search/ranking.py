@@ -17,7 +17,7 @@ NAMED_PERIOD = 0.4
 RECENCY = 0.02
 RECENCY_HALF_LIFE_DAYS = 180
 
-READ_PASSAGES = 64  # how many have their tokens fetched and compared
+READ_PASSAGES = 40  # how many have their tokens fetched and compared
 RUNNER_UP = 0.1
 
 

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -14,15 +15,18 @@ __all__ = ["LANGUAGES", "STEM", "Word", "asked_words", "chunks", "matched_spans"
 
 STEM = "~"  # leads a stem, to keep it apart from a word as written
 MAX_ASKED_WORDS = 64
+MAX_STEMMED_LENGTH = 40
 
 _UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&[\p{L}\p{M}\p{N}]]"
 _LETTERS = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}][[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]*"
 _UNIT = regex.compile(
-    rf"(?V1)(?P<unspaced>{_UNSPACED}+)|{_LETTERS}(?:(?:_+|[.\-]){_LETTERS})*(?:(?:\+\+|#)(?!\w))?|\p{{So}}"
+    rf"(?V1)(?P<unspaced>{_UNSPACED}+)|({_LETTERS}(?:(?:_+|[.\-]){_LETTERS})*(?:(?:\+\+|#)(?!\w))?|\p{{So}})"
 )
-_PART = regex.compile(r"[^_.\-+#]+")
-_HUMP = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|\p{N}+")
-_HASH = re.compile(r"(?=.*\d)[0-9a-f]{7,64}|[a-f]{7,64}")
+_PART = re.compile(r"[^_.\-+#]+")
+_HUMP = regex.compile(r"(?:\p{Lu}\p{M}*+)+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\p{N}+")
+_ASCII_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")  # the same, several times faster
+_MARKED = regex.compile(r"[\p{L}\p{M}]+")
+_HASH = re.compile(r"[0-9a-f]{7,64}")
 _IDENTIFIER = regex.compile(r"_|\w\w\.\w|\d\.\d|[+#]|\p{Ll}\p{Lu}|\p{L}-?\d|^(?!(?:19|20)\d\d$)\d{3,}$")
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "_.-+#" else 32 for byte in range(256))
 
@@ -33,7 +37,11 @@ class Word(NamedTuple):
     written: str  # folded
     stems: tuple[str, ...] = ()  # each led by STEM
     stop: bool = False
-    identifier: bool = False
+    whole: str = ""  # as it stands in the text; empty for a part of a compound
+
+    @property
+    def is_identifier(self) -> bool:
+        return self.is_hash or _IDENTIFIER.search(self.whole) is not None
 
     @property
     def is_hash(self) -> bool:
@@ -44,29 +52,41 @@ def words(text: str, language: str) -> Iterator[Word]:
     """Yield compounds whole and in parts, and scripts without spaces as characters and pairs."""
     for unit in _UNIT.finditer(text):
         at, found = unit.start(), unit[0]
-        if unit["unspaced"]:
-            found = unicodedata.normalize("NFC", found)
-            for size in (1, 2):
-                for start in range(len(found) - size + 1):
-                    yield Word(at + start, at + start + size, fold(found[start : start + size]))
-        else:
-            yield from _whole_and_parts(found, at, language)
+        if unit.lastgroup == "unspaced":
+            for start, end in _characters_and_pairs(len(found)):
+                yield Word(at + start, at + end, fold(found[start:end]))
+            continue
+        for start, end in _whole_and_parts(found):
+            written, stems, stop = _analyse(found[start:end], language)
+            yield Word(at + start, at + end, written, stems, stop, found if end - start == len(found) else "")
 
 
-def _whole_and_parts(unit: str, at: int, language: str) -> Iterator[Word]:
-    spans = [(0, len(unit))]
-    if not (unit.isalpha() and (unit.islower() or unit.istitle())) and not _HASH.fullmatch(unit.lower()):
-        for part in _PART.finditer(unit):
-            spans += [part.span(), *(hump.span() for hump in _HUMP.finditer(unit, *part.span()))]
-    for start, end in dict.fromkeys(spans):
-        word = unit[start:end]
-        folded = fold(word)
-        identifier = len(word) == len(unit) and len(word) > 1 and _IDENTIFIER.search(word) is not None
-        if folded.isalpha():
-            stems = language_of(language).stems(unicodedata.normalize("NFC", word.lower()), folded)
-            yield Word(at + start, at + end, folded, tuple(STEM + stem for stem in stems), not stems, identifier)
-        elif folded:
-            yield Word(at + start, at + end, folded, identifier=identifier)
+def _characters_and_pairs(length: int) -> list[tuple[int, int]]:
+    return [(start, start + size) for size in (1, 2) for start in range(length - size + 1)]
+
+
+def _whole_and_parts(unit: str) -> Iterable[tuple[int, int]]:
+    whole = (0, len(unit))
+    if (unit.isalpha() and (unit.islower() or unit.istitle())) or _HASH.fullmatch(unit.lower()):
+        return [whole]
+    humps = _ASCII_HUMP if unit.isascii() else _HUMP
+    return dict.fromkeys([whole, *[part.span() for pattern in (_PART, humps) for part in pattern.finditer(unit)]])
+
+
+def _analyse(word: str, language: str) -> tuple[str, tuple[str, ...], bool]:
+    """A word as written, its stems, and whether it is a stop word."""
+    if not word.isascii():
+        word = unicodedata.normalize("NFC", word)
+    if len(word) > MAX_STEMMED_LENGTH or not (word.isalpha() or (not word.isascii() and _MARKED.fullmatch(word))):
+        return fold(word), (), False
+    return _analyse_letters(word.lower(), language)
+
+
+@lru_cache(maxsize=16_384)
+def _analyse_letters(lower: str, language: str) -> tuple[str, tuple[str, ...], bool]:
+    folded = fold(lower)
+    stems = language_of(language).stems(lower, folded)
+    return folded, tuple([STEM + stem for stem in stems]), not stems
 
 
 def chunks(text: str) -> list[bytes]:
@@ -76,12 +96,18 @@ def chunks(text: str) -> list[bytes]:
 
 def terms_of(chunk: bytes, language: str) -> tuple[list[str], int]:
     """The terms to index for a chunk, and how many of its words count towards an entry's length."""
-    if chunk.isalpha() and (chunk.islower() or chunk.istitle()):
-        plain = chunk.decode().lower()
-        stems = language_of(language).stems(plain, plain)
-        return ([plain, STEM + stems[0]], 1) if stems else ([plain], 0)
-    found = list(words(chunk.decode(), language))
-    return [term for word in found for term in (word.written, *word.stems)], sum(not word.stop for word in found)
+    text = chunk.decode()
+    terms, length = [], 0
+    for unspaced, unit in [("", text)] if chunk.isalnum() else _UNIT.findall(text):
+        if unspaced:
+            terms += [fold(unspaced[start:end]) for start, end in _characters_and_pairs(len(unspaced))]
+            length += len(unspaced)
+            continue
+        for start, end in _whole_and_parts(unit):
+            written, stems, stop = _analyse(unit[start:end], language)
+            terms += (written, *stems)
+            length += not stop
+    return terms, length
 
 
 def asked_words(question: str, language: str) -> tuple[Word, ...]:

@@ -7,9 +7,9 @@ import numkong
 import numpy as np
 from numpy.typing import NDArray
 
-from keepwell.search.arrays import Column, Floats, Ints, Mask, highest, ranges, starts_of
+from keepwell.search.arrays import Column, Floats, Ints, Mask, highest, ranges, run_starts, starts_of
 
-EXACT_UP_TO = 30_000  # passages; beyond, sign bits choose which ones to compare exactly
+EXACT_UP_TO = 16_000  # passages; beyond, sign bits choose which ones to compare exactly
 RESCORED = 1_000
 
 Vector = NDArray[np.int8]
@@ -62,11 +62,11 @@ class VectorIndex:
         owners = self._owners.values
         if not allowed.all():
             scanned = scanned * allowed.take(owners)
-        wanted = 2 * count if len(owners) <= EXACT_UP_TO else max(RESCORED, 8 * count)
+        wanted = 2 * count if len(owners) <= EXACT_UP_TO else max(RESCORED, 4 * count)
         while True:
             passages = highest(scanned, wanted, above=0)
             slots = owners[passages]
-            firsts = np.append(True, slots[1:] != slots[:-1])[: len(slots)].nonzero()[0]
+            firsts = run_starts(slots)
             if len(firsts) >= count or len(passages) < wanted:
                 return slots[firsts], np.maximum.reduceat(self._cosines(vector, passages), firsts)
             wanted *= 4  # a few long entries took all the places
@@ -81,7 +81,7 @@ class VectorIndex:
         if not len(rows):
             return np.empty(0, np.float32)
         dots = np.asarray(numkong.cdist(vector[None], rows, metric="dot"), np.float32).reshape(-1)
-        cosines: Floats = dots * self._scales.values[passages] * _scales(vector[None])[0]
+        cosines: Floats = dots * self._scales.values[passages] / max(float(np.linalg.norm(vector)), 1)
         return cosines
 
 

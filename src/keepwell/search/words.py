@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keepwell.domain.retrieval import Indexed
-from keepwell.search.arrays import Column, Floats, Ints, Mask, ranges, starts_of
+from keepwell.search.arrays import Column, Floats, Ints, Mask, highest, ranges, starts_of, union
 from keepwell.search.postings import KEY, Postings, key_of, key_range
 from keepwell.search.text import Word, chunks, terms_of
 
@@ -29,6 +29,10 @@ class WordMatches(NamedTuple):
     scores: Floats  # by slot; zero where no word matched
     rarity: list[float]  # of each asked word
     exact: Ints  # the slots that hold a rare identifier of the question, or all its words if one is rare
+
+    def top(self, allowed: Mask, count: int) -> tuple[Ints, Floats]:
+        slots = highest(self.scores * allowed, count, above=0)
+        return slots, self.scores[slots]
 
 
 class WordIndex:
@@ -99,7 +103,7 @@ class WordIndex:
         holders, rarity = [], []
         for word, prefix, by_stem, as_written in zip(asked, begun, found, found[len(asked) :], strict=False):
             if prefix:
-                by_stem = as_written = _union(by_stem, as_written)
+                by_stem = as_written = _as_one(by_stem, as_written)
             shares = [(by_stem, 1.0)]
             if word.stems and not prefix:
                 shares = [(by_stem, 1 - WRITTEN_SHARE), (as_written, WRITTEN_SHARE)]
@@ -129,7 +133,7 @@ class WordIndex:
         ]
 
 
-def _union(*found: tuple[Ints, Floats]) -> tuple[Ints, Floats]:
+def _as_one(*found: tuple[Ints, Floats]) -> tuple[Ints, Floats]:
     """Count several terms as one word."""
     slots, places = np.unique(np.concatenate([slots for slots, _ in found]), return_inverse=True)
     counts = np.zeros(len(slots), np.float32)
@@ -138,13 +142,9 @@ def _union(*found: tuple[Ints, Floats]) -> tuple[Ints, Floats]:
 
 
 def _exact(asked: Sequence[Word], holders: list[Ints], rare: float) -> Ints:
-    named = [
-        slots
-        for word, slots in zip(asked, holders, strict=True)
-        if (word.identifier or word.is_hash) and 0 < len(slots) <= rare
-    ]
+    named = [slots for word, slots in zip(asked, holders, strict=True) if 0 < len(slots) <= rare and word.is_identifier]
     if named:
-        return np.unique(np.concatenate(named))
+        return union(named)
     common, *others = sorted(holders, key=len) or [np.empty(0, np.intp)]
     if len(common) > rare:
         return common[:0]
@@ -170,7 +170,7 @@ def _invert(entries: Sequence[tuple[str, list[str]]], first_slot: int, language:
         seen.extend(map(numbers.__getitem__, labels))
         ends.append(len(seen))
     occurrences = np.fromiter(seen, np.intp, len(seen))
-    owners = np.arange(len(entries)).repeat(np.diff(ends))
+    owners = np.arange(len(entries), dtype=np.int32).repeat(np.diff(ends))
 
     keys: list[bytes] = []
     sizes, lengths = np.ones(len(numbers), np.intp), np.zeros(len(numbers))
@@ -184,6 +184,6 @@ def _invert(entries: Sequence[tuple[str, list[str]]], first_slot: int, language:
     distinct, key_numbers = np.unique(np.array(keys, KEY), return_inverse=True)
 
     repeats = sizes[occurrences]
-    expanded = key_numbers[ranges(starts_of(sizes)[occurrences], repeats)]
-    postings = Postings.count(distinct, expanded, (owners + first_slot).repeat(repeats))
+    expanded = key_numbers.astype(np.int32)[ranges(starts_of(sizes)[occurrences], repeats)]
+    postings = Postings.count(distinct, expanded, owners.repeat(repeats), first_slot)
     return postings, np.bincount(owners, lengths[occurrences], len(entries)).astype(np.float32)
