@@ -1,0 +1,22 @@
+"""How much an import takes. Each limit is checked before the work that it guards."""
+
+from keepwell.domain.errors import TooLargeError
+
+MB = 1024 * 1024
+
+MAX_FILE_BYTES = 100 * MB
+MAX_MARKDOWN_BYTES = 1 * MB
+MAX_UNPACKED_BYTES = 250 * MB
+MAX_ZIP_MEMBERS = 50_000
+MAX_FRONT_MATTER = 20_000
+MAX_NESTING = 64
+MAX_YAML_ALIASES = 10
+
+
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLargeError(f"The file is larger than the limit of {limit // MB} MB. Split it.")
+
+
+def too_deep() -> TooLargeError:
+    return TooLargeError(f"The data is nested deeper than the limit of {MAX_NESTING} levels.")
