@@ -75,6 +75,7 @@ class Query:
     mode: Literal["hybrid", "lexical", "semantic"] = "hybrid"
     context: bool = True  # let neighbours and named dates lift a score
     as_you_type: bool = False  # the last word may be unfinished
+    min_similarity: float = 0.1  # the cosine above which meaning matches; raise it for what is offered unasked
 
 
 @dataclass(frozen=True, slots=True)

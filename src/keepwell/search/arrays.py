@@ -54,7 +54,8 @@ def union(arrays: Sequence[Ints]) -> Ints:
 def ranges(starts: Ints, sizes: Ints) -> Ints:
     """Concatenate `range(start, start + size)` for each pair."""
     shifts: Ints = (starts - starts_of(sizes)).repeat(sizes)
-    return np.add(shifts, np.arange(len(shifts)), out=shifts)
+    np.add(shifts, np.arange(len(shifts)), out=shifts)
+    return shifts
 
 
 def highest(scores: Floats, count: int, above: float) -> Ints:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from keepwell.search.periods import named_periods
 from keepwell.search.scope import ScopeIndex
 from keepwell.search.text import Word, asked_words, words
 
-SIMILARITY_FLOOR = 0.1
 CLEAR_SIMILARITY = 0.3  # unrelated texts seldom come this close
 LEADERS = 5  # of each source; their neighbours become candidates
 REPORTING_DAYS = 7  # people write about things afterwards
@@ -39,7 +37,8 @@ class Candidates:
     truncated: bool
 
 
-class _Source(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Source:
     """A way to find entries."""
 
     index: ScopeIndex
@@ -67,7 +66,7 @@ def gather(index: ScopeIndex, query: Query, encoded: Encoded | None) -> Candidat
     sources = [_Source(index, matches.top, 0, 0)] if by_words else []
     if index.vectors and encoded:
         nearest = partial(index.vectors.nearest, encoded.vector, index.vectors.scan(encoded.vector))
-        sources.append(_Source(index, nearest, SIMILARITY_FLOOR, CLEAR_SIMILARITY))
+        sources.append(_Source(index, nearest, query.min_similarity, CLEAR_SIMILARITY))
 
     count = query.candidates
     best, omitted = _best_current(sources, allowed, obsolete, count)

@@ -17,6 +17,7 @@ from keepwell.search.scope import ScopeIndex
 
 RESEMBLANCE = 0.7  # the cosine from which two passages tend to be about the same thing
 COMPARED_PASSAGES = 4
+ALLOCATOR_SLACK = 1.25  # indexes that come and go leave holes in the heap, which the process pays for too
 
 
 @dataclass(slots=True)
@@ -107,7 +108,7 @@ class Indexes:
 
     def _account(self, scope_id: int, held: _Held) -> None:
         """Record the scope's size, and drop idle others until the budget holds."""
-        nbytes = held.index.nbytes if held.index is not None else 0
+        nbytes = int(held.index.nbytes * ALLOCATOR_SLACK) if held.index is not None else 0
         with self._lock:
             if self._scopes.get(scope_id) is not held:
                 return

@@ -1,5 +1,6 @@
 """What differs between languages: stems, and the words that say nothing about a subject."""
 
+from collections.abc import Callable
 from functools import cache
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
@@ -36,13 +37,9 @@ class Language:
 
     def __init__(self, code: str) -> None:
         self._question_words = frozenset(_QUESTION_WORDS.get(code, "").split())
-        stemmer = stopper = TextAnalyzerBuilder(Tokenizer.raw())
-        if code in _NAMES:
-            stemmer = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stemmer(_NAMES[code]))
-            if code not in _NO_STOP_LIST:
-                stopper = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stopword(_NAMES[code]))
-        self._stem = stemmer.build().analyze
-        self._unless_stopped = stopper.build().analyze
+        name = _NAMES.get(code)
+        self._stem = _analyser(Filter.stemmer(name) if name else None)
+        self._unless_stopped = _analyser(Filter.stopword(name) if name and code not in _NO_STOP_LIST else None)
 
     def stems(self, lower: str, folded: str) -> list[str]:
         """The folded stems of a word, its own first; none for a stop word."""
@@ -52,6 +49,11 @@ class Language:
             return self._stem(lower)
         # Stemmers read accents, and people leave them out.
         return list(dict.fromkeys(fold(self._stem(form)[0]) for form in (lower, folded) if form))
+
+
+def _analyser(step: Filter | None) -> Callable[[str], list[str]]:
+    builder = TextAnalyzerBuilder(Tokenizer.raw())
+    return (builder.filter(step) if step else builder).build().analyze
 
 
 language_of = cache(Language)

@@ -42,7 +42,7 @@ _UNIT = "|".join(f"(?P<{unit}>{words})" for unit, words in _UNITS.items())
 _COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_NUMBERS)})"
 _LAST = "last|previous|pasad[oa]|letzte[nrms]?|vergangene[nrms]?|scors[oa]"
 _LAST_AFTER = "pasad[oa]|passad[oa]|anterior|derniere?|scors[oa]"
-_IN = "in|during|of|since|on|last|this|early|late|mid|en|de|durante|desde|em|im|nel|a"
+_IN = "in|during|of|since|from|between|on|last|this|early|late|mid|en|de|durante|desde|entre|em|im|nel"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 
 _HAS_UNIT = re.compile(rf"\b(?:{'|'.join(_UNITS.values())})\b")

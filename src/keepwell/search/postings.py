@@ -13,6 +13,7 @@ from keepwell.search.arrays import Ints, ranges, run_starts
 KEY = np.dtype("S20")
 PREFIX_BYTES = 12
 Keys = NDArray[np.bytes_]
+KeyRange = tuple[bytes, bytes]
 
 
 def key_of(term: str) -> bytes:
@@ -21,7 +22,7 @@ def key_of(term: str) -> bytes:
     return key if len(key) < KEY.itemsize else b"%b%08x" % (key[:PREFIX_BYTES], zlib.crc32(key))
 
 
-def key_range(term: str, *, prefix: bool = False) -> tuple[bytes, bytes]:
+def key_range(term: str, *, prefix: bool = False) -> KeyRange:
     """The first and last key that a term, or the beginning of one, stands for."""
     if prefix:
         start = term.encode()[:PREFIX_BYTES]

@@ -4,21 +4,21 @@ import numpy as np
 
 from keepwell.domain.retrieval import Feed, Hit, Query
 from keepwell.search.arrays import Floats, Ints, Mask, starts_of
-from keepwell.search.candidates import SIMILARITY_FLOOR, Candidates
+from keepwell.search.candidates import Candidates
 from keepwell.search.encoder import Encoded
 from keepwell.search.late import late_scores, token_weights
 
 MEANING = 0.65  # of the base; the rest is words
 LATE = 0.62  # of meaning; the rest is the pooled vector
-PREVIOUS = 0.3
+PREVIOUS = 0.3  # of the base of the entry saved just before
 FOLLOWING = 0.2
-SAME_DAY = 0.3
+SAME_DAY = 0.3  # of the day's best base
 NAMED_PERIOD = 0.4
 RECENCY = 0.02
 RECENCY_HALF_LIFE_DAYS = 180
 
 READ_PASSAGES = 40  # how many have their tokens fetched and compared
-RUNNER_UP = 0.1
+RUNNER_UP = 0.1  # the handicap for each better passage of the same entry
 
 
 def rank(found: Candidates, feed: Feed, query: Query, encoded: Encoded | None) -> list[Hit]:
@@ -31,7 +31,7 @@ def rank(found: Candidates, feed: Feed, query: Query, encoded: Encoded | None) -
     meaning, passage = np.zeros_like(words), np.zeros_like(found.ids)
     if encoded and embedded.any():
         meaning, passage = _meaning(found, feed, query, encoded, similarity, words)
-    by_meaning = similarity > SIMILARITY_FLOOR
+    by_meaning = similarity > query.min_similarity
 
     # Words carry the whole base of an entry that has no vectors, which would otherwise sink below vague matches.
     share = embedded * (1.0 if query.mode == "semantic" else MEANING)
@@ -71,7 +71,8 @@ def _meaning(
     positions = np.arange(len(owners)) - starts[owners]
     pooled = _spread(found.cosines.astype(np.float64), similarity[embedded].min())
 
-    promise = 0.5 * pooled + 0.5 * words[owners]
+    # Tokens are fetched only for the passages that can plausibly reach the top.
+    promise = (pooled + words[owners]) / 2
     if query.context:
         base = np.zeros_like(words)
         np.maximum.at(base, owners, promise)
@@ -79,7 +80,7 @@ def _meaning(
     # An entry's further passages queue behind its best, so that one long entry cannot take every place.
     places = np.empty_like(positions)
     places[np.lexsort((-found.cosines, owners))] = positions
-    read = np.argsort(RUNNER_UP * places - promise, kind="stable")[:READ_PASSAGES]
+    read = np.lexsort((-owners, -found.days[owners], RUNNER_UP * places - promise))[:READ_PASSAGES]
     wanted = list(zip(found.ids[owners[read]].tolist(), positions[read].tolist(), strict=True))
     bits = feed.token_bits(wanted)
     read = read[[key in bits for key in wanted]]

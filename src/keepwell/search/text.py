@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import regex
@@ -96,7 +96,7 @@ def chunks(text: str) -> list[bytes]:
 
 def terms_of(chunk: bytes, language: str) -> tuple[list[str], int]:
     """The terms to index for a chunk, and how many of its words count towards an entry's length."""
-    text = chunk.decode()
+    text = unicodedata.normalize("NFC", chunk.decode())
     terms, length = [], 0
     for unspaced, unit in [("", text)] if chunk.isalnum() else _UNIT.findall(text):
         if unspaced:
@@ -112,6 +112,7 @@ def terms_of(chunk: bytes, language: str) -> tuple[list[str], int]:
 
 def asked_words(question: str, language: str) -> tuple[Word, ...]:
     """The distinct words to look for. Stop words count in capitals (IT, WHO), or when there is nothing else."""
+    question = unicodedata.normalize("NFC", question)
     every = list(words(question, language))
     shouted = question.isupper()
     telling = [
@@ -125,12 +126,19 @@ def asked_words(question: str, language: str) -> tuple[Word, ...]:
 def matched_spans(text: str, question: str, language: str) -> list[tuple[int, int]]:
     """Where the question's words stand in the text: character offsets, in order and without overlaps."""
     asked = asked_words(question, language)
-    wanted = {term for word in asked for term in (word.written, *word.stems[:1])}
+    wanted = {term for word in asked for term in (word.written, *word.stems)}
     hashes = tuple(word.written for word in asked if word.is_hash)
+
+    @cache
+    def within(unit: str) -> list[tuple[int, int]]:
+        return [
+            (word.start, word.end)
+            for word in words(unit, language)
+            if word.written in wanted or not wanted.isdisjoint(word.stems) or word.written.startswith(hashes)
+        ]
+
     matches = [
-        (word.start, word.end)
-        for word in words(text, language)
-        if word.written in wanted or not wanted.isdisjoint(word.stems) or word.written.startswith(hashes)
+        (unit.start() + start, unit.start() + end) for unit in _UNIT.finditer(text) for start, end in within(unit[0])
     ]
     spans: list[tuple[int, int]] = []
     for start, end in sorted(matches):

@@ -11,7 +11,7 @@ import numpy as np
 
 from keepwell.domain.retrieval import Indexed
 from keepwell.search.arrays import Column, Floats, Ints, Mask, highest, ranges, starts_of, union
-from keepwell.search.postings import KEY, Postings, key_of, key_range
+from keepwell.search.postings import KEY, KeyRange, Postings, key_of, key_range
 from keepwell.search.text import Word, chunks, terms_of
 
 K1 = 0.9
@@ -93,21 +93,13 @@ class WordIndex:
             mean = float(lengths.sum(where=alive, dtype=np.float64)) / max(total, 1)
             self._damping = lengths * (K1 * B / (mean or 1)) + K1 * (1 - B)
 
-        # Every word is looked up twice, loosely and as written; without a stem the two are the same.
-        begun = [word is unfinished or word.is_hash for word in asked]
-        loose = [key_range(word.stems[0] if word.stems else word.written) for word in asked]
-        written = [key_range(word.written, prefix=prefix) for word, prefix in zip(asked, begun, strict=True)]
-        found = self._lookup(loose + written)
-
+        forms = [_forms(word, begun=word is unfinished or word.is_hash) for word in asked]
+        found = iter(self._lookup([keys for each in forms for key_ranges, _ in each for keys in key_ranges]))
         scores = np.zeros(len(alive), np.float32)
         holders, rarity = [], []
-        for word, prefix, by_stem, as_written in zip(asked, begun, found, found[len(asked) :], strict=False):
-            if prefix:
-                by_stem = as_written = _as_one(by_stem, as_written)
-            shares = [(by_stem, 1.0)]
-            if word.stems and not prefix:
-                shares = [(by_stem, 1 - WRITTEN_SHARE), (as_written, WRITTEN_SHARE)]
-            for position, ((slots, counts), share) in enumerate(shares):
+        for each in forms:
+            for position, (key_ranges, share) in enumerate(each):
+                slots, counts = next(found) if len(key_ranges) == 1 else _as_one([next(found) for _ in key_ranges])
                 if total < len(alive):
                     living = alive.take(slots)
                     slots, counts = slots[living], counts[living]
@@ -115,12 +107,10 @@ class WordIndex:
                 if position == 0:
                     holders.append(slots)
                     rarity.append(weight)
-                if len(slots):
-                    gains = counts * (share * weight * (K1 + 1)) / (counts + self._damping.take(slots))
-                    np.add.at(scores, slots, gains)
+                np.add.at(scores, slots, counts * (share * weight * (K1 + 1)) / (counts + self._damping.take(slots)))
         return WordMatches(scores, rarity, _exact(asked, holders, max(RARE_ENTRIES, RARE_SHARE * total)))
 
-    def _lookup(self, key_ranges: Sequence[tuple[bytes, bytes]]) -> list[tuple[Ints, Floats]]:
+    def _lookup(self, key_ranges: Sequence[KeyRange]) -> list[tuple[Ints, Floats]]:
         """The slots and counts for each range of keys."""
         firsts, lasts = np.array(key_ranges, KEY).reshape(-1, 2).T
         by_part = [part.runs(firsts, lasts) for part in self._parts]
@@ -133,7 +123,15 @@ class WordIndex:
         ]
 
 
-def _as_one(*found: tuple[Ints, Floats]) -> tuple[Ints, Floats]:
+def _forms(word: Word, *, begun: bool) -> list[tuple[list[KeyRange], float]]:
+    """The keys that stand for a word, loosest reading first, with each reading's share of its weight."""
+    stems, written = [key_range(stem) for stem in word.stems], key_range(word.written)
+    if begun:
+        return [([*stems, written, key_range(word.written, prefix=True)], 1)]
+    return [(stems, 1 - WRITTEN_SHARE), ([written], WRITTEN_SHARE)] if stems else [([written], 1)]
+
+
+def _as_one(found: list[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
     """Count several terms as one word."""
     slots, places = np.unique(np.concatenate([slots for slots, _ in found]), return_inverse=True)
     counts = np.zeros(len(slots), np.float32)
