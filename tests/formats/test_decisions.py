@@ -70,6 +70,8 @@ def test_a_replacement_stated_by_the_new_record(status: str) -> None:
 @pytest.mark.parametrize(
     "new",
     [
+        record("Wood", body=f"Since gas is dear, this ADR supersedes {OLD}."),
+        "# Wood\n\nStatus: Accepted\nSupersedes: 1\n",
         "---\nsupersedes: [1]\n---\n" + record("Wood"),
         record("Wood", body=f"This decision\nsupersedes {OLD}."),
         f"# Wood\n\n- Status: accepted\n\n## Links\n\n- Supersedes {OLD}\n",
@@ -101,6 +103,7 @@ def test_a_partial_replacement_leaves_the_old_record_current(old: str, new: str)
     "body",
     [
         f"This does not supersede {OLD}.",
+        f"Each oven has a badge (superseded by {OLD}, say).",
         f"If it works, it supersedes {OLD}.",
         f"This replaces the kettle, as foreseen in {OLD}.",
         f"See {OLD}.\n\n```\nStatus: rejected\nSupersedes {OLD}\n```",

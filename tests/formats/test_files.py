@@ -15,6 +15,10 @@ def test_windows_line_ends_and_a_byte_order_mark_change_nothing() -> None:
     assert read({"a.md": "\ufeff" + NOTE.replace("\n", "\r\n")}) == read({"a.md": NOTE})
 
 
+def test_no_break_spaces_change_nothing() -> None:
+    assert read({"a.md": NOTE.replace(" ", "\xa0")}) == read({"a.md": NOTE})
+
+
 def test_a_zip_reads_like_its_files() -> None:
     files = {"v/a.md": NOTE, "v/.obsidian/app.json": "{}", "v/photo.png": b"\x89", "../up.md": "x"}
     reading = read({"v.zip": zipped(files)})

@@ -4,6 +4,7 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
+from itertools import takewhile
 from urllib.parse import unquote
 
 from keepwell.formats.drafts import Draft
@@ -36,7 +37,8 @@ class Catalog:
         """With `persistent`, follow a link that is broken or goes by way of a web site, by its file name or number."""
         href = unquote(re.split("[#?]", mention.href)[0]).rstrip("/")
         name = re.split(r"\\?[|#]", mention.name)[0].strip()
-        if href and (draft := self._paths.get(_key(posixpath.normpath(posixpath.join(source.folder, href))))):
+        beside = posixpath.normpath(posixpath.join(source.folder, href or name))
+        if (href or name) and (draft := self._paths.get(_key(beside))):
             return draft
         wanted = name or href.lstrip("/")
         candidates = self._names.get(_key(wanted)) or (self._other_names.get(_slug(name)) if name else None)
@@ -54,7 +56,8 @@ def set_folder(document: Document) -> str:
 
 
 def _nearness(path: str, source: str) -> tuple[int, int]:
-    return len(posixpath.commonpath([path, source])), -path.count("/")
+    shared = takewhile(bool, map(str.__eq__, path.split("/"), source.split("/")))
+    return sum(shared), -path.count("/")
 
 
 def _key(path: str) -> str:

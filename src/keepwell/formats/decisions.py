@@ -79,8 +79,13 @@ class Decision:
 
     @cached_property
     def heading(self) -> Block | None:
-        first = next((block for block in self.document.blocks if block.heading), None)
-        return first if first and not _SECTION.fullmatch(first.text) else None
+        """The first heading, unless it opens a section rather than the record."""
+        headings = [block for block in self.document.blocks if block.heading]
+        if not headings or _SECTION.fullmatch(headings[0].text):
+            return None
+        first = headings[0]
+        has_peers = first.heading > 1 and any(other.heading == first.heading for other in headings[1:])
+        return None if has_peers and self.document.field("title") else first
 
     @cached_property
     def written_title(self) -> str:

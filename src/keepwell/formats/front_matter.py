@@ -13,6 +13,7 @@ _LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 _BLOCK = re.compile(r"\s*+---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^(\w[\w -]{0,60}):(.*)", re.MULTILINE)
 _HASH_TAGS = re.compile(r"^( *- +|tags: *)(#[^\s'][^'\n]*)$", re.MULTILINE | re.IGNORECASE)
+_DEEP_BRACKETS = re.compile(rf"(?:[\[{{][^\[\]{{}}]*+){{{MAX_NESTING + 1}}}")
 
 Fields = dict[str, list[str]]
 
@@ -37,6 +38,9 @@ def split_front_matter(text: str) -> tuple[Fields, str]:
 
 
 def _check_limits(source: str) -> None:
+    # libyaml gives up on very deep brackets before it yields an event, which would pass for a typing mistake.
+    if _DEEP_BRACKETS.search(source):
+        raise too_deep()
     depth = aliases = 0
     for event in yaml.parse(source, _LOADER):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)

@@ -12,9 +12,11 @@ from markdown_it.token import Token
 from keepwell.formats.front_matter import Fields, split_front_matter
 
 _STRUCTURE = MarkdownIt().enable("table").disable("inline")
-_INLINE = MarkdownIt().enable("strikethrough")
+# The time that a run of open brackets takes grows with the nesting allowed.
+_INLINE = MarkdownIt(options_update={"maxNesting": 5}).enable("strikethrough")
 _MARKUP = re.compile(r"[`*_~<&\\\[]")
 _COMMENT_OR_CODE = re.compile(r"(`[^`\n]*`)|%%.*?%%", re.DOTALL)
+_BLANK_LINES = re.compile(r"\A(?:[ \t]*\n)+")
 _COVER_PAGES = {"readme", "index", "_index"}
 # Past this, a paragraph is pasted data, on which the inline parser can take very long.
 _LONGEST_PARSED = 20_000
@@ -67,11 +69,12 @@ class Document:
 
     def body(self, without: Block | None = None) -> str:
         lines = self.lines[: without.start] + self.lines[without.end :] if without else self.lines
-        return "\n".join(lines).strip("\n")
+        return _BLANK_LINES.sub("", "\n".join(lines)).rstrip()
 
 
 def parse_document(path: str, text: str) -> Document:
-    fields, body = split_front_matter(text)
+    # Text pasted from a web page has no-break spaces, after which `#` opens no heading.
+    fields, body = split_front_matter(text.replace("\xa0", " "))
     lines_above = text.count("\n") - body.count("\n")
     if "%%" in body:
         body = _without_comments(body)

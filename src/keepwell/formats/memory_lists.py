@@ -26,7 +26,11 @@ def read_memory_list(path: str, data: object, findings: Findings) -> bool:
     if not items:
         return False
     keys = {key for item in items if isinstance(item, dict) for key in item}
-    if "export_metadata" not in header and "memory" in keys and (header or keys & {"id", "created_at", "hash", "user_id"}):
+    if (
+        "export_metadata" not in header
+        and "memory" in keys
+        and (header or keys & {"id", "created_at", "hash", "user_id"})
+    ):
         _read_items(path, items, "memory", _mem0, findings)
     elif "export_metadata" in header or ("content" in keys and ("content_hash" in keys or "memories" in header)):
         _read_items(path, items, "content", _memory_service, findings)

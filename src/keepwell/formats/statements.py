@@ -20,6 +20,7 @@ _BARE_NUMBER = compile_words(
     rf"((?:(?:{words.REPLACED}|{words.AMENDED})[\s_-]{words.BY}|{words.REPLACES}|{words.AMENDS})[:\s]{{1,3}})"
     r"#?(\d{1,4})\b(?![-/.]\d)"
 )
+_DIGIT_OR_LINK = re.compile(r"[\d\[]|\.md")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+(?!\0)|。|\n(?=[A-ZÀ-ÞА-Я])")
 _CLAUSE_END = re.compile(r"[,(→、]|->| [-–—/] ")
 
@@ -71,16 +72,14 @@ class Statement:
     whole: bool
 
 
-def has_mention(text: str) -> bool:
-    return bool(_MENTION.search(text))
-
-
 def opens_with_mention(text: str) -> bool:
     return bool(_MENTION.match(text))
 
 
 def says_obsolete(text: str, *, alone: bool = False) -> bool:
     """Whether a status ends the record. With `alone`, the status word must be all that a clause says."""
+    if not _ENDED_WORD.search(text):
+        return False
     for sentence, _ in _sentences(text):
         if _PARTLY.search(sentence) or sentence.startswith("[ ]"):
             continue
@@ -102,16 +101,19 @@ def says_partly(status: str) -> bool:
 
 def statements(text: str, *, formal: bool) -> Iterator[Statement]:
     """`formal` text, such as a status, is known to be about the record. Other prose has to show that it is."""
-    if formal:
-        text = _BARE_NUMBER.sub(r"\1ADR-\2", text)
-    if not has_mention(text):
+    if not _DIGIT_OR_LINK.search(text):
         return
+    text = _BARE_NUMBER.sub(lambda found: f"{found[1]}ADR-{found[2]}" if formal or ":" in found[1] else found[0], text)
     for sentence, mentions in _sentences(text):
         phrases = list(_PHRASE.finditer(sentence)) if mentions else []
         if not phrases:
             continue
         subject = sentence[: phrases[0].start()]
         if _MARK in subject or _UNREAL.search(subject):
+            continue
+        subject = subject.rpartition(",")[2]
+        # A remark in brackets is about whatever stands before it.
+        if not formal and subject.count("(") > subject.count(")") and not _is_padding(subject):
             continue
         starts = [phrase.start() for phrase in phrases]
         lead = subject

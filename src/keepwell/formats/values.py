@@ -7,7 +7,7 @@ from typing import Any
 from keepwell.domain.errors import InvalidError
 from keepwell.formats.limits import MAX_NESTING, too_deep
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _LINE_END = re.compile(r"\r\n?")
 
 
@@ -19,8 +19,8 @@ def decode(data: bytes) -> str:
 
 
 def clean(text: str) -> str:
-    """Unify line ends, and replace the characters that a database cannot store."""
-    return _UNSTORABLE.sub("\ufffd", _LINE_END.sub("\n", text))
+    """Unify line ends, and leave nothing that a database cannot store."""
+    return _SURROGATE.sub("\ufffd", _LINE_END.sub("\n", text.replace("\0", "")))
 
 
 def one_line(text: str) -> str:

@@ -22,11 +22,10 @@ STATUS = _any("""
     status state (?:decision|current|adr)_status estado estatus situação statut état stato zustand toestand stan
     durum tila статус состояние ステータス 状態 状况 状态 狀態 상태""")
 DATE = _any("""
-    date created (?:decision|creation)_date
-    date_(?:of_decision|decided|created|accepted) decided(?:_on)?
+    date created (?:decision|creation)_date date_(?:of_decision|decided|created|accepted) decided(?:_on)?
     created_(?:at|on) fecha(?:_de(?:_la)?_(?:decisión|creación))? data(?:_d[ae]_(?:decisão|criação))?
-    date_de(?:_la)?_(?:décision|création) (?:entscheidungs)?datum dato tarih päivämäärä дата 日付 日時 決定日 作成日 日期
-    决策日期 날짜 작성일""")
+    date_de(?:_la)?_(?:décision|création) (?:entscheidungs)?datum dato tarih päivämäärä дата 日付 日時 決定日 作成日
+    日期 决策日期 날짜 작성일""")
 LAST_CHANGE = _any("modified updated last_(?:updated|modified) updated_at")
 TAGS = _any("tags? etiquetas étiquettes schlagwörter etichette теги タグ 标签 標籤 태그")
 DECISION = _any("""
