@@ -1,0 +1,1 @@
+"""What runs on a developer's machine. Hooks must start fast, so nothing is imported here."""

@@ -1,0 +1,143 @@
+"""A repository, as the `git` command shows it."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from keepwell.domain.errors import InvalidError, KeepwellError
+
+# Output is parsed, so the user's own settings must not shape it.
+_SETTINGS = ("color.ui=never", "log.showSignature=false", "log.follow=false", "i18n.logOutputEncoding=UTF-8")
+_ENVIRONMENT = {
+    "LC_ALL": "C",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_GLOB_PATHSPECS": "0",
+    "GIT_ICASE_PATHSPECS": "0",
+    "GIT_DIFF_OPTS": "",
+}
+_TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop")
+
+
+class GitError(KeepwellError):
+    """Git could not answer."""
+
+
+class GitMissingError(GitError):
+    def __init__(self) -> None:
+        super().__init__("The git command was not found. Install git, or put it on the PATH.")
+
+
+class NotARepositoryError(GitError):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(f"{folder} is not in a git repository. Run this inside the project's checkout.")
+
+
+class ShallowCloneError(GitError):
+    def __init__(self, missing: str) -> None:
+        super().__init__(
+            f"This is a shallow clone, so {missing} is missing. "
+            "Run `git fetch --unshallow`, or in GitHub Actions check out with `fetch-depth: 0`."
+        )
+
+
+class UnknownCommitError(GitError):
+    def __init__(self, commit: str) -> None:
+        super().__init__(
+            f"The commit {commit!r} is not in this repository. "
+            "Run `git fetch`; if it was rebased or squashed away, anchor the entry to a commit that exists."
+        )
+
+
+class Repository:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @classmethod
+    def find(cls, folder: Path) -> "Repository":
+        """The repository whose working tree holds the folder."""
+        result = _git(folder, "rev-parse", "--show-toplevel")
+        if result.returncode == 0:
+            return cls(Path(os.fsdecode(result.stdout).removesuffix("\n")))
+        # Git refuses a repository of another user's, and its message says how to allow it.
+        if b"safe.directory" in result.stderr:
+            raise _failure(result)
+        raise NotARepositoryError(folder)
+
+    def run(self, *arguments: str, stdin: str = "", succeeds_with: tuple[int, ...] = (0,)) -> bytes:
+        """Callers put paths after `--`, and pass commits through `commit` first."""
+        result = _git(self.root, *arguments, stdin=stdin)
+        if result.returncode not in succeeds_with:
+            raise _failure(result)
+        return result.stdout
+
+    def text(self, *arguments: str, stdin: str = "") -> str:
+        return self.run(*arguments, stdin=stdin).decode(errors="replace").strip()
+
+    def fields(self, *arguments: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return [os.fsdecode(field) for field in self.run(*arguments).split(b"\0") if field]
+
+    def head(self) -> str | None:
+        """None until the first commit."""
+        return self._lookup("HEAD")
+
+    def commit(self, revision: str) -> str:
+        """The full id of a commit."""
+        if found := self._lookup(revision):
+            return found
+        raise ShallowCloneError(f"the commit {revision!r}") if self.is_shallow() else UnknownCommitError(revision)
+
+    def is_shallow(self) -> bool:
+        return self.text("rev-parse", "--is-shallow-repository") == "true"
+
+    def name(self) -> str:
+        """The name that the origin has for it, which every clone shares, or else the folder's."""
+        url = self.run("config", "--get", "remote.origin.url", succeeds_with=(0, 1)).decode(errors="replace")
+        return re.split(r"[/:\\]", url.strip().rstrip("/"))[-1].removesuffix(".git") or self.root.name
+
+    def relative(self, path: Path) -> str:
+        """A path as the user typed it, from the repository's root."""
+        absolute = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+        if not absolute.is_relative_to(self.root.resolve()):
+            raise InvalidError(f"{path} is outside the repository at {self.root}.")
+        return absolute.relative_to(self.root.resolve()).as_posix()
+
+    def untracked(self) -> list[str]:
+        return self.fields("ls-files", "-z", "--others", "--exclude-standard")
+
+    def changed_on_branch(self) -> list[str]:
+        """Files that differ from where this branch left the trunk, committed or not. A rename gives both names."""
+        base = self._fork_point()
+        if base is None:
+            return sorted({*self.fields("ls-files", "-z"), *self.untracked()})
+        return sorted({*self.fields("diff", "--name-only", "--no-renames", "-z", base, "--"), *self.untracked()})
+
+    def _fork_point(self) -> str | None:
+        answers = self.text("cat-file", "--batch-check=%(objectname)", stdin="\n".join(("HEAD", *_TRUNKS)) + "\n")
+        head, *trunks = (None if " " in line else line for line in answers.split("\n"))
+        trunk = next(filter(None, trunks), None)
+        if head is None or trunk in (None, head):
+            return head
+        return self.run("merge-base", head, str(trunk), succeeds_with=(0, 1)).decode().strip() or head
+
+    def _lookup(self, revision: str) -> str | None:
+        if not re.fullmatch(r"\w[\w./~^-]*", revision):
+            return None
+        answer = self.run("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}", succeeds_with=(0, 1))
+        commit = answer.decode().strip()
+        return commit if commit.isalnum() else None
+
+
+def _git(folder: Path, *arguments: str, stdin: str = "") -> subprocess.CompletedProcess[bytes]:
+    command = ["git", "-C", str(folder), *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+    try:
+        return subprocess.run(command, input=stdin.encode(), capture_output=True, env=os.environ | _ENVIRONMENT)
+    except FileNotFoundError:
+        raise GitMissingError from None
+
+
+def _failure(result: subprocess.CompletedProcess[bytes]) -> GitError:
+    return GitError(f"git failed: {result.stderr.decode(errors='replace').strip()}")

@@ -1,0 +1,42 @@
+import subprocess
+from pathlib import Path
+
+from keepwell.client.git import Repository
+
+
+class Checkout:
+    """A real repository for a test to work in."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        root.mkdir()
+        self.git("init", "-b", "main")
+        self.repository = Repository.find(root)
+
+    def git(self, *arguments: str) -> str:
+        command = ["git", "-c", "user.name=Ada", "-c", "user.email=ada@example.com", *arguments]
+        return subprocess.run(command, cwd=self.root, check=True, capture_output=True, text=True).stdout.strip()
+
+    def write(self, path: str, text: str) -> None:
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / path).write_bytes(text.encode())
+
+    def move(self, old: str, new: str) -> None:
+        (self.root / new).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / old).rename(self.root / new)
+
+    def commit(self, message: str = "Work", files: dict[str, str] | None = None) -> str:
+        for path, text in (files or {}).items():
+            self.write(path, text)
+        self.git("add", "-A")
+        self.git("commit", "--allow-empty", "-m", message)
+        return self.git("rev-parse", "HEAD")
+
+    def shallow_clone(self) -> Repository:
+        self.git("clone", "--depth=1", self.root.as_uri(), "../shallow")
+        return Repository.find(self.root.parent / "shallow")
+
+
+def function(name: str) -> str:
+    """Four lines of code that resemble no other function's."""
+    return f"def {name}({name}_input):\n    {name}_a = {name}_load()\n    {name}_b = 30\n    return {name}_a\n"
