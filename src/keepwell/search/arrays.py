@@ -35,7 +35,8 @@ class Column:
 
 def starts_of(sizes: Ints) -> Ints:
     """Where each run begins, when runs of these sizes are laid end to end."""
-    return sizes.cumsum() - sizes
+    starts: Ints = sizes.cumsum() - sizes
+    return starts
 
 
 def run_starts(values: Ints) -> Ints:
@@ -53,7 +54,7 @@ def union(arrays: Sequence[Ints]) -> Ints:
 
 def ranges(starts: Ints, sizes: Ints) -> Ints:
     """Concatenate `range(start, start + size)` for each pair."""
-    shifts: Ints = (starts - starts_of(sizes)).repeat(sizes)
+    shifts = (starts - starts_of(sizes)).repeat(sizes)
     np.add(shifts, np.arange(len(shifts)), out=shifts)
     return shifts
 

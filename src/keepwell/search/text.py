@@ -11,7 +11,7 @@ import regex
 from keepwell.domain.text import fold
 from keepwell.search.languages import LANGUAGES, language_of
 
-__all__ = ["LANGUAGES", "STEM", "Word", "asked_words", "chunks", "matched_spans", "terms_of", "words"]
+__all__ = ["LANGUAGES", "STEM", "Word", "asked_words", "matched_spans", "terms_of", "words"]
 
 STEM = "~"  # leads a stem, to keep it apart from a word as written
 MAX_ASKED_WORDS = 64
@@ -28,7 +28,6 @@ _ASCII_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")  # the same, sever
 _MARKED = regex.compile(r"[\p{L}\p{M}]+")
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 _IDENTIFIER = regex.compile(r"_|\w\w\.\w|\d\.\d|[+#]|\p{Ll}\p{Lu}|\p{L}-?\d|^(?!(?:19|20)\d\d$)\d{3,}$")
-_SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "_.-+#" else 32 for byte in range(256))
 
 
 class Word(NamedTuple):
@@ -89,13 +88,9 @@ def _analyse_letters(lower: str, language: str) -> tuple[str, tuple[str, ...], b
     return folded, tuple([STEM + stem for stem in stems]), not stems
 
 
-def chunks(text: str) -> list[bytes]:
-    """Split quickly where no word can continue, so that indexing analyses each distinct chunk only once."""
-    return text.encode(errors="replace").translate(_SEPARATORS).replace(b". ", b" ").split()
-
-
 def terms_of(chunk: bytes, language: str) -> tuple[list[str], int]:
     """The terms to index for a chunk, and how many of its words count towards an entry's length."""
+    chunk = chunk.rstrip(b".")
     text = unicodedata.normalize("NFC", chunk.decode())
     terms, length = [], 0
     for unspaced, unit in [("", text)] if chunk.isalnum() else _UNIT.findall(text):

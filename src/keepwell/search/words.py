@@ -2,17 +2,17 @@
 
 import hashlib
 import math
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from keepwell.domain.retrieval import Indexed
 from keepwell.search.arrays import Column, Floats, Ints, Mask, highest, ranges, starts_of, union
+from keepwell.search.chunks import split
 from keepwell.search.postings import KEY, KeyRange, Postings, key_of, key_range
-from keepwell.search.text import Word, chunks, terms_of
+from keepwell.search.text import Word, terms_of
 
 K1 = 0.9
 B = 0.4
@@ -21,7 +21,7 @@ WRITTEN_SHARE = 0.2  # of a word's weight; the rest goes to its stem
 RARE_ENTRIES = 5  # a word is rare in this many entries or fewer,
 RARE_SHARE = 0.002  # or in this share of a large scope
 
-BATCH_CHARACTERS = 3_000_000
+BATCH_CHARACTERS = 2_500_000
 MERGE_BELOW = 100_000  # postings; merging larger parts would be felt by the search that pays for it
 
 
@@ -52,7 +52,7 @@ class WordIndex:
 
     def add(self, entry: Indexed) -> None:
         repeats = TITLE_WEIGHT - entry.text.lstrip("# \n").startswith(entry.title)
-        text = " ".join([*[entry.title] * repeats, entry.text, entry.keywords, *entry.tags, ""])
+        text = " ".join([*[entry.title] * repeats, entry.text, entry.keywords, *entry.tags])
         self._waiting.append((text, [f"#{tag}" for tag in entry.tags] + [f"={entry.kind}"]))
         self._waiting_characters += len(text) + 100
         if self._waiting_characters > BATCH_CHARACTERS:
@@ -153,35 +153,27 @@ def _exact(asked: Sequence[Word], holders: list[Ints], rare: float) -> Ints:
     return common
 
 
+@lru_cache(maxsize=1024)
 def _label_key(label: str) -> bytes:
     """Tags and kinds are matched whole, under keys that no word can have."""
     return b"\x01" + hashlib.blake2b(label.encode(errors="replace"), digest_size=16).digest()
 
 
 def _invert(entries: Sequence[tuple[str, list[str]]], first_slot: int, language: str) -> tuple[Postings, Floats]:
-    """Index texts with their labels. Python sees each distinct chunk once; occurrences stay in C loops."""
-    numbers: defaultdict[bytes | str, int] = defaultdict(count().__next__)
-    seen: list[int] = []
-    ends = [0]
-    for text, labels in entries:
-        seen.extend(map(numbers.__getitem__, chunks(text)))
-        seen.extend(map(numbers.__getitem__, labels))
-        ends.append(len(seen))
-    occurrences = np.fromiter(seen, np.intp, len(seen))
-    owners = np.arange(len(entries), dtype=np.int32).repeat(np.diff(ends))
-
+    """Index texts with their labels, and count their words."""
+    chunks, occurrences, owners = split([text for text, _ in entries])
     keys: list[bytes] = []
-    sizes, lengths = np.ones(len(numbers), np.intp), np.zeros(len(numbers))
-    for number, item in enumerate(numbers):
-        if isinstance(item, str):
-            keys.append(_label_key(item))
-        else:
-            terms, lengths[number] = terms_of(item, language)
-            sizes[number] = len(terms)
-            keys += map(key_of, terms)
-    distinct, key_numbers = np.unique(np.array(keys, KEY), return_inverse=True)
+    sizes, lengths = np.empty(len(chunks), np.intp), np.empty(len(chunks))
+    for number, chunk in enumerate(chunks):
+        terms, lengths[number] = terms_of(chunk, language)
+        sizes[number] = len(terms)
+        keys += map(key_of, terms)
+    labels = [_label_key(label) for _, each in entries for label in each]
+    label_owners = np.arange(len(entries), dtype=np.int32).repeat([len(each) for _, each in entries])
+    distinct, numbers = np.unique(np.array(keys + labels, KEY), return_inverse=True)
 
+    numbers = numbers.astype(np.int32)
     repeats = sizes[occurrences]
-    expanded = key_numbers.astype(np.int32)[ranges(starts_of(sizes)[occurrences], repeats)]
-    postings = Postings.count(distinct, expanded, owners.repeat(repeats), first_slot)
+    expanded = np.append(numbers[ranges(starts_of(sizes)[occurrences], repeats)], numbers[len(keys) :])
+    postings = Postings.count(distinct, expanded, np.append(owners.repeat(repeats), label_owners), first_slot)
     return postings, np.bincount(owners, lengths[occurrences], len(entries)).astype(np.float32)
