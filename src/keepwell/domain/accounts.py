@@ -1,0 +1,74 @@
+"""People, their scopes and their credentials."""
+
+import re
+import secrets
+import string
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.text import checked
+
+Role = Literal["owner", "writer", "reader"]
+Toolset = Literal["core", "memoryvault", "all"]
+TOOLSETS: tuple[Toolset, ...] = get_args(Toolset)
+
+FIRST_OWNER = "owner@localhost"
+LEGACY_SCOPE = "legacy-default-brain"  # the string id of the one scope that AUTH_SECRET opens
+KEY_PREFIX = "mk_live_"
+MAX_NAME_LENGTH = 120
+
+
+@dataclass(frozen=True, slots=True)
+class User:
+    id: int
+    uuid: str
+    email: str
+    name: str
+    time_zone: str
+    language: str
+    plan: str
+    operator: bool
+    created_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    id: int
+    uuid: str
+    name: str
+    owner_id: int
+    owner_plan: str
+    personal: bool
+    language: str
+    context_ranking: bool
+    counter: int
+    epoch: str
+
+
+@dataclass(frozen=True, slots=True)
+class Credential:
+    """What a secret may do, before its person's membership is taken into account."""
+
+    id: int | None  # None for one that is not stored, such as the local owner's
+    kind: Literal["key", "oauth", "signin", "legacy", "local"]
+    name: str
+    all_scopes: bool
+    write: bool  # everywhere with `all_scopes`, else in at least one granted scope
+    default_scope_id: int | None
+    toolset: Toolset
+
+
+def normal_email(email: str) -> str:
+    email = checked(email, "email", 254).strip().lower()
+    if not re.fullmatch(r"[^\s@<>,;:\"()\[\]\\]+@[\w-]+(\.[\w-]+)*", email):
+        raise InvalidError("is not an email address", "email")
+    return email
+
+
+def name_from_email(email: str) -> str:
+    return re.sub(r"[\W_]+", " ", email.partition("@")[0]).strip()[:MAX_NAME_LENGTH] or "user"
+
+
+def new_secret(prefix: str) -> str:
+    return prefix + "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(40))

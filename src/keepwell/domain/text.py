@@ -1,0 +1,53 @@
+"""Rules for users' text: what may be stored, and how it is compared."""
+
+import hashlib
+import re
+import unicodedata
+
+from keepwell.domain.errors import InvalidError
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# The accents of Latin, Greek and Cyrillic. Marks of other scripts are part of their letters.
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_TITLE = re.compile(r"^(?:```.*?(?:^```|\Z)| {0,3}#[ \t]+([^\r\n]+))", re.MULTILINE | re.DOTALL)
+
+
+def checked(text: str, field: str | None = None, limit: int | None = None, *, required: bool = False) -> str:
+    """Return the text if every database can store it and it is within the limit."""
+    if _UNSTORABLE.search(text):
+        raise InvalidError("holds a NUL character or an unpaired surrogate", field)
+    if limit is not None and len(text) > limit:
+        raise InvalidError(f"has {len(text):,} characters, and the limit is {limit:,}", field)
+    if required and not text.strip():
+        raise InvalidError("must not be empty", field)
+    return text
+
+
+def one_line(text: str, field: str | None, limit: int) -> str:
+    """A required name, with its white space tidied."""
+    return checked(" ".join(text.split()), field, limit, required=True)
+
+
+def unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+
+
+def fold(text: str) -> str:
+    """The text without case or accents."""
+    return unaccented(text).casefold()
+
+
+def heading(text: str) -> str | None:
+    """The first `# ` line outside a code fence."""
+    return next((match[1].strip() for match in _TITLE.finditer(text) if match[1] and match[1].strip()), None)
+
+
+def shortened(text: str, length: int) -> str:
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length else line[: length - 1].rstrip() + "…"
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

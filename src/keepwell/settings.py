@@ -1,0 +1,133 @@
+"""Every setting, read from the environment. docs/settings.md describes each."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+MEGABYTE = 2**20
+LOOPBACK_HOSTS = frozenset({"localhost", "127.0.0.1", "::1"})
+
+
+class Plan(BaseModel):
+    """Quotas of an account. None means no limit."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    scopes: int | None = None
+    entries: int | None = None
+    interactions: int | None = None
+    storage_bytes: int | None = None
+    people_per_scope: int | None = None
+    accepted_scopes: int | None = None
+    hourly_limits: bool = False
+
+
+BUILT_IN_PLANS = {
+    "unlimited": Plan(),
+    "free": Plan(
+        scopes=1,
+        entries=1_000,
+        interactions=1_000,
+        storage_bytes=100 * MEGABYTE,
+        people_per_scope=1,
+        accepted_scopes=1,
+        hourly_limits=True,
+    ),
+    "individual": Plan(
+        scopes=10,
+        entries=10_000,
+        interactions=10_000,
+        storage_bytes=1024 * MEGABYTE,
+        people_per_scope=10,
+        accepted_scopes=10,
+        hourly_limits=True,
+    ),
+}
+
+
+def _split(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Words = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+AnyCase = BeforeValidator(_lower)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="KEEPWELL_", env_ignore_empty=True, hide_input_in_errors=True, populate_by_name=True
+    )
+
+    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("keepwell", appauthor=False))
+    database_url: SecretStr | None = None
+    secret_key: SecretStr | None = Field(None, min_length=32)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8750, ge=1, le=65535)
+    public_url: str | None = None
+    cors_origins: Words = ["https://claude.ai", "https://poke.com"]
+
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    index_memory_mb: int = Field(1024, ge=16)
+
+    plans: dict[str, Plan] = Field(default_factory=dict, validate_default=True)
+    default_plan: Annotated[str, AnyCase] = "unlimited"
+    signup: Annotated[Literal["invitation", "open"], AnyCase] = "invitation"
+
+    webhook_allow_private: bool = False
+
+    auth_secret: SecretStr | None = Field(None, min_length=16, validation_alias=AliasChoices("AUTH_SECRET"))
+    admin_token: SecretStr | None = Field(None, validation_alias=AliasChoices("ADMIN_TOKEN"))
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().absolute()
+
+    @field_validator("public_url")
+    @classmethod
+    def _an_origin(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url.strip().lower())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or parts.query:
+            raise ValueError("must be a scheme and a host with no path, like https://memory.example.com")
+        usual_port = {"http": ":80", "https": ":443"}[parts.scheme]
+        return f"{parts.scheme}://{parts.netloc.removesuffix(usual_port)}"
+
+    @field_validator("plans")
+    @classmethod
+    def _with_built_in_plans(cls, plans: dict[str, Plan]) -> dict[str, Plan]:
+        return BUILT_IN_PLANS | {name.lower(): plan for name, plan in plans.items()}
+
+    @field_validator("default_plan")
+    @classmethod
+    def _a_known_plan(cls, name: str, info: Any) -> str:
+        if name not in (plans := info.data.get("plans", BUILT_IN_PLANS)):
+            raise ValueError(f"must be one of {', '.join(plans)}")
+        return name
+
+    @cached_property
+    def url(self) -> str:
+        """Where clients reach this server."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "[::1]", "::1": "[::1]"}.get(self.host, self.host)
+        return self.public_url or f"http://{host}:{self.port}"
+
+    @property
+    def database(self) -> str:
+        if self.database_url:
+            return self.database_url.get_secret_value()
+        return f"sqlite:///{self.data_dir / 'keepwell.db'}"
+
+    def plan(self, name: str) -> Plan:
+        """An account whose plan is no longer configured falls back to the default one."""
+        return self.plans.get(name) or self.plans[self.default_plan]

@@ -1,0 +1,51 @@
+"""The few constructs that SQLite and PostgreSQL spell differently, and helpers for prebuilt statements."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import BigInteger, Boolean, ColumnElement, Dialect, FromClause, Text, TypeDecorator, bindparam
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.types import NullType
+
+SCOPE = bindparam("scope", type_=BigInteger)
+
+
+def in_scope(table: FromClause) -> ColumnElement[bool]:
+    """The condition that every query on users' data carries. A `ScopeReader` supplies its value."""
+    return table.c.scope_id == SCOPE
+
+
+class _List(TypeDecorator[Iterable[Any]]):
+    impl = NullType
+    cache_ok = True
+
+    def process_bind_param(self, value: Iterable[Any] | None, dialect: Dialect) -> Any:
+        values = list(value or ())
+        return json.dumps(values) if dialect.name == "sqlite" else values
+
+
+class _Among(FunctionElement[bool]):
+    type = Boolean()
+    inherit_cache = True
+    _is_implicitly_boolean = True
+
+
+def among(column: ColumnElement[Any], name: str, values: Iterable[Any] = ()) -> ColumnElement[bool]:
+    """`column IN values` as one parameter: of any length, and the same SQL each time, so it stays prepared."""
+    return _Among(column, bindparam(name, list(values), type_=_List()))
+
+
+@compiles(_Among, "sqlite")
+def _among_on_sqlite(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"({column} IN (SELECT value FROM json_each({values})))"
+
+
+@compiles(_Among, "postgresql")
+def _among_on_postgresql(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in element.clauses)
+    kind = "text" if isinstance(element.clauses.clauses[0].type, Text) else "bigint"
+    return f"({column} = ANY({values}::{kind}[]))"

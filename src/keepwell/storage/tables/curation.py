@@ -1,0 +1,1 @@
+"""What is known about a scope's entries beyond their text: trust, aliases, conflicts, snapshots and watches."""

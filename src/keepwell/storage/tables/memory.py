@@ -1,0 +1,177 @@
+"""Entries and all that hangs on them."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+from keepwell.storage.tables.base import Id, metadata, numbered, of_entry, owned_by, person, required
+
+
+def _content() -> list[Column[Any]]:
+    """The fields of `Content`, in its order."""
+    return [
+        required("text", Text),
+        required("event_date", Date),
+        Column("given_title", Text),
+        required("kind", Text),
+        Column("key", Text),
+        Column("source", Text),
+        required("static", Boolean),
+        required("tags", JSON),
+        Column("tags_as_written", Text),
+        required("refs", JSON),
+        Column("marked_obsolete", Date),
+        Column("marked_replaced_by", Id),
+    ]
+
+
+def _where_set(*columns: str) -> Index:
+    """An index of only the rows whose last column is set, which costs the usual save nothing."""
+    condition = text(f"{columns[-1]} IS NOT NULL")
+    return Index(None, *columns, sqlite_where=condition, postgresql_where=condition)
+
+
+entries = numbered(
+    "entries",
+    owned_by("scope_id", "scopes"),
+    required("uid", Text),
+    required("change", BigInteger),
+    required("version", Integer),
+    person("author_id"),
+    person("editor_id"),
+    required("confidence", Double),
+    required("importance", Double),
+    Column("obsolete_since", Date),  # this and `replaced_by` follow from the links and the mark
+    Column("replaced_by", Id),
+    required("created_at", Double),
+    required("updated_at", Double),
+    Column("archived_at", Double),
+    Column("trashed_at", Double),
+    required("access_count", BigInteger, default=0),
+    Column("last_accessed_at", Double),
+    Column("last_decayed_at", Double),
+    Column("origin", Text),
+    Column("stale", Text),
+    required("digest", Text),
+    required("model", Text),  # what made the vectors; empty if nothing has
+    required("passages", Integer),
+    *_content(),
+    required("vectors", LargeBinary),  # one per passage, end to end
+    UniqueConstraint("scope_id", "id"),
+    UniqueConstraint("scope_id", "uid"),
+    Index(None, "scope_id", "change", "id"),
+    Index(None, "scope_id", "event_date", "id"),
+    Index(None, "scope_id", "created_at", "id"),
+    Index(None, "scope_id", "digest"),
+    Index(None, "model"),
+    _where_set("trashed_at"),
+    _where_set("scope_id", "origin"),
+    _where_set("scope_id", "marked_replaced_by"),
+)
+
+# The versions before the current one, which is the entry itself.
+versions = Table(
+    "versions",
+    metadata,
+    Column("scope_id", Id, primary_key=True),
+    Column("entry_id", Id, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    person("editor_id"),
+    required("written_at", Double),
+    *_content(),
+    of_entry(),
+)
+
+passages = Table(
+    "passages",
+    metadata,
+    Column("scope_id", Id, primary_key=True),
+    Column("entry_id", Id, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    required("start", Integer),
+    required("stop", Integer),
+    required("token_bits", LargeBinary),
+    of_entry(),
+)
+
+# An entry's row holds its tags and references; these two tables find entries by them.
+entry_tags = Table(
+    "entry_tags",
+    metadata,
+    Column("scope_id", Id, primary_key=True),
+    Column("entry_id", Id, primary_key=True),
+    Column("key", Text, primary_key=True),
+    required("name", Text),
+    of_entry(),
+    Index(None, "scope_id", "key", "entry_id"),
+)
+
+entry_refs = Table(
+    "entry_refs",
+    metadata,
+    Column("scope_id", Id, primary_key=True),
+    Column("entry_id", Id, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    required("type", Text),
+    required("key", Text),
+    Column("repo", Text),
+    of_entry(),
+)
+
+links = numbered(
+    "links",
+    required("scope_id", Id),
+    required("uid", Text),
+    required("from_id", Id),
+    required("to_id", Id),
+    required("type", Text),
+    Column("label", Text),
+    required("pairwise", Boolean),
+    required("created_at", Double),
+    of_entry("from_id"),
+    of_entry("to_id"),
+    UniqueConstraint("scope_id", "from_id", "to_id", "type"),
+    UniqueConstraint("scope_id", "uid"),
+    Index(None, "scope_id", "to_id"),
+)
+
+attachments = numbered(
+    "attachments",
+    required("scope_id", Id),
+    required("entry_id", Id),
+    required("name", Text),
+    required("size", BigInteger),
+    person("uploader_id"),
+    required("created_at", Double),
+    required("content", LargeBinary),
+    of_entry(),
+    Index(None, "scope_id", "entry_id"),
+)
+
+events = numbered(
+    "events",
+    owned_by("scope_id", "scopes"),
+    required("uid", Text),
+    required("type", Text),
+    required("entity_type", Text),
+    required("entity_id", Text),
+    required("summary", Text),
+    Column("payload", JSON(none_as_null=True)),
+    person("actor_id"),
+    required("created_at", Double),
+    Index(None, "scope_id", "created_at", "id"),
+)

@@ -1,0 +1,109 @@
+"""Accounts, scopes, and who may reach which."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    Table,
+    Text,
+)
+
+from keepwell.storage.tables.base import Id, metadata, numbered, owned_by, required
+
+users = numbered(
+    "users",
+    required("uuid", Text, unique=True),
+    required("email", Text, unique=True),
+    required("name", Text),
+    Column("password_hash", Text),
+    required("time_zone", Text),
+    required("language", Text),
+    required("plan", Text),
+    required("operator", Boolean),
+    required("created_at", Double),
+)
+
+scopes = numbered(
+    "scopes",
+    required("uuid", Text, unique=True),
+    owned_by("owner_id", "users", index=True),
+    required("name", Text),
+    required("personal", Boolean),
+    required("context", Text, default=""),
+    required("instructions", Text, default=""),
+    required("language", Text),
+    required("context_ranking", Boolean, default=True),
+    required("counter", BigInteger, default=0),
+    required("epoch", Text),
+    required("created_at", Double),
+)
+
+# The owner is a member too.
+members = Table(
+    "members",
+    metadata,
+    owned_by("scope_id", "scopes", primary_key=True),
+    owned_by("user_id", "users", primary_key=True, index=True),
+    required("role", Text),
+    required("created_at", Double),
+)
+
+credentials = numbered(
+    "credentials",
+    required("uuid", Text, unique=True),
+    owned_by("user_id", "users", index=True),
+    required("kind", Text),
+    required("name", Text),
+    required("all_scopes", Boolean),
+    required("write", Boolean),
+    Column("default_scope_id", Id, ForeignKey("scopes.id", ondelete="SET NULL"), index=True),
+    required("toolset", Text),
+    Column("hint", Text),  # the end of a key, to tell it from others
+    required("created_at", Double),
+    Column("last_used_at", Double),
+    Column("expires_at", Double),
+    Column("revoked_at", Double),
+)
+
+# The secrets that stand for a credential: a key has one; a sign-in or an app has a succession of them.
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    owned_by("credential_id", "credentials", index=True),
+    required("use", Text),  # bearer, refresh or code
+    Column("expires_at", Double, index=True),
+    Column("spent_at", Double),
+    Column("sealed", Text),  # what a second use is answered with, encrypted
+)
+
+# A grant hangs on the membership: it ends with it, and a later invitation does not revive it.
+grants = Table(
+    "grants",
+    metadata,
+    owned_by("credential_id", "credentials", primary_key=True),
+    Column("scope_id", Id, primary_key=True),
+    required("user_id", Id),
+    required("write", Boolean),
+    required("position", Integer),
+    ForeignKeyConstraint(["scope_id", "user_id"], ["members.scope_id", "members.user_id"], ondelete="CASCADE"),
+    Index(None, "scope_id", "user_id"),
+)
+
+# Links that work once: to set a password, or to join a scope.
+tickets = numbered(
+    "tickets",
+    required("hash", Text, unique=True),
+    required("purpose", Text),
+    owned_by("user_id", "users", index=True),  # whose password, or who invites
+    Column("scope_id", Id, ForeignKey("scopes.id", ondelete="CASCADE"), index=True),
+    Column("email", Text),
+    Column("role", Text),
+    required("created_at", Double),
+    required("expires_at", Double),
+)

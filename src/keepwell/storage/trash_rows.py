@@ -1,0 +1,16 @@
+"""Finding and removing what has been in the trash too long."""
+
+from sqlalchemy import select
+
+from keepwell.storage import entry_rows
+from keepwell.storage.database import Reader
+from keepwell.storage.scoped import ScopeWriter
+from keepwell.storage.tables import entries
+
+
+def scopes_with_trash_before(db: Reader, moment: float) -> list[int]:
+    return db.column(select(entries.c.scope_id).where(entries.c.trashed_at < moment).distinct())
+
+
+def remove_trashed_before(tx: ScopeWriter, moment: float) -> list[str]:
+    return entry_rows.remove(tx, entries.c.trashed_at < moment)
