@@ -1,0 +1,175 @@
+"""Who is calling, and what they may reach. The only maker of ReadScope, WriteScope and OwnerScope.
+
+Access is the credential's grant intersected with the person's membership now, checked on every call.
+"""
+
+import hmac
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
+
+from keepwell.domain.accounts import LEGACY_SCOPE, Credential, Role, Scope, User
+from keepwell.domain.dates import local_day
+from keepwell.domain.errors import ForbiddenError, NotFoundError, ReadOnlyError, UnauthorizedError
+from keepwell.domain.text import digest
+from keepwell.runtime import Runtime
+from keepwell.settings import Plan
+from keepwell.storage import credential_rows, people_rows, scope_rows
+from keepwell.storage.scope_rows import Membership
+from keepwell.storage.scoped import ScopeReader, ScopeWriter, change_scope
+
+
+@dataclass(frozen=True, slots=True)
+class ReadScope:
+    """Proof that the caller may read a scope."""
+
+    caller: "Caller"
+    info: Scope
+    role: Role
+    owner_name: str
+    can_write: bool
+
+    @property
+    def id(self) -> int:
+        return self.info.id
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.caller.runtime
+
+    @property
+    def db(self) -> ScopeReader:
+        return ScopeReader(self.runtime.database, self.id)
+
+    @property
+    def plan(self) -> Plan:
+        """The owner's plan, whoever is calling."""
+        return self.runtime.settings.plan(self.info.owner_plan)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[ScopeReader]:
+        """Several reads of one moment."""
+        with self.runtime.database.snapshot() as reader:
+            yield ScopeReader(reader, self.id)
+
+    def for_writing(self) -> "WriteScope":
+        if self.role == "reader":
+            raise ForbiddenError("This scope is shared with you for reading only. Its owner can make you a writer.")
+        if not self.can_write:
+            raise ReadOnlyError
+        return WriteScope(self.caller, self.info, self.role, self.owner_name, True)
+
+    def as_owner(self) -> "OwnerScope":
+        if self.role != "owner":
+            raise ForbiddenError("Only the owner of the scope can do this.")
+        self.for_writing()
+        return OwnerScope(self.caller, self.info, self.role, self.owner_name, True)
+
+
+class WriteScope(ReadScope):
+    """Proof that the caller may change a scope's entries."""
+
+    def transaction(self) -> AbstractContextManager[ScopeWriter]:
+        return change_scope(self.runtime.database, self.id, self.caller.user.id)
+
+    def after(self, tx: ScopeWriter) -> ReadScope:
+        """The scope as of a committed change, for a search that must see it."""
+        return replace(self, info=replace(self.info, counter=tx.change, epoch=tx.epoch))
+
+
+class OwnerScope(WriteScope):
+    """Proof that the caller owns a scope, with a credential that may write to it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    runtime: Runtime
+    user: User
+    credential: Credential
+
+    @property
+    def today(self) -> date:
+        return local_day(self.user.time_zone)
+
+    @property
+    def plan(self) -> Plan:
+        return self.runtime.settings.plan(self.user.plan)
+
+    def scopes(self) -> list[ReadScope]:
+        """All that the credential reaches, the personal one last."""
+        return [scope for membership in self._memberships() if (scope := self._opened(membership))]
+
+    def scope(self, scope_id: int) -> ReadScope:
+        if scope := self._reached(scope_id):
+            return scope
+        if scope_rows.exists(self.runtime.database, scope_id):
+            raise ForbiddenError(f"This credential has no access to scope {scope_id}.")
+        raise NotFoundError(f"Scope {scope_id} does not exist.")
+
+    def personal_scope(self) -> ReadScope:
+        if scope := self._reached(None):
+            return scope
+        raise ForbiddenError(
+            "These memories live in your personal scope, which this credential does not include. "
+            "Authorize again, or make a key, with the personal scope or all scopes."
+        )
+
+    def default_scope(self) -> ReadScope:
+        """The chosen one; else the personal one; else the first that was granted."""
+        chosen = self.credential.default_scope_id
+        if scope := (chosen and self._reached(chosen)) or self._reached(None):
+            return scope
+        for membership in sorted(self._memberships(), key=lambda membership: membership.grant_position or 0):
+            if scope := self._opened(membership):
+                return scope
+        raise ForbiddenError("This credential no longer reaches any scope. Authorize again, or make a new key.")
+
+    def _memberships(self) -> list[Membership]:
+        return scope_rows.memberships(self.runtime.database, self.user.id, self.credential.id)
+
+    def _reached(self, scope_id: int | None) -> ReadScope | None:
+        membership = scope_rows.membership(self.runtime.database, self.user.id, self.credential.id, scope_id)
+        return self._opened(membership) if membership else None
+
+    def _opened(self, membership: Membership) -> ReadScope | None:
+        credential, write = self.credential, membership.granted_write
+        if credential.all_scopes or (credential.kind == "legacy" and membership.scope.uuid == LEGACY_SCOPE):
+            write = credential.write
+        if write is None:
+            return None
+        role = membership.role
+        return ReadScope(self, membership.scope, role, membership.owner_name, write and role != "reader")
+
+
+def authenticate(runtime: Runtime, secret: str | None) -> Caller:
+    """The caller that a key, an access token or AUTH_SECRET stands for."""
+    if not secret:
+        raise UnauthorizedError("Send a key in the header `Authorization: Bearer <key>`.")
+    hash = digest(secret)
+    legacy = runtime.settings.auth_secret
+    if legacy and hmac.compare_digest(hash, digest(legacy.get_secret_value())):
+        return _legacy_caller(runtime)
+    bearer = credential_rows.by_bearer(runtime.database, hash)
+    if bearer is None:
+        raise UnauthorizedError("The key or token is unknown, expired or revoked.")
+    now = time.time()
+    if bearer.credential.id is not None and now - (bearer.last_used_at or 0) >= 1:
+        note_use = partial(credential_rows.set_columns, credential_id=bearer.credential.id, last_used_at=now)
+        runtime.tally.defer(("used", bearer.credential.id), note_use)
+    return Caller(runtime, bearer.user, bearer.credential)
+
+
+def _legacy_caller(runtime: Runtime) -> Caller:
+    found = scope_rows.id_and_owner(runtime.database, LEGACY_SCOPE)
+    owner = found and people_rows.by_id(runtime.database, found[1])
+    if not found or not owner:
+        raise UnauthorizedError("The scope of AUTH_SECRET was deleted. Restarting the server makes a new one.")
+    return Caller(runtime, owner, Credential(None, "legacy", "AUTH_SECRET", False, True, found[0], "memoryvault"))
+
+
+def acting_as(runtime: Runtime, user: User) -> Caller:
+    """All of a person's access, for code that has established who they are by other means."""
+    return Caller(runtime, user, Credential(None, "local", "local", True, True, None, "core"))

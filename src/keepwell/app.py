@@ -1,0 +1,88 @@
+"""The HTTP application: it wires dialects, transports and pages to one runtime."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.routing import Route
+
+from keepwell import __version__, web
+from keepwell.dialects import mem4dev, memoryvault
+from keepwell.dialects.melso import melso
+from keepwell.domain.errors import UnavailableError
+from keepwell.operations import embedding
+from keepwell.runtime import Runtime
+from keepwell.settings import MEGABYTE
+from keepwell.transport import downloads, mcp_http, rest
+from keepwell.transport.catalog import Catalog, Document
+from keepwell.transport.guard import Guard
+from keepwell.transport.mcp_http import McpGate
+from keepwell.transport.requests import Json, Turns, runtime_of
+from keepwell.worker import Worker
+
+MAX_BODY_BYTES = MEGABYTE
+
+CATALOG = Catalog(
+    dialects=[mem4dev.mem4dev, melso, memoryvault.memoryvault],
+    instructions=mem4dev.INSTRUCTIONS,
+    documents={"keepwell://guide": Document("Using Keepwell", mem4dev.GUIDE)},
+)
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        document["components"]["securitySchemes"] = rest.SECURITY_SCHEMES
+        return document
+
+
+def readyz(request: Request) -> Response:
+    """Answers 200 once the database is ready and the model has loaded or is known to be unavailable."""
+    runtime = runtime_of(request)
+    try:
+        state = {"meaning": runtime.model.encoder is not None, "pending": embedding.count_pending(runtime)}
+    except UnavailableError as error:
+        return Json({"error": str(error)}, 503)
+    return Json(state, 200 if runtime.model.settled else 503)
+
+
+async def _no_such_route(_: Request, error: HTTPException) -> Response:
+    code = "not_found" if error.status_code == 404 else "invalid_request"
+    return Json({"ok": False, "error": {"code": code, "message": error.detail}}, error.status_code, error.headers)
+
+
+def create_app(runtime: Runtime) -> FastAPI:
+    turns = Turns()
+    gate = McpGate(CATALOG, turns)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        try:
+            with Worker(runtime).running():
+                async with gate.running():
+                    yield
+        finally:
+            runtime.close()
+
+    app = _App(
+        title="Keepwell",
+        version=__version__,
+        lifespan=lifespan,
+        # A Route, since a mount would answer with a redirect that clients do not follow.
+        routes=[Route(path + slash, gate) for path in mcp_http.PATHS for slash in ("", "/")],
+        max_body_size=MAX_BODY_BYTES,
+        exception_handlers={HTTPException: _no_such_route},
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+        docs_url=None,  # those pages load their scripts from a CDN
+        redoc_url=None,
+    )
+    app.state.runtime, app.state.turns = runtime, turns
+    app.include_router(rest.router_for(mem4dev.mem4dev, mem4dev.Refusal))
+    app.include_router(downloads.router)
+    app.add_api_route("/readyz", readyz, tags=["operations"])
+    memoryvault.install(app)
+    web.install(app)
+    app.add_middleware(Guard, settings=runtime.settings)
+    return app

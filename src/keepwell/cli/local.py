@@ -1,0 +1,37 @@
+"""The installation on this machine, for commands that work on its database."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from pydantic import ValidationError
+from pydantic_settings import SettingsError
+
+from keepwell.access import Caller, acting_as
+from keepwell.domain.errors import InvalidError
+from keepwell.operations import accounts
+from keepwell.runtime import Runtime
+from keepwell.settings import Settings
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except SettingsError as failure:
+        raise InvalidError(f"A setting is not valid JSON: {failure}.") from None
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        name = str(error["loc"][0]).upper()
+        variable = name if name in ("AUTH_SECRET", "ADMIN_TOKEN") else f"KEEPWELL_{name}"
+        raise InvalidError(error["msg"].removeprefix("Value error, "), variable) from None
+
+
+@contextmanager
+def opened() -> Iterator[Runtime]:
+    with closing(Runtime.open(read_settings())) as runtime:
+        yield runtime
+
+
+@contextmanager
+def account(email: str) -> Iterator[Caller]:
+    with opened() as runtime:
+        yield acting_as(runtime, accounts.find_user(runtime, email))

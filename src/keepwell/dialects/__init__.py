@@ -1,0 +1,1 @@
+"""Wire names, shapes and wording. The rules are in `operations`."""

@@ -1,0 +1,5 @@
+"""The /auth routes."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,76 @@
+"""Files attached to an entry."""
+
+from pathlib import PurePosixPath
+
+from keepwell.access import ReadScope, WriteScope, acting_as
+from keepwell.domain.dates import MINUTE
+from keepwell.domain.entries import Attachment
+from keepwell.domain.errors import InvalidError, NotFoundError
+from keepwell.domain.text import one_line
+from keepwell.operations import events, plans, writing
+from keepwell.runtime import Runtime
+from keepwell.settings import MEGABYTE
+from keepwell.storage import attachment_rows, people_rows
+from keepwell.storage.event_rows import Event
+from keepwell.storage.scoped import ScopeReader
+
+MAX_BYTES = 10 * MEGABYTE
+MAX_PER_ENTRY = 5
+TYPES = ("pdf", "jpg", "jpeg", "png", "webp", "docx", "xlsx", "pptx", "txt", "md", "zip", "rar", "skill")
+LINK_SECONDS = 5 * MINUTE
+
+
+def attachments_of(scope: ReadScope, entry_id: int) -> list[Attachment]:
+    return attachment_rows.of_entry(scope.db, entry_id)
+
+
+def _require(db: ScopeReader, attachment_id: int) -> Attachment:
+    attachment = attachment_rows.by_id(db, attachment_id)
+    if attachment is None:
+        raise NotFoundError(f"Attachment {attachment_id} was not found in this scope.")
+    return attachment
+
+
+def attach(scope: WriteScope, entry_id: int, name: str, content: bytes) -> int:
+    name = one_line(PurePosixPath(name.replace("\\", "/")).name, "file", 255)
+    if PurePosixPath(name).suffix[1:].lower() not in TYPES:
+        raise InvalidError(f"must be of one of these types: {', '.join(TYPES)}", "file")
+    if len(content) > MAX_BYTES:
+        raise InvalidError(f"is larger than {MAX_BYTES // MEGABYTE} MB", "file")
+    with scope.transaction() as tx:
+        entry = writing.require(tx, entry_id)
+        if len(attachment_rows.of_entry(tx, entry_id)) >= MAX_PER_ENTRY:
+            raise InvalidError(f"an entry can have at most {MAX_PER_ENTRY} attachments", "file")
+        plans.check_room(tx.transaction, scope.info.owner_id, scope.plan, "storage_bytes", len(content))
+        events.record(tx, Event("attachment_added", "memory", entry.uid, "Added attachment", {"name": name}))
+        return attachment_rows.insert(tx, entry_id, name, content)
+
+
+def detach(scope: WriteScope, attachment_id: int) -> None:
+    with scope.transaction() as tx:
+        attachment = _require(tx, attachment_id)
+        entry = writing.require(tx, attachment.entry_id)
+        attachment_rows.remove(tx, attachment_id)
+        events.record(
+            tx, Event("attachment_removed", "memory", entry.uid, "Removed attachment", {"name": attachment.name})
+        )
+
+
+def download(scope: ReadScope, attachment_id: int) -> tuple[Attachment, bytes]:
+    return _require(scope.db, attachment_id), attachment_rows.content(scope.db, attachment_id)
+
+
+def download_link(scope: ReadScope, attachment_id: int) -> tuple[Attachment, str]:
+    """A URL that needs no credential for five minutes."""
+    attachment = _require(scope.db, attachment_id)
+    ticket = scope.runtime.sealer.seal("download", f"{scope.caller.user.id} {scope.id} {attachment_id}")
+    return attachment, f"{scope.runtime.settings.url}/downloads/{ticket}"
+
+
+def download_by_link(runtime: Runtime, ticket: str) -> tuple[Attachment, bytes]:
+    """The link stops working early if whoever asked for it loses the scope."""
+    if opened := runtime.sealer.unseal("download", ticket, LINK_SECONDS):
+        user_id, scope_id, attachment_id = map(int, opened.split())
+        if user := people_rows.by_id(runtime.database, user_id):
+            return download(acting_as(runtime, user).scope(scope_id), attachment_id)
+    raise NotFoundError("This download link is wrong or has expired. Ask for a new one.")

@@ -1,0 +1,59 @@
+"""API keys, and the grant that every kind of credential is made from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from keepwell.access import Caller
+from keepwell.domain.accounts import KEY_PREFIX, MAX_NAME_LENGTH, Toolset, User, new_secret
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.text import digest, one_line
+from keepwell.storage import credential_rows, scope_rows
+from keepwell.storage.database import Transaction
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Grant:
+    """What a person lets a credential do."""
+
+    scopes: Mapping[int, bool] | None = None  # id to write access; None means all, future ones too
+    write: bool = False  # with all scopes
+    default_scope_id: int | None = None
+    toolset: Toolset = "core"
+
+
+def insert_credential(tx: Transaction, user: User, kind: str, name: str, grant: Grant, **columns: Any) -> int:
+    reached = {membership.scope.id for membership in scope_rows.memberships(tx, user.id, None)}
+    if grant.scopes is not None:
+        if not grant.scopes:
+            raise InvalidError("choose at least one scope", "scopes")
+        if foreign := grant.scopes.keys() - reached:
+            raise InvalidError(f"{user.email} has no scope {min(foreign)}", "scopes")
+        reached = set(grant.scopes)
+    if grant.default_scope_id is not None and grant.default_scope_id not in reached:
+        raise InvalidError("must be one of the scopes that are granted", "default_scope")
+    return credential_rows.insert(
+        tx,
+        user.id,
+        grant.scopes or {},
+        kind=kind,
+        name=one_line(name, "name", MAX_NAME_LENGTH),
+        all_scopes=grant.scopes is None,
+        write=grant.write if grant.scopes is None else any(grant.scopes.values()),
+        default_scope_id=grant.default_scope_id,
+        toolset=grant.toolset,
+        **columns,
+    )
+
+
+def insert_key(tx: Transaction, user: User, name: str, grant: Grant) -> str:
+    secret = new_secret(KEY_PREFIX)
+    credential_id = insert_credential(tx, user, "key", name, grant, hint=secret[-4:])
+    credential_rows.add_token(tx, credential_id, digest(secret), "bearer")
+    return secret
+
+
+def create_key(caller: Caller, name: str, grant: Grant) -> str:
+    """Return the secret, which cannot be read again."""
+    with caller.runtime.database.transaction() as tx:
+        return insert_key(tx, caller.user, name, grant)

@@ -1,0 +1,64 @@
+"""Making, describing and deleting scopes."""
+
+from dataclasses import dataclass
+
+from keepwell.access import Caller, OwnerScope, ReadScope
+from keepwell.domain.accounts import MAX_NAME_LENGTH
+from keepwell.domain.errors import ForbiddenError, InvalidError
+from keepwell.domain.text import checked, one_line
+from keepwell.operations import plans
+from keepwell.search.languages import LANGUAGES
+from keepwell.storage import scope_rows
+from keepwell.storage.scope_rows import Member
+
+MAX_CONTEXT_LENGTH = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class ScopeContext:
+    context: str
+    instructions: str
+    members: list[Member]
+
+
+def _language(code: str) -> str:
+    if (code := code.strip().lower()) not in LANGUAGES:
+        raise InvalidError(f"must be one of {', '.join(sorted(LANGUAGES))}", "language")
+    return code
+
+
+def create_scope(caller: Caller, name: str, language: str | None = None) -> int:
+    name, language = one_line(name, "name", MAX_NAME_LENGTH), _language(language or caller.user.language)
+    with caller.runtime.database.transaction() as tx:
+        plans.check_room(tx, caller.user.id, caller.plan, "scopes")
+        return scope_rows.insert(tx, caller.user.id, name=name, personal=False, language=language)
+
+
+def configure_scope(
+    scope: OwnerScope, *, name: str, context: str, instructions: str, language: str, context_ranking: bool
+) -> None:
+    columns = {
+        "name": one_line(name, "name", MAX_NAME_LENGTH),
+        "context": checked(context, "context", MAX_CONTEXT_LENGTH),
+        "instructions": checked(instructions, "instructions", MAX_CONTEXT_LENGTH),
+        "language": _language(language),
+    }
+    with scope.transaction() as tx:
+        scope_rows.set_columns(tx.transaction, scope.id, context_ranking=context_ranking, **columns)
+
+
+def delete_scope(scope: OwnerScope) -> None:
+    """Remove the scope and all in it, for good."""
+    if scope.info.personal:
+        raise ForbiddenError("The personal scope lasts as long as the account.")
+    with scope.transaction() as tx:
+        scope_rows.remove(tx.transaction, scope.id)
+
+
+def describe_scope(scope: ReadScope) -> ScopeContext:
+    database = scope.runtime.database
+    return ScopeContext(*scope_rows.notes(database, scope.id), scope_rows.members_of(database, scope.id))
+
+
+def shared_scope_ids(caller: Caller) -> set[int]:
+    return scope_rows.shared_ids(caller.runtime.database, caller.user.id)

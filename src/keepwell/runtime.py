@@ -1,0 +1,44 @@
+"""What one process holds. All of it can be thrown away: the database is the only truth."""
+
+from dataclasses import dataclass
+
+from keepwell.domain.errors import UnavailableError
+from keepwell.search.indexes import Indexes
+from keepwell.search.model import Model
+from keepwell.settings import MEGABYTE, Settings
+from keepwell.storage import schema
+from keepwell.storage.database import Database
+from keepwell.storage.sealing import Sealer, key_in
+from keepwell.storage.tally import Tally
+
+
+@dataclass(frozen=True, slots=True)
+class Runtime:
+    settings: Settings
+    database: Database
+    tally: Tally
+    sealer: Sealer
+    model: Model
+    indexes: Indexes
+
+    @classmethod
+    def open(cls, settings: Settings) -> "Runtime":
+        """Make the data folder and the schema if they are missing. The model is not loaded yet."""
+        try:
+            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            given = settings.secret_key
+            secret_key = given.get_secret_value() if given else key_in(settings.data_dir / "secret-key")
+        except OSError as error:
+            raise UnavailableError(
+                f"The data folder {settings.data_dir} cannot be used: {error.strerror}. Set KEEPWELL_DATA_DIR."
+            ) from error
+        database = Database(settings.database)
+        schema.migrate(database)
+        model, indexes = Model(settings.embedding_model), Indexes(settings.index_memory_mb * MEGABYTE)
+        return cls(settings, database, Tally(database), Sealer(secret_key), model, indexes)
+
+    def close(self) -> None:
+        try:
+            self.tally.flush()
+        finally:
+            self.database.close()

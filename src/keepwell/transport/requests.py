@@ -1,0 +1,85 @@
+"""What every route needs: the runtime, the caller, a thread to work in, and a status for a refusal."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+import anyio
+from pydantic_core import to_json
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse
+
+from keepwell import access
+from keepwell.access import Caller
+from keepwell.domain import errors
+from keepwell.runtime import Runtime
+
+T = TypeVar("T")
+
+CALLS_AT_ONCE = 4  # of one account, in one process; further ones wait their turn
+
+_STATUSES: dict[type[errors.KeepwellError], int] = {
+    errors.UnauthorizedError: 401,
+    errors.PlanLimitError: 402,
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.TakenError: 409,
+    errors.StaleError: 409,
+    errors.TooLargeError: 413,
+    errors.RateLimitError: 429,
+    errors.UnavailableError: 503,
+}
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return to_json(content)
+
+
+def status_of(error: errors.KeepwellError) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
+
+
+def runtime_of(request: HTTPConnection) -> Runtime:
+    runtime: Runtime = request.app.state.runtime
+    return runtime
+
+
+def bearer_of(request: HTTPConnection) -> str | None:
+    scheme, _, secret = request.headers.get("authorization", "").strip().partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
+
+
+async def caller_of(request: HTTPConnection) -> Caller:
+    return await run_in_threadpool(access.authenticate, runtime_of(request), bearer_of(request))
+
+
+def refusal(request: HTTPConnection, error: errors.KeepwellError, body: Any) -> Json:
+    """The dialect words the body; the status and the headers are HTTP's."""
+    headers = {}
+    if isinstance(error, errors.RateLimitError):
+        headers["Retry-After"] = str(error.retry_after)
+    if isinstance(error, errors.UnauthorizedError):
+        headers["WWW-Authenticate"] = _challenge(request)
+    return Json(body, status_of(error), headers)
+
+
+def _challenge(request: HTTPConnection) -> str:
+    return 'Bearer realm="mcp"' + (', error="invalid_token"' if bearer_of(request) else "")
+
+
+class Turns:
+    """Keeps one account from filling the thread pool, which all accounts share."""
+
+    def __init__(self) -> None:
+        self._turns: WeakValueDictionary[int, anyio.CapacityLimiter] = WeakValueDictionary()
+
+    async def run(self, caller: Caller, work: Callable[[], T]) -> T:
+        async with self._turns.setdefault(caller.user.id, anyio.CapacityLimiter(CALLS_AT_ONCE)):
+            return await anyio.to_thread.run_sync(work)
+
+
+def turns_of(request: HTTPConnection) -> Turns:
+    turns: Turns = request.app.state.turns
+    return turns

@@ -1,0 +1,87 @@
+"""Declared endpoints as FastAPI routes, with their part of the OpenAPI document."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from keepwell.domain.errors import InvalidError, KeepwellError
+from keepwell.transport.arguments import parse_json
+from keepwell.transport.declarations import Dialect, Endpoint
+from keepwell.transport.requests import Json, caller_of, refusal, turns_of
+
+SECURITY_SCHEMES = {"bearer": {"type": "http", "scheme": "bearer", "description": "An API key or an access token."}}
+_REFUSALS = {
+    400: "An argument is missing or wrong.",
+    401: "The credential is missing, unknown or revoked.",
+    402: "A quota of the scope owner's plan is used up.",
+    403: "The credential may not do this in that scope.",
+    404: "The scope or the entry does not exist.",
+    429: "The hourly limit is reached.",
+    503: "The database cannot be reached or written to.",
+}
+
+
+def router_for(dialect: Dialect, refusal_shape: type) -> APIRouter:
+    router = APIRouter(tags=[dialect.name])
+    for endpoint in dialect.endpoints:
+        returns = endpoint.hints["return"]
+        responses: dict[int | str, dict[str, Any]] = {
+            200: {"model": None if returns is Response else returns},
+            413: {"description": "The body is over its limit."},
+        }
+        responses |= {status: {"description": text, "model": refusal_shape} for status, text in _REFUSALS.items()}
+        for position, method in enumerate(endpoint.methods):
+            router.add_api_route(
+                endpoint.path,
+                _handler(endpoint),
+                methods=[method],
+                name=endpoint.name,
+                operation_id=endpoint.name + (f"_{method.lower()}" if position else ""),
+                description=endpoint.description,
+                responses=responses,
+                max_body_size=endpoint.max_body_bytes,
+                openapi_extra={"security": [{"bearer": []}], **_inputs(endpoint, method)},
+            )
+    return router
+
+
+def _inputs(endpoint: Endpoint, method: str) -> dict[str, Any]:
+    schema = endpoint.schema
+    if method not in ("GET", "DELETE"):
+        return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+    parameters = [
+        {
+            "name": name,
+            "in": "path" if f"{{{name}}}" in endpoint.path else "query",
+            "required": name in schema.get("required", ()),
+            "schema": each,
+        }
+        for name, each in schema["properties"].items()
+    ]
+    return {"parameters": parameters}
+
+
+def _handler(endpoint: Endpoint) -> Callable[[Request], Awaitable[Response]]:
+    async def handle(request: Request) -> Response:
+        def work() -> Response:
+            result = endpoint.call(caller, _arguments(request, body))
+            return result if isinstance(result, Response) else Json(result)
+
+        try:
+            caller = await caller_of(request)  # before the body, so that a stranger's is never read
+            body = await request.body()
+            return await turns_of(request).run(caller, work)
+        except KeepwellError as error:
+            return refusal(request, error, endpoint.dialect.refusal(error))
+
+    return handle
+
+
+def _arguments(request: Request, body: bytes) -> dict[str, Any]:
+    sent = parse_json(body) if body.strip() else {}
+    if not isinstance(sent, dict):
+        raise InvalidError("The body must be a JSON object.")
+    query = request.query_params
+    in_query = {name: values if len(values := query.getlist(name)) > 1 else values[0] for name in query}
+    return in_query | sent | request.path_params
