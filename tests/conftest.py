@@ -1,0 +1,49 @@
+import os
+from contextlib import ExitStack, closing
+
+import pytest
+
+from tests.support.databases import KINDS, empty_database
+from tests.support.people import Person
+from tests.support.servers import Installation, serving
+
+# The developer's own installation is none of the tests' business.
+for name in list(os.environ):
+    if name in ("AUTH_SECRET", "ADMIN_TOKEN") or (name.startswith("KEEPWELL_") and "_TEST_" not in name):
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session", params=KINDS)
+def server(request, tmp_path_factory):
+    """One server per kind of database. Tests keep out of each other's way by having their own accounts."""
+    with empty_database(request.param) as url, serving(tmp_path_factory.mktemp("data"), url) as running:
+        yield running
+
+
+@pytest.fixture
+def person(server):
+    """Makes accounts on the shared server."""
+    with ExitStack() as stack:
+        yield lambda *name, **options: stack.enter_context(closing(Person(server, *name, **options)))
+
+
+@pytest.fixture
+def ana(person):
+    return person("Ana")
+
+
+@pytest.fixture
+def luis(person):
+    return person("Luis")
+
+
+@pytest.fixture(params=KINDS)
+def database_url(request):
+    """An empty database, for a test that needs a server of its own."""
+    with empty_database(request.param) as url:
+        yield url
+
+
+@pytest.fixture
+def installation(tmp_path, database_url):
+    return Installation(tmp_path / "data", database_url)
