@@ -60,7 +60,20 @@ def pairs_of_turns(conversations: list[Conversation], seed: int = 0) -> Iterator
         yield "\n".join(chance.sample(texts, 2))
 
 
-_SUBJECTS = ["billing", "search", "checkout", "gateway", "worker", "exports", "webhooks", "invoices", "sessions", "backups", "alerts", "catalog"]
+_SUBJECTS = [
+    "billing",
+    "search",
+    "checkout",
+    "gateway",
+    "worker",
+    "exports",
+    "webhooks",
+    "invoices",
+    "sessions",
+    "backups",
+    "alerts",
+    "catalog",
+]
 _CHOICES = ["a queue", "a cache", "a nightly job", "PostgreSQL", "a feature flag", "a read replica", "a rate limit"]
 _REASONS = [
     "it timed out under load",

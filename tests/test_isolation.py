@@ -1,0 +1,189 @@
+"""No credential reaches into a scope that it lacks, and a read-only one changes nothing.
+
+The cases come from the declarations, so a new tool or route is covered as soon as it exists.
+"""
+
+import json
+from contextlib import closing
+from typing import NamedTuple
+
+import pytest
+from sqlalchemy import select
+
+from keepwell.access import Caller
+from keepwell.app import CATALOG
+from keepwell.operations import attachments, finding, scopes
+from keepwell.storage.tables import metadata
+from keepwell.transport.declarations import Tool
+from tests.support.people import Person
+
+SECRET = "zanzibar"
+ACTIONS = [action for dialect in CATALOG.dialects for action in (*dialect.tools, *dialect.endpoints)]
+
+
+def name_of(action):
+    return action.name if isinstance(action, Tool) else f"{action.methods[0]} {action.path}"
+
+
+class Stock(NamedTuple):
+    """A scope with something of everything in it."""
+
+    scope_id: int
+    entries: list
+    attachment_id: int
+
+
+def stock(person, scope_id, word):
+    scope = person.caller.scope(scope_id).as_owner()
+    scopes.configure_scope(scope, name=word, context=word, instructions=word, language="en", context_ranking=True)
+    fields = {"tags": ["ledger", word], "refs": [{"type": "issue", "value": "LEDGER-1", "title": word}]}
+    first = person.save(f"# Ledger {word}", scope_id, **fields)
+    second = person.save(f"# Ledger again {word}", scope_id, relations=[{"type": "refines", "target": first}], **fields)
+    person.save("ledger", scope_id, tags=[word])
+    entries = [finding.get_entry(scope, entry_id) for entry_id in (first, second)]
+    return Stock(scope_id, entries, attachments.attach(scope, first, f"{word}.txt", word.encode()))
+
+
+def arguments_for(action, scope_id, near, far):
+    """Two ways to call: with only what is required, and with all. Ids of the call's subject come from `near`."""
+    relation = {"type": "replaces", "target": far.entries[1].id}
+    ref = {"type": "issue", "value": "LEDGER-1"}
+    by_name = {
+        "scope_id": scope_id,
+        "entry_id": near.entries[0].id,
+        "attachment_id": near.attachment_id,
+        "replaced_by": far.entries[1].id,
+        "entries": [
+            {"entry_text": "# Ledger anew", "relations": [relation]},
+            {"entry_text": "x", "replaced_by": relation["target"]},
+        ],
+        "related_to": {"entry_id": near.entries[0].id},
+        "ref": ref,
+        "filter": {"any": ["ledger"]},
+        "offset": 0,
+        "page": 1,
+        "date_from": "2020-01-01",
+        "event_date": "2020-01-01",
+        **dict.fromkeys(["date_to", "as_of"], "2999-01-01"),
+        **{name: [relation] for name in ("add_relations", "remove_relations")},
+        **{name: [ref] for name in ("add_refs", "remove_refs")},
+    }
+
+    def sample(name, schema):
+        if name in by_name:
+            return by_name[name]
+        if schema["type"] == "array":
+            return [sample(name, schema["items"])]
+        plain = {"string": "ledger", "integer": 3, "number": 0.5, "boolean": True}
+        return schema["enum"][0] if "enum" in schema else plain[schema["type"]]
+
+    everything = {name: sample(name, schema) for name, schema in action.schema["properties"].items()}
+    yield {name: everything[name] for name in action.schema.get("required", ())}
+    yield everything
+    yield {name: value for name, value in everything.items() if name not in ("replaced_by", "related_to")}
+
+
+def call(http, action, arguments):
+    """Whether the call was refused, and all that it answered."""
+    if isinstance(action, Tool):
+        params = {"name": action.name, "arguments": arguments}
+        result = http.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).json()[
+            "result"
+        ]
+        return result.get("isError", False), json.dumps(result)
+    method = action.methods[0]
+    answer = http.request(
+        method, action.path.format(**arguments), **{"params" if method in ("GET", "DELETE") else "json": arguments}
+    )
+    assert answer.status_code < 500, answer.text
+    return answer.status_code >= 400, answer.text
+
+
+def rows_of(server, scope_id):
+    """Every row of every table that belongs to the scope."""
+    server.runtime.tally.flush()
+    columns = [table.c.id if table.name == "scopes" else table.c.get("scope_id") for table in metadata.sorted_tables]
+    chosen = {
+        column.table.name: select(column.table).where(column == scope_id) for column in columns if column is not None
+    }
+    return {name: sorted(map(repr, server.runtime.database.all(statement))) for name, statement in chosen.items()}
+
+
+@pytest.fixture(scope="module")
+def victim(server):
+    with closing(Person(server, "Vera")) as vera:
+        vera.stocks = [stock(vera, scope_id, SECRET) for scope_id in (vera.scope_id, vera.personal_id)]
+        yield vera
+
+
+@pytest.mark.parametrize("action", ACTIONS, ids=name_of)
+@pytest.mark.parametrize("who", ["another account", "a key to another scope"])
+def test_a_credential_reaches_nothing_in_a_scope_that_it_lacks(server, person, victim, who, action):
+    intruder = person("Ivo") if who == "another account" else victim
+    own = stock(intruder, intruder.add_scope("Own"), "ordinary")
+    grant = {"write": True} if who == "another account" else {"scopes": {own.scope_id: True}}
+    http = intruder.http_with(intruder.add_key(default_scope_id=own.scope_id, **grant))
+    before = [rows_of(server, theirs.scope_id) for theirs in victim.stocks]
+
+    for theirs in victim.stocks:
+        for scope_id, near in ((theirs.scope_id, theirs), (own.scope_id, theirs), (own.scope_id, own)):
+            for arguments in arguments_for(action, scope_id, near, theirs):
+                refused, answer = call(http, action, arguments)
+                assert SECRET not in answer
+                assert refused or arguments.get("scope_id") != theirs.scope_id
+
+    assert [rows_of(server, theirs.scope_id) for theirs in victim.stocks] == before
+    assert SECRET not in str(rows_of(server, own.scope_id))
+    mine = finding.get_entries(intruder.caller.scope(own.scope_id), [entry.id for entry in own.entries]).values()
+    assert not any(entry.content.marked_replaced_by for entry in mine)
+
+
+@pytest.mark.parametrize("action", ACTIONS, ids=name_of)
+@pytest.mark.parametrize("who", ["a read-only key", "a key that writes elsewhere", "a reader"])
+def test_read_access_changes_nothing(server, person, victim, who, action):
+    theirs = victim.stocks[0]
+    if who == "a reader":
+        victim.share_with(reader := person("Rita"), "reader")
+        key, watched = reader.add_key(write=True, default_scope_id=theirs.scope_id), [theirs]
+    else:
+        elsewhere = {victim.add_scope("Elsewhere"): True} if who == "a key that writes elsewhere" else {}
+        granted = {each.scope_id: False for each in victim.stocks} | elsewhere
+        key, watched = victim.add_key(scopes=granted, default_scope_id=theirs.scope_id), victim.stocks
+    before = [rows_of(server, each.scope_id) for each in watched]
+
+    for arguments in arguments_for(action, theirs.scope_id, theirs, theirs):
+        call(victim.http_with(key), action, arguments)
+
+    assert [rows_of(server, each.scope_id) for each in watched] == before
+
+
+@pytest.mark.parametrize("action", [action for action in ACTIONS if action.needs is not Caller], ids=name_of)
+def test_the_same_calls_do_work_for_the_owner(server, ana, action):
+    """Otherwise the tests above could pass on arguments that are merely wrong."""
+    own = stock(ana, ana.personal_id, SECRET)
+    before = rows_of(server, own.scope_id)
+
+    answers = [call(ana.http, action, arguments) for arguments in arguments_for(action, own.scope_id, own, own)]
+
+    assert not all(refused for refused, _ in answers), answers
+    if action.writes:
+        assert rows_of(server, own.scope_id) != before
+
+
+def test_counts_cover_only_the_scope_asked_about(ana):
+    other = ana.add_scope("Other")
+    ana.save_all(["Ledger one", {"entry_text": "Ledger old", "obsolete": True, "tags": ["old"]}], scope_id=other)
+    (saved,) = ana.save_all(["Ledger one"])
+
+    assert (saved["duplicate"], saved["similar"]) == (False, [])
+    for answer in (ana.search(), ana.search("ledger")):
+        assert (answer["total_candidates"], answer["omitted_obsolete"]) == (1, 0)
+    assert ana.call("list_tags")["tags"] == []
+
+
+def test_deleting_an_entry_and_its_scope_spares_the_same_text_elsewhere(ana, luis):
+    hers, his = ana.save("The same words"), luis.save("The same words")
+    ana.call("delete_entry", entry_id=hers)
+    scopes.delete_scope(ana.scope)
+    assert [entry["id"] for entry in luis.search("same words")["entries"]] == [his]
+    assert not any(rows_of(ana.server, ana.scope_id).values())
