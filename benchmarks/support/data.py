@@ -89,4 +89,5 @@ def invented_decisions(seed: int = 0) -> Iterator[str]:
     chance = random.Random(seed)
     while True:
         subject, choice, number = chance.choice(_SUBJECTS), chance.choice(_CHOICES), chance.randrange(10**6)
-        yield f"# Change {number} to {subject}\n\nDecision: {subject} moves to {choice}, because {chance.choice(_REASONS)}."
+        reason = chance.choice(_REASONS)
+        yield f"# Change {number} to {subject}\n\nDecision: {subject} moves to {choice}, because {reason}."
