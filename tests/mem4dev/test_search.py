@@ -119,7 +119,8 @@ def test_dates_apply_before_candidates_are_taken(ana):
     ana.save_all({"entry_text": f"Backup {n} ran", "event_date": "2025-04-01"} for n in range(300))
     june = ana.save("The nightly job, which makes a backup among other things, moved to 02:00", event_date="2026-06-10")
     assert ids(ana.search("backup", date_from="2026-06-01", date_to="2026-06-30")) == [june]
-    assert june in ids(ana.search("backup in June 2026"))
+    ana.save("The offsite is planned for June 2026", event_date="2025-09-01")
+    assert ids(ana.search("backup in June 2026"))[0] == june
 
 
 @pytest.mark.parametrize("leave", [{"tool": "delete_entry"}, {"tool": "update_entry", "obsolete": True}])

@@ -9,7 +9,7 @@ import numpy as np
 from keepwell.domain.retrieval import Query
 from keepwell.search.arrays import Floats, Ints, Mask, union
 from keepwell.search.encoder import Encoded
-from keepwell.search.periods import named_periods
+from keepwell.search.periods import may_name_date, named_periods
 from keepwell.search.scope import ScopeIndex
 from keepwell.search.text import Word, asked_words, words
 
@@ -27,6 +27,7 @@ class Candidates:
     days: Ints
     bm25: Floats
     exact: Mask
+    complete: Mask  # has all the words that the question has besides its date
     in_period: Floats | None  # 0..1; None when the question names no date
     previous: Ints  # the position of the same day's entry saved just before, or -1
     following: Ints
@@ -87,6 +88,7 @@ def gather(index: ScopeIndex, query: Query, encoded: Encoded | None) -> Candidat
     days = index.days.values[slots]
     adjacent = np.append(index.neighbours(slots[:-1], 1) == slots[1:], False)[: len(slots)]
     positions = np.arange(len(slots))
+    subject = [not may_name_date(word.written, index.language) for word in asked] if period and by_words else []
     passages: Ints = np.zeros(len(slots), np.int32)
     cosines: Floats = np.empty(0, np.float32)
     if index.vectors and encoded:
@@ -96,6 +98,7 @@ def gather(index: ScopeIndex, query: Query, encoded: Encoded | None) -> Candidat
         days=days,
         bm25=matches.scores[slots] * by_words,
         exact=(slots[:, None] == exact).any(axis=1),
+        complete=matches.complete(slots, subject),
         in_period=_closeness(days, *period) if period else None,
         previous=np.where(adjacent[positions - 1], positions - 1, -1),
         following=np.where(adjacent, positions + 1, -1),

@@ -59,6 +59,11 @@ _AGO = [
     re.compile(rf"\b(?:{_UNIT}) (?:{_LAST_AFTER})\b"),
     re.compile(rf"\b(?P<this>this|n?est[ae]|cette|ce|diese[nrms]?|quest[oa]) (?:{_UNIT})\b"),
 ]
+_DATE_WORD = re.compile(
+    "|".join(
+        [r"q?\d[\d-]*(?:st|nd|rd|th)?|past|ago|hace", _LAST, _IN, *_UNITS.values(), *_DAYS_AGO.values(), *_NUMBERS]
+    )
+)
 _ISO = re.compile(rf"\b{_YEAR}[-/](?P<month>\d\d)(?:[-/](?P<day>\d\d))?(?!\d)")
 _YEAR_ALONE = re.compile(rf"\b(?:in|during|of|en|de|del|durante|em|im|nel) {_YEAR}\b")
 _QUARTER = re.compile(rf"\bq(?P<quarter>[1-4]) (?:of |de )?{_YEAR}\b")
@@ -71,6 +76,11 @@ def named_periods(question: str, today: date, language: str) -> list[Period]:
         return _calendar_dates(text, today, language) or _relative(text, today, language)
     except (ValueError, OverflowError):  # it only looked like a date
         return []
+
+
+def may_name_date(word: str, language: str) -> bool:
+    """Whether a folded word can be part of a date."""
+    return word in _months(language)[0] or word in _weekdays(language)[0] or _DATE_WORD.fullmatch(word) is not None
 
 
 def _calendar_dates(text: str, today: date, language: str) -> list[Period]:

@@ -115,8 +115,16 @@ def _context(found: Candidates, base: Floats) -> dict[str, Floats]:
         "day": SAME_DAY * best_of_day[day],
     }
     if found.in_period is not None:
-        parts["period"] = NAMED_PERIOD * found.in_period
+        parts["period"] = _period(found, base + parts["neighbour"] + parts["day"], found.in_period)
     return parts
+
+
+def _period(found: Candidates, scores: Floats, in_period: Floats) -> Floats:
+    """A fixed lift, and for entries with all the words, what the best of them lags behind the leader."""
+    whole = found.complete & (in_period == 1)
+    behind = scores.max() - scores[whole].max() if whole.any() else 0
+    lift: Floats = NAMED_PERIOD * in_period + behind * whole
+    return lift
 
 
 def _exact_lift(scores: Floats, exact: Mask) -> Floats:

@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -28,11 +29,17 @@ MERGE_BELOW = 100_000  # postings; merging larger parts would be felt by the sea
 class WordMatches(NamedTuple):
     scores: Floats  # by slot; zero where no word matched
     rarity: list[float]  # of each asked word
+    holders: list[Ints]  # of each asked word, sorted
     exact: Ints  # the slots that hold a rare identifier of the question, or all its words if one is rare
 
     def top(self, allowed: Mask, count: int) -> tuple[Ints, Floats]:
         slots = highest(self.scores * allowed, count, above=0)
         return slots, self.scores[slots]
+
+    def complete(self, slots: Ints, counted: Sequence[bool]) -> Mask:
+        """Mark those that hold each of the asked words that count, apart from words that no entry has."""
+        held = [_among(slots, holders) for holders in compress(self.holders, counted) if len(holders)]
+        return np.logical_and.reduce(held) if held else np.zeros(len(slots), np.bool_)
 
 
 class WordIndex:
@@ -108,7 +115,7 @@ class WordIndex:
                     holders.append(slots)
                     rarity.append(weight)
                 np.add.at(scores, slots, counts * (share * weight * (K1 + 1)) / (counts + self._damping.take(slots)))
-        return WordMatches(scores, rarity, _exact(asked, holders, max(RARE_ENTRIES, RARE_SHARE * total)))
+        return WordMatches(scores, rarity, holders, _exact(asked, holders, max(RARE_ENTRIES, RARE_SHARE * total)))
 
     def _lookup(self, key_ranges: Sequence[KeyRange]) -> list[tuple[Ints, Floats]]:
         """The slots and counts for each range of keys."""
@@ -148,9 +155,14 @@ def _exact(asked: Sequence[Word], holders: list[Ints], rare: float) -> Ints:
         return common[:0]
     for slots in others:
         if len(common):
-            # Both are sorted, as slots only ever rise.
-            common = common[slots.take(slots.searchsorted(common), mode="clip") == common]
+            common = common[_among(common, slots)]
     return common
+
+
+def _among(slots: Ints, holders: Ints) -> Mask:
+    # A word's holders are sorted, as slots only ever rise.
+    found: Mask = holders.take(holders.searchsorted(slots), mode="clip") == slots
+    return found
 
 
 @lru_cache(maxsize=1024)
