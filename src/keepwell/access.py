@@ -152,7 +152,7 @@ def authenticate(runtime: Runtime, secret: str | None) -> Caller:
     legacy = runtime.settings.auth_secret
     if legacy and hmac.compare_digest(hash, digest(legacy.get_secret_value())):
         return _legacy_caller(runtime)
-    bearer = credential_rows.by_bearer(runtime.database, hash)
+    bearer = credential_rows.by_bearer(runtime.database, hash, runtime.settings.audience)
     if bearer is None:
         raise UnauthorizedError("The key or token is unknown, expired or revoked.")
     now = time.time()

@@ -123,6 +123,11 @@ class Settings(BaseSettings):
         return self.public_url or f"http://{host}:{self.port}"
 
     @property
+    def audience(self) -> str:
+        """What OAuth tokens are bound to, so that a copy of the database at another URL does not take them."""
+        return self.public_url or "local"
+
+    @property
     def database(self) -> str:
         if self.database_url:
             return self.database_url.get_secret_value()

@@ -78,7 +78,9 @@ def insert_user(
     )
     if first_scope:
         scope_rows.insert(tx, user.id, name=first_scope, personal=False, language=language)
-    scope_rows.insert(tx, user.id, name=personal_scope, personal=True, language=language)
+    scope_rows.insert(
+        tx, user.id, name=one_line(personal_scope, "name", 2 * MAX_NAME_LENGTH), personal=True, language=language
+    )
     return user
 
 

@@ -1,6 +1,6 @@
-"""API keys, and the grant that every kind of credential is made from."""
+"""API keys, the grant that every kind of credential is made from, and revoking."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,10 @@ from keepwell.domain.accounts import KEY_PREFIX, MAX_NAME_LENGTH, Toolset, User,
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.text import digest, one_line
 from keepwell.storage import credential_rows, scope_rows
+from keepwell.storage.credential_rows import Issued
 from keepwell.storage.database import Transaction
+
+MAX_KEYS = 500  # of one account
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,4 +59,32 @@ def insert_key(tx: Transaction, user: User, name: str, grant: Grant) -> str:
 def create_key(caller: Caller, name: str, grant: Grant) -> str:
     """Return the secret, which cannot be read again."""
     with caller.runtime.database.transaction() as tx:
+        if sum(key.active for key in credential_rows.of_user(tx, caller.user.id, ["key"])) >= MAX_KEYS:
+            raise InvalidError(f"An account can have {MAX_KEYS} keys. Revoke one first.")
         return insert_key(tx, caller.user, name, grant)
+
+
+def issued(caller: Caller, *kinds: str) -> list[Issued]:
+    """The person's credentials, ended ones too."""
+    return credential_rows.of_user(caller.runtime.database, caller.user.id, kinds)
+
+
+def active(caller: Caller, *kinds: str) -> list[Issued]:
+    return [credential for credential in issued(caller, *kinds) if credential.active]
+
+
+def revoke(caller: Caller, kinds: Collection[str], uuid: str) -> int:
+    """Return how many were revoked. Someone else's counts as missing."""
+    with caller.runtime.database.transaction() as tx:
+        mine = credential_rows.of_user(tx, caller.user.id, kinds)
+        return credential_rows.revoke(tx, [each.id for each in mine if each.uuid == uuid])
+
+
+def revoke_in(tx: Transaction, user: User, kinds: Collection[str], keep: int | None = None) -> int:
+    mine = credential_rows.of_user(tx, user.id, kinds)
+    return credential_rows.revoke(tx, [each.id for each in mine if each.active and each.id != keep])
+
+
+def revoke_all(caller: Caller, kinds: Collection[str], *, keep_current: bool = True) -> int:
+    with caller.runtime.database.transaction() as tx:
+        return revoke_in(tx, caller.user, kinds, caller.credential.id if keep_current else None)

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from keepwell.settings import LOOPBACK_HOSTS, Settings
-from keepwell.transport.requests import Json
+from keepwell.transport.requests import Json, is_own_origin
 
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
@@ -42,12 +42,6 @@ def _is_address(name: str) -> bool:
     with suppress(ValueError):
         return ip_address(name) is not None
     return False
-
-
-def is_own_origin(settings: Settings, headers: Headers) -> bool:
-    """Whether the request says that it comes from one of this server's own pages."""
-    origin = headers.get("origin", "").lower()
-    return origin == settings.url or origin.partition("://")[2] == headers.get("host", "").lower()
 
 
 class Guard:

@@ -1,19 +1,24 @@
 """What every route needs: the runtime, the caller, a thread to work in, and a status for a refusal."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
+from urllib.parse import quote
 from weakref import WeakValueDictionary
 
 import anyio
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 
 from keepwell import access
 from keepwell.access import Caller
-from keepwell.domain import errors
+from keepwell.domain import errors, oauth
 from keepwell.runtime import Runtime
+from keepwell.settings import Settings
+from keepwell.transport import cookies
 
 T = TypeVar("T")
 
@@ -51,8 +56,36 @@ def bearer_of(request: HTTPConnection) -> str | None:
     return secret.strip() if scheme.lower() == "bearer" else None
 
 
+def is_own_origin(settings: Settings, headers: Headers) -> bool:
+    """Whether the request says that it comes from one of this server's own pages."""
+    origin = headers.get("origin", "").lower()
+    return origin == settings.url or origin.partition("://")[2] == headers.get("host", "").lower()
+
+
+def check_same_origin(request: HTTPConnection) -> None:
+    """Refuse a change that another site's page asks for. Browsers send one of these headers; programs need neither."""
+    headers = request.headers
+    if request.scope["method"] in ("GET", "HEAD"):
+        return
+    foreign = "origin" in headers and not is_own_origin(runtime_of(request).settings, headers)
+    if foreign or headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+        raise errors.ForbiddenError("This request came from another site's page, so it was refused.")
+
+
 async def caller_of(request: HTTPConnection) -> Caller:
-    return await run_in_threadpool(access.authenticate, runtime_of(request), bearer_of(request))
+    """By the Authorization header, or else by the sign-in cookie."""
+    secret = bearer_of(request)
+    if not secret and (secret := request.cookies.get(cookies.ACCESS)):
+        check_same_origin(request)
+    return await run_in_threadpool(access.authenticate, runtime_of(request), secret)
+
+
+def url_of(request: HTTPConnection) -> str:
+    """The server's own URL. With none set it is as the client wrote it, for clients compare the two."""
+    settings, host = runtime_of(request).settings, request.headers.get("host", "").lower()
+    if settings.public_url or not re.fullmatch(r"[\w.:\[\]-]+", host, re.ASCII):
+        return settings.url
+    return f"http://{host}"  # the Guard lets only loopback names and bare addresses through
 
 
 def refusal(request: HTTPConnection, error: errors.KeepwellError, body: Any) -> Json:
@@ -66,7 +99,9 @@ def refusal(request: HTTPConnection, error: errors.KeepwellError, body: Any) -> 
 
 
 def _challenge(request: HTTPConnection) -> str:
-    return 'Bearer realm="mcp"' + (', error="invalid_token"' if bearer_of(request) else "")
+    metadata = f"{url_of(request)}/.well-known/oauth-protected-resource{quote(request.scope['path'].rstrip('/'))}"
+    challenge = f'Bearer realm="mcp", resource_metadata="{metadata}", scope="{oauth.READ} {oauth.WRITE}"'
+    return challenge + (', error="invalid_token"' if bearer_of(request) else "")
 
 
 class Turns:

@@ -10,6 +10,8 @@ from keepwell.storage.tables.memory import events as events
 from keepwell.storage.tables.memory import links as links
 from keepwell.storage.tables.memory import passages as passages
 from keepwell.storage.tables.memory import versions as versions
+from keepwell.storage.tables.people import authorizations as authorizations
+from keepwell.storage.tables.people import clients as clients
 from keepwell.storage.tables.people import credentials as credentials
 from keepwell.storage.tables.people import grants as grants
 from keepwell.storage.tables.people import members as members

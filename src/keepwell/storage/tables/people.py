@@ -1,6 +1,7 @@
 """Accounts, scopes, and who may reach which."""
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -68,6 +69,7 @@ credentials = numbered(
     Column("last_used_at", Double),
     Column("expires_at", Double),
     Column("revoked_at", Double),
+    Column("audience", Text),  # of an app: the one server at which its tokens work
 )
 
 # The secrets that stand for a credential: a key has one; a sign-in or an app has a succession of them.
@@ -106,4 +108,27 @@ tickets = numbered(
     Column("role", Text),
     required("created_at", Double),
     required("expires_at", Double),
+)
+
+# Apps that have registered for OAuth.
+clients = Table(
+    "clients",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text),
+    Column("secret_hash", Text),
+    required("redirect_uris", JSON),
+    Column("expires_at", Double),  # until someone approves it
+)
+
+# The request that an app's credential was approved for.
+authorizations = Table(
+    "authorizations",
+    metadata,
+    owned_by("credential_id", "credentials", primary_key=True),
+    required("client_id", Text, ForeignKey("clients.id"), index=True),
+    required("redirect_uri", Text),
+    required("code_challenge", Text),
+    required("resource", Text),
+    required("scope", Text),
 )

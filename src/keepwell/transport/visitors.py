@@ -1,0 +1,30 @@
+"""What a request tells of someone who has not signed in yet."""
+
+from ipaddress import IPv6Address, ip_address, ip_network
+
+from starlette.requests import HTTPConnection
+
+from keepwell.domain.text import shortened
+
+# In this order, since each browser also names those that it descends from.
+_BROWSERS = {"Edg": "Edge", "OPR/": "Opera", "Firefox/": "Firefox", "Chrome/": "Chrome", "Safari/": "Safari"}
+_SYSTEMS = {"Android": "Android", "iPhone": "iOS", "iPad": "iOS", "Windows": "Windows", "Mac": "macOS", "X11": "Linux"}
+
+
+def address_of(request: HTTPConnection) -> str:
+    """The network address that limits count by. One IPv6 subscriber holds a whole /64."""
+    host = request.client.host if request.client else ""
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return "unknown"
+    if isinstance(address, IPv6Address):
+        return str(address.ipv4_mapped or ip_network((int(address), 64), strict=False))
+    return host
+
+
+def device_of(request: HTTPConnection) -> str:
+    """A name by which a person can tell their sign-ins apart."""
+    agent = request.headers.get("user-agent", "")
+    known = [next((names[sign] for sign in names if sign in agent), None) for names in (_BROWSERS, _SYSTEMS)]
+    return " · ".join(filter(None, known)) or shortened(agent, 60) or "HTTP"
