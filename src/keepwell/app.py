@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from keepwell import __version__, web
-from keepwell.dialects import mem4dev, memoryvault
+from keepwell.dialects import mem4dev, memoryvault, native
 from keepwell.dialects.melso import melso
 from keepwell.domain.errors import UnavailableError
 from keepwell.operations import embedding
@@ -25,7 +25,7 @@ from keepwell.worker import Worker
 MAX_BODY_BYTES = MEGABYTE
 
 CATALOG = Catalog(
-    dialects=[mem4dev.mem4dev, melso, memoryvault.memoryvault],
+    dialects=[mem4dev.mem4dev, melso, memoryvault.memoryvault, native.native],
     instructions=mem4dev.INSTRUCTIONS,
     documents={"keepwell://guide": Document("Using Keepwell", mem4dev.GUIDE)},
 )
@@ -80,6 +80,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     )
     app.state.runtime, app.state.turns = runtime, turns
     app.include_router(rest.router_for(mem4dev.mem4dev, mem4dev.Refusal))
+    app.include_router(rest.router_for(native.native, native.Refusal))
     app.include_router(downloads.router)
     app.add_api_route("/readyz", readyz, tags=["operations"])
     memoryvault.install(app)

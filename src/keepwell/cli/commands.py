@@ -6,12 +6,20 @@ from typing import Annotated
 import typer
 
 from keepwell import __version__
-from keepwell.cli import admin, serve
+from keepwell.cli import admin, assistants, code, doctor, entries, serve, transfer
+from keepwell.cli.output import harmless
 from keepwell.domain.errors import KeepwellError
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(serve.serve)
-app.add_typer(admin.app, name="admin")
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+for panel, commands in {
+    "Remember and find": (entries.add, entries.search, entries.show, transfer.import_, transfer.export),
+    "Code": (code.why, code.check),
+    "Assistants": (assistants.connect, assistants.hook, assistants.mcp, doctor.doctor),
+    "Server": (serve.serve,),
+}.items():
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+app.add_typer(admin.app, name="admin", rich_help_panel="Server")
 
 
 def _show_version(asked: bool) -> None:
@@ -33,4 +41,4 @@ def run() -> None:
     try:
         app(prog_name="keepwell")
     except KeepwellError as error:
-        sys.exit(f"keepwell: {error}")
+        sys.exit(harmless(f"keepwell: {error}"))

@@ -3,8 +3,6 @@
 import json
 import os
 import re
-import shutil
-import tempfile
 import tomllib
 from collections.abc import MutableMapping
 from dataclasses import dataclass, field
@@ -14,6 +12,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from keepwell.client.files import replace_file
 from keepwell.domain.errors import InvalidError, KeepwellError
 
 SERVER_NAME = "keepwell"
@@ -85,6 +84,15 @@ def settings_path(name: str, project: Path) -> Path:
     return (project if assistant.in_project else Path.home()) / assistant.folder / assistant.file
 
 
+def is_connected(name: str, project: Path) -> bool:
+    assistant = _assistant(name)
+    try:
+        text = settings_path(name, project).read_text("utf-8-sig")
+        return SERVER_NAME in (tomllib.loads if assistant.is_toml else json.loads)(text)[assistant.section]
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
 def snippet(name: str, server: Server) -> str:
     """The settings to paste. Where they will end up is unknown, so they name KEEPWELL_KEY and never hold the key."""
     assistant = _assistant(name)
@@ -102,7 +110,7 @@ def connect(name: str, server: Server, project: Path) -> Connected:
         before = target.read_bytes().decode("utf-8-sig") if target.exists() else ""
         after = _with_server(before, assistant, _entry(assistant, server, hide_key=hide_key))
         if after != before:
-            _replace(target, after)
+            replace_file(target, after)
     except (OSError, ValueError, TOMLKitError) as error:
         reason = str(error)
         if isinstance(error, json.JSONDecodeError):
@@ -165,21 +173,3 @@ def _set_server(settings: Any, section: str, entry: dict[str, Any]) -> bool:
         del table[key]
     table.update(entry)
     return connection != entry
-
-
-def _replace(file: Path, text: str) -> None:
-    """The assistant may be running, and must never see half a file. A new file is private to the user."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
-    draft = Path(name)
-    try:
-        with os.fdopen(descriptor, "wb") as stream:
-            # Half a surrogate pair, which JSON allows, goes back as the escape that it was.
-            stream.write(text.encode(errors="backslashreplace"))
-            stream.flush()
-            os.fsync(descriptor)
-        if file.exists():
-            shutil.copymode(file, draft)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -32,7 +32,7 @@ def _lines(scope: ReadScope, results: Sequence[Result]) -> list[str]:
             start = min(spans.get(entry.id, (0, 0))[0], len(text) - SHOWN_LENGTH)
             whole = f"get_entry with scope_id {scope.id} and entry_id {entry.id} has all {len(text):,} characters"
             text = f"{text[start : start + SHOWN_LENGTH]} [excerpt: {whole}]"
-        lines.append(f"- {'[static] ' * entry.content.static}{text}")
+        lines.append(f"- {'[static] ' * entry.content.static}{'[may be stale] ' * bool(entry.warning)}{text}")
     return lines
 
 

@@ -45,6 +45,12 @@ class Anchor:
         return self.start <= other.end and other.start <= self.end
 
 
+def split_lines_off(value: str) -> tuple[str, str]:
+    """The path, and the `:LINES` after it, if any."""
+    lines = _LINES.search(value)
+    return (value[: lines.start()], lines[0]) if lines else (value, "")
+
+
 def _normal_path(path: str) -> str:
     path = path.replace("\\", "/")
     names = [name for name in path.split("/") if name not in ("", ".")]

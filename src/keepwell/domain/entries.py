@@ -84,6 +84,11 @@ class Entry(NamedTuple):
     def obsolete(self) -> bool:
         return self.obsolete_since is not None
 
+    @property
+    def warning(self) -> str | None:
+        """An entry that has been replaced needs none."""
+        return None if self.obsolete else self.stale
+
     def as_of(self, day: date | None) -> "Entry":
         """Current again, if what made it obsolete is dated after that day."""
         if day and self.obsolete_since and self.obsolete_since > day:

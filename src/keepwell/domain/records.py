@@ -1,9 +1,10 @@
 """What an import brings in, in terms that belong to no one source format."""
 
 import datetime
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+MAX_RECORDS = 100_000
 MAX_TEXT = 5_000
 MAX_TAG_LENGTH = 100
 MAX_TAGS = 64
@@ -25,6 +26,7 @@ class RecordLink:
 class RecordReference:
     type: str
     value: str
+    repo: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,30 @@ class Record:
     references: tuple[RecordReference, ...] = ()
     part_of: str | None = None
     """On the later parts of a split text, the origin of the first: a text that shrinks leaves these behind."""
+
+
+def part_origin(origin: str, number: int) -> str:
+    return origin if number == 1 else f"part:{number}:{origin}"
+
+
+def whole_of(origin: str) -> str:
+    """The origin of the first part of the same text."""
+    return origin.split(":", 2)[-1] if origin.startswith("part:") else origin
+
+
+def in_repository(record: Record, repo: str) -> Record:
+    """The record of a file in a named repository, apart from the same path in another."""
+
+    def named(origin: str) -> str:
+        return origin.replace("file:", f"file:{repo}:", 1) if whole_of(origin).startswith("file:") else origin
+
+    return replace(
+        record,
+        origin=named(record.origin),
+        part_of=record.part_of and named(record.part_of),
+        links=tuple(replace(link, target=named(link.target)) for link in record.links),
+        references=tuple(replace(reference, repo=repo) for reference in record.references),
+    )
 
 
 @dataclass(frozen=True, slots=True)

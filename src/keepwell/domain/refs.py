@@ -10,6 +10,7 @@ from keepwell.domain.text import checked
 
 MAX_REFS = 20
 MAX_VALUE_LENGTH = 2000
+SHORTEST_HASH = 7
 
 
 def _commit(value: str, field: str = "value") -> str:
@@ -76,11 +77,19 @@ class Ref:
         """What a search compares: the value without case, and for a file without its lines."""
         return (Anchor.parse(self.value).path if self.type == "file" else self.value).lower()
 
+    def is_in(self, repo: str | None) -> bool:
+        """Whether it may be about this repository, which people name with or without its host and owner."""
+        return not (self.repo and repo) or _last_name(self.repo) == _last_name(repo)
+
     def is_named_by(self, other: "Ref") -> bool:
         """Whether `other`, which may leave out the repository or shorten a hash, means this reference."""
         mine, theirs = self.value.lower(), other.value.lower()
         same_value = mine.startswith(theirs) if self.type == "commit" else mine == theirs
         return self.type == other.type and same_value and (not other.repo or _same_repo(self, other))
+
+
+def _last_name(repo: str) -> str:
+    return re.split("[/:]", repo.lower().rstrip("/"))[-1].removesuffix(".git")
 
 
 def _same_repo(one: Ref, other: Ref) -> bool:

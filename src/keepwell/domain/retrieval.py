@@ -88,6 +88,7 @@ class Hit:
     bm25: float | None  # raw; None when no word matched
     parts: Mapping[str, float]  # what each signal added to the score, by name; they sum to it
     passage: int  # the position of the best passage
+    named: bool = False  # it holds a rare identifier from the question
 
 
 @dataclass(frozen=True, slots=True)

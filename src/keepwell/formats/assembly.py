@@ -12,6 +12,7 @@ from keepwell.domain.records import (
     Record,
     RecordLink,
     RecordReference,
+    part_origin,
 )
 from keepwell.formats.drafts import Draft, Edge, Findings
 from keepwell.formats.splitting import split_text
@@ -80,7 +81,7 @@ def _parts(draft: Draft, links: list[RecordLink]) -> Iterator[Record]:
     header = f"# {title}\n\n" if title else ""
     tags = _tags(draft)
     for number, text in enumerate(split_text(body, MAX_TEXT - len(header)), 1):
-        origin = draft.origin if number == 1 else f"part:{number}:{draft.origin}"
+        origin = part_origin(draft.origin, number)
         yield Record(
             origin=origin,
             text=(header + text).rstrip(),

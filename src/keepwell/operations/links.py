@@ -98,9 +98,17 @@ def _payload(tx: ScopeWriter, link: Link) -> dict[str, str]:
     return {"from_id": ends[start].uid, "to_id": ends[end].uid, "relation_type": name}
 
 
-def add(scope: WriteScope, tx: ScopeWriter, edge: Edge, cap: int | None = None) -> bool:
+def add(
+    scope: WriteScope,
+    tx: ScopeWriter,
+    edge: Edge,
+    cap: int | None = None,
+    *,
+    label: str | None = None,
+    uid: str | None = None,
+) -> bool:
     """Connect and record it. Return whether anything changed."""
-    link, new = connect(scope, tx, edge, cap=cap)
+    link, new = connect(scope, tx, edge, label=label, uid=uid, cap=cap)
     if new:
         events.record(
             tx, Event("memory_link_created", "memory_link", link.uid, "Created memory link", _payload(tx, link))

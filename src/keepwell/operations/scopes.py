@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from keepwell.access import Caller, OwnerScope, ReadScope
 from keepwell.domain.accounts import MAX_NAME_LENGTH
 from keepwell.domain.errors import ForbiddenError, InvalidError
-from keepwell.domain.text import checked, one_line
+from keepwell.domain.text import checked, fold, one_line
 from keepwell.operations import plans
 from keepwell.search.languages import LANGUAGES
 from keepwell.storage import scope_rows
@@ -53,6 +53,23 @@ def delete_scope(scope: OwnerScope) -> None:
         raise ForbiddenError("The personal scope lasts as long as the account.")
     with scope.transaction() as tx:
         scope_rows.remove(tx.transaction, scope.id)
+
+
+def named_scope(caller: Caller, name: str) -> ReadScope:
+    """By its id or its name. With neither: the credential's default, or else its first that is not personal."""
+    name = " ".join(name.split())
+    if name.isdecimal() and len(name) < 16:
+        return caller.scope(int(name))
+    if not name and caller.credential.default_scope_id:
+        return caller.default_scope()
+    reached = caller.scopes()
+    if not name:
+        return reached[0] if reached else caller.default_scope()
+    named = [scope for scope in reached if fold(scope.info.name) == fold(name)]
+    if len(named) != 1:
+        choices = ", ".join(f"{scope.id} ({scope.info.name})" for scope in (named or reached)[:20])
+        raise InvalidError(f"names {'several scopes' if named else 'no scope'}; choose from {choices}", "scope")
+    return named[0]
 
 
 def describe_scope(scope: ReadScope) -> ScopeContext:

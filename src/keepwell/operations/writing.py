@@ -39,6 +39,8 @@ def revise(tx: ScopeWriter, entry: Entry, content: Content, embedding: Embedding
         embedding = embedding or Embedding()
         columns |= embedding.columns
         feed.store_passages(tx, entry.id, embedding, replace=True)
+    if entry.stale and _files(content) != _files(old):
+        columns["stale"] = None  # to anchor an entry anew is to confirm it
     if content != old:
         entry_rows.rewrite(tx, entry, content, **columns)
     elif columns:
@@ -47,3 +49,7 @@ def revise(tx: ScopeWriter, entry: Entry, content: Content, embedding: Embedding
         obsolete.settle(tx, [entry.id])
     if content.event_date != old.event_date:
         obsolete.settle(tx, obsolete.replaced_by(tx, [entry.id]))
+
+
+def _files(content: Content) -> set[tuple[str, str | None]]:
+    return {(ref.value, ref.at) for ref in content.refs if ref.at}

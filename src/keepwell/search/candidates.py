@@ -27,6 +27,7 @@ class Candidates:
     days: Ints
     bm25: Floats
     exact: Mask
+    named: bool  # whether the exact ones are so by an identifier
     complete: Mask  # has all the words that the question has besides its date
     in_period: Floats | None  # 0..1; None when the question names no date
     previous: Ints  # the position of the same day's entry saved just before, or -1
@@ -98,6 +99,7 @@ def gather(index: ScopeIndex, query: Query, encoded: Encoded | None) -> Candidat
         days=days,
         bm25=matches.scores[slots] * by_words,
         exact=(slots[:, None] == exact).any(axis=1),
+        named=matches.named,
         complete=matches.complete(slots, subject),
         in_period=_closeness(days, *period) if period else None,
         previous=np.where(adjacent[positions - 1], positions - 1, -1),

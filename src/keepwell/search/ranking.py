@@ -51,11 +51,11 @@ def rank(found: Candidates, feed: Feed, query: Query, encoded: Encoded | None) -
     scores = table.sum(axis=0).clip(max=1)
     order = np.lexsort((found.ids, found.days, scores))[::-1]
     order = order[(by_meaning | (found.bm25 > 0))[order]]
-    columns = (found.ids, scores, similarity * by_meaning, found.bm25, table.T, passage)
+    columns = (found.ids, scores, similarity * by_meaning, found.bm25, table.T, passage, found.exact & found.named)
     names = list(parts)
     return [
-        Hit(entry_id, score, cosine or None, bm25 or None, dict(zip(names, values, strict=False)), position)
-        for entry_id, score, cosine, bm25, values, position in zip(
+        Hit(entry_id, score, cosine or None, bm25 or None, dict(zip(names, values, strict=False)), position, named)
+        for entry_id, score, cosine, bm25, values, position, named in zip(
             *(column[order].tolist() for column in columns), strict=True
         )
     ]

@@ -31,6 +31,7 @@ class WordMatches(NamedTuple):
     rarity: list[float]  # of each asked word
     holders: list[Ints]  # of each asked word, sorted
     exact: Ints  # the slots that hold a rare identifier of the question, or all its words if one is rare
+    named: bool  # whether they are exact by an identifier
 
     def top(self, allowed: Mask, count: int) -> tuple[Ints, Floats]:
         slots = highest(self.scores * allowed, count, above=0)
@@ -115,7 +116,7 @@ class WordIndex:
                     holders.append(slots)
                     rarity.append(weight)
                 np.add.at(scores, slots, counts * (share * weight * (K1 + 1)) / (counts + self._damping.take(slots)))
-        return WordMatches(scores, rarity, holders, _exact(asked, holders, max(RARE_ENTRIES, RARE_SHARE * total)))
+        return WordMatches(scores, rarity, holders, *_exact(asked, holders, max(RARE_ENTRIES, RARE_SHARE * total)))
 
     def _lookup(self, key_ranges: Sequence[KeyRange]) -> list[tuple[Ints, Floats]]:
         """The slots and counts for each range of keys."""
@@ -146,17 +147,17 @@ def _as_one(found: list[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
     return slots, counts
 
 
-def _exact(asked: Sequence[Word], holders: list[Ints], rare: float) -> Ints:
+def _exact(asked: Sequence[Word], holders: list[Ints], rare: float) -> tuple[Ints, bool]:
     named = [slots for word, slots in zip(asked, holders, strict=True) if 0 < len(slots) <= rare and word.is_identifier]
     if named:
-        return union(named)
+        return union(named), True
     common, *others = sorted(holders, key=len) or [np.empty(0, np.intp)]
     if len(common) > rare:
-        return common[:0]
+        return common[:0], False
     for slots in others:
         if len(common):
             common = common[_among(common, slots)]
-    return common
+    return common, False
 
 
 def _among(slots: Ints, holders: Ints) -> Mask:

@@ -7,6 +7,7 @@ from datetime import date
 from sqlalchemy import ColumnElement, and_, false, func, or_, select
 
 from keepwell.domain.entries import Entry
+from keepwell.domain.refs import SHORTEST_HASH
 from keepwell.storage import entry_rows
 from keepwell.storage.entry_rows import ACTIVE, ENTRIES
 from keepwell.storage.scoped import ScopeReader
@@ -69,6 +70,12 @@ def page(
     return entry_rows.load(db, statement.order_by(*order).limit(limit).offset(offset))
 
 
+def static(db: ScopeReader, limit: int) -> list[Entry]:
+    """The current entries that are marked as lasting, the latest first."""
+    statement = ENTRIES.where(*_shown(Selection()), entries.c.static)
+    return entry_rows.load(db, statement.order_by(entries.c.id.desc()).limit(limit))
+
+
 def count(db: ScopeReader, selection: Selection) -> tuple[int, int]:
     """How many entries match, and how many of those are obsolete."""
     total, obsolete = db.all(
@@ -100,7 +107,9 @@ def referring_to(db: ScopeReader, keys: Mapping[str, str], repo: str | None) -> 
     for type, key in keys.items():
         match = stored == key
         if type == "commit":  # either side may be the shortened hash
-            match = stored.startswith(key, autoescape=True) | stored.in_([key[:n] for n in range(7, len(key))])
+            match = stored.startswith(key, autoescape=True) | stored.in_(
+                [key[:n] for n in range(SHORTEST_HASH, len(key))]
+            )
         elif type == "file":
             match |= stored.startswith(key.rstrip("/") + "/", autoescape=True)
         matches.append(and_(entry_refs.c.type == type, match))

@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from keepwell import __version__
 from keepwell.access import Caller
 from keepwell.domain.errors import KeepwellError
-from keepwell.transport.declarations import Dialect, Tool
+from keepwell.transport.declarations import Dialect, Prompt, Tool
 from keepwell.transport.requests import Turns
 
 Context = ServerRequestContext[Any]
@@ -65,6 +65,14 @@ def definition(tool: Tool) -> types.Tool:
     )
 
 
+def _prompt_definition(prompt: Prompt) -> types.Prompt:
+    arguments = [
+        types.PromptArgument(name=name, description=field.description, required=field.is_required())
+        for name, field in prompt.arguments.model_fields.items()
+    ]
+    return types.Prompt(name=prompt.name, title=prompt.title, description=prompt.description, arguments=arguments)
+
+
 def _answer(tool: Tool, caller: Caller, arguments: Any) -> types.CallToolResult:
     try:
         result, refused = tool.call(caller, arguments), False
@@ -77,6 +85,7 @@ def _answer(tool: Tool, caller: Caller, arguments: Any) -> types.CallToolResult:
 
 def mcp_server(catalog: Catalog, turns: Turns, visit_of: Callable[[Context], Visit]) -> Server[Any]:
     by_name = {tool.name: tool for tool in catalog.tools}
+    prompts = {prompt.name: prompt for dialect in catalog.dialects for prompt in dialect.prompts}
 
     async def list_tools(context: Context, _: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=list(map(definition, catalog.listed(visit_of(context)))))
@@ -86,6 +95,20 @@ def mcp_server(catalog: Catalog, turns: Turns, visit_of: Callable[[Context], Vis
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:100]}")
         caller = visit_of(context).caller
         return await turns.run(caller, lambda: _answer(tool, caller, params.arguments or {}))
+
+    async def list_prompts(_context: Context, _: Any) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=list(map(_prompt_definition, prompts.values())))
+
+    async def get_prompt(context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        if (prompt := prompts.get(params.name)) is None:
+            raise MCPError(types.INVALID_PARAMS, f"Unknown prompt: {params.name[:100]}")
+        caller = visit_of(context).caller
+        try:
+            text = await turns.run(caller, lambda: prompt.call(caller, params.arguments or {}))
+        except KeepwellError as error:
+            raise MCPError(types.INVALID_PARAMS, str(error)) from None
+        message = types.PromptMessage(role="user", content=types.TextContent(type="text", text=text))
+        return types.GetPromptResult(description=prompt.description, messages=[message])
 
     async def list_resources(_context: Context, _: Any) -> types.ListResourcesResult:
         resources = [
@@ -109,6 +132,8 @@ def mcp_server(catalog: Catalog, turns: Turns, visit_of: Callable[[Context], Vis
         instructions=catalog.instructions,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
         on_list_resources=list_resources,
         on_list_resource_templates=list_templates,
         on_read_resource=read_resource,

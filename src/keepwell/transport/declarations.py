@@ -95,7 +95,10 @@ class Tool(Action):
 
 @dataclass(kw_only=True, eq=False)
 class Endpoint(Action):
-    """A REST route. Its arguments come from the path, the query string and a JSON body."""
+    """A REST route. Its arguments come from the path, the query string and a JSON body.
+
+    A handler may return an iterator, whose items are sent as they come, a line of JSON each.
+    """
 
     methods: list[str]
     path: str
@@ -103,6 +106,13 @@ class Endpoint(Action):
 
     def counter(self, caller: Caller) -> str:
         return f"route:{caller.user.id}:{caller.credential.id}:{self.name}"
+
+
+@dataclass(kw_only=True, eq=False)
+class Prompt(Action):
+    """An MCP prompt: a text that a person picks, to put before the assistant."""
+
+    title: str
 
 
 @dataclass(kw_only=True, eq=False)
@@ -117,6 +127,14 @@ class Dialect:
     description_suffix: str = ""
     tools: list[Tool] = field(default_factory=list)
     endpoints: list[Endpoint] = field(default_factory=list)
+    prompts: list[Prompt] = field(default_factory=list)
+
+    def prompt(self, title: str) -> Callable[[Handler], Handler]:
+        def declare(handler: Handler) -> Handler:
+            self.prompts.append(Prompt(dialect=self, handler=handler, title=title))
+            return handler
+
+        return declare
 
     def tool(
         self, title: str, *, hourly: int | None = None, destructive: bool = False, always_load: bool = False

@@ -1,15 +1,19 @@
 """Declared endpoints as FastAPI routes, with their part of the OpenAPI document."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from functools import partial
+from typing import Any, get_origin
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic_core import to_json
 
 from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.transport.arguments import parse_json
 from keepwell.transport.declarations import Dialect, Endpoint
 from keepwell.transport.requests import Json, caller_of, refusal, turns_of
 
+JSON_LINES = "application/x-ndjson"
 SECURITY_SCHEMES = {"bearer": {"type": "http", "scheme": "bearer", "description": "An API key or an access token."}}
 _REFUSALS = {
     400: "An argument is missing or wrong.",
@@ -27,7 +31,9 @@ def router_for(dialect: Dialect, refusal_shape: type) -> APIRouter:
     for endpoint in dialect.endpoints:
         returns = endpoint.hints["return"]
         responses: dict[int | str, dict[str, Any]] = {
-            200: {"model": None if returns is Response else returns},
+            200: {"content": {JSON_LINES: {}}}
+            if get_origin(returns) is Iterator
+            else {"model": None if returns is Response else returns},
             413: {"description": "The body is over its limit."},
         }
         responses |= {status: {"description": text, "model": refusal_shape} for status, text in _REFUSALS.items()}
@@ -66,6 +72,9 @@ def _handler(endpoint: Endpoint) -> Callable[[Request], Awaitable[Response]]:
     async def handle(request: Request) -> Response:
         def work() -> Response:
             result = endpoint.call(caller, _arguments(request, body))
+            if isinstance(result, Iterator):
+                lines = _lines(result, endpoint, partial(turns_of(request).run, caller))
+                return StreamingResponse(lines, media_type=JSON_LINES, headers={"X-Accel-Buffering": "no"})
             return result if isinstance(result, Response) else Json(result)
 
         try:
@@ -76,6 +85,17 @@ def _handler(endpoint: Endpoint) -> Callable[[Request], Awaitable[Response]]:
             return refusal(request, error, endpoint.dialect.refusal(error))
 
     return handle
+
+
+async def _lines(
+    items: Iterator[Any], endpoint: Endpoint, in_turn: Callable[[Callable[[], Any]], Awaitable[Any]]
+) -> AsyncIterator[bytes]:
+    """The status is sent by now, so a refusal becomes the last line."""
+    try:
+        while (item := await in_turn(lambda: next(items, None))) is not None:
+            yield to_json(item) + b"\n"
+    except KeepwellError as error:
+        yield to_json(endpoint.dialect.refusal(error)) + b"\n"
 
 
 def _arguments(request: Request, body: bytes) -> dict[str, Any]:

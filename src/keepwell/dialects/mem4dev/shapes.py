@@ -124,8 +124,8 @@ def summary(entry: Entry, hit: Hit | None = None, *, explain: bool = False) -> S
         "obsolete": entry.obsolete,
         "replaced_by": entry.replaced_by,
     }
-    if entry.stale:
-        shaped["stale"] = entry.stale
+    if entry.warning:
+        shaped["stale"] = entry.warning
     if hit:
         shaped["score"] = round(hit.score, 6)
     if hit and explain:

@@ -65,7 +65,9 @@ entries = numbered(
     Column("last_accessed_at", Double),
     Column("last_decayed_at", Double),
     Column("origin", Text),
+    Column("origin_digest", Text),
     Column("stale", Text),
+    Column("refs_now", JSON(none_as_null=True)),  # of a stale entry: its file references once it is confirmed
     required("digest", Text),
     required("model", Text),  # what made the vectors; empty if nothing has
     required("passages", Integer),

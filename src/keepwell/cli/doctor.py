@@ -1,0 +1,106 @@
+"""`keepwell doctor`."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import typer
+
+from keepwell import __version__
+from keepwell.cli.output import say, say_json
+from keepwell.cli.session import JsonOption, remote
+from keepwell.client import assistants
+from keepwell.client.connection import Connection, RefusedError
+from keepwell.client.git import GitError, NotARepositoryError, Repository
+from keepwell.client.target import Target, find_target
+from keepwell.domain.errors import KeepwellError, UnavailableError
+
+_MARKS = {"ok": ("ok      ", "green"), "note": ("note    ", "yellow"), "problem": ("problem ", "red")}
+
+
+class Check(NamedTuple):
+    state: Literal["ok", "note", "problem"]
+    finding: str
+    remedy: str = ""
+
+
+def _scope(connection: Connection, target: Target) -> Iterator[Check]:
+    found: Any = connection.call("GET", "/api/keepwell/scope", scope=target.scope)
+    yield Check("ok", f"You are {found['user']}, in scope {found['scope_id']} ({found['scope_name']}).")
+    if not found["can_write"]:
+        yield Check("note", "You can read this scope but not write to it.", "Use a key with write access to save.")
+    yield Check("problem", found["notice"]) if found["notice"] else Check("ok", "Search by meaning is on.")
+    if found["version"] != __version__:
+        yield Check(
+            "note", f"The server is version {found['version']}, and this is {__version__}.", "Upgrade the older."
+        )
+
+
+def _local(target: Target) -> Iterator[Check]:
+    from keepwell.cli import local
+    from keepwell.cli.in_process import in_process
+
+    with in_process(needs_model=True) as connection:
+        yield Check("ok", f"No server is named, so commands use the data folder {local.read_settings().data_dir}.")
+        yield from _scope(connection, target)
+    yield Check(
+        "note", "Hooks stay silent without a server.", "Run `keepwell serve`, and connect with --url and --key."
+    )
+
+
+def _server(target: Target) -> Iterator[Check]:
+    try:
+        first, *others = _scope(remote(target), target)
+        yield from (Check("ok", f"{target.url} answers (named by {target.source})."), first, *others)
+    except UnavailableError as error:
+        yield Check("problem", str(error), f"Start it with `keepwell serve`, or correct its URL in {target.source}.")
+    except RefusedError as error:
+        renew = f"Make a key in the web app, and run: keepwell connect CLIENT --url {target.url} --key KEY"
+        yield Check("problem", str(error), renew if error.status == 401 else "Check the URL, and the scope's name.")
+
+
+def _memory() -> Iterator[Check]:
+    try:
+        target = find_target(Path.cwd())
+        if target.ignored:
+            yield Check("problem", target.ignored)
+        yield from _server(target) if target.url else _local(target)
+    except KeepwellError as error:
+        yield Check("problem", str(error))
+
+
+def _surroundings() -> Iterator[Check]:
+    project = Path.cwd()
+    try:
+        repository = Repository.find(project)
+        project = repository.root
+        if repository.is_shallow():
+            yield Check("problem", "This clone is shallow, so `why` and `check` lack history.", "git fetch --unshallow")
+        else:
+            yield Check("ok", f"This is the repository {repository.name()}.")
+    except NotARepositoryError:
+        yield Check("note", "This folder is in no git repository, which `why` and `check` need.")
+    except GitError as error:
+        yield Check("problem", str(error))
+    if connected := [name for name in assistants.ASSISTANTS if assistants.is_connected(name, project)]:
+        yield Check("ok", f"Connected: {', '.join(connected)}.")
+    else:
+        yield Check(
+            "note", "No assistant's settings name Keepwell.", f"keepwell connect {'|'.join(assistants.ASSISTANTS)}"
+        )
+    if not shutil.which("keepwell"):
+        yield Check("note", "`keepwell` is not on the PATH, where hooks look for it.", "Add its folder to the PATH.")
+
+
+def doctor(as_json: JsonOption = False) -> None:
+    """Say what is wrong with the set-up, and how to mend it. Exits with 1 if there is a problem."""
+    checks = [*_memory(), *_surroundings()]
+    if as_json:
+        say_json([check._asdict() for check in checks])
+    else:
+        for check in checks:
+            say(_MARKS[check.state], check.finding)
+            if check.remedy:
+                say((check.remedy, "bold"), indent=8)
+    raise typer.Exit(any(check.state == "problem" for check in checks))

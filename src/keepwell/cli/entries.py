@@ -1,0 +1,148 @@
+"""`keepwell add`, `search` and `show`."""
+
+import sys
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from keepwell.cli.output import counted, say, say_heading, say_json, warn
+from keepwell.cli.session import JsonOption, ScopeOption, session
+from keepwell.client.anchoring import Checkout
+from keepwell.domain.entries import Content
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.excerpts import gist
+from keepwell.domain.refs import Ref
+
+Tags = Annotated[list[str] | None, typer.Option("--tag", help="Repeatable, or with commas between them.")]
+
+
+def _refs(files: list[str], commits: list[str], **others: list[str] | None) -> list[Ref]:
+    refs = [Ref.parse(type, value) for type, values in others.items() for value in values or ()]
+    if files or commits:
+        checkout = Checkout(Path.cwd())
+        refs += [Ref("commit", checkout.repository.commit(commit), checkout.name) for commit in commits]
+        refs += [checkout.pinned(checkout.anchor(file)) for file in files]
+    for ref in refs:
+        if ref.type == "file" and not ref.at:
+            warn(f"{ref.value} has uncommitted changes, so `keepwell check` cannot watch it. Commit, and add it again.")
+    return refs
+
+
+def add(
+    text: Annotated[str, typer.Argument(help="Markdown, up to 5,000 characters. `-` reads standard input.")],
+    tags: Tags = None,
+    day: Annotated[str | None, typer.Option("--date", help="When it was decided.", show_default="today")] = None,
+    file: Annotated[list[str] | None, typer.Option(metavar="PATH[:LINES]", help="Anchor it to this code.")] = None,
+    commit: Annotated[list[str] | None, typer.Option(help="A commit behind it, such as HEAD.")] = None,
+    pr: Annotated[list[str] | None, typer.Option(help="A pull request's number.")] = None,
+    issue: Annotated[list[str] | None, typer.Option(help="An issue's key or number.")] = None,
+    replaces: Annotated[list[int] | None, typer.Option(metavar="ID", help="An entry that this overturns.")] = None,
+    implements: Annotated[
+        list[int] | None, typer.Option(metavar="ID", help="A decision that this carries out.")
+    ] = None,
+    caused_by: Annotated[list[int] | None, typer.Option(metavar="ID", help="An entry that led to this.")] = None,
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Save a decision, a fact or a note."""
+    try:
+        text = sys.stdin.buffer.read().decode("utf-8-sig") if text == "-" else text
+    except UnicodeDecodeError:
+        raise InvalidError("Standard input is not UTF-8 text.") from None
+    linked = {"replaces": replaces, "implements": implements, "caused_by": caused_by}
+    entry = {
+        "entry_text": text,
+        "event_date": day,
+        "tags": tags,
+        "refs": _refs(file or [], commit or [], pull_request=pr, issue=issue),
+        "relations": [{"type": type, "target": id} for type, ids in linked.items() for id in ids or ()],
+    }
+    with session(scope, needs_model=True) as server:
+        answer = server.call("POST", "/api/v1/entries/bulk", entries=[entry])
+    (result,) = answer["results"]
+    if not result["ok"]:
+        raise InvalidError(result["error"]["message"].removeprefix("entries[0]."))
+    if as_json:
+        say_json(result)
+    else:
+        say(
+            "Already saved as " if result["duplicate"] else "Saved ",
+            (f"#{result['entry_id']}", "cyan"),
+            f" in {server.scope_name}.",
+        )
+        for similar in result["similar"]:
+            if similar["id"] not in (replaces or ()):
+                say("It resembles ", (f"#{similar['id']} ", "cyan"), similar["title"], indent=2)
+    for message in filter(None, [answer.get("notice"), *(error["message"] for error in result["link_errors"])]):
+        warn(message)
+    raise typer.Exit(bool(result["link_errors"]))
+
+
+def _content(entry: Mapping[str, Any]) -> Content:
+    return Content(text=entry["entry_text"], given_title=entry["title"], event_date=date.min)
+
+
+def search(
+    question: Annotated[list[str] | None, typer.Argument(help="Plain words. With none, the latest are listed.")] = None,
+    tags: Tags = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="Only entries from this day on.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="DATE", help="Only entries up to this day.")] = None,
+    as_of: Annotated[str | None, typer.Option(metavar="DATE", help="What was believed on that day.")] = None,
+    ref: Annotated[str | None, typer.Option(help="Only entries that refer to this path, commit or issue.")] = None,
+    obsolete: Annotated[bool, typer.Option("--obsolete", help="Include obsolete entries.")] = False,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=20, help="How many to show.")] = 5,
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find entries by meaning, words and dates."""
+    conditions = {"tags": tags, "date_from": since, "date_to": until, "as_of": as_of, "ref": ref and {"value": ref}}
+    with session(scope, needs_model=bool(question)) as server:
+        answer = server.call(
+            "POST",
+            "/api/v1/entries/search",
+            question=" ".join(question or ()),
+            include_obsolete=obsolete,
+            limit=limit,
+            **conditions,
+        )
+    if as_json:
+        return say_json(answer)
+    for entry in answer["entries"]:
+        content = _content(entry)
+        say_heading(entry, content.label)
+        if excerpt := gist(content):
+            say(excerpt, indent=2)
+    if not answer["entries"]:
+        say(f"Nothing in {server.scope_name} matches.")
+    if omitted := answer["omitted_obsolete"]:
+        say((f"{counted(omitted, 'obsolete entry', 'obsolete entries')} left out: see --obsolete.", "dim"))
+    if question and "notice" in answer:
+        warn(answer["notice"])
+    return None
+
+
+def show(
+    entry_id: Annotated[str, typer.Argument(metavar="ID", help="The entry's number.")],
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print an entry whole, with its links and references."""
+    with session(scope) as server:
+        entries = server.call("GET", "/api/v1/entries", entry_id=entry_id.strip().removeprefix("#") or "#")["entries"]
+        if not entries:
+            raise InvalidError(f"Entry {entry_id} is archived.")
+        (entry,) = entries
+        related = server.call("GET", "/api/v1/entries/related", entry_id=entry["id"], include_obsolete=True, limit=50)
+    if as_json:
+        return say_json(entry)
+    say_heading(entry, _content(entry).label)
+    say("\n", entry["entry_text"].removeprefix(f"# {entry['title']}\n").strip(), "\n")
+    for other in related["entries"]:
+        say((other["relation"].replace("_", " "), "dim"), (f" #{other['id']} ", "cyan"), other["title"])
+    for ref in entry["refs"]:
+        at = f" at {ref['at'][:10]}" if "at" in ref else ""
+        say((ref["type"].replace("_", " "), "dim"), f" {ref['value']}", (at, "dim"))
+    return None

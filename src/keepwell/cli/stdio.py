@@ -1,0 +1,22 @@
+"""MCP on standard input and output, from the data folder of this machine, as its owner."""
+
+import anyio
+from mcp.server.stdio import stdio_server
+
+from keepwell.access import acting_as
+from keepwell.app import CATALOG
+from keepwell.cli import local
+from keepwell.operations import accounts
+from keepwell.transport.catalog import Visit, mcp_server
+from keepwell.transport.requests import Turns
+from keepwell.worker import Worker
+
+
+def serve_stdio(toolset: str) -> None:
+    async def serve(visit: Visit) -> None:
+        server = mcp_server(CATALOG, Turns(), lambda _: visit)
+        async with stdio_server() as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
+
+    with local.opened() as runtime, Worker(runtime).running():
+        anyio.run(serve, Visit(acting_as(runtime, accounts.owner(runtime)), toolset))

@@ -1,0 +1,91 @@
+"""Calling a server's routes. Hooks run on every prompt, so this imports only what starts quickly."""
+
+import http.client
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, suppress
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from keepwell.domain.errors import KeepwellError, UnavailableError
+
+TIMEOUT_SECONDS = 300
+
+
+class RefusedError(KeepwellError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def encoded(arguments: Mapping[str, Any]) -> bytes:
+    """As JSON, with dataclasses as objects and dates as text."""
+
+    def plain(value: Any) -> Any:
+        fields = getattr(value, "__dataclass_fields__", None)
+        return {name: getattr(value, name) for name in fields} if fields else str(value)
+
+    # Half a surrogate pair goes as its escape, for the server to name the field that holds it.
+    return json.dumps(arguments, default=plain, ensure_ascii=False).encode(errors="backslashreplace")
+
+
+class Connection(ABC):
+    @abstractmethod
+    def send(self, method: str, path: str, arguments: Mapping[str, Any]) -> Iterable[bytes]:
+        """The answer's body, line by line."""
+
+    def call(self, method: str, path: str, /, **arguments: Any) -> Any:
+        (answer,) = self.stream(method, path, **arguments)
+        return answer
+
+    def stream(self, method: str, path: str, /, **arguments: Any) -> Iterator[Any]:
+        given = {name: value for name, value in arguments.items() if value is not None}
+        for line in self.send(method, path, given):
+            try:
+                item = json.loads(line)
+            except ValueError:
+                raise UnavailableError("The answer is not Keepwell's. Check the server's URL.") from None
+            if "error" in item:
+                raise KeepwellError(item["error"]["message"])
+            yield item
+
+
+class Remote(Connection):
+    """Redirects are not followed, so the key goes to this address alone."""
+
+    def __init__(self, url: str, key: str | None, timeout: float = TIMEOUT_SECONDS) -> None:
+        self.url, self._key, self._timeout = url, key, timeout
+
+    def send(self, method: str, path: str, arguments: Mapping[str, Any]) -> Iterator[bytes]:
+        if method == "GET":
+            return self.exchange(method, f"{path}?{urlencode(arguments, errors='replace')}")
+        return self.exchange(method, path, encoded(arguments))
+
+    def exchange(
+        self, method: str, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
+    ) -> Iterator[bytes]:
+        address = urlsplit(self.url)
+        kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
+        sent = {"Content-Type": "application/json", **(headers or {})}
+        if self._key:
+            sent["Authorization"] = f"Bearer {self._key}"
+        try:
+            with closing(kind(address.netloc, timeout=self._timeout)) as connection:
+                with suppress(BrokenPipeError):  # the server refused before it had read it all, and says why
+                    connection.request(method, path, body, sent)
+                answer = connection.getresponse()
+                if answer.status >= 300:
+                    raise RefusedError(self._reason(answer), answer.status)
+                yield from answer
+        except (OSError, http.client.HTTPException) as error:
+            raise UnavailableError(f"{self.url} cannot be reached: {error}. Is the server running?") from error
+
+    def _reason(self, answer: http.client.HTTPResponse) -> str:
+        if moved := answer.getheader("Location"):
+            return f"{self.url} redirects to {moved}. Connect to that server instead."
+        with suppress(ValueError, KeyError, TypeError):
+            refusal = json.loads(answer.read())
+            error = refusal.get("error_description") or refusal["error"]
+            return str(error if isinstance(error, str) else error["message"])
+        return f"{self.url} answered {answer.status} {answer.reason}."

@@ -1,0 +1,24 @@
+"""Writing a settings file."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+
+def replace_file(file: Path, text: str) -> None:
+    """A program that is running never sees half a file. A new file is private to the user."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
+    draft = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            # Half a surrogate pair, which JSON allows, goes back as the escape that it was.
+            stream.write(text.encode(errors="backslashreplace"))
+            stream.flush()
+            os.fsync(descriptor)
+        if file.exists():
+            shutil.copymode(file, draft)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,122 @@
+"""Which server a command talks to. A repository can name one, but only its user can trust it."""
+
+import json
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import platformdirs
+
+from keepwell.domain.errors import InvalidError
+
+PROJECT_FILE = ".keepwell.toml"
+_URL = re.compile(r"(?:(https?)://)?([\w.-]+|\[[0-9a-f:]+\])(?::(\d{1,5}))?(?:/mcp)?/*", re.ASCII)
+
+
+class Project(NamedTuple):
+    """What a repository's committed file says."""
+
+    file: Path | None = None
+    server: str | None = None
+    scope: str | None = None
+
+
+class Saved(NamedTuple):
+    """The servers that the user has connected to, with their keys."""
+
+    usual: str | None
+    keys: dict[str, str | None]
+
+
+class Target(NamedTuple):
+    url: str | None  # None for the data folder on this machine
+    key: str | None
+    scope: str | None
+    source: str  # what chose it
+    ignored: str | None = None  # why the repository's own choice was not followed
+
+
+def normal_url(url: str, field: str) -> str:
+    """A server's origin, from its address as people copy it."""
+    found = _URL.fullmatch(url.strip().lower())
+    if not found or int(found[3] or 0) > 65_535:
+        raise InvalidError("must be a server's address, like https://memory.example.com", field)
+    scheme, host, port = found.groups()
+    scheme = scheme or ("http" if host in ("localhost", "127.0.0.1", "[::1]") else "https")
+    return f"{scheme}://{host}" + (
+        f":{port}" if port and (scheme, port) not in (("http", "80"), ("https", "443")) else ""
+    )
+
+
+def normal_key(key: str, field: str) -> str | None:
+    key = re.sub(r"(?i)^bearer\s+", "", key.strip())
+    if not (key.isascii() and key.isprintable()):
+        raise InvalidError("holds characters that no key has", field)
+    return key or None
+
+
+def project_of(folder: Path) -> Project:
+    """The nearest project file, up to the repository's root."""
+    for parent in (folder, *folder.parents):
+        if (file := parent / PROJECT_FILE).is_file():
+            return _read_project(file)
+        if (parent / ".git").exists():
+            break
+    return Project()
+
+
+def _read_project(file: Path) -> Project:
+    try:
+        written = tomllib.loads(file.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InvalidError(f"cannot be read: {error}", str(file)) from None
+    settings = {{"url": "server"}.get(name.lower(), name.lower()): str(value) for name, value in written.items()}
+    if unknown := settings.keys() - {"server", "scope"}:
+        raise InvalidError(f"takes only `server` and `scope`, and never a key, but has `{min(unknown)}`", str(file))
+    server = settings.get("server")
+    return Project(file, server and normal_url(server, f"{file}: server"), settings.get("scope"))
+
+
+def saved_file() -> Path:
+    return platformdirs.user_config_path("keepwell", appauthor=False) / "servers.json"
+
+
+def read_saved() -> Saved:
+    try:
+        saved: Any = json.loads(saved_file().read_bytes())
+        return Saved(saved["usual"], dict(saved["keys"]))
+    except FileNotFoundError:
+        return Saved(None, {})
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InvalidError("cannot be read. Delete it, and run `keepwell connect` again.", str(saved_file())) from None
+
+
+def remember(url: str, key: str | None) -> None:
+    """Trust a server from now on, and use it wherever no other is named."""
+    from keepwell.client.files import replace_file
+
+    saved = Saved(url, read_saved().keys | {url: key})
+    replace_file(saved_file(), json.dumps(saved._asdict(), indent=2) + "\n")
+
+
+def find_target(folder: Path) -> Target:
+    project, saved = project_of(folder), read_saved()
+    if given := os.environ.get("KEEPWELL_URL", "").strip():
+        url = normal_url(given, "KEEPWELL_URL")
+        key = normal_key(os.environ.get("KEEPWELL_KEY", ""), "KEEPWELL_KEY") or saved.keys.get(url)
+        return Target(url, key, project.scope if project.server in (None, url) else None, "KEEPWELL_URL")
+    if project.server in saved.keys:
+        return Target(project.server, saved.keys[project.server], project.scope, str(project.file))
+    if project.server:
+        ignored = (
+            f"{project.file} names {project.server}, which you have not connected to. If you trust it, run: "
+            f"keepwell connect CLIENT --url {project.server} --key KEY"
+        )
+        if saved.usual is None:
+            raise InvalidError(ignored)
+        return Target(saved.usual, saved.keys.get(saved.usual), None, str(saved_file()), ignored)
+    if saved.usual:
+        return Target(saved.usual, saved.keys.get(saved.usual), project.scope, str(saved_file()))
+    return Target(None, None, project.scope, "no server is named")

@@ -1,0 +1,127 @@
+"""Entries and the code that they are anchored to."""
+
+from datetime import date
+from typing import Annotated
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from keepwell.access import ReadScope, WriteScope
+from keepwell.dialects.native.dialect import API, native
+from keepwell.domain.entries import Entry
+from keepwell.domain.excerpts import gist
+from keepwell.domain.refs import MAX_REFS, Ref
+from keepwell.operations import anchors
+from keepwell.operations.anchors import Trail
+from keepwell.settings import MEGABYTE
+from keepwell.transport.arguments import Arguments, Listed, Natural, NumberAsText, Positive, Text
+
+PAGE = 500
+
+
+class Summary(TypedDict):
+    id: int
+    title: str
+    gist: str
+    event_date: date
+    author: str | None
+    obsolete: bool
+    replaced_by: int | None
+    stale: str | None
+    files: list[Ref]
+
+
+class Anchored(TypedDict):
+    entries: list[Summary]
+    has_more: bool
+
+
+class Via(TypedDict):
+    entry_id: int
+    relation: str
+
+
+class Lead(Summary):
+    matched: list[Ref]
+    via: Via | None
+
+
+class Leads(TypedDict):
+    entries: list[Lead]
+
+
+class Done(TypedDict):
+    entry_id: int
+
+
+class FileInput(Arguments):
+    value: Text
+    repo: Text | None = None
+    title: Text | None = None
+    at: Text | None = None
+
+    def ref(self) -> Ref:
+        return Ref.parse("file", self.value, self.repo, self.title, self.at)
+
+
+Files = Annotated[Listed[FileInput], Field(max_length=MAX_REFS, description="All of its file references, as of now.")]
+
+
+def _summary(entry: Entry) -> Summary:
+    content = entry.content
+    return {
+        "id": entry.id,
+        "title": content.label,
+        "gist": gist(content),
+        "event_date": content.event_date,
+        "author": entry.author,
+        "obsolete": entry.obsolete,
+        "replaced_by": entry.replaced_by,
+        "stale": entry.warning,
+        "files": [ref for ref in content.refs if ref.type == "file"],
+    }
+
+
+@native.route("GET", f"{API}/anchored")
+def list_anchored(scope: ReadScope, after: Annotated[Natural, Field(description="The last id seen.")] = 0) -> Anchored:
+    """List the entries that have a file reference, 500 at a time, by id."""
+    entries = anchors.anchored(scope, after, PAGE + 1)
+    return {"entries": list(map(_summary, entries[:PAGE])), "has_more": len(entries) > PAGE}
+
+
+@native.route("POST", f"{API}/why", max_body_bytes=8 * MEGABYTE)
+def explain_code(
+    scope: ReadScope,
+    repo: Text | None = None,
+    anchored: Annotated[Listed[Positive] | None, Field(description="Entries whose references lie on the code.")] = None,
+    commits: Annotated[Listed[Text] | None, Field(description="Full hashes.")] = None,
+    tickets: Annotated[
+        Listed[Annotated[Text, NumberAsText]] | None, Field(description="Pull requests, issues.")
+    ] = None,
+) -> Leads:
+    """List the decisions behind some code, given what its history names. What is current comes first."""
+    trail = Trail(repo=repo, anchored=anchored or (), commits=commits or (), tickets=tickets or ())
+    return {
+        "entries": [
+            Lead(
+                **_summary(lead.entry),
+                matched=lead.refs,
+                via=lead.via and Via(entry_id=lead.via.entry_id, relation=lead.via.relation),
+            )
+            for lead in anchors.behind(scope, trail)
+        ]
+    }
+
+
+@native.route("POST", f"{API}/stale")
+def mark_stale(scope: WriteScope, entry_id: Positive, reason: Text, files: Files | None = None) -> Done:
+    """Flag an entry whose code has changed. Every answer warns of it until it is confirmed or replaced."""
+    anchors.mark_stale(scope, entry_id, reason, [file.ref() for file in files or ()])
+    return {"entry_id": entry_id}
+
+
+@native.route("POST", f"{API}/confirm")
+def confirm_entry(scope: WriteScope, entry_id: Positive, files: Files | None = None) -> Done:
+    """Say that an entry still holds. It is anchored to `files`, or else to the code as it was when it was flagged."""
+    anchors.confirm(scope, entry_id, [file.ref() for file in files or ()])
+    return {"entry_id": entry_id}

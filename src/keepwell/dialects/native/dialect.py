@@ -1,0 +1,36 @@
+"""What all of Keepwell's own routes share."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from keepwell.access import Caller, ReadScope
+from keepwell.operations import scopes
+from keepwell.transport.arguments import NumberAsText, text_of
+from keepwell.transport.declarations import Dialect
+
+API = "/api/keepwell"
+
+ScopeName = Annotated[str, NumberAsText, text_of(200), Field(description="Its id or name; else the usual one.")]
+
+
+class Problem(TypedDict):
+    message: str
+
+
+class Refusal(TypedDict):
+    error: Problem
+
+
+def _locate(caller: Caller, /, **scope_arguments: Any) -> ReadScope:
+    return scopes.named_scope(caller, scope_arguments["scope"])
+
+
+native = Dialect(
+    name="keepwell",
+    toolset="core",
+    locate=_locate,
+    scope_arguments={"scope": (ScopeName, "")},
+    refusal=lambda error: Refusal(error=Problem(message=str(error))),
+)
