@@ -50,6 +50,12 @@ def arguments_for(action, scope_id, near, far):
     ref = {"type": "issue", "value": "LEDGER-1"}
     by_name = {
         "scope_id": scope_id,
+        "scope": scope_id,
+        "records": [{"origin": "file:ledger.md", "text": "# Ledger imported"}],
+        "dry_run": False,
+        "files": [{"value": "ledger.py", "at": "abcdef0"}],
+        "anchored": [far.entries[0].id],
+        "tickets": ["LEDGER-1"],
         "entry_id": near.entries[0].id,
         "attachment_id": near.attachment_id,
         "replaced_by": far.entries[1].id,
@@ -130,7 +136,7 @@ def test_a_credential_reaches_nothing_in_a_scope_that_it_lacks(server, person, v
             for arguments in arguments_for(action, scope_id, near, theirs):
                 refused, answer = call(http, action, arguments)
                 assert SECRET not in answer
-                assert refused or arguments.get("scope_id") != theirs.scope_id
+                assert refused or theirs.scope_id not in (arguments.get("scope_id"), arguments.get("scope"))
 
     assert [rows_of(server, theirs.scope_id) for theirs in victim.stocks] == before
     assert SECRET not in str(rows_of(server, own.scope_id))

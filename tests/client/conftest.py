@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.client.checkout import Checkout
+from tests.support.checkout import Checkout
 
 
 @pytest.fixture(autouse=True)

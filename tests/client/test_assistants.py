@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from keepwell.client.assistants import ASSISTANTS, HttpServer, SettingsError, StdioServer, connect, snippet
-from tests.client.checkout import Checkout
+from tests.support.checkout import Checkout
 
 URL = "https://memory.example.com/mcp"
 KEYED = HttpServer(URL, "kw_secret")

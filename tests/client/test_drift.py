@@ -2,7 +2,7 @@ import pytest
 
 from keepwell.client.drift import AnchorNotFoundError, Drift, Tracker
 from keepwell.domain.anchors import Anchor
-from tests.client.checkout import Checkout, function
+from tests.support.checkout import Checkout, function
 
 MIX, BAKE, COOL = map(function, ("mix", "bake", "cool"))
 EDITED = BAKE.replace("30", "45")

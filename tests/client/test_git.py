@@ -4,7 +4,7 @@ import pytest
 
 from keepwell.client.git import GitMissingError, NotARepositoryError, Repository, ShallowCloneError, UnknownCommitError
 from keepwell.domain.errors import InvalidError
-from tests.client.checkout import Checkout
+from tests.support.checkout import Checkout
 
 
 def test_a_repository_is_found_from_a_subfolder(checkout: Checkout) -> None:

@@ -4,7 +4,7 @@ from keepwell.client.git import ShallowCloneError
 from keepwell.client.history import History, history
 from keepwell.domain.anchors import Anchor
 from keepwell.domain.errors import InvalidError, NotFoundError
-from tests.client.checkout import Checkout, function
+from tests.support.checkout import Checkout, function
 
 MIX, BAKE = function("mix"), function("bake")
 

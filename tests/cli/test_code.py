@@ -1,0 +1,127 @@
+import pytest
+
+from keepwell.operations import anchors
+from tests.support.checkout import function
+from tests.support.clients import ids
+
+
+@pytest.fixture
+def shop(checkout):
+    """`pay` is on lines 1-4, and `ship` on 5-8."""
+    checkout.first = checkout.commit("Take payments (#12)", {"src/shop.py": function("pay")})
+    checkout.second = checkout.commit("SHOP-7 Ship orders", {"src/shop.py": function("pay") + function("ship")})
+    return checkout
+
+
+def stale_ids(keepwell, *arguments, code=1):
+    return [entry["id"] for entry in keepwell.json("check", *arguments, code=code)["stale"]]
+
+
+def test_why_finds_entries_by_file_commit_pull_request_and_issue_through_a_rename(keepwell, shop, ana):
+    by_lines = keepwell.add("Lines", "--file", "src/shop.py:1-4")
+    by_folder = keepwell.add("Folder", "--file", "src")
+    by_commit = ana.save("Commit", refs=[{"type": "commit", "value": shop.first[:8], "repo": "acme/Bakery"}])
+    by_pull_request, by_issue = keepwell.add("Pull", "--pr", "#12"), keepwell.add("Issue", "--issue", "shop-7")
+    ana.save("Elsewhere", refs=[{"type": "pull_request", "value": "12", "repo": "acme/other"}])
+    ana.save("Another commit", refs=[{"type": "commit", "value": shop.first[:7] + "0" * 20}])
+    shop.move("src/shop.py", "src/store.py")
+    shop.commit("Rename")
+    shop.commit("Add a header", {"src/store.py": "import os\n\n" + function("pay") + function("ship")})
+
+    assert set(ids(keepwell.json("why", "src/store.py:4"))) == {by_lines, by_folder, by_commit, by_pull_request}
+    assert set(ids(keepwell.json("why", "src/store.py:8"))) == {by_folder, by_issue}
+    assert len(ids(keepwell.json("why", "src/store.py"))) == 5
+
+
+def test_why_follows_links_and_puts_what_is_current_first(keepwell, shop, monkeypatch):
+    outage = keepwell.add("The bank locked cards", "--date", "2025-01-01")
+    old = keepwell.add("Retry five times", "--caused-by", outage, "--date", "2025-01-02")
+    work = keepwell.add("Added retries", "--implements", old, "--commit", shop.first, "--date", "2025-01-03")
+    new = keepwell.add("Retry three times", "--replaces", old)
+    keepwell.add("Other work", "--implements", old)
+    monkeypatch.chdir(shop.root / "src")
+
+    assert ids(keepwell.json("why", "shop.py:2")) == [work, new, outage, old]
+    shown = keepwell("why", "src/shop.py:2").out
+    assert all(part in shown for part in (f"commit {shop.first[:10]}", f"replaces #{old}", f"led to #{old}"))
+
+
+def test_why_shows_the_commits_when_no_entry_is_behind_the_code(keepwell, shop):
+    assert "SHOP-7 Ship orders" in keepwell("why", "src/shop.py:6").out
+    assert "only 8 lines" in keepwell("why", "src/shop.py:60").err
+
+
+def test_check_passes_moved_code_and_fails_changed_or_deleted_code(keepwell, shop):
+    pay, ship = (
+        keepwell.add(name, "--file", f"src/shop.py:{lines}") for name, lines in [("Pay", "1-4"), ("Ship", "5-8")]
+    )
+    shop.move("src/shop.py", "src/store.py")
+    shop.commit("Reorder", {"src/store.py": function("ship") + "\n\n" + function("pay")})
+    assert stale_ids(keepwell, code=0) == []
+
+    shop.commit("Change one, drop one", {"src/store.py": function("pay").replace("30", "45")})
+    assert stale_ids(keepwell) == [pay, ship]
+    shown = keepwell("check").out
+    assert all(part in shown for part in ("-    pay_b = 30", "+    pay_b = 45", "src/shop.py:5-8 is gone"))
+
+    keepwell.add("Nothing ships", "--replaces", ship)
+    assert stale_ids(keepwell) == [pay]
+
+
+@pytest.mark.parametrize("by", ["the command", "the web app", "an assistant"])
+def test_a_mark_warns_until_the_entry_is_confirmed(keepwell, shop, ana, by):
+    entry = keepwell.add("Wait 30 seconds for the bank", "--file", "src/shop.py:1-4")
+    head = shop.commit("Wait longer", {"src/shop.py": "import os\n" + function("pay").replace("30", "45")})
+    assert stale_ids(keepwell) == [entry]
+    assert "stale" not in ana.get(entry)
+
+    assert stale_ids(keepwell, "--mark") == [entry]
+    assert "src/shop.py:1-4 has changed" in ana.search("bank")["entries"][0]["stale"]
+    assert "May be stale" in keepwell("search", "bank").out
+
+    if by == "the command":
+        keepwell("check", "--confirm", entry)
+    elif by == "the web app":
+        anchors.confirm(ana.scope, entry)
+    else:
+        old, new = (
+            {"type": "file", "value": "src/shop.py:1-4"},
+            {"type": "file", "value": "src/shop.py:2-5", "at": head},
+        )
+        ana.call("link_entries", entry_id=entry, remove_refs=[old], add_refs=[new])
+    assert "stale" not in ana.get(entry)
+    assert [(ref["value"], ref["at"]) for ref in ana.get(entry)["refs"]] == [("src/shop.py:2-5", head)]
+    assert stale_ids(keepwell, code=0) == []
+
+
+def test_replacing_a_marked_entry_ends_its_warning(keepwell, shop, ana):
+    entry = keepwell.add("Wait 30 seconds", "--file", "src/shop.py")
+    shop.commit("Rewrite", {"src/shop.py": function("wait")})
+    keepwell("check", "--mark")
+    keepwell.add("Wait 45 seconds", "--replaces", entry)
+    assert "stale" not in ana.get(entry)
+    assert anchors.stale_entries(ana.scope, 10) == []
+
+
+def test_lines_are_anchored_as_the_commit_numbers_them(keepwell, shop, ana):
+    shop.write("src/shop.py", "import os\n" + function("pay") + function("ship").replace("30", "45"))
+    (clean,) = ana.get(keepwell.add("Pay", "--file", "src/shop.py:2-5"))["refs"]
+    assert (clean["value"], clean["at"]) == ("src/shop.py:1-4", shop.second)
+    assert "uncommitted changes" in keepwell("add", "Ship", "--file", "src/shop.py:6-9").err
+    assert stale_ids(keepwell, code=0) == []
+
+
+def test_a_lost_commit_is_named_and_can_be_confirmed_away(keepwell, shop, ana):
+    entry = ana.save("Squashed", refs=[{"type": "file", "value": "src/shop.py:1-4", "at": "abcdef012345"}])
+    done = keepwell("check")
+    assert done.code == 2
+    assert "'abcdef012345' is not in this repository" in done.err
+    assert keepwell("check", "--confirm", entry).code == 0
+
+
+def test_a_shallow_clone_is_named(keepwell, shop, ana, monkeypatch):
+    ana.save("Early", refs=[{"type": "file", "value": "src/shop.py", "at": shop.first, "repo": None}])
+    monkeypatch.chdir(shop.shallow_clone().root)
+    for done, code in ((keepwell("check"), 2), (keepwell("why", "src/shop.py"), 1)):
+        assert done.code == code
+        assert "git fetch --unshallow" in done.err
