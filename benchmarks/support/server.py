@@ -72,6 +72,11 @@ class Server:
     def url(self) -> str:
         return f"http://127.0.0.1:{self.port}"
 
+    @property
+    def environment(self) -> dict[str, str]:
+        """For a `keepwell` command that is to talk to this server."""
+        return os.environ | {"KEEPWELL_URL": self.url, "KEEPWELL_KEY": self.key}
+
     def client(self, key: str | None = None) -> Client:
         return Client(self.port, key or self.key)
 

@@ -5,6 +5,7 @@ import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -206,3 +207,15 @@ def test_a_hook_imports_nothing_of_the_server(keepwell, ana):
     assert "Something" in done.stdout
     assert {name.split(".")[1] for name in imported if name.startswith("keepwell.")} == {"cli", "client", "domain"}
     assert imported.isdisjoint({"typer", "rich", "pydantic"})
+
+
+def test_the_plugins_hooks_run_as_written(keepwell, ana):
+    ana.save("Card payments are retried three times")
+    hooks = json.loads((Path(__file__).parents[2] / "plugin/hooks/hooks.json").read_text())["hooks"]
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    assert hooks.keys() == {"SessionStart", "UserPromptSubmit"}
+    for event, (group,) in hooks.items():
+        sent = json.dumps({"hook_event_name": event, "prompt": "How often are card payments retried?"})
+        command = group["hooks"][0]["command"]
+        done = subprocess.run(command, shell=True, input=sent, env=os.environ | path, capture_output=True, text=True)
+        assert "three times" in done.stdout

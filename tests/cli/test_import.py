@@ -132,3 +132,13 @@ def test_an_import_past_the_plan_is_refused_whole(keepwell, checkout, ana):
     checkout.write("mem0.json", json.dumps({"results": [{"id": n, "memory": f"Fact {n}"} for n in range(1, 1_002)]}))
     assert "limit on entries is 1,000" in keepwell("import", "mem0.json").err
     assert ana.search()["entries"] == []
+
+
+def test_an_empty_scope_takes_the_language_of_its_first_import(keepwell, checkout, ana):
+    spanish = "Las facturas de los clientes se guardan en la base de datos, y no se borran con el tiempo. " * 4
+    checkout.write("notas/facturas.md", spanish)
+    assert keepwell.json("import", "notas")["language"] == "es"
+    assert ana.search("guardar factura", explain=True)["entries"][0]["lexical_score"]
+
+    checkout.write("notes/invoices.md", "The invoices of the customers are kept in the database for a year. " * 9)
+    assert keepwell.json("import", "notes")["language"] is None

@@ -1,15 +1,18 @@
 """The `keepwell` command."""
 
+import gc
+import os
 import sys
 
 
 def main() -> None:
-    # A hook runs before every prompt, and has no time to build the command tree.
+    # A hook runs before every prompt: it has no time for the command tree, nor for tidying up after itself.
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+        gc.disable()
         from keepwell.client import hooks
 
         hooks.run(sys.argv[2:])
-    else:
-        from keepwell.cli.commands import run
+        os._exit(0)
+    from keepwell.cli.commands import run
 
-        run()
+    run()

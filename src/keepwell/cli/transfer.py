@@ -60,6 +60,7 @@ def _summed(reading: Reading, reports: Sequence[Mapping[str, Any]]) -> dict[str,
             *map(asdict, reading.problems),
             *(problem for report in reports for problem in report["problems"]),
         ],
+        "language": next(filter(None, (report["language"] for report in reports)), None),
         "skipped": list(map(asdict, reading.skipped)),
     }
 
@@ -103,6 +104,8 @@ def _say_report(report: Mapping[str, Any], scope_name: str) -> None:
         say((f"skip   {len(skipped) - _SHOWN_SKIPS:,} more, which --dry-run lists", "dim"))
     for problem in report["problems"]:
         warn(Problem(**problem))
+    if report["language"]:
+        say(f"The scope is empty, so it takes the language of these records: {report['language']}.")
     counts = [f"{report[name]:,} {name}" for name in _COUNTS[:4] if report[name]]
     counts += [
         f"{counted(report[f'links_{how}'], 'link')} {how}" for how in ("added", "removed") if report[f"links_{how}"]

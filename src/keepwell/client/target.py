@@ -1,13 +1,13 @@
-"""Which server a command talks to. A repository can name one, but only its user can trust it."""
+"""Which server a command talks to. A repository can name one, but only its user can trust it.
+
+Hooks read this before every prompt, so what only some runs need is imported where it is used.
+"""
 
 import json
 import os
 import re
-import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import platformdirs
 
 from keepwell.domain.errors import InvalidError
 
@@ -68,6 +68,8 @@ def project_of(folder: Path) -> Project:
 
 
 def _read_project(file: Path) -> Project:
+    import tomllib
+
     try:
         written = tomllib.loads(file.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
@@ -80,7 +82,7 @@ def _read_project(file: Path) -> Project:
 
 
 def saved_file() -> Path:
-    return platformdirs.user_config_path("keepwell", appauthor=False) / "servers.json"
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "keepwell", "servers.json")
 
 
 def read_saved() -> Saved:

@@ -2,6 +2,9 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from keepwell.domain.entries import Content
 from keepwell.runtime import Runtime
@@ -9,6 +12,9 @@ from keepwell.storage import entry_rows, feed, scope_rows
 from keepwell.storage.feed import Embedding
 from keepwell.storage.scoped import ScopeReader, ScopeWriter, change_scope
 
+T = TypeVar("T")
+
+_STORED_AT_ONCE = 25
 _BATCH = 64
 _BATCH_SECONDS = 2
 
@@ -17,6 +23,24 @@ def embed(runtime: Runtime, content: Content) -> Embedding:
     """Call this before the transaction: SQLite has one writer, and a slow model inside would hold up every save."""
     encoder = runtime.model.encoder
     return Embedding(encoder.name, encoder.embed(content.title or "", content.text)) if encoder else Embedding()
+
+
+def in_batches(
+    runtime: Runtime, items: Sequence[T], content_of: Callable[[T], Content | None]
+) -> Iterator[tuple[Sequence[T], list[Embedding | None]]]:
+    """Batches small enough for one transaction each. The next is embedded while the caller stores this one."""
+
+    def embedded(batch: Sequence[T]) -> tuple[Sequence[T], list[Embedding | None]]:
+        return batch, [embed(runtime, content) if content else None for content in map(content_of, batch)]
+
+    with ThreadPoolExecutor(1) as pool:
+        ahead = None
+        for start in range(0, len(items), _STORED_AT_ONCE):
+            ready, ahead = ahead, pool.submit(embedded, items[start : start + _STORED_AT_ONCE])
+            if ready:
+                yield ready.result()
+        if ahead:
+            yield ahead.result()
 
 
 def same_meaning(one: Content, other: Content) -> bool:

@@ -14,14 +14,14 @@ from keepwell.domain.records import MAX_RECORDS, Problem, Record, RecordLink, wh
 from keepwell.domain.refs import Ref, with_ref
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import checked, digest, heading, shortened
-from keepwell.operations import editing, embedding, events, links, plans, trash, writing
+from keepwell.operations import editing, embedding, events, links, plans, scopes, trash, writing
 from keepwell.storage import entry_rows, link_rows, origin_rows
 from keepwell.storage.event_rows import Event
 from keepwell.storage.feed import Embedding
 from keepwell.storage.origin_rows import Imported
 from keepwell.storage.scoped import ScopeWriter
 
-_BATCH = 50  # to a transaction: few enough that other writers hardly wait
+_LINKS_AT_ONCE = 50  # few enough that other writers hardly wait
 _MAX_ORIGIN = 1_000
 
 
@@ -39,6 +39,7 @@ class Report:
     links_added: int = 0
     links_removed: int = 0
     problems: list[Problem] = field(default_factory=list)
+    language: str | None = None  # that an empty scope is switched to, since the records are written in it
 
 
 class _Write(NamedTuple):
@@ -82,15 +83,16 @@ class Import:
 
     def run(self) -> Iterator[int]:
         """Yield how many steps are done. What is done stays done, and importing again does the rest."""
-        for start in range(0, len(self._writes), _BATCH):
-            batch = self._writes[start : start + _BATCH]
-            self._write(batch)
-            yield start + len(batch)
+        done = 0
+        if self.report.language:
+            scopes.set_language(self._scope.as_owner(), self.report.language)
+        for batch, made in embedding.in_batches(self._scope.runtime, self._writes, _to_embed):
+            self._write(batch, made)
+            yield (done := done + len(batch))
         self._drop_leftovers()
-        for start in range(0, len(self._new_links), _BATCH):
-            pairs = self._new_links[start : start + _BATCH]
-            self._link(pairs)
-            yield len(self._writes) + start + len(pairs)
+        for start in range(0, len(self._new_links), _LINKS_AT_ONCE):
+            self._link(pairs := self._new_links[start : start + _LINKS_AT_ONCE])
+            yield (done := done + len(pairs))
 
     def _readable(self, records: Sequence[Record], known: Mapping[str, Imported]) -> list[_Write]:
         origins = {record.origin for record in records}
@@ -170,6 +172,7 @@ class Import:
         for entry in entry_rows.by_ids(self._scope.db, self._leftovers).values():
             file = _file_of(self._records[whole_of(entry.origin or "")])
             report.changes.append(Change("remove", entry.content.label, file, entry.obsolete))
+        report.language = scopes.language_for(self._scope, (write.content.text for write in self._writes))
         report.unchanged = total - len(self._writes)
         report.links_added, report.links_removed = len(self._new_links), len(self._old_links)
 
@@ -179,14 +182,8 @@ class Import:
         with scope.runtime.database.transaction() as tx:
             plans.check_room(tx, scope.info.owner_id, scope.plan, "entries", adding)
 
-    def _write(self, batch: Sequence[_Write]) -> None:
+    def _write(self, batch: Sequence[_Write], made: Sequence[Embedding | None]) -> None:
         scope = self._scope
-        made = [
-            None
-            if write.earlier and write.earlier.digest == digest(write.content.text.strip())
-            else embedding.embed(scope.runtime, write.content)
-            for write in batch
-        ]
         with scope.transaction() as tx:
             # Asked again under the lock, in case the same import is running twice.
             known = origin_rows.by_origin(tx, [write.record.origin for write in batch])
@@ -227,6 +224,10 @@ class Import:
     def _problem(self, record: Record, message: str) -> None:
         place = f"'{shortened(record.title or record.text, 40)}'"
         self.report.problems.append(Problem(_file_of(record), place, message))
+
+
+def _to_embed(write: _Write) -> Content | None:
+    return None if write.earlier and write.earlier.digest == digest(write.content.text.strip()) else write.content
 
 
 def _is_settled(write: _Write) -> bool:

@@ -1,5 +1,6 @@
 """Making, describing and deleting scopes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from keepwell.access import Caller, OwnerScope, ReadScope
@@ -7,8 +8,8 @@ from keepwell.domain.accounts import MAX_NAME_LENGTH
 from keepwell.domain.errors import ForbiddenError, InvalidError
 from keepwell.domain.text import checked, fold, one_line
 from keepwell.operations import plans
-from keepwell.search.languages import LANGUAGES
-from keepwell.storage import scope_rows
+from keepwell.search.languages import LANGUAGES, likely_language
+from keepwell.storage import listing, scope_rows
 from keepwell.storage.scope_rows import Member
 
 MAX_CONTEXT_LENGTH = 20_000
@@ -45,6 +46,19 @@ def configure_scope(
     }
     with scope.transaction() as tx:
         scope_rows.set_columns(tx.transaction, scope.id, context_ranking=context_ranking, **columns)
+
+
+def language_for(scope: ReadScope, first_texts: Iterable[str]) -> str | None:
+    """Another language that the owner's still empty scope had better stem its words in."""
+    if scope.role != "owner" or listing.page(scope.db, listing.Selection(include_obsolete=True), 1):
+        return None
+    language = likely_language(first_texts)
+    return language if language != scope.info.language else None
+
+
+def set_language(scope: OwnerScope, language: str) -> None:
+    with scope.transaction() as tx:
+        scope_rows.set_columns(tx.transaction, scope.id, language=_language(language))
 
 
 def delete_scope(scope: OwnerScope) -> None:

@@ -1,7 +1,10 @@
 """What differs between languages: stems, and the words that say nothing about a subject."""
 
-from collections.abc import Callable
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import islice
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
@@ -41,9 +44,12 @@ class Language:
         self._stem = _analyser(Filter.stemmer(name) if name else None)
         self._unless_stopped = _analyser(Filter.stopword(name) if name and code not in _NO_STOP_LIST else None)
 
+    def is_stop_word(self, lower: str) -> bool:
+        return not self._unless_stopped(lower)
+
     def stems(self, lower: str, folded: str) -> list[str]:
         """The folded stems of a word, its own first; none for a stop word."""
-        if folded in self._question_words or not self._unless_stopped(lower):
+        if folded in self._question_words or self.is_stop_word(lower):
             return []
         if lower == folded:
             return self._stem(lower)
@@ -57,3 +63,15 @@ def _analyser(step: Filter | None) -> Callable[[str], list[str]]:
 
 
 language_of = cache(Language)
+
+
+def likely_language(texts: Iterable[str]) -> str | None:
+    """The language whose stop words fill the texts, if one clearly leads."""
+    sample = (word for text in texts for word in re.findall(r"[^\W\d_]{2,}", text[:2_000].lower()))
+    words = Counter(islice(sample, 20_000))
+    stopped = {
+        code: sum(count for word, count in words.items() if language_of(code).is_stop_word(word))
+        for code in _NAMES.keys() - _NO_STOP_LIST
+    }
+    (best, most), (_, second) = Counter(stopped).most_common(2)
+    return best if most >= max(20, 0.15 * words.total(), 1.2 * second) else None

@@ -38,5 +38,6 @@ def _progress(job: Import, dry_run: bool) -> Iterator[dict[str, Any]]:
             "links_removed": report.links_removed,
             "changes": [change._asdict() for change in report.changes],
             "problems": report.problems,
+            "language": report.language,
         }
     }
