@@ -2,12 +2,13 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from keepwell.domain.dates import HOUR
 from keepwell.domain.errors import UnavailableError
-from keepwell.operations import embedding, upkeep
+from keepwell.operations import embedding, events, upkeep, webhooks
 from keepwell.runtime import Runtime
 from keepwell.storage import job_rows
 from keepwell.storage.job_rows import Job
@@ -16,6 +17,8 @@ from keepwell.storage.tally import FLUSH_SECONDS
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
+LANES_AT_ONCE = 16
+LANE_TURN_SECONDS = 5  # after which a lane makes room for one that waits
 MODEL_RETRY_SECONDS = (2, 60)  # doubling from the first to the second
 
 Handler = Callable[[Runtime, Job], float | None]
@@ -28,16 +31,18 @@ def _embed(runtime: Runtime, _job: Job) -> float | None:
 
 def _sweep(runtime: Runtime, _job: Job) -> float:
     upkeep.sweep(runtime)
+    events.prune(runtime)
     return HOUR
 
 
-HANDLERS: dict[str, Handler] = {"embed": _embed, "sweep": _sweep}
+HANDLERS: dict[str, Handler] = {"embed": _embed, "sweep": _sweep, events.WEBHOOK: webhooks.deliver}
 
 
 class Worker:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._stopping = threading.Event()
+        self._lanes: dict[str, threading.Thread] = {}
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -48,6 +53,7 @@ class Worker:
             self._repeat(2, runtime.indexes.tidy),
             self._repeat(POLL_SECONDS, self._embed_backlog),
             self._repeat(POLL_SECONDS, lambda: self._run_due(*HANDLERS.keys() - {"embed"})),
+            self._repeat(POLL_SECONDS, self._open_lanes),
         ]
         # A download cannot be interrupted, so nothing waits for this thread.
         threading.Thread(target=self._load_model, daemon=True).start()
@@ -56,6 +62,8 @@ class Worker:
         finally:
             self._stopping.set()
             for thread in threads:
+                thread.join()
+            for thread in self._lanes.values():
                 thread.join()
 
     def _repeat(self, pause: float, task: Callable[[], object]) -> threading.Thread:
@@ -99,3 +107,21 @@ class Worker:
         database = self._runtime.database
         while not self._stopping.is_set() and (job := job_rows.take(database, kinds)):
             job_rows.settle(database, job, HANDLERS[job.kind](self._runtime, job))
+
+    def _open_lanes(self) -> None:
+        """Each lane has a thread, so that a slow receiver holds up only its own webhooks."""
+        self._lanes = {lane: thread for lane, thread in self._lanes.items() if thread.is_alive()}
+        for lane in job_rows.due_lanes(self._runtime.database, 2 * LANES_AT_ONCE):
+            if lane not in self._lanes and len(self._lanes) < LANES_AT_ONCE:
+                self._lanes[lane] = threading.Thread(target=self._run_lane, args=[lane], daemon=True)
+                self._lanes[lane].start()
+
+    def _run_lane(self, lane: str) -> None:
+        database, end = self._runtime.database, time.monotonic() + LANE_TURN_SECONDS
+        try:
+            while not self._stopping.is_set() and time.monotonic() < end:
+                if (job := job_rows.take(database, HANDLERS, lane)) is None:
+                    return
+                job_rows.settle(database, job, HANDLERS[job.kind](self._runtime, job))
+        except Exception:
+            log.exception("A job failed, and will be tried again when its lease ends")

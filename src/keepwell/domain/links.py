@@ -1,10 +1,12 @@
 """Typed links between entries. Each is stored once, and its inverse name is worked out on reading."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.refs import snake_case
+
+End = TypeVar("End")
 
 REPLACES = "replaces"
 RELATES_TO = "relates_to"
@@ -50,6 +52,10 @@ class Link:
     pairwise: bool  # made by a dialect that keeps one link per pair, and so may overwrite it
     created_at: float
 
+    @property
+    def edge(self) -> Edge:
+        return Edge(self.from_id, self.to_id, self.type)
+
     def other(self, entry_id: int) -> int:
         return self.to_id if self.from_id == entry_id else self.from_id
 
@@ -58,16 +64,50 @@ class Link:
         return self.type if self.from_id == entry_id else INVERSES[self.type]
 
 
-_VAULT_NAMES = {
-    REPLACES: "supersedes",
+# The six relations that scores, graph algorithms and the changelog know.
+Relation = Literal["related", "supports", "contradicts", "supersedes", "causes", "example_of"]
+RELATIONS: tuple[Relation, ...] = get_args(Relation)
+_TYPES: dict[Relation, str] = {
+    "related": RELATES_TO,
     "supports": "supports",
     "contradicts": "contradicts",
+    "supersedes": REPLACES,
+    "causes": "caused_by",
     "example_of": "example_of",
 }
+_RELATIONS = {type: relation for relation, type in _TYPES.items()}
 
 
-def vault_form(link: Link) -> tuple[int, int, str]:
-    """From, to and type as MemoryVault and the changelog name them. A type that they lack is `related`."""
-    if link.type == "caused_by":
-        return link.to_id, link.from_id, "causes"
-    return link.from_id, link.to_id, _VAULT_NAMES.get(link.type, "related")
+def relation_of(type: str) -> Relation:
+    return _RELATIONS.get(type, "related")
+
+
+def as_relation(start: End, end: End, type: str) -> tuple[End, End, Relation]:
+    """A stored link in terms of the six relations."""
+    relation = relation_of(type)
+    return (end, start, relation) if relation == "causes" else (start, end, relation)
+
+
+def as_stored(start: End, end: End, relation: Relation) -> tuple[End, End, str]:
+    return (end, start, _TYPES[relation]) if relation == "causes" else (start, end, _TYPES[relation])
+
+
+class Tie(NamedTuple):
+    """A link in terms of the six relations, with both ids of each end."""
+
+    uid: str
+    from_id: int
+    to_id: int
+    from_uid: str
+    to_uid: str
+    relation: Relation
+    label: str | None
+
+    def other(self, entry_id: int) -> int:
+        return self.to_id if self.from_id == entry_id else self.from_id
+
+    def away_from(self, entry_id: int) -> "Tie":
+        """The tie as a walk takes it."""
+        if self.from_id == entry_id:
+            return self
+        return self._replace(from_id=self.to_id, to_id=self.from_id, from_uid=self.to_uid, to_uid=self.from_uid)

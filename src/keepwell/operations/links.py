@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.entries import Entry
 from keepwell.domain.errors import EntryNotFoundError, ForbiddenError, InvalidError
-from keepwell.domain.links import RELATES_TO, REPLACES, Edge, Link, vault_form
+from keepwell.domain.links import RELATES_TO, REPLACES, Edge, Link, as_relation
 from keepwell.operations import events, obsolete, writing
 from keepwell.storage import entry_rows, link_rows, listing
 from keepwell.storage.event_rows import Event
@@ -64,10 +64,13 @@ def connect(
     *,
     label: str | None = None,
     pairwise: bool = False,
-    uid: str | None = None,
+    successor_of: Link | None = None,
     cap: int | None = None,
 ) -> tuple[Link, bool]:
-    """Return the link, and whether it is new. `cap` is the most links that either end may have. Records no event."""
+    """Return the link, and whether it is new. Records no event.
+
+    `cap` is the most links that either end may have. A new link takes the id of the removed one in `successor_of`.
+    """
     if edge.from_id == edge.to_id:
         raise InvalidError("an entry cannot be linked to itself", "target")
     _permitted_ends(scope, tx, edge)
@@ -78,7 +81,8 @@ def connect(
             raise InvalidError(f"entry {entry_id} already has the limit of {cap} relations", "target")
     if edge.type == REPLACES:
         obsolete.refuse_cycle(tx, edge.from_id, edge.to_id, "target")
-    link = link_rows.insert(tx, edge, label=label, pairwise=pairwise, uid=uid)
+    uid, created_at = (successor_of.uid, successor_of.created_at) if successor_of else (None, None)
+    link = link_rows.insert(tx, edge, label=label, pairwise=pairwise, uid=uid, created_at=created_at)
     if edge.type == REPLACES:
         obsolete.settle(tx, [edge.to_id])
     return link, True
@@ -86,14 +90,38 @@ def connect(
 
 def disconnect(scope: WriteScope, tx: ScopeWriter, link: Link) -> None:
     """Records no event."""
-    _permitted_ends(scope, tx, Edge(link.from_id, link.to_id, link.type))
+    _permitted_ends(scope, tx, link.edge)
     link_rows.remove(tx, link)
     if link.type == REPLACES:
         obsolete.settle(tx, [link.to_id])
 
 
+def overwrite(
+    scope: WriteScope, tx: ScopeWriter, edge: Edge, label: str | None, gives_way: Callable[[Link], bool]
+) -> tuple[Link, bool]:
+    """Connect in place of those of the pair's links that give way, and say whether it had any. Records no event."""
+    earlier = list(filter(gives_way, link_rows.between(tx, edge.from_id, edge.to_id)))
+    for old in earlier:
+        disconnect(scope, tx, old)
+    link, new = connect(scope, tx, edge, label=label, pairwise=True, successor_of=earlier[0] if earlier else None)
+    if not new and label:
+        link_rows.relabel(tx, link := replace(link, label=label), label)
+    return link, bool(earlier) or not new
+
+
+def supersede(scope: WriteScope, tx: ScopeWriter, winner: int, loser: int, label: str) -> None:
+    """A replacement the other way goes first. Any other link from the loser stays. Records no event."""
+
+    def gives_way(link: Link) -> bool:
+        if as_relation(*link.edge)[0] == winner:
+            return link.pairwise
+        return link.type == REPLACES
+
+    overwrite(scope, tx, Edge(winner, loser, REPLACES), label, gives_way)
+
+
 def _payload(tx: ScopeWriter, link: Link) -> dict[str, str]:
-    start, end, name = vault_form(link)
+    start, end, name = as_relation(*link.edge)
     ends = entry_rows.by_ids(tx, [start, end])
     return {"from_id": ends[start].uid, "to_id": ends[end].uid, "relation_type": name}
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from keepwell.access import OwnerScope, WriteScope
 from keepwell.domain.entries import TRASH_SECONDS, Entry
 from keepwell.domain.errors import EntryNotFoundError
+from keepwell.formats.memoryvault import LINKS, MEMORIES
 from keepwell.operations import events, obsolete, plans, writing
 from keepwell.runtime import Runtime
-from keepwell.storage import entry_rows, event_rows, link_rows, listing, trash_rows
+from keepwell.storage import entry_rows, event_rows, link_rows, listing, snapshot_rows, trash_rows
 from keepwell.storage.event_rows import Event
 from keepwell.storage.scoped import ScopeWriter, change_scope
 
@@ -89,3 +90,4 @@ def expire(runtime: Runtime) -> None:
     for scope_id in trash_rows.scopes_with_trash_before(runtime.database, cutoff):
         with change_scope(runtime.database, scope_id) as tx:
             event_rows.remove_about(tx, trash_rows.remove_trashed_before(tx, cutoff))
+            snapshot_rows.recount(tx, MEMORIES, LINKS)

@@ -1,14 +1,16 @@
 """The changelog of a scope."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
-from uuid import uuid4
 
-from sqlalchemy import delete
+from sqlalchemy import delete, func, select
 
-from keepwell.storage.scoped import ScopeWriter
+from keepwell.domain.curation import Logged
+from keepwell.storage.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.sql import among, in_scope
 from keepwell.storage.tables import events
+
+_LOGGED = select(*events.c[Logged._fields]).where(in_scope(events))
 
 
 class Event(NamedTuple):
@@ -21,9 +23,50 @@ class Event(NamedTuple):
     payload: dict[str, Any] | None = None
 
 
-def insert(tx: ScopeWriter, event: Event) -> None:
-    tx.insert_all(events, [event._asdict() | {"uid": str(uuid4()), "actor_id": tx.actor_id, "created_at": tx.now}])
+def insert(tx: ScopeWriter, logged: Logged) -> int:
+    return tx.insert(events, actor_id=tx.actor_id, **logged._asdict())
+
+
+def insert_missing(tx: ScopeWriter, lines: Sequence[Logged]) -> None:
+    new = {line.uid: line for line in lines}
+    present = set(tx.column(select(events.c.uid).where(in_scope(events), among(events.c.uid, "uids", new))))
+    tx.insert_all(events, [line._asdict() | {"actor_id": tx.actor_id} for uid, line in new.items() if uid not in present])
+
+
+def by_id(db: ScopeReader, event_id: int) -> Logged | None:
+    row = db.first(_LOGGED.where(events.c.id == event_id))
+    return Logged(*row) if row else None
+
+
+def latest(
+    db: ScopeReader,
+    limit: int | None = None,
+    since: float | None = None,
+    type: str | None = None,
+    entity_id: str | None = None,
+) -> list[Logged]:
+    statement = _LOGGED.order_by(events.c.created_at.desc(), events.c.id.desc()).limit(limit)
+    if since is not None:
+        statement = statement.where(events.c.created_at >= since)
+    if type:
+        statement = statement.where(events.c.type == type)
+    if entity_id:
+        statement = statement.where(events.c.entity_id == entity_id)
+    return [Logged(*row) for row in db.all(statement)]
+
+
+def earliest_moment(db: ScopeReader) -> float | None:
+    moment: float | None = db.value(select(func.min(events.c.created_at)).where(in_scope(events)))
+    return moment
 
 
 def remove_about(tx: ScopeWriter, entity_ids: Collection[str]) -> None:
     tx.run(delete(events).where(in_scope(events), among(events.c.entity_id, "ids", entity_ids)))
+
+
+def remove_before(tx: ScopeWriter, moment: float) -> None:
+    tx.run(delete(events).where(in_scope(events), events.c.created_at < moment))
+
+
+def remove_all(tx: ScopeWriter) -> None:
+    tx.run(delete(events).where(in_scope(events)))

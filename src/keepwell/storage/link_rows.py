@@ -1,12 +1,13 @@
 """Links. One with a trashed end stays in the table, unseen, and returns when that end does."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import ColumnElement, CompoundSelect, Select, delete, select, union_all, update
+from sqlalchemy import ColumnElement, CompoundSelect, Select, delete, func, select, union_all, update
 
-from keepwell.domain.links import REPLACES, Edge, Link
+from keepwell.domain.links import REPLACES, Edge, Link, Relation, Tie, as_relation, relation_of
 from keepwell.storage.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.sql import among, in_scope
 from keepwell.storage.tables import entries, links
@@ -28,6 +29,23 @@ def _at_either_end(base: Select[*tuple[Any, ...]]) -> CompoundSelect[*tuple[Any,
 
 
 _TOUCHING = {False: _at_either_end(LIVE_LINKS), True: _at_either_end(ALL_LINKS)}
+_TIES = LIVE_LINKS.with_only_columns(
+    *links.c["id", "uid", "type", "label", "from_id", "to_id"], _start.c.uid.label("start"), _end.c.uid.label("end")
+).where(_start.c.archived_at.is_(None), _end.c.archived_at.is_(None))
+_TIES_AT = _at_either_end(_TIES)
+_TIES_FROM = _TIES.where(among(links.c.from_id, "ids"))
+_SUCCESSORS = LIVE_LINKS.with_only_columns(links.c.to_id, _start.c.uid).where(
+    among(links.c.to_id, "ids"), links.c.type == REPLACES
+)
+
+
+def _counted(near: str, far: str, name: str) -> Select[*tuple[Any, ...]]:
+    is_live = select(entries.c.trashed_at.is_(None)).where(entries.c.id == links.c[far]).scalar_subquery()
+    chosen = select(links.c[near], links.c.type, func.count()).where(in_scope(links), among(links.c[near], name), is_live)
+    return chosen.group_by(links.c[near], links.c.type)
+
+
+_COUNTS = union_all(_counted("from_id", "to_id", "starts"), _counted("to_id", "from_id", "ends"))
 
 
 def load(db: ScopeReader, statement: Any, **parameters: Any) -> list[Link]:
@@ -38,6 +56,72 @@ def load(db: ScopeReader, statement: Any, **parameters: Any) -> list[Link]:
 
 def touching(db: ScopeReader, ids: Collection[int], *, trashed_too: bool = False) -> list[Link]:
     return load(db, _TOUCHING[trashed_too], starts=ids, ends=ids) if ids else []
+
+
+def by_uids(db: ScopeReader, uids: Collection[str]) -> list[Link]:
+    return load(db, ALL_LINKS.where(among(links.c.uid, "uids", uids)))
+
+
+def everything(db: ScopeReader) -> list[Link]:
+    return load(db, LIVE_LINKS)
+
+
+def _ties(db: ScopeReader, statement: Any, **parameters: Any) -> list[Tie]:
+    """Links between active entries, each once, the oldest first."""
+    rows = {row[0]: row for row in db.all(statement, **parameters)}
+    ties = []
+    for _, uid, type, label, from_id, to_id, from_uid, to_uid in map(rows.__getitem__, sorted(rows)):
+        start, end, relation = as_relation((from_id, from_uid), (to_id, to_uid), type)
+        ties.append(Tie(uid, start[0], end[0], start[1], end[1], relation, label))
+    return ties
+
+
+def ties_at(db: ScopeReader, ids: Collection[int]) -> dict[int, list[Tie]]:
+    found: dict[int, list[Tie]] = {id: [] for id in ids}
+    for tie in _ties(db, _TIES_AT, starts=ids, ends=ids) if ids else ():
+        for id in found.keys() & {tie.from_id, tie.to_id}:
+            found[id].append(tie)
+    return found
+
+
+def ties_within(db: ScopeReader, ids: Iterable[int]) -> list[Tie]:
+    ids = set(ids)
+    return [tie for tie in _ties(db, _TIES_FROM, ids=ids) if tie.from_id in ids and tie.to_id in ids]
+
+
+def all_ties(db: ScopeReader, type: str | None = None) -> list[Tie]:
+    return _ties(db, _TIES.where(links.c.type == type) if type else _TIES)
+
+
+def counts(db: ScopeReader, ids: Collection[int]) -> dict[int, Counter[Relation]]:
+    """Each entry's links in both directions, those to archived entries included."""
+    found = {id: Counter[Relation]() for id in ids}
+    for id, type, count in db.all(_COUNTS, starts=ids, ends=ids) if ids else ():
+        found[id][relation_of(type)] += count
+    return found
+
+
+def count_all(db: ScopeReader) -> Counter[Relation]:
+    found = Counter[Relation]()
+    for type, count in db.all(LIVE_LINKS.with_only_columns(links.c.type, func.count()).group_by(links.c.type)):
+        found[relation_of(type)] += count
+    return found
+
+
+def successors(db: ScopeReader, ids: Collection[int]) -> dict[int, list[str]]:
+    """The string ids of the entries that replace each of these by a link."""
+    found: dict[int, list[str]] = {}
+    for id, uid in db.all(_SUCCESSORS, ids=ids) if ids else ():
+        found.setdefault(id, []).append(uid)
+    return found
+
+
+def replacements(db: ScopeReader) -> list[tuple[int, int]]:
+    """Every (new, old) pair of the scope, by a link or by a mark, trashed entries included."""
+    linked = select(links.c.from_id, links.c.to_id).where(in_scope(links), links.c.type == REPLACES)
+    mark = entries.c.marked_replaced_by
+    marked = select(mark, entries.c.id).where(in_scope(entries), mark.is_not(None))
+    return [(row[0], row[1]) for row in db.all(union_all(linked, marked))]
 
 
 def between(db: ScopeReader, one: int, other: int) -> list[Link]:
@@ -70,8 +154,12 @@ def insert(
     created_at: float | None = None,
 ) -> Link:
     link = Link(uid or str(uuid4()), *edge, label, pairwise, tx.now if created_at is None else created_at)
-    tx.insert_all(links, [{name: getattr(link, name) for name in Link.__slots__}])
+    insert_all(tx, [link])
     return link
+
+
+def insert_all(tx: ScopeWriter, new: Iterable[Link]) -> None:
+    tx.insert_all(links, [{name: getattr(link, name) for name in Link.__slots__} for link in new])
 
 
 def _is(link: Link) -> ColumnElement[bool]:
@@ -84,3 +172,7 @@ def relabel(tx: ScopeWriter, link: Link, label: str | None) -> None:
 
 def remove(tx: ScopeWriter, link: Link) -> None:
     tx.run(delete(links).where(_is(link)))
+
+
+def remove_all(tx: ScopeWriter, gone: Iterable[Link]) -> None:
+    tx.run(delete(links).where(in_scope(links), among(links.c.uid, "uids", (link.uid for link in gone))))

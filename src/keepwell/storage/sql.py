@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, ColumnElement, Dialect, FromClause, Text, TypeDecorator, bindparam
+from sqlalchemy import BigInteger, Boolean, ColumnElement, Dialect, FromClause, Text, TypeDecorator, bindparam, case
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -16,6 +16,11 @@ SCOPE = bindparam("scope", type_=BigInteger)
 def in_scope(table: FromClause) -> ColumnElement[bool]:
     """The condition that every query on users' data carries. A `ScopeReader` supplies its value."""
     return table.c.scope_id == SCOPE
+
+
+def later(moment: ColumnElement[Any], other: ColumnElement[Any]) -> ColumnElement[Any]:
+    """The greater of two values, of which the second may be null."""
+    return case((other > moment, other), else_=moment)
 
 
 class _List(TypeDecorator[Iterable[Any]]):

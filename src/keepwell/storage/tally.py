@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sqlalchemy import delete, select
 
 from keepwell.storage.database import Database, Transaction
+from keepwell.storage.recalls import Recalls
 from keepwell.storage.tables import counters
 
 FLUSH_SECONDS = 0.2
@@ -33,6 +34,7 @@ class _Count:
 
 class Tally:
     def __init__(self, database: Database) -> None:
+        self.recalls = Recalls()
         self._database = database
         self._lock = threading.Lock()
         self._one_flush = threading.Lock()
@@ -100,6 +102,7 @@ class Tally:
                         count.pending -= self._flushing[key]
                     self._flushes += bool(totals)
                     self._flushing = {}
+            self.recalls.flush(self._database)
 
     def _write(self, deferred: dict[Hashable, Callable[[Transaction], None]]) -> dict[Counter, int]:
         with self._database.transaction() as tx:

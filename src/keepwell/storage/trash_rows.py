@@ -1,6 +1,6 @@
 """Finding and removing what has been in the trash too long."""
 
-from sqlalchemy import select
+from sqlalchemy import select, true
 
 from keepwell.storage import entry_rows
 from keepwell.storage.database import Reader
@@ -14,3 +14,7 @@ def scopes_with_trash_before(db: Reader, moment: float) -> list[int]:
 
 def remove_trashed_before(tx: ScopeWriter, moment: float) -> list[str]:
     return entry_rows.remove(tx, entries.c.trashed_at < moment)
+
+
+def remove_everything(tx: ScopeWriter) -> None:
+    entry_rows.remove(tx, true())

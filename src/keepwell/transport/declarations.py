@@ -123,6 +123,7 @@ class Dialect:
     """Finds the scope that a call is about, given the values of `scope_arguments`."""
     refusal: Callable[[KeepwellError], Any]
     """An error in the dialect's words: the text of a tool's result, or the body of a route's."""
+    route_refusal: Callable[[KeepwellError], Any] | None = None  # where routes word it otherwise
     scope_arguments: Mapping[str, Any] = field(default_factory=dict)
     description_suffix: str = ""
     tools: list[Tool] = field(default_factory=list)

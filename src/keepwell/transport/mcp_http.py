@@ -9,7 +9,7 @@ from mcp.server.sse import SseServerTransport
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from keepwell.access import Caller
 from keepwell.domain.accounts import TOOLSETS
@@ -95,6 +95,28 @@ class McpGate:
             self._streams[holder] -= 1
             if not self._streams[holder]:
                 del self._streams[holder], self._stream_listings[holder]
+
+
+class McpAliases:
+    """For clients that were given the server's root or `/mcp` as its base: both lead where they mean."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            path = scope["path"]
+            if path == "/" and _speaks_mcp(Request(scope)):
+                scope = {**scope, "path": PATHS[0]}
+            elif path.startswith("/mcp/") and path != "/mcp/":
+                scope = {**scope, "path": path.removeprefix("/mcp")}
+        await self._app(scope, receive, send)
+
+
+def _speaks_mcp(request: Request) -> bool:
+    headers = request.headers
+    posts_json = request.method == "POST" and "application/json" in headers.get("content-type", "").lower()
+    return posts_json or "text/event-stream" in headers.get("accept", "") or "mcp-protocol-version" in headers
 
 
 def _opens_old_stream(request: Request) -> bool:

@@ -59,7 +59,7 @@ def _inputs(endpoint: Endpoint, method: str) -> dict[str, Any]:
     parameters = [
         {
             "name": name,
-            "in": "path" if f"{{{name}}}" in endpoint.path else "query",
+            "in": "path" if f"{{{name}}}" in endpoint.path.replace(":path}", "}") else "query",
             "required": name in schema.get("required", ()),
             "schema": each,
         }
@@ -82,7 +82,7 @@ def _handler(endpoint: Endpoint) -> Callable[[Request], Awaitable[Response]]:
             body = await request.body()
             return await turns_of(request).run(caller, work)
         except KeepwellError as error:
-            return refusal(request, error, endpoint.dialect.refusal(error))
+            return refusal(request, error, (endpoint.dialect.route_refusal or endpoint.dialect.refusal)(error))
 
     return handle
 

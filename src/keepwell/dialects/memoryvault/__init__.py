@@ -2,13 +2,16 @@
 
 from fastapi import FastAPI
 
-from keepwell.dialects.memoryvault import auth
-from keepwell.transport.declarations import Dialect
+from keepwell.dialects.memoryvault import auth, brain, discovery, events, graph, memories, objectives, retrieval, routes, upkeep
+from keepwell.dialects.memoryvault.dialect import Refusal, memoryvault
+from keepwell.transport import rest
+from keepwell.transport.mcp_http import McpAliases
 
-memoryvault = Dialect(
-    name="memoryvault", toolset="memoryvault", locate=lambda caller, /, **_: caller.default_scope(), refusal=str
-)
+__all__ = ["brain", "discovery", "events", "graph", "install", "memories", "memoryvault", "objectives", "retrieval", "upkeep"]
 
 
 def install(app: FastAPI) -> None:
+    app.router.routes.append(routes.Health())
+    app.include_router(rest.router_for(memoryvault, Refusal))
     app.include_router(auth.router)
+    app.add_middleware(McpAliases)

@@ -80,6 +80,8 @@ entries = numbered(
     Index(None, "scope_id", "created_at", "id"),
     Index(None, "scope_id", "digest"),
     Index(None, "model"),
+    # A key may be too long for one of PostgreSQL's B-trees.
+    Index(None, "key", sqlite_where=text("key IS NOT NULL"), postgresql_using="hash"),
     _where_set("trashed_at"),
     _where_set("scope_id", "origin"),
     _where_set("scope_id", "marked_replaced_by"),
@@ -176,4 +178,5 @@ events = numbered(
     person("actor_id"),
     required("created_at", Double),
     Index(None, "scope_id", "created_at", "id"),
+    Index(None, "scope_id", "entity_id", "created_at", "id"),
 )

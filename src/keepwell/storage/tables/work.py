@@ -19,4 +19,5 @@ jobs = numbered(
     required("payload", JSON),
     required("run_at", Double, index=True),  # a lease moves it into the future
     required("attempts", Integer),
+    Column("lane", Text, index=True),  # a process runs the jobs of one lane in turn
 )

@@ -1,0 +1,26 @@
+"""What all of MemoryVault's calls share."""
+
+from typing_extensions import TypedDict
+
+from keepwell import __version__
+from keepwell.domain.errors import KeepwellError
+from keepwell.transport.declarations import Dialect
+
+SERVER = {"name": "keepwell", "version": __version__}
+
+
+class Refusal(TypedDict):
+    error: str
+
+
+def _refusal(error: KeepwellError) -> Refusal:
+    return {"error": str(error)}
+
+
+memoryvault = Dialect(
+    name="memoryvault",
+    toolset="memoryvault",
+    locate=lambda caller, /, **_: caller.default_scope(),
+    refusal=str,
+    route_refusal=_refusal,
+)

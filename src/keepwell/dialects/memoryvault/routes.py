@@ -1,0 +1,115 @@
+"""The /api routes, and the health check."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import Field
+from pydantic_core import to_json
+from starlette.datastructures import Headers
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Match, Route
+from starlette.types import Scope
+
+from keepwell.access import Caller, OwnerScope, ReadScope, WriteScope
+from keepwell.dialects.memoryvault import shapes
+from keepwell.dialects.memoryvault.dialect import SERVER, memoryvault
+from keepwell.dialects.memoryvault.inputs import Label, Name, OptionalQuery, whole
+from keepwell.dialects.memoryvault.shapes import Shape
+from keepwell.domain.bundles import Strategy
+from keepwell.domain.entries import KINDS
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.links import RELATIONS
+from keepwell.domain.memories import Sieve
+from keepwell.formats.limits import MAX_FILE_BYTES
+from keepwell.formats.memoryvault import named_counts
+from keepwell.operations import brains, graphs, memories, ties
+from keepwell.transport.arguments import AnyCase
+from keepwell.transport.downloads import as_download
+from keepwell.transport.requests import Json
+
+CONFIRMATION = "PURGE ALL DATA"
+
+
+class Health(Route):
+    """`GET /` for a program. A browser's request is left to the pages."""
+
+    def __init__(self) -> None:
+        super().__init__("/", self._answer, methods=["GET"], include_in_schema=False)
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        match, child = super().matches(scope)
+        if match is Match.FULL:
+            headers = Headers(scope=scope)
+            if "text/html" not in headers.get("accept", "") and headers.get("sec-fetch-mode") != "navigate":
+                return match, child
+        return Match.NONE, {}
+
+    @staticmethod
+    async def _answer(_: Request) -> Response:
+        return Json({**SERVER, "status": "ok", "tools": len(memoryvault.tools)}, headers={"Vary": "Accept"})
+
+
+@memoryvault.route("GET", "/api/memories")
+def list_memories(
+    scope: ReadScope,
+    type: Annotated[Label, AnyCase, Field(description="note, fact or journal; any other is ignored.")] = "",
+    search: Annotated[OptionalQuery, Field(description="Text in the id, content, title, key or source.")] = "",
+    limit: Annotated[int, whole(1, 500)] = 100,
+) -> Shape:
+    """List memories, the newest first, with the number of each type."""
+    found = memories.list_memories(scope, Sieve(kind=type if type in KINDS else None), limit, search)
+    kinds, archived = memories.count_by_kind(scope)
+    return {"memories": [shapes.full(scope, each) for each in found], "stats": shapes.by_type(kinds), "archived_count": archived}
+
+
+@memoryvault.route("GET", "/api/graph")
+def draw_graph(scope: ReadScope) -> Shape:
+    """The newest 1,000 memories, with their links and the edges that shared tags suggest."""
+    region, inferred = graphs.drawing(scope), []
+    for guess in region.inferred:
+        edge = shapes.inferred(region, guess, "inf") | {"tags": guess.tags, "strength": len(guess.tags)}
+        edge["label"] += f" +{len(guess.tags) - 3}" if len(guess.tags) > 3 else ""
+        inferred.append(edge)
+    nodes = list(map(shapes.timeless, region.memories.values()))
+    return {"nodes": nodes, "edges": list(map(shapes.edge, region.ties)), "inferred_edges": inferred}
+
+
+@memoryvault.route("GET", "/api/links/{id:path}")
+def list_links(scope: ReadScope, id: Name) -> list[Shape]:
+    """List the links of a memory, each with the memory at its other end."""
+    return [shapes.linked(*each) for each in ties.ties_of(scope, id)]
+
+
+@memoryvault.route("GET", "/api/tools")
+def list_tools(caller: Caller) -> Shape:
+    """Name MemoryVault's tools and relation types."""
+    names = [tool.name for tool in memoryvault.tools]
+    return {"server": SERVER, "tool_count": len(names), "tool_names": names, "relation_types": RELATIONS}
+
+
+@memoryvault.route("GET", "/api/export")
+def export_brain(scope: ReadScope, snapshots: bool = True) -> Response:
+    """Download the whole brain as one JSON file."""
+    document = to_json(brains.export_brain(scope, with_snapshots=snapshots))
+    return as_download(f"memoryvault-export-{datetime.now(UTC).date()}.json", document, "application/json")
+
+
+@memoryvault.route("POST", "/api/import", max_body_bytes=MAX_FILE_BYTES)
+def import_brain(
+    scope: WriteScope,
+    format: Annotated[str, Field(alias="schema")],
+    data: dict[str, Any],
+    strategy: Annotated[Strategy, AnyCase] = "merge",
+) -> Shape:
+    """Take in an export of up to 100 MB, all or nothing. Only the owner may overwrite."""
+    counts = brains.import_brain(scope, {"schema": format, "data": data}, strategy)
+    return {"ok": True, "strategy": strategy, "imported": named_counts(counts)}
+
+
+@memoryvault.route("POST", "/api/purge")
+def purge_brain(scope: OwnerScope, confirm: Annotated[str, Field(description=f"The words {CONFIRMATION}.")] = "") -> Shape:
+    """Remove everything in the brain for good, its trash, snapshots and changelog included."""
+    if confirm != CONFIRMATION:
+        raise InvalidError(f'Confirmation required. Send {{ "confirm": "{CONFIRMATION}" }}.')
+    return {"ok": True, "purged": brains.purge(scope)._asdict()}

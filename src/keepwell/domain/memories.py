@@ -1,0 +1,64 @@
+"""Entries seen as memories: known by their string id, ordered by creation, and with their tags as one string."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from keepwell.domain.entries import Content, Entry
+from keepwell.domain.tags import MAX_TAG_LENGTH, MAX_TAGS, tag_key
+from keepwell.domain.text import checked
+
+MAX_ID_LENGTH = 200
+MAX_TAG_STRING_LENGTH = 20_000
+LAST_MOMENT = 253_370_764_800  # the start of the year 9999
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sieve:
+    """Which active memories a call is about."""
+
+    kind: str | None = None
+    tags: tuple[str, ...] = ()  # their keys; all must be present
+    without_tags: tuple[str, ...] = ()
+    created_from: float | None = None
+    created_before: float | None = None
+    min_importance: float | None = None  # stored, not dynamic
+    max_importance: float | None = None
+
+
+def split_tags(written: str | None) -> list[str]:
+    """Trimmed, and without blanks and repeats."""
+    distinct: dict[str, str] = {}
+    for tag in filter(None, map(str.strip, (written or "").split(","))):
+        distinct.setdefault(tag_key(tag), tag)
+    return list(distinct.values())
+
+
+def tag_fields(written: str | None) -> dict[str, Any]:
+    """The fields of `Content` for a tag string. All of it is kept, and as many tags as an entry can have are used."""
+    checked(written or "", "tags", MAX_TAG_STRING_LENGTH)
+    tags = tuple(tag for tag in split_tags(written) if len(tag) <= MAX_TAG_LENGTH)[:MAX_TAGS]
+    return {"tags": tags, "tags_as_written": None if tags and written == ",".join(tags) else written}
+
+
+def tag_string(content: Content) -> str | None:
+    return (",".join(content.tags) or None) if content.tags_as_written is None else content.tags_as_written
+
+
+def tag_set(content: Content) -> dict[str, str]:
+    """Each tag in lower case, by its key."""
+    return {tag_key(tag): tag.lower() for tag in content.tags}
+
+
+def plain(text: str) -> str:
+    """Without case or differences in spacing."""
+    return " ".join(text.lower().split())
+
+
+def age(entry: Entry) -> tuple[float, int]:
+    """A sort key that puts the oldest first."""
+    return entry.created_at, entry.id
+
+
+def newest_first(entries: Iterable[Entry]) -> list[Entry]:
+    return sorted(entries, key=age, reverse=True)

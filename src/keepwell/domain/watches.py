@@ -1,0 +1,73 @@
+"""Watches: which events they fire on, and where their webhooks may go."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from ipaddress import IPv4Address, IPv6Address, IPv6Network
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from keepwell.domain.curation import Logged
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.text import checked
+
+MAX_WATCHES = 500
+MAX_EVENT_TYPES = 100
+MAX_URL_LENGTH = 2_000
+
+_EVENT_TYPE = re.compile(r"\*|[\w.:-]{2,64}", re.ASCII)
+_NAT64 = IPv6Network("64:ff9b::/96")
+_GLOBAL_UNICAST = IPv6Network("2000::/3")
+
+
+class Watch(NamedTuple):
+    uid: str
+    name: str
+    event_types: Sequence[str]
+    query: str | None
+    webhook_url: str | None
+    active: bool
+    created_at: float
+    updated_at: float
+    last_triggered_at: float | None = None
+    last_error: str | None = None
+    sealed_secret: str | None = None
+
+    def fires_on(self, event: Logged) -> bool:
+        if not self.active or not any(type.lower() in ("*", event.type) for type in self.event_types):
+            return False
+        parts = (event.type, event.entity_type, event.entity_id, event.summary, compact_json(event.payload) or "")
+        return (self.query or "").casefold() in " ".join(parts).casefold()
+
+
+def compact_json(value: Any) -> str | None:
+    return None if value is None else json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+def event_types(named: Iterable[str]) -> list[str]:
+    """Those that can be the name of an event; with none, every event."""
+    usable = list(dict.fromkeys(name for name in map(str.strip, named) if _EVENT_TYPE.fullmatch(name)))
+    if len(usable) > MAX_EVENT_TYPES:
+        raise InvalidError(f"can name at most {MAX_EVENT_TYPES} types", "event_types")
+    return usable or ["*"]
+
+
+def webhook_url(url: str | None) -> str | None:
+    if not (url := checked(url or "", "webhook_url", MAX_URL_LENGTH).strip()):
+        return None
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
+    except ValueError:
+        usable = False
+    if not usable:
+        raise InvalidError("must be a URL that starts with http:// or https://", "webhook_url")
+    return url
+
+
+def is_public(address: IPv4Address | IPv6Address) -> bool:
+    if isinstance(address, IPv4Address):
+        return address.is_global and not address.is_multicast
+    # An IPv6 address may be a way to reach an IPv4 one, which then decides.
+    inner = IPv4Address(address.packed[-4:]) if address in _NAT64 else address.ipv4_mapped or address.sixtofour
+    return is_public(inner) if inner else address in _GLOBAL_UNICAST and address.is_global
