@@ -8,13 +8,12 @@ from contextlib import closing
 from typing import NamedTuple
 
 import pytest
-from sqlalchemy import select
 
 from keepwell.access import Caller
 from keepwell.app import CATALOG
-from keepwell.operations import attachments, finding, scopes
-from keepwell.storage.tables import metadata
+from keepwell.operations import attachments, finding, policies, scopes, snapshots, watches
 from keepwell.transport.declarations import Tool
+from tests.support.databases import rows_of
 from tests.support.people import Person
 
 SECRET = "zanzibar"
@@ -31,6 +30,8 @@ class Stock(NamedTuple):
     scope_id: int
     entries: list
     attachment_id: int
+    snapshot_id: str
+    watch_id: str
 
 
 def stock(person, scope_id, word):
@@ -41,7 +42,25 @@ def stock(person, scope_id, word):
     second = person.save(f"# Ledger again {word}", scope_id, relations=[{"type": "refines", "target": first}], **fields)
     person.save("ledger", scope_id, tags=[word])
     entries = [finding.get_entry(scope, entry_id) for entry_id in (first, second)]
-    return Stock(scope_id, entries, attachments.attach(scope, first, f"{word}.txt", word.encode()))
+    policies.set_trust(scope, "ledger", 0.9, word)
+    kept = snapshots.take_snapshot(scope, word).snapshot.uid, watches.create_watch(scope, word).uid
+    return Stock(scope_id, entries, attachments.attach(scope, first, f"{word}.txt", word.encode()), *kept)
+
+
+def vault_arguments(action, near, far):
+    one, other = near.entries[0].uid, far.entries[1].uid
+    link = {"from_id": one, "to_id": other}
+    return {
+        **dict.fromkeys(["id", "seed_id", "from_id", "a_id", "canonical_id", "primary_id", "entity_id"], one),
+        **dict.fromkeys(["to_id", "b_id", "alias_id"], other),
+        **dict.fromkeys(["memory_ids", "alias_ids"], (one, other)),
+        **({"id": near.watch_id, "mode": "delete"} if action.name == "memory_watch" else {}),
+        "snapshot_id": near.snapshot_id,
+        "schema": "memoryvault_export_v1",
+        "data": {"memories": [{"id": one, "content": "Ledger anew"}], "memory_links": [link]},
+        "confirm": "PURGE ALL DATA",
+        "older_than_days": 0,
+    }
 
 
 def arguments_for(action, scope_id, near, far):
@@ -75,6 +94,9 @@ def arguments_for(action, scope_id, near, far):
         **{name: [ref] for name in ("add_refs", "remove_refs")},
     }
 
+    if action.dialect.name == "memoryvault":
+        by_name = vault_arguments(action, near, far)
+
     def sample(name, schema):
         if name in by_name:
             return by_name[name]
@@ -99,20 +121,12 @@ def call(http, action, arguments):
         return result.get("isError", False), json.dumps(result)
     method = action.methods[0]
     answer = http.request(
-        method, action.path.format(**arguments), **{"params" if method in ("GET", "DELETE") else "json": arguments}
+        method,
+        action.path.replace(":path", "").format(**arguments),
+        **{"params" if method in ("GET", "DELETE") else "json": arguments},
     )
     assert answer.status_code < 500, answer.text
     return answer.status_code >= 400, answer.text
-
-
-def rows_of(server, scope_id):
-    """Every row of every table that belongs to the scope."""
-    server.runtime.tally.flush()
-    columns = [table.c.id if table.name == "scopes" else table.c.get("scope_id") for table in metadata.sorted_tables]
-    chosen = {
-        column.table.name: select(column.table).where(column == scope_id) for column in columns if column is not None
-    }
-    return {name: sorted(map(repr, server.runtime.database.all(statement))) for name, statement in chosen.items()}
 
 
 @pytest.fixture(scope="module")

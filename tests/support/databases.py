@@ -1,12 +1,16 @@
-"""Empty databases of both kinds."""
+"""Empty databases of both kinds, and a look at all that one holds."""
 
 import os
 import secrets
 from contextlib import contextmanager
 
 import psycopg
+from sqlalchemy import select
 
+from keepwell.operations import embedding
+from keepwell.storage.tables import metadata
 from tests.support.needs import need
+from tests.support.servers import eventually
 
 KINDS = ["sqlite", "postgresql"]
 
@@ -26,3 +30,14 @@ def empty_database(kind):
     finally:
         with psycopg.connect(cluster, autocommit=True) as admin:
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def rows_of(server, scope_id):
+    """Every row of every table that belongs to the scope."""
+    eventually(lambda: not embedding.has_backlog(server.runtime))
+    server.runtime.tally.flush()
+    columns = [table.c.id if table.name == "scopes" else table.c.get("scope_id") for table in metadata.sorted_tables]
+    chosen = {
+        column.table.name: select(column.table).where(column == scope_id) for column in columns if column is not None
+    }
+    return {name: sorted(map(repr, server.runtime.database.all(statement))) for name, statement in chosen.items()}

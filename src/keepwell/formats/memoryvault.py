@@ -82,7 +82,7 @@ def _memory_row(memory: BundledMemory) -> Data:
         "type": content.kind,
         "title": content.given_title,
         "key": content.key,
-        "content": content.text,
+        "content": content.text.strip(),
         "tags": tag_string(content),
         "source": content.source,
         "confidence": memory.confidence,
@@ -120,7 +120,13 @@ def alias_row(row: Alias) -> Data:
 
 def event_row(line: Logged) -> Data:
     about = {"event_type": line.type, "entity_type": line.entity_type, "entity_id": line.entity_id}
-    return {"id": line.uid, **about, "summary": line.summary, "payload": line.payload, "created_at": int(line.created_at)}
+    return {
+        "id": line.uid,
+        **about,
+        "summary": line.summary,
+        "payload": line.payload,
+        "created_at": int(line.created_at),
+    }
 
 
 def snapshot_row(snapshot: Snapshot) -> Data:
@@ -208,7 +214,9 @@ class _Row:
 
     def id(self, name: str) -> str:
         number = self.fields.get(name)
-        return (checked(str(number), name, MAX_ID_LENGTH) if type(number) is int else self.text(name, MAX_ID_LENGTH) or "").strip()
+        return (
+            checked(str(number), name, MAX_ID_LENGTH) if type(number) is int else self.text(name, MAX_ID_LENGTH) or ""
+        ).strip()
 
     def uid(self) -> str:
         return self.id("id") or str(uuid4())
@@ -286,8 +294,15 @@ def _memory(row: _Row) -> BundledMemory | None:
         **tag_fields(",".join(map(str, tags)) if isinstance(tags, list) else row.text("tags", MAX_TEXT_LENGTH)),
     )
     return BundledMemory(
-        *(row.uid(), content, own.id("replaced_by") or None, bool(own.fields)),
-        *(row.score("confidence", 0.7), row.score("importance", 0.5), created, updated, row.moment("archived_at")),
+        uid=row.uid(),
+        content=content,
+        successor=own.id("replaced_by") or None,
+        complete=bool(own.fields),
+        confidence=row.score("confidence", 0.7),
+        importance=row.score("importance", 0.5),
+        created_at=created,
+        updated_at=updated,
+        archived_at=row.moment("archived_at"),
         access_count=int(clamp(row.number("access_count") or 0, 0, 2**50)),
         last_accessed_at=row.moment("last_accessed_at"),
         last_decayed_at=row.moment("last_decayed_at"),
@@ -299,7 +314,9 @@ def _link(row: _Row) -> BundledLink | None:
     start, end, type = as_stored(row.id("from_id"), row.id("to_id"), relation)
     own_type = row.inner("keepwell").text("type") or ""
     is_own = own_type in INVERSES and relation_of(own_type) == relation
-    link = BundledLink(row.uid(), start, end, own_type if is_own else type, row.text("label"), not is_own, row.stamps()[0])
+    link = BundledLink(
+        row.uid(), start, end, own_type if is_own else type, row.text("label"), not is_own, row.stamps()[0]
+    )
     return link if start != end else None
 
 
@@ -324,7 +341,9 @@ def _alias(row: _Row) -> Alias | None:
 def _event(row: _Row) -> Logged | None:
     type, entity_type, entity_id = (row.text(name, 500) or "" for name in ("event_type", "entity_type", "entity_id"))
     summary = row.text("summary") or ""
-    return Logged(row.uid(), type, entity_type, entity_id, summary, row.json("payload"), row.stamps()[0]) if type else None
+    return (
+        Logged(row.uid(), type, entity_type, entity_id, summary, row.json("payload"), row.stamps()[0]) if type else None
+    )
 
 
 def _watch(row: _Row) -> Watch | None:

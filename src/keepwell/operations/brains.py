@@ -50,7 +50,10 @@ def import_brain(scope: WriteScope, document: Any, strategy: Strategy = "merge")
         _adopt_watches(tx, bundle.watches)
         counts.changelog, counts.watches = len(bundle.changelog), len(bundle.watches)
         counts.snapshots = snapshots.adopt(tx, bundle.snapshots)
-        summary, payload = f"Imported brain data ({strategy})", {"strategy": strategy, **memoryvault.named_counts(counts)}
+        summary, payload = (
+            f"Imported brain data ({strategy})",
+            {"strategy": strategy, **memoryvault.named_counts(counts)},
+        )
         events.record(tx, Event("brain_data_imported", "brain", scope.info.uuid, summary, payload))
     scope.runtime.tally.flush()  # lets go of recalls that it remembers from before
     return counts

@@ -37,7 +37,9 @@ def gather(scope: ReadScope, db: ScopeReader, *, archived_too: bool) -> Bundle:
             for entry in entries
         ],
         links=[
-            BundledLink(link.uid, uids[link.from_id], uids[link.to_id], link.type, link.label, link.pairwise, link.created_at)
+            BundledLink(
+                link.uid, uids[link.from_id], uids[link.to_id], link.type, link.label, link.pairwise, link.created_at
+            )
             for link in newest_links
             if link.from_id in uids and link.to_id in uids
         ],
@@ -93,7 +95,9 @@ def _unlink_all(tx: ScopeWriter) -> None:
     obsolete.settle(tx, {link.to_id for link in gone if link.type == REPLACES})
 
 
-def _update(tx: ScopeWriter, entry: Entry, memory: BundledMemory, entries: Mapping[str, Entry], *, exactly: bool) -> None:
+def _update(
+    tx: ScopeWriter, entry: Entry, memory: BundledMemory, entries: Mapping[str, Entry], *, exactly: bool
+) -> None:
     columns = {}
     for name, value in _state(memory).items():
         stored = getattr(entry, name)
@@ -136,7 +140,9 @@ def _link(
     by_uid = {link.uid: link for link in link_rows.by_uids(tx, whole)}
     by_edge = {link.edge: link for link in link_rows.touching(tx, {link.from_id for link in wanted})}
     ends = {entry.id: entry for entry in entries.values()}
-    ends |= entry_rows.by_ids(tx, {id for link in by_uid.values() for id in link.edge[:2]} - ends.keys(), trashed_too=True)
+    ends |= entry_rows.by_ids(
+        tx, {id for link in by_uid.values() for id in link.edge[:2]} - ends.keys(), trashed_too=True
+    )
 
     def permitted(link: Link) -> bool:
         return links.may_link(scope, ends[link.from_id], ends[link.to_id], link.type)

@@ -41,7 +41,9 @@ def find_conflicts(
         if memory.entry.content.kind == "fact" and memory.confidence >= min_confidence
     }
     found = ((conflict, settled.get(conflict.pair)) for conflict in conflicts.find_conflicts(facts, contradictions))
-    shown = ((conflict, state) for conflict, state in found if settled_too or not state or state.status == "needs_review")
+    shown = (
+        (conflict, state) for conflict, state in found if settled_too or not state or state.status == "needs_review"
+    )
     return list(islice(shown, limit))
 
 
@@ -62,6 +64,9 @@ def resolve_conflict(
         curation_rows.put_resolution(tx, resolution, ids)
         if canonical and resolution.loser:
             links.supersede(scope, tx, ids[canonical], ids[resolution.loser], "conflict_resolution")
-        summary, payload = f"Conflict marked as {status}", {"a_id": a, "b_id": b, "status": status, "canonical_id": canonical}
+        summary, payload = (
+            f"Conflict marked as {status}",
+            {"a_id": a, "b_id": b, "status": status, "canonical_id": canonical},
+        )
         events.record(tx, Event("memory_conflict_resolved", "memory_conflict", resolution.pair, summary, payload))
     return resolution

@@ -79,7 +79,11 @@ def _move_links(scope: WriteScope, tx: ScopeWriter, primary: Entry, others: set[
 
 
 def merge(
-    scope: WriteScope, uids: Sequence[str], primary: str | None = None, text: str | None = None, title: str | None = None
+    scope: WriteScope,
+    uids: Sequence[str],
+    primary: str | None = None,
+    text: str | None = None,
+    title: str | None = None,
 ) -> Merged:
     planned = duplicates.merged(_members(scope.db, uids, primary), text, title)
     made = embedding.embed(scope.runtime, planned)

@@ -72,7 +72,11 @@ def decay(scope: WriteScope, rule: Decay, limit: int = 200) -> list[Fade]:
         fades = _fading(scope, tx, rule, limit)
         if moved := [each.shift for each in fades if each.shift.moves]:
             _store(tx, moved, last_decayed_at=tx.now)
-            payload = {"decayed_count": len(moved), "older_than_days": rule.period_days, "max_link_count": rule.max_links}
+            payload = {
+                "decayed_count": len(moved),
+                "older_than_days": rule.period_days,
+                "max_link_count": rule.max_links,
+            }
             events.record(tx, Event("memory_decayed", "memory", moved[0].entry.uid, "Applied memory decay", payload))
     return fades
 

@@ -99,7 +99,14 @@ def neighbours(
 
 
 def subgraph(
-    scope: ReadScope, uid: str | None, query: str | None, tags: tuple[str, ...], *, radius: int, limit: int, inferred: bool
+    scope: ReadScope,
+    uid: str | None,
+    query: str | None,
+    tags: tuple[str, ...],
+    *,
+    radius: int,
+    limit: int,
+    inferred: bool,
 ) -> Region | None:
     named = scoring.active_by_uids(scope.db, [uid] if uid else [])
     start = [entry for entry in named if tag_set(entry.content).keys() >= set(tags)]
@@ -164,7 +171,9 @@ class Activated(NamedTuple):
     uids: dict[int, str]  # of all that the signal reached
 
 
-def activate(scope: ReadScope, uid: str | None, query: str | None, *, hops: int, limit: int, inferred: bool) -> Activated:
+def activate(
+    scope: ReadScope, uid: str | None, query: str | None, *, hops: int, limit: int, inferred: bool
+) -> Activated:
     named = [scoring.require(scope.db, uid)] if uid else []
     start = seeds.distinct(named + seeds.fitting(scope, query, affinity.fit_for_activation, 5))
     with scope.snapshot() as db:

@@ -64,6 +64,7 @@ def connect(
     *,
     label: str | None = None,
     pairwise: bool = False,
+    uid: str | None = None,
     successor_of: Link | None = None,
     cap: int | None = None,
 ) -> tuple[Link, bool]:
@@ -81,7 +82,7 @@ def connect(
             raise InvalidError(f"entry {entry_id} already has the limit of {cap} relations", "target")
     if edge.type == REPLACES:
         obsolete.refuse_cycle(tx, edge.from_id, edge.to_id, "target")
-    uid, created_at = (successor_of.uid, successor_of.created_at) if successor_of else (None, None)
+    uid, created_at = (successor_of.uid, successor_of.created_at) if successor_of else (uid, None)
     link = link_rows.insert(tx, edge, label=label, pairwise=pairwise, uid=uid, created_at=created_at)
     if edge.type == REPLACES:
         obsolete.settle(tx, [edge.to_id])

@@ -54,7 +54,9 @@ def set_objective(scope: WriteScope, uid: str | None, intent: Intent) -> tuple[s
             writing.revise(tx, old, content, made, updated_at=tx.now, **scores)
         else:
             plans.check_room_for_entries(scope, tx)
-        id, uid = (old.id, old.uid) if old else writing.insert(tx, content, made, **objectives.SCORES[state.kind] | scores)
+        id, uid = (
+            (old.id, old.uid) if old else writing.insert(tx, content, made, **objectives.SCORES[state.kind] | scores)
+        )
         edge = Edge(*as_stored(root_id, id, objectives.RELATION[state.kind]))
         with suppress(ForbiddenError), tx.savepoint():  # a writer may edit another's objective, but not its link
             links.overwrite(scope, tx, edge, f"objective ({state.horizon})", lambda link: link.pairwise)
@@ -71,7 +73,9 @@ def list_objectives(scope: ReadScope, kind: str | None, status: str | None, limi
 
 def next_actions(scope: ReadScope, limit: int, *, done_too: bool = False) -> list[NextAction]:
     """The best first. A paused objective has none."""
-    sieve = Sieve(tags=(objectives.TAG,), without_tags=("status_paused",) if done_too else ("status_paused", "status_done"))
+    sieve = Sieve(
+        tags=(objectives.TAG,), without_tags=("status_paused",) if done_too else ("status_paused", "status_done")
+    )
     found = scoring.scored(scope, memory_rows.newest(scope.db, sieve))
     actions = [NextAction(objective, State.of(objective.entry.content)) for objective in found]
     return sorted(actions, key=lambda action: -action.score)[:limit]

@@ -25,7 +25,9 @@ def set_policy(scope: WriteScope, values: Mapping[str, Any]) -> Policy:
         if scope.role != "owner" and any(getattr(new, name) < getattr(old, name) for name in RETENTIONS):
             raise ForbiddenError("A shorter retention removes data, so only the owner of the scope can set one.")
         curation_rows.put_policy(tx, new)
-        events.record(tx, Event("brain_policy_set", "brain_policy", scope.info.uuid, "Updated brain policy", asdict(new)))
+        events.record(
+            tx, Event("brain_policy_set", "brain_policy", scope.info.uuid, "Updated brain policy", asdict(new))
+        )
     return new
 
 

@@ -32,7 +32,9 @@ def in_order(db: ScopeReader, ids: Collection[int]) -> list[Entry]:
     return [found[id] for id in ids if id in found]
 
 
-def scored(scope: ReadScope, entries: Iterable[Entry], db: ScopeReader | None = None, at: float | None = None) -> list[Scored]:
+def scored(
+    scope: ReadScope, entries: Iterable[Entry], db: ScopeReader | None = None, at: float | None = None
+) -> list[Scored]:
     db, now = db or scope.db, time.time() if at is None else at
     entries = list(map(scope.runtime.tally.recalls.counted, entries))
     links = link_rows.counts(db, [entry.id for entry in entries])

@@ -53,7 +53,9 @@ def take_snapshot(
         pruned = snapshot_rows.keep_newest(tx, retention - 1)
         _store(tx, snapshot, memoryvault.write_data(bundle))
         payload = {"memory_count": snapshot.memory_count, "link_count": snapshot.link_count}
-        events.record(tx, Event("brain_snapshot_created", "brain_snapshot", snapshot.uid, "Created brain snapshot", payload))
+        events.record(
+            tx, Event("brain_snapshot_created", "brain_snapshot", snapshot.uid, "Created brain snapshot", payload)
+        )
     return Taken(snapshot, retention, pruned)
 
 
@@ -78,8 +80,15 @@ def restore_snapshot(
             curation_rows.remove_trust(tx)
         counts = bundling.bring_in(scope, tx, bundle, alone=replace_all)
         mode = "replace" if replace_all else "merge"
-        payload = {"mode": mode, "memory_count": counts.memories, "link_count": counts.links, "source_trust_count": counts.trust}
-        events.record(tx, Event("brain_snapshot_restored", "brain_snapshot", uid, f"Restored brain snapshot ({mode})", payload))
+        payload = {
+            "mode": mode,
+            "memory_count": counts.memories,
+            "link_count": counts.links,
+            "source_trust_count": counts.trust,
+        }
+        events.record(
+            tx, Event("brain_snapshot_restored", "brain_snapshot", uid, f"Restored brain snapshot ({mode})", payload)
+        )
     scope.runtime.tally.flush()  # lets go of recalls that it remembers from before
     return counts
 

@@ -38,7 +38,9 @@ def untie(scope: WriteScope, one: str, other: str, relation: Relation | None = N
             links.disconnect(scope, tx, link)
         if meant:
             payload = {"from_id": one, "to_id": other, "relation_type": relation}
-            events.record(tx, Event("memory_link_removed", "memory_link", f"{one}::{other}", "Removed memory link", payload))
+            events.record(
+                tx, Event("memory_link_removed", "memory_link", f"{one}::{other}", "Removed memory link", payload)
+            )
     return bool(meant)
 
 

@@ -30,7 +30,9 @@ def insert(tx: ScopeWriter, logged: Logged) -> int:
 def insert_missing(tx: ScopeWriter, lines: Sequence[Logged]) -> None:
     new = {line.uid: line for line in lines}
     present = set(tx.column(select(events.c.uid).where(in_scope(events), among(events.c.uid, "uids", new))))
-    tx.insert_all(events, [line._asdict() | {"actor_id": tx.actor_id} for uid, line in new.items() if uid not in present])
+    tx.insert_all(
+        events, [line._asdict() | {"actor_id": tx.actor_id} for uid, line in new.items() if uid not in present]
+    )
 
 
 def by_id(db: ScopeReader, event_id: int) -> Logged | None:

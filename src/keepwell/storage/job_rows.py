@@ -21,7 +21,12 @@ class Job(NamedTuple):
 
 
 def add(
-    tx: Transaction, kind: str, payload: dict[str, Any] | None = None, *, singleton: bool = False, lane: str | None = None
+    tx: Transaction,
+    kind: str,
+    payload: dict[str, Any] | None = None,
+    *,
+    singleton: bool = False,
+    lane: str | None = None,
 ) -> None:
     """A singleton is not added while another of its kind exists."""
     row = {"kind": kind, "singleton": kind if singleton else None, "payload": payload or {}, "lane": lane}

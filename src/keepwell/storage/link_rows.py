@@ -41,7 +41,9 @@ _SUCCESSORS = LIVE_LINKS.with_only_columns(links.c.to_id, _start.c.uid).where(
 
 def _counted(near: str, far: str, name: str) -> Select[*tuple[Any, ...]]:
     is_live = select(entries.c.trashed_at.is_(None)).where(entries.c.id == links.c[far]).scalar_subquery()
-    chosen = select(links.c[near], links.c.type, func.count()).where(in_scope(links), among(links.c[near], name), is_live)
+    chosen = select(links.c[near], links.c.type, func.count()).where(
+        in_scope(links), among(links.c[near], name), is_live
+    )
     return chosen.group_by(links.c[near], links.c.type)
 
 

@@ -85,7 +85,9 @@ def containing(db: ScopeReader, sieve: Sieve, text: str) -> Iterator[int]:
 
 
 def least_important(db: ScopeReader, sieve: Sieve, limit: int) -> list[Entry]:
-    return entry_rows.load(db, ENTRIES.where(*_passing(sieve)).order_by(_c.importance, _c.created_at, _c.id).limit(limit))
+    return entry_rows.load(
+        db, ENTRIES.where(*_passing(sieve)).order_by(_c.importance, _c.created_at, _c.id).limit(limit)
+    )
 
 
 def last_updated(db: ScopeReader, limit: int, *, archived_too: bool) -> list[Entry]:

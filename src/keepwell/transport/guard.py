@@ -64,8 +64,8 @@ class Guard:
             if message["type"] == "http.response.start":
                 answer = MutableHeaders(scope=message)
                 answer.raw.extend(_RAW_ON_ALL)
-                if origin and welcome:
-                    answer["Access-Control-Allow-Origin"] = origin
+                for allowed in [origin] if origin and welcome else self._settings.cors_origins[:1]:
+                    answer["Access-Control-Allow-Origin"] = allowed
                 if answer.get("content-type", "").startswith("text/html"):
                     for name, value in _ON_PAGES.items():
                         answer.setdefault(name, value)

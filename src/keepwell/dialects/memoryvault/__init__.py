@@ -2,12 +2,34 @@
 
 from fastapi import FastAPI
 
-from keepwell.dialects.memoryvault import auth, brain, discovery, events, graph, memories, objectives, retrieval, routes, upkeep
+from keepwell.dialects.memoryvault import (
+    auth,
+    brain,
+    discovery,
+    events,
+    graph,
+    memories,
+    objectives,
+    retrieval,
+    routes,
+    upkeep,
+)
 from keepwell.dialects.memoryvault.dialect import Refusal, memoryvault
 from keepwell.transport import rest
 from keepwell.transport.mcp_http import McpAliases
 
-__all__ = ["brain", "discovery", "events", "graph", "install", "memories", "memoryvault", "objectives", "retrieval", "upkeep"]
+__all__ = [
+    "brain",
+    "discovery",
+    "events",
+    "graph",
+    "install",
+    "memories",
+    "memoryvault",
+    "objectives",
+    "retrieval",
+    "upkeep",
+]
 
 
 def install(app: FastAPI) -> None:

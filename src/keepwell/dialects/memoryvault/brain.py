@@ -20,7 +20,9 @@ def memory_source_trust_set(scope: WriteScope, source: Name, trust: Score, notes
 
 
 @memoryvault.tool("List trusted sources")
-def memory_source_trust_get(scope: ReadScope, source: Label | None = None, limit: Annotated[int, whole(1, 1000)] = 200) -> Shape:
+def memory_source_trust_get(
+    scope: ReadScope, source: Label | None = None, limit: Annotated[int, whole(1, 1000)] = 200
+) -> Shape:
     """Show the trust in one source, or in all, the highest first."""
     found = policies.list_trust(scope, limit, source)
     return {"count": len(found), "sources": list(map(trust_row, found))}

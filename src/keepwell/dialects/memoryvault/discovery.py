@@ -23,7 +23,12 @@ RELEASES: list[dict[str, Any]] = [
         "summary": "The tools of MemoryVault 1.14.0, over Keepwell's store and search.",
         "changes": [
             {"type": "added", "target": "tool", "name": "all", "description": "Memories, graph, upkeep and events."},
-            {"type": "added", "target": "endpoint", "name": "/api", "description": "Reading, export, import and purge."},
+            {
+                "type": "added",
+                "target": "endpoint",
+                "name": "/api",
+                "description": "Reading, export, import and purge.",
+            },
         ],
     }
 ]
@@ -35,7 +40,10 @@ def _hash(text: str) -> str:
 
 def _introduced_in(tool: Tool) -> str:
     adding = (
-        release for release in RELEASES for change in release["changes"] if (change["type"], change["name"]) == ("added", tool.name)
+        release
+        for release in RELEASES
+        for change in release["changes"]
+        if (change["type"], change["name"]) == ("added", tool.name)
     )
     return str(next(adding, RELEASES[-1])["version"])
 
@@ -82,7 +90,10 @@ def _numbers(version: str) -> tuple[int, ...]:
 
 @memoryvault.tool("Release notes")
 def tool_changelog(
-    caller: Caller, since_version: OptionalName | None = None, since: Moment | None = None, limit: Annotated[int, whole(1, 100)] = 20
+    caller: Caller,
+    since_version: OptionalName | None = None,
+    since: Moment | None = None,
+    limit: Annotated[int, whole(1, 100)] = 20,
 ) -> Shape:
     """List what Keepwell's releases changed in these tools, the newest first."""
     after = _numbers(since_version) if since_version else ()

@@ -75,4 +75,9 @@ def memory_watch(
         return {"id": id, "active": active}
     if (outcome := watches.try_watch(scope, id)) is None:
         return {"id": id, "tested": True, "delivered": False, "reason": "No webhook_url configured."}
-    return {"id": id, "tested": True, "delivered": not outcome.error, **given(status=outcome.status, error=outcome.error)}
+    return {
+        "id": id,
+        "tested": True,
+        "delivered": not outcome.error,
+        **given(status=outcome.status, error=outcome.error),
+    }

@@ -7,7 +7,17 @@ from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.memoryvault import shapes
 from keepwell.dialects.memoryvault.dialect import memoryvault
 from keepwell.dialects.memoryvault.inputs import (
-    Flag, Label, Name, OptionalName, OptionalQuery, RelationType, Score, Tag, given, tag_keys, whole,
+    Flag,
+    Label,
+    Name,
+    OptionalName,
+    OptionalQuery,
+    RelationType,
+    Score,
+    Tag,
+    given,
+    tag_keys,
+    whole,
 )
 from keepwell.dialects.memoryvault.shapes import Shape
 from keepwell.domain.affinity import Suggestion
@@ -59,7 +69,9 @@ def memory_neighbors(
     if not (id or query):
         raise InvalidError("Provide id or query to select a seed memory.")
     inferred = include_inferred and relation_type in (None, "related")
-    region = graphs.neighbours(scope, id, query, hops=max_hops, limit=limit_nodes, relation=relation_type, inferred=inferred)
+    region = graphs.neighbours(
+        scope, id, query, hops=max_hops, limit=limit_nodes, relation=relation_type, inferred=inferred
+    )
     if not (region and region.seeds):
         return "No memory has that id or matches that query." if seeds.any_memory(scope) else EMPTY
     asked = {"max_hops": max_hops, "relation_filter": relation_type, "include_inferred": inferred}
@@ -78,7 +90,9 @@ def memory_subgraph(
 ) -> Shape | str:
     """Cut out the linked memories around several seeds, chosen by id, query or tag; with none, around the newest."""
     radius = radius or policies.get_policy(scope).subgraph_default_radius
-    region = graphs.subgraph(scope, seed_id, query, tag_keys(tag), radius=radius, limit=limit_nodes, inferred=include_inferred)
+    region = graphs.subgraph(
+        scope, seed_id, query, tag_keys(tag), radius=radius, limit=limit_nodes, inferred=include_inferred
+    )
     if region is None:
         return "No seed nodes matched the requested filters." if seeds.any_memory(scope) else EMPTY
     return {"seed_ids": [seed.entry.uid for seed in region.seeds], "radius": radius, **shapes.graph(region)}

@@ -8,7 +8,20 @@ from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.memoryvault import shapes
 from keepwell.dialects.memoryvault.dialect import memoryvault
 from keepwell.dialects.memoryvault.inputs import (
-    Body, Days, Flag, Kind, Label, Moment, Name, OptionalName, Score, Tag, TagString, given, sieve, whole,
+    Body,
+    Days,
+    Flag,
+    Kind,
+    Label,
+    Moment,
+    Name,
+    OptionalName,
+    Score,
+    Tag,
+    TagString,
+    given,
+    sieve,
+    whole,
 )
 from keepwell.dialects.memoryvault.shapes import Shape
 from keepwell.domain import scores

@@ -52,7 +52,9 @@ def objective_list(
 
 
 @memoryvault.tool("What to do next")
-def objective_next_actions(scope: ReadScope, limit: Annotated[int, whole(1, 100)] = 12, include_done: Flag = False) -> Shape:
+def objective_next_actions(
+    scope: ReadScope, limit: Annotated[int, whole(1, 100)] = 12, include_done: Flag = False
+) -> Shape:
     """Rank the objectives that are not paused by importance, freshness and horizon, each with a next step."""
     actions = [
         {

@@ -9,7 +9,20 @@ from pydantic import Field
 from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.memoryvault import shapes
 from keepwell.dialects.memoryvault.dialect import memoryvault
-from keepwell.dialects.memoryvault.inputs import Days, Flag, Kind, Mode, Moment, Query, Score, Tag, given, sieve, whole, within
+from keepwell.dialects.memoryvault.inputs import (
+    Days,
+    Flag,
+    Kind,
+    Mode,
+    Moment,
+    Query,
+    Score,
+    Tag,
+    given,
+    sieve,
+    whole,
+    within,
+)
 from keepwell.dialects.memoryvault.shapes import Shape
 from keepwell.domain import windows
 from keepwell.domain.dates import DAY
@@ -23,7 +36,8 @@ from keepwell.transport.arguments import AnyCase
 
 def _match(scope: ReadScope, match: Match) -> Shape:
     flags = given(
-        superseded_by=match.superseded_by if match.memory.entry.obsolete else None, conflict_loser=match.conflict_loser or None
+        superseded_by=match.superseded_by if match.memory.entry.obsolete else None,
+        conflict_loser=match.conflict_loser or None,
     )
     scores = {"fused_score": r3(match.fused), "relevance_score": match.relevance}
     return shapes.full(scope, match.memory) | {"retrieval": scores | flags}
@@ -70,7 +84,9 @@ def memory_context_pack(
     """Gather what is known about a subject into one text that fits a token budget: the best matches and the memories
     linked to them, less those that were superseded or lost a conflict.
     """
-    pack = retrieval.pack_context(scope, query, kind=type, mode=mode, budget=token_budget, hops=hops, limit=max_memories)
+    pack = retrieval.pack_context(
+        scope, query, kind=type, mode=mode, budget=token_budget, hops=hops, limit=max_memories
+    )
     if pack is None or not pack.pieces:
         return "No memories fit the requested token budget." if pack else "No memories found for context pack."
     return {
@@ -82,7 +98,11 @@ def memory_context_pack(
         "memory_count": len(pack.pieces),
         "context": "\n\n".join(f"[{number}] {piece.text}" for number, piece in enumerate(pack.pieces, 1)),
         "memories": [_piece(number, piece) for number, piece in enumerate(pack.pieces, 1)],
-        "excluded": {"superseded": pack.superseded, "conflict_losers": pack.conflict_losers, "over_budget_count": pack.left_over},
+        "excluded": {
+            "superseded": pack.superseded,
+            "conflict_losers": pack.conflict_losers,
+            "over_budget_count": pack.left_over,
+        },
     }
 
 
@@ -96,7 +116,9 @@ def memory_reindex(
 ) -> Shape:
     """Embed the latest-updated memories again. It is seldom needed: every write keeps the index up to date."""
     started = time.monotonic()
-    done = reindexing.reindex(scope, limit, archived_too=include_archived, seconds=wait_timeout_seconds * wait_for_index)
+    done = reindexing.reindex(
+        scope, limit, archived_too=include_archived, seconds=wait_timeout_seconds * wait_for_index
+    )
     last = str(done.changes[-1]) if done.changes else None
     return {
         "processed": len(done.embedded) + done.queued + done.archived,
@@ -132,7 +154,9 @@ def memory_temporal_cluster(
     first = last - 7 * DAY if start is None else math.floor(start)
     if first >= last:
         raise InvalidError("must be before end", "start")
-    found = timeline.timeline(scope, sieve(type, tag, created_from=first, created_before=last), window, limit_per_window)
+    found = timeline.timeline(
+        scope, sieve(type, tag, created_from=first, created_before=last), window, limit_per_window
+    )
     clusters = [
         {
             "window_start": opens,

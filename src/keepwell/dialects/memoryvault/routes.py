@@ -60,7 +60,11 @@ def list_memories(
     """List memories, the newest first, with the number of each type."""
     found = memories.list_memories(scope, Sieve(kind=type if type in KINDS else None), limit, search)
     kinds, archived = memories.count_by_kind(scope)
-    return {"memories": [shapes.full(scope, each) for each in found], "stats": shapes.by_type(kinds), "archived_count": archived}
+    return {
+        "memories": [shapes.full(scope, each) for each in found],
+        "stats": shapes.by_type(kinds),
+        "archived_count": archived,
+    }
 
 
 @memoryvault.route("GET", "/api/graph")
@@ -68,7 +72,7 @@ def draw_graph(scope: ReadScope) -> Shape:
     """The newest 1,000 memories, with their links and the edges that shared tags suggest."""
     region, inferred = graphs.drawing(scope), []
     for guess in region.inferred:
-        edge = shapes.inferred(region, guess, "inf") | {"tags": guess.tags, "strength": len(guess.tags)}
+        edge: Shape = shapes.inferred(region, guess, "inf") | {"tags": guess.tags, "strength": len(guess.tags)}
         edge["label"] += f" +{len(guess.tags) - 3}" if len(guess.tags) > 3 else ""
         inferred.append(edge)
     nodes = list(map(shapes.timeless, region.memories.values()))
@@ -108,7 +112,9 @@ def import_brain(
 
 
 @memoryvault.route("POST", "/api/purge")
-def purge_brain(scope: OwnerScope, confirm: Annotated[str, Field(description=f"The words {CONFIRMATION}.")] = "") -> Shape:
+def purge_brain(
+    scope: OwnerScope, confirm: Annotated[str, Field(description=f"The words {CONFIRMATION}.")] = ""
+) -> Shape:
     """Remove everything in the brain for good, its trash, snapshots and changelog included."""
     if confirm != CONFIRMATION:
         raise InvalidError(f'Confirmation required. Send {{ "confirm": "{CONFIRMATION}" }}.')

@@ -38,7 +38,11 @@ def stamps(entry: Entry) -> Shape:
 def preview(entry: Entry) -> Shape:
     """With the stored scores, and the start of the text."""
     scores = {"confidence": entry.confidence, "importance": entry.importance}
-    return _written(entry) | {"content": entry.content.text[:PREVIEW_LENGTH], **scores, "created_at": int(entry.created_at)}
+    return _written(entry) | {
+        "content": entry.content.text[:PREVIEW_LENGTH],
+        **scores,
+        "created_at": int(entry.created_at),
+    }
 
 
 def dynamic(memory: Scored) -> Shape:
@@ -89,7 +93,13 @@ def shift(change: Shift) -> Shape:
 
 
 def edge(tie: Tie, id_name: str = "id") -> Shape:
-    return {id_name: tie.uid, "from_id": tie.from_uid, "to_id": tie.to_uid, "relation_type": tie.relation, "label": tie.label}
+    return {
+        id_name: tie.uid,
+        "from_id": tie.from_uid,
+        "to_id": tie.to_uid,
+        "relation_type": tie.relation,
+        "label": tie.label,
+    }
 
 
 def linked(tie: Tie, other: Scored) -> Shape:
@@ -112,5 +122,7 @@ def graph(region: Region) -> Shape:
         "depth_by_node": {region.memories[id].entry.uid: depth for id, depth in region.depths.items()},
         "nodes": list(map(node, region.memories.values())),
         "edges": list(map(edge, region.ties)),
-        "inferred_edges": [inferred(region, each, "inferred") | {"relation_type": "related"} for each in region.inferred],
+        "inferred_edges": [
+            inferred(region, each, "inferred") | {"relation_type": "related"} for each in region.inferred
+        ],
     }

@@ -6,7 +6,19 @@ from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.memoryvault import shapes
 from keepwell.dialects.memoryvault.dialect import memoryvault
 from keepwell.dialects.memoryvault.inputs import (
-    Body, Days, Flag, Kind, Label, Name, Names, OptionalName, Score, Tag, sieve, whole, within,
+    Body,
+    Days,
+    Flag,
+    Kind,
+    Label,
+    Name,
+    Names,
+    OptionalName,
+    Score,
+    Tag,
+    sieve,
+    whole,
+    within,
 )
 from keepwell.dialects.memoryvault.shapes import Shape
 from keepwell.domain.conflicts import Conflict
@@ -105,7 +117,9 @@ def memory_merge(
     merged_title: Label | None = None,
 ) -> Shape:
     """Make one memory of 2 to 20. It gets their text, tags, links and highest scores, and the others are archived."""
-    primary, archived = duplicates.merge(scope, list(filter(None, memory_ids)), primary_id, merged_content, merged_title)
+    primary, archived = duplicates.merge(
+        scope, list(filter(None, memory_ids)), primary_id, merged_content, merged_title
+    )
     kept = {"tags": tag_string(primary.content), "confidence": primary.confidence, "importance": primary.importance}
     return {"primary_id": primary.uid, "merged_count": len(archived) + 1, "archived_ids": archived, **kept}
 
@@ -138,7 +152,10 @@ def _conflict(conflict: Conflict, state: Resolution | None) -> Shape:
 
 @memoryvault.tool("Find conflicts")
 def memory_conflicts(
-    scope: ReadScope, min_confidence: Score = 0.7, limit: Annotated[int, whole(1, 200)] = 40, include_resolved: Flag = False
+    scope: ReadScope,
+    min_confidence: Score = 0.7,
+    limit: Annotated[int, whole(1, 200)] = 40,
+    include_resolved: Flag = False,
 ) -> Shape:
     """List pairs of confident facts that disagree: linked as contradicting, or with one key and different content."""
     found = conflicts.find_conflicts(scope, min_confidence, limit, settled_too=include_resolved)
