@@ -9,15 +9,19 @@ from typing import NamedTuple
 
 import pytest
 
-from keepwell.access import Caller
 from keepwell.app import CATALOG
-from keepwell.operations import attachments, finding, policies, scopes, snapshots, watches
+from keepwell.operations import attachments, brains, finding, policies, scopes, snapshots, watches
 from keepwell.transport.declarations import Tool
 from tests.support.databases import rows_of
 from tests.support.people import Person
 
 SECRET = "zanzibar"
-ACTIONS = [action for dialect in CATALOG.dialects for action in (*dialect.tools, *dialect.endpoints)]
+GROUPS = {
+    f"{dialect.name} {kind}": actions
+    for dialect in CATALOG.dialects
+    for kind, actions in (("tools", dialect.tools), ("routes", dialect.endpoints))
+    if actions
+}
 
 
 def name_of(action):
@@ -36,6 +40,7 @@ class Stock(NamedTuple):
 
 def stock(person, scope_id, word):
     scope = person.caller.scope(scope_id).as_owner()
+    brains.purge(scope)
     scopes.configure_scope(scope, name=word, context=word, instructions=word, language="en", context_ranking=True)
     fields = {"tags": ["ledger", word], "refs": [{"type": "issue", "value": "LEDGER-1", "title": word}]}
     first = person.save(f"# Ledger {word}", scope_id, **fields)
@@ -60,6 +65,8 @@ def vault_arguments(action, near, far):
         "data": {"memories": [{"id": one, "content": "Ledger anew"}], "memory_links": [link]},
         "confirm": "PURGE ALL DATA",
         "older_than_days": 0,
+        "since_version": "0.0.1",
+        "tool": "memory_get",
     }
 
 
@@ -136,31 +143,40 @@ def victim(server):
         yield vera
 
 
-@pytest.mark.parametrize("action", ACTIONS, ids=name_of)
+@pytest.mark.parametrize("actions", GROUPS.values(), ids=GROUPS)
 @pytest.mark.parametrize("who", ["another account", "a key to another scope"])
-def test_a_credential_reaches_nothing_in_a_scope_that_it_lacks(server, person, victim, who, action):
+def test_a_credential_reaches_nothing_in_a_scope_that_it_lacks(server, person, victim, who, actions):
     intruder = person("Ivo") if who == "another account" else victim
     own = stock(intruder, intruder.add_scope("Own"), "ordinary")
     grant = {"write": True} if who == "another account" else {"scopes": {own.scope_id: True}}
     http = intruder.http_with(intruder.add_key(default_scope_id=own.scope_id, **grant))
     before = [rows_of(server, theirs.scope_id) for theirs in victim.stocks]
 
-    for theirs in victim.stocks:
-        for scope_id, near in ((theirs.scope_id, theirs), (own.scope_id, theirs), (own.scope_id, own)):
-            for arguments in arguments_for(action, scope_id, near, theirs):
-                refused, answer = call(http, action, arguments)
-                assert SECRET not in answer
-                assert refused or theirs.scope_id not in (arguments.get("scope_id"), arguments.get("scope"))
+    for action in actions:
+        # A dialect that names no scope makes the same call for either, so it is made once.
+        cases = {
+            json.dumps(arguments): (theirs, arguments)
+            for theirs in victim.stocks
+            for scope_id, near in ((theirs.scope_id, theirs), (own.scope_id, theirs), (own.scope_id, own))
+            for arguments in arguments_for(action, scope_id, near, theirs)
+        }
+        for theirs, arguments in cases.values():
+            refused, answer = call(http, action, arguments)
+            assert SECRET not in answer, name_of(action)
+            assert refused or theirs.scope_id not in (arguments.get("scope_id"), arguments.get("scope"))
+        if action.writes:
+            assert [rows_of(server, theirs.scope_id) for theirs in victim.stocks] == before, name_of(action)
+            assert SECRET not in str(rows_of(server, own.scope_id, settled=False)), name_of(action)
+            mine = finding.get_entries(intruder.caller.scope(own.scope_id), [entry.id for entry in own.entries])
+            assert not any(entry.content.marked_replaced_by for entry in mine.values()), name_of(action)
+            own = stock(intruder, own.scope_id, "ordinary")
 
     assert [rows_of(server, theirs.scope_id) for theirs in victim.stocks] == before
-    assert SECRET not in str(rows_of(server, own.scope_id))
-    mine = finding.get_entries(intruder.caller.scope(own.scope_id), [entry.id for entry in own.entries]).values()
-    assert not any(entry.content.marked_replaced_by for entry in mine)
 
 
-@pytest.mark.parametrize("action", ACTIONS, ids=name_of)
+@pytest.mark.parametrize("actions", GROUPS.values(), ids=GROUPS)
 @pytest.mark.parametrize("who", ["a read-only key", "a key that writes elsewhere", "a reader"])
-def test_read_access_changes_nothing(server, person, victim, who, action):
+def test_read_access_changes_nothing(server, person, victim, who, actions):
     theirs = victim.stocks[0]
     if who == "a reader":
         victim.share_with(reader := person("Rita"), "reader")
@@ -169,25 +185,28 @@ def test_read_access_changes_nothing(server, person, victim, who, action):
         elsewhere = {victim.add_scope("Elsewhere"): True} if who == "a key that writes elsewhere" else {}
         granted = {each.scope_id: False for each in victim.stocks} | elsewhere
         key, watched = victim.add_key(scopes=granted, default_scope_id=theirs.scope_id), victim.stocks
-    before = [rows_of(server, each.scope_id) for each in watched]
+    http, before = victim.http_with(key), [rows_of(server, each.scope_id) for each in watched]
 
-    for arguments in arguments_for(action, theirs.scope_id, theirs, theirs):
-        call(victim.http_with(key), action, arguments)
+    for action in actions:
+        for arguments in arguments_for(action, theirs.scope_id, theirs, theirs):
+            call(http, action, arguments)
 
     assert [rows_of(server, each.scope_id) for each in watched] == before
 
 
-@pytest.mark.parametrize("action", [action for action in ACTIONS if action.needs is not Caller], ids=name_of)
-def test_the_same_calls_do_work_for_the_owner(server, ana, action):
+@pytest.mark.parametrize("actions", GROUPS.values(), ids=GROUPS)
+def test_the_same_calls_do_work_for_the_owner(server, ana, actions):
     """Otherwise the tests above could pass on arguments that are merely wrong."""
     own = stock(ana, ana.personal_id, SECRET)
-    before = rows_of(server, own.scope_id)
+    for action in actions:
+        before = action.writes and rows_of(server, own.scope_id, settled=False)
 
-    answers = [call(ana.http, action, arguments) for arguments in arguments_for(action, own.scope_id, own, own)]
+        answers = [call(ana.http, action, arguments) for arguments in arguments_for(action, own.scope_id, own, own)]
 
-    assert not all(refused for refused, _ in answers), answers
-    if action.writes:
-        assert rows_of(server, own.scope_id) != before
+        assert not all(refused for refused, _ in answers), (name_of(action), answers)
+        if action.writes:
+            assert rows_of(server, own.scope_id, settled=False) != before, name_of(action)
+            own = stock(ana, own.scope_id, SECRET)
 
 
 def test_counts_cover_only_the_scope_asked_about(ana):

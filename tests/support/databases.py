@@ -32,9 +32,9 @@ def empty_database(kind):
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-def rows_of(server, scope_id):
-    """Every row of every table that belongs to the scope."""
-    eventually(lambda: not embedding.has_backlog(server.runtime))
+def rows_of(server, scope_id, settled=True):
+    """Every row of every table that belongs to the scope; `settled` waits for embedding to catch up."""
+    eventually(lambda: not (settled and embedding.has_backlog(server.runtime)))
     server.runtime.tally.flush()
     columns = [table.c.id if table.name == "scopes" else table.c.get("scope_id") for table in metadata.sorted_tables]
     chosen = {
