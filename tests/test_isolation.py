@@ -79,6 +79,7 @@ def arguments_for(action, scope_id, near, far):
         "scope": scope_id,
         "records": [{"origin": "file:ledger.md", "text": "# Ledger imported"}],
         "dry_run": False,
+        **({"name": "ledger.md", "content": "IyBMZWRnZXI="} if action.name == "import_file" else {}),
         "files": [{"value": "ledger.py", "at": "abcdef0"}],
         "anchored": [far.entries[0].id],
         "tickets": ["LEDGER-1"],

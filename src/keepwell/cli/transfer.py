@@ -17,6 +17,7 @@ from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.client.git import GitError, Repository
 from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.domain.records import Problem, Reading, in_repository
+from keepwell.formats.limits import MAX_FILE_BYTES, MB
 
 _COUNTS = ("added", "updated", "removed", "unchanged", "links_added", "links_removed")
 _SHOWN_SKIPS = 10
@@ -87,7 +88,7 @@ def import_(
         say_json(report)
     else:
         _say_report(report, server.scope_name)
-    raise typer.Exit(not reports)
+    raise typer.Exit((bool(report["problems"]) and not any(report[name] for name in _COUNTS)) or not reports)
 
 
 def _say_report(report: Mapping[str, Any], scope_name: str) -> None:
@@ -138,6 +139,10 @@ def export(
     with session(scope) as server:
         data = b"".join(
             server.connection.send("GET", "/api/keepwell/export", {"scope": server.scope_id, "format": format})
+        )
+    if format == "archive" and len(data) > MAX_FILE_BYTES:
+        warn(
+            f"An import takes up to {MAX_FILE_BYTES // MB} MB. To move a scope this large, use `keepwell admin backup`."
         )
     try:
         if to_folder:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from keepwell.domain.errors import KeepwellError
 from keepwell.domain.records import Export, Problem, Reading, Skipped, SourceFile
+from keepwell.formats.archive import MANIFEST
 from keepwell.formats.assembly import assemble
 from keepwell.formats.documents import read_documents
 from keepwell.formats.drafts import Findings
@@ -64,7 +65,7 @@ class _Reader:
 
     def _read_zip(self, file: SourceFile) -> None:
         archive = self._unpacker.open(file.data)
-        if "keepwell.json" in archive.namelist():
+        if MANIFEST in archive.namelist():
             self._reading.exports.append(Export("keepwell", file))
             return
         named = [(relative_path(info.filename), info) for info in archive.infolist() if info.filename[-1:] != "/"]

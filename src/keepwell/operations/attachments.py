@@ -12,7 +12,7 @@ from keepwell.runtime import Runtime
 from keepwell.settings import MEGABYTE
 from keepwell.storage import attachment_rows, people_rows
 from keepwell.storage.event_rows import Event
-from keepwell.storage.scoped import ScopeReader
+from keepwell.storage.scoped import ScopeReader, ScopeWriter
 
 MAX_BYTES = 10 * MEGABYTE
 MAX_PER_ENTRY = 5
@@ -31,19 +31,32 @@ def _require(db: ScopeReader, attachment_id: int) -> Attachment:
     return attachment
 
 
-def attach(scope: WriteScope, entry_id: int, name: str, content: bytes) -> int:
+def checked_name(name: str, content: bytes) -> str:
+    """The name without any folder, if the file may be attached."""
     name = one_line(PurePosixPath(name.replace("\\", "/")).name, "file", 255)
     if PurePosixPath(name).suffix[1:].lower() not in TYPES:
         raise InvalidError(f"must be of one of these types: {', '.join(TYPES)}", "file")
     if len(content) > MAX_BYTES:
         raise InvalidError(f"is larger than {MAX_BYTES // MEGABYTE} MB", "file")
+    return name
+
+
+def store(
+    scope: WriteScope, tx: ScopeWriter, entry_id: int, name: str, content: bytes, created_at: float | None = None
+) -> int:
+    """Records no event."""
+    plans.check_room(tx.transaction, scope.info.owner_id, scope.plan, "storage_bytes", len(content))
+    return attachment_rows.insert(tx, entry_id, checked_name(name, content), content, created_at)
+
+
+def attach(scope: WriteScope, entry_id: int, name: str, content: bytes) -> int:
+    name = checked_name(name, content)
     with scope.transaction() as tx:
         entry = writing.require(tx, entry_id)
         if len(attachment_rows.of_entry(tx, entry_id)) >= MAX_PER_ENTRY:
             raise InvalidError(f"an entry can have at most {MAX_PER_ENTRY} attachments", "file")
-        plans.check_room(tx.transaction, scope.info.owner_id, scope.plan, "storage_bytes", len(content))
         events.record(tx, Event("attachment_added", "memory", entry.uid, "Added attachment", {"name": name}))
-        return attachment_rows.insert(tx, entry_id, name, content)
+        return store(scope, tx, entry_id, name, content)
 
 
 def detach(scope: WriteScope, attachment_id: int) -> None:

@@ -21,7 +21,7 @@ class Purged(NamedTuple):
     links: int
 
 
-def export_brain(scope: ReadScope, *, with_snapshots: bool = True) -> dict[str, Any]:
+def export_brain(scope: ReadScope, *, with_snapshots: bool = True, with_memories: bool = True) -> dict[str, Any]:
     """The file's JSON. It holds no webhook's secret, and their URLs only for one who may write."""
     with scope.snapshot() as db:
         bundle = replace(
@@ -30,7 +30,9 @@ def export_brain(scope: ReadScope, *, with_snapshots: bool = True) -> dict[str, 
             watches=[watch if scope.can_write else watch._replace(webhook_url=None) for watch in watch_rows.newest(db)],
             snapshots=snapshots.exported(db) if with_snapshots else (),
         )
-        return memoryvault.write_export(bundle, time.time())
+        return memoryvault.write_export(
+            bundle if with_memories else replace(bundle, memories=(), links=()), time.time()
+        )
 
 
 def import_brain(scope: WriteScope, document: Any, strategy: Strategy = "merge") -> Counts:

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -70,6 +70,19 @@ def embed_some(runtime: Runtime) -> int:
     waiting = defaultdict(list)
     for scope_id, entry_id in feed.backlog(runtime.database, encoder.name, _BATCH):
         waiting[scope_id].append(entry_id)
+    return _embed_waiting(runtime, waiting)
+
+
+def catch_up(runtime: Runtime, scope_id: int) -> Iterator[tuple[int, int]]:
+    """Embed one scope's backlog, and yield how much of it is done. The worker helps, from the other end."""
+    db, total = ScopeReader(runtime.database, scope_id), 0
+    while (encoder := runtime.model.encoder) and (waiting := feed.backlog_of_scope(db, encoder.name)):
+        total = max(total, len(waiting))
+        yield total - len(waiting), total
+        _embed_waiting(runtime, {scope_id: waiting[-_BATCH:]})
+
+
+def _embed_waiting(runtime: Runtime, waiting: Mapping[int, Sequence[int]]) -> int:
     deadline, reached = time.monotonic() + _BATCH_SECONDS, 0
     for scope_id, ids in waiting.items():
         made = {}

@@ -35,15 +35,18 @@ def create_scope(caller: Caller, name: str, language: str | None = None) -> int:
         return scope_rows.insert(tx, caller.user.id, name=name, personal=False, language=language)
 
 
-def configure_scope(
-    scope: OwnerScope, *, name: str, context: str, instructions: str, language: str, context_ranking: bool
-) -> None:
-    columns = {
-        "name": one_line(name, "name", MAX_NAME_LENGTH),
+def check_settings(context: str, instructions: str, language: str) -> dict[str, str]:
+    return {
         "context": checked(context, "context", MAX_CONTEXT_LENGTH),
         "instructions": checked(instructions, "instructions", MAX_CONTEXT_LENGTH),
         "language": _language(language),
     }
+
+
+def configure_scope(
+    scope: OwnerScope, *, name: str, context: str, instructions: str, language: str, context_ranking: bool
+) -> None:
+    columns = {"name": one_line(name, "name", MAX_NAME_LENGTH), **check_settings(context, instructions, language)}
     with scope.transaction() as tx:
         scope_rows.set_columns(tx.transaction, scope.id, context_ranking=context_ranking, **columns)
 

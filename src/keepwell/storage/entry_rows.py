@@ -5,7 +5,7 @@ from dataclasses import asdict, fields
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Select, bindparam, delete, select, update
+from sqlalchemy import ColumnElement, Executable, Select, bindparam, delete, func, select, update
 
 from keepwell.domain.entries import Content, Entry, Version
 from keepwell.domain.refs import Ref
@@ -16,7 +16,8 @@ from keepwell.storage.sql import among, in_scope
 from keepwell.storage.tables import entries, entry_refs, entry_tags, users, versions
 
 _CONTENT = [field.name for field in fields(Content)]
-_STATE = [users.c.name if name == "author" else entries.c[name] for name in Entry._fields[3:]]
+_AUTHOR = func.coalesce(users.c.name, entries.c.author_name)
+_STATE = [_AUTHOR if name == "author" else entries.c[name] for name in Entry._fields[3:]]
 
 LIVE = entries.c.trashed_at.is_(None)
 ACTIVE = LIVE & entries.c.archived_at.is_(None)

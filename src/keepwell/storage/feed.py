@@ -140,6 +140,10 @@ def backlog(db: Reader, model: str, limit: int) -> list[tuple[int, int]]:
     return [(row[0], row[1]) for row in db.all(select(_c.scope_id, _c.id).where(_awaits(model)).limit(limit))]
 
 
+def backlog_of_scope(db: ScopeReader, model: str) -> list[int]:
+    return db.column(select(_c.id).where(in_scope(entries), _awaits(model)).order_by(_c.id))
+
+
 def mark_for_embedding(tx: ScopeWriter) -> int:
     """Put every entry of the scope in the backlog."""
     return tx.run(update(entries).where(in_scope(entries)).values(model="", change=tx.change))

@@ -1,16 +1,20 @@
 """Import and export."""
 
-from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from keepwell.access import WriteScope
+from fastapi import Response
+from pydantic import Base64Bytes, Field
+
+from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.native.dialect import API, native
-from keepwell.domain.records import Record
-from keepwell.operations.importing import Import
+from keepwell.domain.records import Reading, Record, SourceFile
+from keepwell.operations import exporting
+from keepwell.operations.imports import Import
 from keepwell.settings import MEGABYTE
+from keepwell.transport.arguments import AnyCase, Text
 
-MAX_IMPORT_BYTES = 150 * MEGABYTE
+MAX_IMPORT_BYTES = 150 * MEGABYTE  # room for the largest file, in Base64
 
 
 @native.route("POST", f"{API}/import", max_body_bytes=MAX_IMPORT_BYTES)
@@ -18,26 +22,42 @@ def import_records(scope: WriteScope, records: list[Record], dry_run: bool = Fal
     """Add records, or update the entries that came from the same origins. The answer is a JSON object a line:
     `done` and `total` while it works, and last the `report`.
     """
-    return _progress(Import(scope, records), dry_run)
+    return _progress(Import(scope, Reading(records)), dry_run)
+
+
+@native.route("POST", f"{API}/import/file", max_body_bytes=MAX_IMPORT_BYTES)
+def import_file(
+    scope: WriteScope, name: Text, content: Annotated[Base64Bytes, Field(description="Base64.")], dry_run: bool = False
+) -> Iterator[dict[str, Any]]:
+    """Import one file of any format that Keepwell reads, such as an archive. It answers as the import of records."""
+    from keepwell.formats.reading import read_files  # its libraries are slow to load
+
+    return _progress(Import(scope, read_files([SourceFile(name, content)])), dry_run)
 
 
 def _progress(job: Import, dry_run: bool) -> Iterator[dict[str, Any]]:
     if not dry_run:
-        yield {"done": 0, "total": job.steps}
-        for done in job.run():
-            yield {"done": done, "total": job.steps}
+        yield from (progress._asdict() for progress in job.run())
     report = job.report
-    counts = Counter(change.action for change in report.changes)
     yield {
         "report": {
-            "added": counts["add"],
-            "updated": counts["update"],
-            "removed": counts["remove"],
+            "added": report.count("add"),
+            "updated": report.count("update"),
+            "removed": report.count("remove"),
             "unchanged": report.unchanged,
             "links_added": report.links_added,
             "links_removed": report.links_removed,
             "changes": [change._asdict() for change in report.changes],
             "problems": report.problems,
+            "skipped": report.skipped,
             "language": report.language,
         }
     }
+
+
+@native.route("GET", f"{API}/export")
+def export_scope(scope: ReadScope, format: Annotated[Literal["archive", "markdown"], AnyCase] = "archive") -> Response:
+    """Download a scope as a zip: an archive that imports again with nothing lost, or a folder of Markdown."""
+    content = exporting.as_archive(scope) if format == "archive" else exporting.as_markdown(scope)
+    disposition = f'attachment; filename="keepwell-{scope.id}-{format}.zip"'
+    return Response(content, media_type="application/zip", headers={"Content-Disposition": disposition})

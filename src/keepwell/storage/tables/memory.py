@@ -52,6 +52,7 @@ entries = numbered(
     required("change", BigInteger),
     required("version", Integer),
     person("author_id"),
+    Column("author_name", Text),  # of an author whom an archive names, and who has no account here
     person("editor_id"),
     required("confidence", Double),
     required("importance", Double),

@@ -117,6 +117,7 @@ def upgrade() -> None:
         sa.Column("access_count", sa.BigInteger(), nullable=False),
         sa.Column("last_accessed_at", sa.Double(), nullable=True),
         sa.Column("last_decayed_at", sa.Double(), nullable=True),
+        sa.Column("author_name", sa.Text(), nullable=True),
         sa.Column("origin", sa.Text(), nullable=True),
         sa.Column("origin_digest", sa.Text(), nullable=True),
         sa.Column("stale", sa.Text(), nullable=True),

@@ -1,9 +1,9 @@
-"""Bringing in records that were read from files. Importing them again changes only what changed at the source."""
+"""Records, each matched by its origin with the entry that an earlier import made of it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 from uuid import NAMESPACE_URL, uuid5
 
 from keepwell.access import WriteScope
@@ -15,6 +15,7 @@ from keepwell.domain.refs import Ref, with_ref
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import checked, digest, heading, shortened
 from keepwell.operations import editing, embedding, events, links, plans, scopes, trash, writing
+from keepwell.operations.imports.report import Action, Change, Progress, Report
 from keepwell.storage import entry_rows, link_rows, origin_rows
 from keepwell.storage.event_rows import Event
 from keepwell.storage.feed import Embedding
@@ -23,23 +24,6 @@ from keepwell.storage.scoped import ScopeWriter
 
 _LINKS_AT_ONCE = 50  # few enough that other writers hardly wait
 _MAX_ORIGIN = 1_000
-
-
-class Change(NamedTuple):
-    action: Literal["add", "update", "remove"]
-    title: str
-    file: str
-    obsolete: bool
-
-
-@dataclass(slots=True)
-class Report:
-    changes: list[Change] = field(default_factory=list)
-    unchanged: int = 0
-    links_added: int = 0
-    links_removed: int = 0
-    problems: list[Problem] = field(default_factory=list)
-    language: str | None = None  # that an empty scope is switched to, since the records are written in it
 
 
 class _Write(NamedTuple):
@@ -55,9 +39,7 @@ class _Write(NamedTuple):
         return digest(repr((*said, self.content.refs)))
 
 
-class Import:
-    """Making one works out the plan, in `report`, and writes nothing. `run` carries it out."""
-
+class RecordImport:
     def __init__(self, scope: WriteScope, records: Sequence[Record]) -> None:
         if len(records) > MAX_RECORDS:
             raise TooLargeError(f"An import takes up to {MAX_RECORDS:,} records. Import the files in several parts.")
@@ -75,24 +57,18 @@ class Import:
         ]
         self._new_links, self._old_links = self._plan_links(kept, {each.id: each.uid for each in known.values()})
         self._describe(len(wanted))
-        self._check_room()
 
-    @property
-    def steps(self) -> int:
-        return len(self._writes) + len(self._new_links)
-
-    def run(self) -> Iterator[int]:
-        """Yield how many steps are done. What is done stays done, and importing again does the rest."""
-        done = 0
+    def run(self) -> Iterator[Progress]:
+        done, total = 0, len(self._writes) + len(self._new_links)
         if self.report.language:
             scopes.set_language(self._scope.as_owner(), self.report.language)
         for batch, made in embedding.in_batches(self._scope.runtime, self._writes, _to_embed):
             self._write(batch, made)
-            yield (done := done + len(batch))
+            yield Progress(done := done + len(batch), total)
         self._drop_leftovers()
         for start in range(0, len(self._new_links), _LINKS_AT_ONCE):
             self._link(pairs := self._new_links[start : start + _LINKS_AT_ONCE])
-            yield (done := done + len(pairs))
+            yield Progress(done := done + len(pairs), total)
 
     def _readable(self, records: Sequence[Record], known: Mapping[str, Imported]) -> list[_Write]:
         origins = {record.origin for record in records}
@@ -167,7 +143,7 @@ class Import:
     def _describe(self, total: int) -> None:
         report = self.report
         for record, content, _, earlier in self._writes:
-            action: Literal["add", "update"] = "update" if earlier and earlier.trashed_at is None else "add"
+            action: Action = "update" if earlier and earlier.trashed_at is None else "add"
             report.changes.append(Change(action, content.label, _file_of(record), record.obsolete))
         for entry in entry_rows.by_ids(self._scope.db, self._leftovers).values():
             file = _file_of(self._records[whole_of(entry.origin or "")])
@@ -175,12 +151,6 @@ class Import:
         report.language = scopes.language_for(self._scope, (write.content.text for write in self._writes))
         report.unchanged = total - len(self._writes)
         report.links_added, report.links_removed = len(self._new_links), len(self._old_links)
-
-    def _check_room(self) -> None:
-        """Refuse the whole at once, rather than stop halfway."""
-        scope, adding = self._scope, sum(change.action == "add" for change in self.report.changes)
-        with scope.runtime.database.transaction() as tx:
-            plans.check_room(tx, scope.info.owner_id, scope.plan, "entries", adding)
 
     def _write(self, batch: Sequence[_Write], made: Sequence[Embedding | None]) -> None:
         scope = self._scope

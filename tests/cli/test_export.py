@@ -1,0 +1,210 @@
+import io
+import json
+import zipfile
+from contextlib import closing
+
+import pytest
+from hypothesis import HealthCheck, given, seed, settings
+from hypothesis import strategies as st
+
+from keepwell.domain.records import SourceFile
+from keepwell.formats.archive import read_archive, zipped
+from keepwell.formats.reading import read_files
+from keepwell.operations import anchors, attachments, exporting, scopes, trash
+from keepwell.operations.imports import Import
+from tests.support.clients import ids
+from tests.support.people import Person
+
+
+@pytest.fixture
+def full(ana, luis):
+    """Ana's scope, with something of everything."""
+    ana.share_with(luis, "writer")
+    scopes.configure_scope(
+        ana.scope, name="Work", context="A bakery", instructions="Be brief", language="es", context_ranking=False
+    )
+    ana.old = ana.save(
+        "# Queue\n\nRabbitMQ", event_date="2025-01-01", refs=[{"type": "file", "value": "a.py:1-2", "at": "abcdef0"}]
+    )
+    ana.new = luis.save("# Queue: again\n\nKafka", ana.scope_id, tags=["infra", "two words"])
+    ana.call(
+        "update_entry",
+        entry_id=ana.new,
+        entry_text="# Queue: again\n\nNATS",
+        add_relations=[{"type": "replaces", "target": ana.old}],
+    )
+    ana.marked = ana.save("Marked by hand", replaced_by=ana.new)
+    ana.gone = ana.save("Deleted", relations=[{"type": "refines", "target": ana.new}])
+    attachments.attach(ana.scope, ana.new, "Plan ñ.pdf", b"%PDF\x00\xff")
+    anchors.mark_stale(ana.scope, ana.new, "a.py has changed", [])
+    vault = ana.mcp_with(ana.add_key(write=True, default_scope_id=ana.scope_id))
+    vault.memory_save(type="fact", key="oven", content="Gas", importance=0.9, source="Baker", tags="a,b")
+    vault.memory_source_trust_set(source="Baker", trust=0.8)
+    ana.call("delete_entry", entry_id=ana.gone)
+    vault.brain_snapshot_create(label="Before")
+    return ana
+
+
+def contents(scope):
+    """All but the time of the export, the scope's name, and the changelog, to which an import adds."""
+    archive, files = read_archive(exporting.as_archive(scope))
+    curation = archive.curation["data"] | {"memory_changelog": None}
+    return archive.entries, archive.links, archive.context, archive.language, archive.context_ranking, curation, files
+
+
+def test_an_archive_imports_with_nothing_lost_and_only_once(keepwell, full, luis, tmp_path):
+    original, copy = full.scope, full.add_scope("Copy")
+    full.scope_id = copy
+    full.share_with(luis, "reader")
+    assert keepwell("export", tmp_path / "work.zip", "--scope", "Work").code == 0
+    assert keepwell.json("import", tmp_path / "work.zip", "--scope", copy, "--dry-run")["added"] == 5
+    assert full.search()["entries"] == []
+
+    for expected in ({"added": 5, "links_added": 2}, {"added": 0, "unchanged": 5, "links_added": 0}):
+        assert keepwell.json("import", tmp_path / "work.zip", "--scope", copy).items() >= expected.items()
+        assert contents(full.scope) == contents(original)
+    (found,) = full.search("NATS", filter="nats")["entries"]
+    assert (found["author"], found["stale"], full.search("NATS").get("notice")) == ("Luis", "a.py has changed", None)
+    assert [entry["replaced_by"] for entry in full.search(include_obsolete=True)["entries"] if entry["obsolete"]] == [
+        found["id"]
+    ] * 2
+    (deleted,) = trash.list_trash(full.scope, 10)
+    trash.restore_entry(full.scope, deleted.id)
+    assert full.get(deleted.id)["relations"] == {"refines": [found["id"]]}
+
+
+def imported(scope, data):
+    job = Import(scope, read_files([SourceFile("archive.zip", data)]))
+    list(job.run())
+    return job.report
+
+
+def test_authors_with_no_place_in_the_scope_keep_their_names(full, person):
+    eva = person("Eva")
+    imported(eva.scope, exporting.as_archive(full.scope))
+    assert {entry["author"] for entry in eva.search(include_obsolete=True)["entries"]} == {"Ana", "Luis"}
+    assert {entry.author.name for entry in contents(eva.scope)[0]} == {"Ana", "Luis"}
+
+
+def test_of_two_edits_the_later_wins(ana):
+    first, second = ana.save("One"), ana.save("Two")
+    copy = ana.caller.scope(ana.add_scope("Copy")).as_owner()
+    imported(copy, exporting.as_archive(ana.scope))
+    ana.call("update_entry", entry_id=first, entry_text="One, edited there")
+    ana.call("update_entry", entry_id=second, entry_text="Two, edited there")
+    data = exporting.as_archive(ana.scope)
+    ana.call(
+        "update_entry", scope_id=copy.id, entry_id=ids(ana.search(scope_id=copy.id))[0], entry_text="Two, edited here"
+    )
+
+    assert imported(copy, data).count("update") == 1
+    assert [entry["entry_text"] for entry in ana.search(scope_id=copy.id)["entries"]] == [
+        "Two, edited here",
+        "One, edited there",
+    ]
+
+
+def test_only_the_owner_exports_the_trash_or_imports_an_archive(full, luis):
+    shared = luis.caller.scope(full.scope_id)
+    data = exporting.as_archive(shared)
+    assert b"Deleted" not in zipfile.ZipFile(io.BytesIO(data)).read("keepwell.json").replace(b"Deleted memory", b"")
+    assert "Only the owner" in str(imported(shared.for_writing(), data).problems[0])
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "cause"),
+    [
+        (["version"], 2, "from a newer Keepwell"),
+        (["scope", "entries", 1, "versions", 0, "text"], "a\0b", "entries[1].text: holds a NUL"),
+        (["scope", "entries", 4, "importance"], 7, "entries[4].importance"),
+        (["scope", "entries", 0, "versions", 0, "event_date"], "soon", "entries.0.versions.0.event_date"),
+        (["scope", "entries", 1, "attachments", 0, "path"], "../x", "lacks the attachment"),
+        (["scope", "links", 0, "type"], "loves", "links[0].type"),
+        (["scope", "language"], "xx", "language"),
+    ],
+)
+def test_a_damaged_archive_is_refused_by_its_place_and_changes_nothing(full, luis, place, value, cause):
+    opened = zipfile.ZipFile(io.BytesIO(exporting.as_archive(full.scope)))
+    manifest = holder = json.loads(opened.read("keepwell.json"))
+    for step in place[:-1]:
+        holder = holder[step]
+    holder[place[-1]] = value
+    files = {name: opened.read(name) for name in opened.namelist()} | {"keepwell.json": json.dumps(manifest).encode()}
+    (problem,) = imported(luis.scope, zipped(files.items())).problems
+    assert cause in problem.message
+    assert luis.search(include_obsolete=True)["entries"] == []
+
+
+def test_markdown_is_a_folder_that_reads_back(keepwell, full, tmp_path):
+    keepwell("export", folder := tmp_path / "notes")
+    files = sorted(str(file.relative_to(folder)) for file in folder.rglob("*.*"))
+    assert files == [
+        "attachments/queue-again-2/1-plan-n.pdf",
+        "marked-by-hand-3.md",
+        "oven-4.md",
+        "queue-1.md",
+        "queue-again-2.md",
+    ]
+    assert "already exists" in keepwell("export", folder).err
+
+    keepwell("import", folder, "--scope", copy := full.add_scope("Copy"))
+    entries = {entry["title"]: entry for entry in full.search(scope_id=copy, include_obsolete=True)["entries"]}
+    old, new = entries["Queue"], entries["Queue: again"]
+    assert (old["event_date"], old["replaced_by"], new["tags"]) == ("2025-01-01", new["id"], ["infra", "two words"])
+    assert sum(entry["obsolete"] for entry in entries.values()) == 2
+
+
+def test_memoryvaults_export_is_imported_by_the_same_command(keepwell, ana, luis, tmp_path):
+    vault = luis.mcp_with(luis.key)
+    vault.memory_save(type="note", content="Orders move to PostgreSQL")
+    file = tmp_path / "brain.JSON"
+    file.write_bytes(b"\xef\xbb\xbf" + luis.http.get("/api/export").content)
+    assert keepwell.json("import", file)["added"] == 1
+    assert len(ids(ana.search("which database"))) == 1
+    assert keepwell.json("import", file)["unchanged"] == 1
+
+
+texts = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), min_size=1, max_size=30).filter(
+    str.strip
+)
+steps = st.tuples(
+    st.sampled_from(["save", "save", "edit", "link", "mark", "attach", "delete"]), texts, st.integers(0, 9)
+)
+
+
+def test_export_then_import_is_the_identity(server):
+    @seed(3)
+    @settings(max_examples=12, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+    @given(st.lists(steps, min_size=6, max_size=14))
+    def check(actions):
+        ana.scope_id = ana.add_scope("Original")
+        live = [ana.save("First")]
+        for action, text, n in actions:
+            one, other = live[n % len(live)], live[-1]
+            if action == "save":
+                live = list(dict.fromkeys([*live, ana.save(text, tags=[text])]))
+            elif action == "edit":
+                ana.call("update_entry", entry_id=one, entry_text=text)
+            elif action == "link":
+                ana.call(
+                    "link_entries",
+                    entry_id=other,
+                    add_relations=[{"type": ["replaces", "refines"][n % 2], "target": one}],
+                )
+            elif action == "mark":
+                ana.call("update_entry", entry_id=one, obsolete=True, replaced_by=other if one != other else None)
+            elif action == "attach" and not attachments.attachments_of(ana.scope, one):
+                attachments.attach(ana.scope, one, "note.txt", text.encode())
+            elif action == "delete" and len(live) > 1:
+                live.remove(ana.call("delete_entry", entry_id=one)["entry_id"])
+        copy = ana.caller.scope(ana.add_scope("Copy")).as_owner()
+        assert imported(copy, exporting.as_archive(ana.scope)).problems == []
+        assert contents(copy) == contents(ana.scope)
+        states = [
+            [(e["entry_text"], e["obsolete"]) for e in ana.search(scope_id=id, include_obsolete=True)["entries"]]
+            for id in (ana.scope_id, copy.id)
+        ]
+        assert states[0] == states[1]
+
+    with closing(Person(server)) as ana:
+        check()
