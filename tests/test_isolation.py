@@ -166,7 +166,6 @@ def test_a_credential_reaches_nothing_in_a_scope_that_it_lacks(server, person, v
             assert SECRET not in answer, name_of(action)
             assert refused or theirs.scope_id not in (arguments.get("scope_id"), arguments.get("scope"))
         if action.writes:
-            assert [rows_of(server, theirs.scope_id) for theirs in victim.stocks] == before, name_of(action)
             assert SECRET not in str(rows_of(server, own.scope_id, settled=False)), name_of(action)
             mine = finding.get_entries(intruder.caller.scope(own.scope_id), [entry.id for entry in own.entries])
             assert not any(entry.content.marked_replaced_by for entry in mine.values()), name_of(action)

@@ -152,7 +152,10 @@ def _link(
     for link in wanted:
         earlier = {old.uid: old for old in (by_uid.get(link.uid), by_edge.get(link.edge)) if old}
         unchanged = [(old.edge, old.label) for old in earlier.values()] == [(link.edge, link.label)]
-        if unchanged and not keep_existing:
+        claimed = any(
+            uid != link.uid and uid in whole for uid in earlier
+        )  # the bundle has another use for the stored one's id
+        if unchanged and not claimed and not keep_existing:
             counts.links += 1
         elif (earlier and keep_existing) or link.edge in added or not all(map(permitted, [link, *earlier.values()])):
             counts.skipped += 1
