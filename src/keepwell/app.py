@@ -15,7 +15,7 @@ from keepwell.domain.errors import UnavailableError
 from keepwell.operations import embedding
 from keepwell.runtime import Runtime
 from keepwell.settings import MEGABYTE
-from keepwell.transport import downloads, mcp_http, rest
+from keepwell.transport import downloads, mcp_http, oauth, rest
 from keepwell.transport.catalog import Catalog, Document
 from keepwell.transport.guard import Guard
 from keepwell.transport.mcp_http import McpGate
@@ -82,6 +82,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.include_router(rest.router_for(mem4dev.mem4dev, mem4dev.Refusal))
     app.include_router(rest.router_for(native.native, native.Refusal))
     app.include_router(downloads.router)
+    app.include_router(oauth.router)
     app.add_api_route("/readyz", readyz, tags=["operations"])
     memoryvault.install(app)
     web.install(app)

@@ -1,5 +1,6 @@
 """Every setting, read from the environment. docs/settings.md describes each."""
 
+import re
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -83,10 +84,18 @@ class Settings(BaseSettings):
     default_plan: Annotated[str, AnyCase] = "unlimited"
     signup: Annotated[Literal["invitation", "open"], AnyCase] = "invitation"
 
+    smtp_url: SecretStr | None = None
+    mail_from: str | None = None
+
+    llm_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    llm_model: str | None = None
+    llm_key: SecretStr | None = None
+
     webhook_allow_private: bool = False
 
     auth_secret: SecretStr | None = Field(None, min_length=16, validation_alias=AliasChoices("AUTH_SECRET"))
     admin_token: SecretStr | None = Field(None, validation_alias=AliasChoices("ADMIN_TOKEN"))
+    oauth_redirect_domain_allowlist: Words = Field([], validation_alias=AliasChoices("OAUTH_REDIRECT_DOMAIN_ALLOWLIST"))
 
     @field_validator("data_dir")
     @classmethod
@@ -103,6 +112,13 @@ class Settings(BaseSettings):
             raise ValueError("must be a scheme and a host with no path, like https://memory.example.com")
         usual_port = {"http": ":80", "https": ":443"}[parts.scheme]
         return f"{parts.scheme}://{parts.netloc.removesuffix(usual_port)}"
+
+    @field_validator("smtp_url")
+    @classmethod
+    def _a_mail_server(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is None or re.fullmatch(r"smtps?://([^/?#]*@)?([\w.-]+|\[[\da-f:]+\])(:\d+)?/?", url.get_secret_value()):
+            return url
+        raise ValueError("must look like smtp://user:password@host:587, or start with smtps://")
 
     @field_validator("plans")
     @classmethod

@@ -67,6 +67,16 @@ def add_key(
 
 
 @app.command()
+def reset_password(email: Email) -> None:
+    """Print a one-time link that sets an account's password."""
+    from keepwell.cli import local
+    from keepwell.operations import accounts, profiles
+
+    with local.account(email) as caller:
+        print(profiles.reset_link(caller.runtime, caller.user, accounts.PASSWORD_LINK_SECONDS))
+
+
+@app.command()
 def set_plan(
     email: Email, plan: Annotated[str, typer.Argument(help="unlimited, free, individual, or your own.")]
 ) -> None:

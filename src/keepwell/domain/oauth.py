@@ -5,7 +5,7 @@ import hashlib
 import hmac
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import SplitResult, urlsplit
 
 from keepwell.domain.errors import KeepwellError
@@ -62,6 +62,9 @@ class Authorization:
     def wants_memoryvault(self) -> bool:
         """An app that merely repeats every advertised scope is not one of MemoryVault's."""
         return {*self.scope.split()} & {*SCOPES} == {FULL}
+
+    def assuming(self, scope: str) -> "Authorization":
+        return replace(self, scope=self.scope or scope)
 
     def is_proved_by(self, verifier: str) -> bool:
         challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")

@@ -19,7 +19,7 @@ from keepwell.domain.errors import InvalidError, NotFoundError, TakenError
 from keepwell.domain.text import digest, one_line
 from keepwell.operations import keys
 from keepwell.runtime import Runtime
-from keepwell.storage import credential_rows, people_rows, scope_rows
+from keepwell.storage import credential_rows, people_rows, scope_rows, ticket_rows
 from keepwell.storage.database import Transaction
 
 PASSWORD_LINK_SECONDS = 7 * dates.DAY
@@ -86,7 +86,7 @@ def insert_user(
 
 def password_link(runtime: Runtime, tx: Transaction, user: User, lifetime: float = PASSWORD_LINK_SECONDS) -> str:
     ticket = new_secret("")
-    people_rows.add_ticket(tx, digest(ticket), "password", user.id, lifetime)
+    ticket_rows.add(tx, digest(ticket), "password", user.id, lifetime)
     return f"{runtime.settings.url}/password/{ticket}"
 
 

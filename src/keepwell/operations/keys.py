@@ -24,6 +24,10 @@ class Grant:
     default_scope_id: int | None = None
     toolset: Toolset = "core"
 
+    @property
+    def writes(self) -> bool:
+        return self.write if self.scopes is None else any(self.scopes.values())
+
 
 def insert_credential(tx: Transaction, user: User, kind: str, name: str, grant: Grant, **columns: Any) -> int:
     reached = {membership.scope.id for membership in scope_rows.memberships(tx, user.id, None)}
@@ -42,7 +46,7 @@ def insert_credential(tx: Transaction, user: User, kind: str, name: str, grant: 
         kind=kind,
         name=one_line(name, "name", MAX_NAME_LENGTH),
         all_scopes=grant.scopes is None,
-        write=grant.write if grant.scopes is None else any(grant.scopes.values()),
+        write=grant.writes,
         default_scope_id=grant.default_scope_id,
         toolset=grant.toolset,
         **columns,

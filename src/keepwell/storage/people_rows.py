@@ -1,14 +1,14 @@
-"""Accounts and the one-time links that belong to them."""
+"""Accounts."""
 
 import time
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy import ColumnElement, delete, func, or_, select, update
 
 from keepwell.domain.accounts import User
 from keepwell.storage.database import Reader, Transaction
-from keepwell.storage.tables import tickets, users
+from keepwell.storage.tables import users
 
 USER_COLUMNS = [users.c[name] for name in User.__slots__]
 
@@ -44,12 +44,20 @@ def set_columns(tx: Transaction, user_id: int, **columns: Any) -> None:
     tx.run(update(users).where(users.c.id == user_id).values(**columns))
 
 
-def add_ticket(tx: Transaction, hash: str, purpose: str, user_id: int, lifetime: float, **columns: Any) -> None:
-    now = time.time()
-    tx.insert(
-        tickets, hash=hash, purpose=purpose, user_id=user_id, created_at=now, expires_at=now + lifetime, **columns
-    )
+def remove(tx: Transaction, user_id: int) -> None:
+    tx.run(delete(users).where(users.c.id == user_id))
 
 
-def drop_expired_tickets(tx: Transaction) -> None:
-    tx.run(delete(tickets).where(tickets.c.expires_at < time.time()))
+def count_others(db: Reader, user_id: int) -> tuple[int, int]:
+    """How many other accounts there are, and how many of those are operators."""
+    total, operators = db.all(select(func.count(), func.count().filter(users.c.operator)).where(users.c.id != user_id))[
+        0
+    ]
+    return total, operators
+
+
+def page(db: Reader, containing: str, limit: int, offset: int) -> list[User]:
+    """Those whose address or name holds the text, the oldest first."""
+    matches = (column.icontains(containing, autoescape=True) for column in (users.c.email, users.c.name))
+    statement = select(*USER_COLUMNS).where(or_(*matches)).order_by(users.c.id)
+    return [User(*row) for row in db.all(statement.limit(limit).offset(offset))]

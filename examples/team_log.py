@@ -1,0 +1,47 @@
+"""Put an invented team's log into the installation on this machine: python -m examples.team_log"""
+
+from datetime import timedelta
+from pathlib import Path
+
+import yaml
+
+from keepwell.access import acting_as
+from keepwell.cli import local
+from keepwell.domain.entries import Content
+from keepwell.domain.links import INVERSES
+from keepwell.domain.refs import Ref
+from keepwell.operations import accounts, saving, scopes, sharing
+from keepwell.operations.saving import Draft, Relation
+from keepwell.runtime import Runtime
+
+
+def fill(runtime: Runtime) -> tuple[str, int, dict[str, int]]:
+    """Return the link that signs in as Ana, the scope's id, and the entries' ids by their keys."""
+    log = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
+    emails = {name: f"{name.lower()}@harbour.example" for name in ("Ana", "Luis", "Mei")}
+    links = {name: accounts.add_user(runtime, email, name) for name, email in emails.items()}
+    team = {name: acting_as(runtime, accounts.find_user(runtime, email)) for name, email in emails.items()}
+    scope = team["Ana"].scope(scopes.create_scope(team["Ana"], "Harbour")).as_owner()
+    scopes.configure_scope(
+        scope, name="Harbour", context=log["context"], instructions="", language="en", context_ranking=True
+    )
+    for name in ("Luis", "Mei"):
+        sharing.accept(team[name], sharing.invite(scope, emails[name], "writer").rpartition("/")[2])
+
+    ids: dict[str, int] = {}
+    for entry in log["entries"]:
+        author = team[entry["by"]]
+        content = Content(
+            text=f"# {entry['title']}\n\n{entry['text']}",
+            event_date=author.today - timedelta(entry["ago"]),
+            tags=tuple(entry["tags"]),
+            refs=tuple(Ref.parse(**ref) for ref in entry.get("refs", ())),
+        )
+        relations = dict(enumerate(Relation(type, ids[entry[type]]) for type in INVERSES if type in entry))
+        ids[entry["key"]] = saving.save(author.scope(scope.id).for_writing(), Draft(content, relations)).id
+    return links["Ana"], scope.id, ids
+
+
+if __name__ == "__main__":
+    with local.opened() as runtime:
+        print(f"Start the server, and sign in as Ana with {fill(runtime)[0]}")

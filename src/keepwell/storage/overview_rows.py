@@ -1,0 +1,53 @@
+"""A scope seen from afar: its authors, and its entries as the points of a graph."""
+
+from datetime import date
+from typing import NamedTuple
+
+from sqlalchemy import func, select, union
+
+from keepwell.domain.entries import Content
+from keepwell.domain.links import Edge
+from keepwell.storage.entry_rows import ACTIVE
+from keepwell.storage.scoped import ScopeReader
+from keepwell.storage.sql import among, in_scope
+from keepwell.storage.tables import entries, links, users
+
+_LABEL_CHARACTERS = 200
+
+
+class Node(NamedTuple):
+    id: int
+    label: str
+    obsolete: bool
+
+
+def authors(db: ScopeReader) -> list[tuple[int, str]]:
+    wrote = select(entries.c.author_id).where(in_scope(entries), ACTIVE).distinct()
+    named = select(users.c.id, users.c.name).where(users.c.id.in_(wrote)).order_by(users.c.name)
+    return [(id, name) for id, name in db.all(named)]
+
+
+def nodes(db: ScopeReader, limit: int) -> list[Node]:
+    """The newest of the linked entries, and then of the others."""
+    linked = union(*(select(end).where(in_scope(links)) for end in (links.c.from_id, links.c.to_id)))
+    start = func.substr(entries.c.text, 1, _LABEL_CHARACTERS)
+    newest = (
+        select(entries.c.id, start, entries.c.given_title, entries.c.key, entries.c.obsolete_since)
+        .where(in_scope(entries), ACTIVE)
+        .order_by(entries.c.id.desc())
+    )
+    rows = [*db.all(newest.where(entries.c.id.in_(linked)).limit(limit))]
+    if len(rows) < limit:
+        rows += db.all(newest.where(~among(entries.c.id, "ids", [row.id for row in rows])).limit(limit - len(rows)))
+    return [
+        Node(id, Content(text=text, given_title=title, key=key, event_date=date.min).label, since is not None)
+        for id, text, title, key, since in rows
+    ]
+
+
+def edges_among(db: ScopeReader, ids: set[int], limit: int) -> list[Edge]:
+    # With both ends in the statement, SQLite probes its index once for every pair of ids.
+    starting = select(links.c.from_id, links.c.to_id, links.c.type).where(
+        in_scope(links), among(links.c.from_id, "ids", ids)
+    )
+    return [Edge(*row) for row in db.all(starting) if row.to_id in ids][:limit]

@@ -1,0 +1,82 @@
+"""Reading what a form or a query string sent, and showing it again beside its error."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from starlette.datastructures import ImmutableMultiDict, UploadFile
+
+from keepwell.domain.dates import parse_day
+from keepwell.domain.errors import InvalidError, KeepwellError
+
+
+def whole_number(text: str) -> int:
+    """Zero, which is nothing's id, for what is not one."""
+    return int(text) if re.fullmatch(r"[0-9]{1,15}", text) else 0
+
+
+def _storable(text: str) -> str:
+    """Browsers send every line break as CRLF, which would make each edit change every line."""
+    return text.replace("\r\n", "\n").replace("\x00", "\ufffd").encode(errors="replace").decode()
+
+
+class Fields:
+    """An absent field reads as empty."""
+
+    def __init__(self, sent: ImmutableMultiDict[str, Any] | None = None) -> None:
+        self._sent = sent or ImmutableMultiDict()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._sent
+
+    def __getitem__(self, name: str) -> str:
+        return next(iter(self.all(name)), "")
+
+    def all(self, name: str) -> list[str]:
+        return [_storable(value) for value in self._sent.getlist(name) if isinstance(value, str)]
+
+    def number(self, name: str) -> int:
+        return whole_number(self[name].strip())
+
+    def day(self, name: str) -> date | None:
+        return parse_day(self[name], name) if self[name].strip() else None
+
+    def file(self, name: str) -> tuple[str, bytes]:
+        upload = self._sent.get(name)
+        if not isinstance(upload, UploadFile) or not upload.filename:
+            raise InvalidError("choose a file first", name)
+        return upload.filename, upload.file.read()
+
+
+@dataclass
+class Refusal:
+    """A form's error, which the page shows once: beside its field, else in its form, else at the top."""
+
+    error: KeepwellError
+    message: str
+    shown: bool = False
+
+    def take(self, field: str | None = None) -> str:
+        if self.shown or (field and getattr(self.error, "field", None) != field):
+            return ""
+        self.shown = True
+        return self.message
+
+
+@dataclass(frozen=True)
+class Form:
+    """A form as a template draws it. Only one that was just refused has values and an error."""
+
+    action: str
+    sent: Fields | None = None
+    refusal: Refusal | None = None
+
+    def value(self, name: str, default: Any = "") -> Any:
+        return default if self.sent is None else self.sent[name]
+
+    def has(self, name: str, value: Any, default: bool) -> bool:
+        return default if self.sent is None else str(value) in self.sent.all(name)
+
+    def error(self, field: str | None = None) -> str:
+        return self.refusal.take(field) if self.refusal else ""

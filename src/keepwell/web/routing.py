@@ -1,0 +1,129 @@
+"""A page is declared once. Its route, its permission and its isolation test all come from here.
+
+A view takes the Visit, and then by name what it needs of the path. The type of `scope` is the access that it needs.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any, TypeVar, get_type_hints
+from urllib.parse import urlencode
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Match, Route
+from starlette.types import Scope
+
+from keepwell import access
+from keepwell.access import Caller, OwnerScope, ReadScope, WriteScope
+from keepwell.domain.errors import ForbiddenError, KeepwellError, NotFoundError, UnauthorizedError
+from keepwell.settings import MEGABYTE
+from keepwell.transport import cookies
+from keepwell.transport.requests import check_same_origin, runtime_of, turns_of
+from keepwell.web.forms import Fields, whole_number
+from keepwell.web.visit import Visit
+
+View = Callable[..., Response]
+V = TypeVar("V", bound=View)
+
+MAX_FORM_BYTES = 2 * MEGABYTE  # the longest entry, in the script whose encoding is longest
+
+
+class _BrowserRoute(Route):
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        match, found = super().matches(scope)
+        is_browser = match is Match.FULL and "text/html" in Headers(scope=scope).get("accept", "")
+        return (match, found) if is_browser else (Match.NONE, {})
+
+
+@dataclass(frozen=True)
+class Page:
+    method: str
+    path: str
+    view: View
+    public: bool = False
+    browsers_only: bool = False
+    back: View | None = None  # shows the form again after a refusal, with what was typed
+    max_body_bytes: int = MAX_FORM_BYTES
+
+    def route(self) -> Route:
+        kind = _BrowserRoute if self.browsers_only else Route
+        return kind(self.path, self._handle, methods=[self.method], max_body_size=self.max_body_bytes)
+
+    async def _handle(self, request: Request) -> Response:
+        visit = Visit(request)
+        try:
+            check_same_origin(request)
+            visit.signed_in = caller = await run_in_threadpool(_signed_in, request)
+            if caller is None and not self.public:
+                return _to_sign_in(visit)
+            async with request.form(max_files=1, max_part_size=MAX_FORM_BYTES) as sent:
+                visit.form = Fields(sent)
+                answer = partial(self._answer, visit)
+                return await (turns_of(request).run(caller, answer) if caller else run_in_threadpool(answer))
+        except KeepwellError as error:
+            return await run_in_threadpool(visit.render_error, error)
+
+    def _answer(self, visit: Visit) -> Response:
+        try:
+            return self.view(visit, **_arguments(self.view, visit))
+        except KeepwellError as error:
+            if self.back is None:
+                raise
+            visit.error = error
+            return self.back(visit, **_arguments(self.back, visit))
+
+
+PAGES: list[Page] = []
+
+
+def _declare(method: str, path: str, **options: Any) -> Callable[[V], V]:
+    def declare(view: V) -> V:
+        PAGES.append(Page(method, path, view, **options))
+        return view
+
+    return declare
+
+
+get = partial(_declare, "GET")
+post = partial(_declare, "POST")
+
+
+def _signed_in(request: Request) -> Caller | None:
+    """Only a sign-in opens pages: with a key, they would let it make itself a wider one."""
+    with suppress(UnauthorizedError):
+        caller = access.authenticate(runtime_of(request), request.cookies.get(cookies.ACCESS))
+        return caller if caller.credential.kind == "signin" else None
+    return None
+
+
+def _to_sign_in(visit: Visit) -> Response:
+    returns = visit.request.method == "GET" and visit.path != "/scopes"
+    return visit.redirect("/login" + (f"?{urlencode({'next': visit.address})}" if returns else ""))
+
+
+@cache
+def needs_of(view: View) -> dict[str, type]:
+    return {name: kind for name, kind in get_type_hints(view).items() if name not in ("visit", "return")}
+
+
+def _arguments(view: View, visit: Visit) -> dict[str, Any]:
+    given = visit.request.path_params
+    arguments: dict[str, Any] = {}
+    for name, kind in needs_of(view).items():
+        if issubclass(kind, ReadScope):
+            arguments[name] = _scope(visit.caller, whole_number(given["scope_id"]), kind)
+        else:
+            arguments[name] = whole_number(given[name]) if kind is int else given[name]
+    return arguments
+
+
+def _scope(caller: Caller, scope_id: int, needed: type) -> ReadScope:
+    try:
+        scope = caller.scope(scope_id)
+    except (ForbiddenError, NotFoundError):
+        raise NotFoundError("This scope does not exist, or is not shared with you.") from None
+    return scope.as_owner() if needed is OwnerScope else scope.for_writing() if needed is WriteScope else scope

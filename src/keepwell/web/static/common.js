@@ -1,0 +1,45 @@
+// What every page has. Each of these is a convenience: the pages work without it.
+
+async function copy(button) {
+  const code = button.parentElement.querySelector("code");
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+  } catch {
+    // The clipboard API needs HTTPS or localhost.
+    getSelection().selectAllChildren(code);
+    if (!document.execCommand("copy")) return;
+  }
+  const label = button.querySelector("span");
+  button.dataset.label ??= label.textContent;
+  label.textContent = button.dataset.copy;
+  setTimeout(() => (label.textContent = button.dataset.label), 2000);
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-copy]");
+  if (button) copy(button);
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+document.addEventListener("keydown", (event) => {
+  const { target, key } = event;
+  const search = document.querySelector('[aria-keyshortcuts="/"]');
+  if (key === "/" && search && !target.matches("input, textarea, select")) {
+    event.preventDefault();
+    search.focus();
+    search.select();
+  }
+  if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.matches("textarea")) target.form.requestSubmit();
+});
+
+const zone = document.querySelector('input[type="hidden"][name="time_zone"]');
+if (zone) zone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+const shownOnce = document.querySelector("[data-reload]");
+if (shownOnce) history.replaceState(null, "", shownOnce.dataset.reload);
+
+document.querySelector("[aria-invalid]")?.focus();

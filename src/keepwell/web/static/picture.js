@@ -1,0 +1,130 @@
+// Draws a graph on a canvas, through a camera.
+
+const MAX_LABELS = 60;
+const LABEL_LENGTH = 30;
+const FADED = 0.12;
+
+export class Picture {
+  camera = { x: 0, y: 0, zoom: 1 };
+
+  constructor(canvas, nodes, edges, forces) {
+    Object.assign(this, { canvas, nodes, edges, forces, pen: canvas.getContext("2d") });
+    this.byImportance = nodes.toSorted((a, b) => a.obsolete - b.obsolete || b.neighbours.size - a.neighbours.size);
+  }
+
+  /** Take the size and the colours from the page. `swatches` maps each type of edge to an element in its colour. */
+  measure(swatches) {
+    const { canvas } = this;
+    [this.width, this.height] = [canvas.clientWidth, canvas.clientHeight];
+    [canvas.width, canvas.height] = [this.width * devicePixelRatio, this.height * devicePixelRatio];
+    const style = getComputedStyle(canvas);
+    this.colours = { ink: style.color, paper: style.backgroundColor, current: style.caretColor, obsolete: style.textDecorationColor };
+    this.font = `500 12px ${style.fontFamily}`;
+    this.hues = new Map([...swatches].map(([type, swatch]) => [type, getComputedStyle(swatch).color]));
+  }
+
+  fit() {
+    const { x, y } = this.forces;
+    const [left, right, top, bottom] = [Math.min(...x), Math.max(...x), Math.min(...y), Math.max(...y)];
+    const zoom = Math.min((this.width * 0.8) / (right - left), (this.height - 150) / (bottom - top), 1.6);
+    this.camera = { x: (left + right) / 2, y: (top + bottom) / 2, zoom };
+  }
+
+  toWorld(x, y) {
+    const { camera } = this;
+    return [camera.x + (x - this.width / 2) / camera.zoom, camera.y + (y - this.height / 2) / camera.zoom];
+  }
+
+  pan(dx, dy) {
+    this.camera.x -= dx / this.camera.zoom;
+    this.camera.y -= dy / this.camera.zoom;
+  }
+
+  /** The point under (x, y) stays where it is. */
+  zoom(factor, x = this.width / 2, y = this.height / 2) {
+    const before = this.toWorld(x, y);
+    this.camera.zoom = Math.min(Math.max(this.camera.zoom * factor, 0.03), 5);
+    const after = this.toWorld(x, y);
+    this.camera.x += before[0] - after[0];
+    this.camera.y += before[1] - after[1];
+  }
+
+  nodeAt(x, y) {
+    const gap = (node) => Math.hypot(node.x - x, node.y - y) - node.radius;
+    const nearest = this.nodes.reduce((best, node) => (gap(node) < gap(best) ? node : best));
+    return gap(nearest) < 6 ? nearest : null;
+  }
+
+  /** With `lit`, a set of nodes, the others fade. */
+  draw(hiddenTypes, lit, focus) {
+    const { pen, camera, forces } = this;
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    pen.clearRect(0, 0, this.width, this.height);
+    for (const node of this.nodes) {
+      node.x = (forces.x[node.index] - camera.x) * camera.zoom + this.width / 2;
+      node.y = (forces.y[node.index] - camera.y) * camera.zoom + this.height / 2;
+      node.radius = Math.min(4.5 + 1.7 * Math.sqrt(node.neighbours.size), 14) * Math.min(camera.zoom ** 0.6, 1.4);
+    }
+    pen.lineWidth = camera.zoom > 0.5 ? 1.5 : 1;
+    for (const { from, to, type } of this.edges) {
+      if (hiddenTypes.has(type)) continue;
+      const ends = [this.nodes[from], this.nodes[to]];
+      const shown = focus ? ends.includes(focus) : !lit || ends.every((end) => lit.has(end));
+      pen.globalAlpha = !shown ? FADED : ends.some((end) => end.obsolete) ? 0.55 : 0.9;
+      this.#edge(...ends, type);
+    }
+    for (const node of this.nodes) this.#node(node, !lit || lit.has(node));
+    this.#labels(lit, focus);
+  }
+
+  #edge(start, end, type) {
+    const { pen } = this;
+    pen.strokeStyle = pen.fillStyle = this.hues.get(type);
+    pen.beginPath();
+    pen.moveTo(start.x, start.y);
+    pen.lineTo(end.x, end.y);
+    pen.stroke();
+    if (type === "relates_to" || this.camera.zoom < 0.5) return;
+    const angle = Math.atan2(start.y - end.y, start.x - end.x);
+    const [x, y] = [end.x + (end.radius + 1) * Math.cos(angle), end.y + (end.radius + 1) * Math.sin(angle)];
+    pen.beginPath();
+    pen.moveTo(x, y);
+    for (const side of [-0.42, 0.42]) pen.lineTo(x + 9 * Math.cos(angle + side), y + 9 * Math.sin(angle + side));
+    pen.fill();
+  }
+
+  #node(node, shown) {
+    const { pen, colours } = this;
+    pen.globalAlpha = shown ? 1 : FADED;
+    pen.fillStyle = node.obsolete ? colours.paper : colours.current;
+    pen.strokeStyle = colours.obsolete;
+    pen.beginPath();
+    pen.arc(node.x, node.y, node.radius, 0, 2 * Math.PI);
+    pen.fill();
+    if (node.obsolete) pen.stroke();
+  }
+
+  /** The best connected first, and none on top of another. */
+  #labels(lit, focus) {
+    const { pen, colours } = this;
+    Object.assign(pen, { globalAlpha: 1, font: this.font, textAlign: "center", lineWidth: 4, lineJoin: "round" });
+    pen.strokeStyle = colours.paper;
+    const taken = [];
+    const room = lit ? MAX_LABELS : MAX_LABELS * Math.min(this.camera.zoom * 1.5, 1) ** 2;
+    for (const node of focus ? [focus, ...this.byImportance] : this.byImportance) {
+      if (taken.length >= room) break;
+      if ((lit && !lit.has(node)) || node.x < 0 || node.x > this.width || node.y < 0 || node.y > this.height) continue;
+      const letters = [...node.label];
+      const text = node === focus || letters.length <= LABEL_LENGTH ? node.label : `${letters.slice(0, LABEL_LENGTH - 1).join("").trim()}…`;
+      const half = pen.measureText(text).width / 2 + 4;
+      const x = Math.min(Math.max(node.x, half), this.width - half);
+      const isFree = (y) => !taken.some((other) => Math.abs(other.y - y) < 16 && Math.abs(other.x - x) < other.half + half);
+      const y = [node.y + node.radius + 15, node.y - node.radius - 7].find(isFree);
+      if (y === undefined || taken.some((other) => other.node === node)) continue;
+      taken.push({ node, x, y, half });
+      pen.fillStyle = node.obsolete ? colours.obsolete : colours.ink;
+      pen.strokeText(text, x, y);
+      pen.fillText(text, x, y);
+    }
+  }
+}

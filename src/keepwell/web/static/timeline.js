@@ -1,0 +1,70 @@
+// Search as you type, and new entries without a reload. The server draws the results either way.
+
+const TYPING_PAUSE_MS = 120;
+const POLL_MS = 2500;
+
+const form = document.querySelector("#search");
+const results = () => document.querySelector("#results");
+let running = null;
+let pause;
+let upToDate = true; // whether the results are those of the address
+
+async function load() {
+  running?.abort();
+  const request = (running = new AbortController());
+  const query = new URLSearchParams(location.search);
+  query.set("seen", upToDate ? results().dataset.seen : "");
+  try {
+    const response = await fetch(`${form.action}?${query}`, { signal: request.signal });
+    // Signed out, or no longer a member: the page itself will say so.
+    if (response.redirected || response.status === 404) return location.reload();
+    if (response.status === 200) show(await response.text());
+    document.querySelector("#offline").hidden = response.ok;
+  } catch {
+    if (!request.signal.aborted) document.querySelector("#offline").hidden = false;
+  } finally {
+    if (running === request) running = null;
+  }
+}
+
+function show(html) {
+  const ids = (selector) => new Set([...results().querySelectorAll(selector)].map(({ id }) => id));
+  const [known, open] = [ids("li"), ids("details[open]")];
+  const focused = document.activeElement.closest("#results li")?.id;
+  results().outerHTML = html;
+  if (upToDate) {
+    for (const item of results().querySelectorAll("li")) item.classList.toggle("fresh", !known.has(item.id));
+    for (const why of results().querySelectorAll("details")) why.open = open.has(why.id);
+  }
+  if (focused) document.querySelector(`#${focused} .cover`)?.focus({ preventScroll: true });
+  document.querySelector("#announcer").textContent = results().querySelector(".summary span, h2")?.textContent ?? "";
+  upToDate = true;
+}
+
+function search() {
+  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  history.replaceState(null, "", query.size ? `?${query}` : form.action);
+  upToDate = false;
+  load();
+}
+
+form.addEventListener("input", () => {
+  clearTimeout(pause);
+  pause = setTimeout(search, TYPING_PAUSE_MS);
+});
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  search();
+});
+
+document.addEventListener("keydown", (event) => {
+  const stops = [form.elements.q, ...results().querySelectorAll(".cover")];
+  const at = stops.indexOf(event.target);
+  const next = at >= 0 && stops[at + { ArrowDown: 1, ArrowUp: -1 }[event.key]];
+  if (!next) return;
+  event.preventDefault();
+  next.focus();
+});
+
+setInterval(() => document.hidden || running || load(), POLL_MS);

@@ -1,0 +1,69 @@
+"""The template environment of each language, and its filters."""
+
+import time
+from datetime import date, datetime
+from functools import cache, partial
+from zoneinfo import ZoneInfo
+
+from babel.dates import format_date, format_datetime, format_timedelta
+from babel.numbers import format_decimal
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from keepwell.domain.dates import MINUTE
+from keepwell.operations.excerpts import Marked
+from keepwell.web import prose
+from keepwell.web.languages import Language
+
+
+def _highlighted(marked: Marked) -> Markup:
+    pieces, at = [], 0
+    for start, end in marked.spans:
+        pieces += [marked.text[at:start], Markup("<mark>{}</mark>").format(marked.text[start:end])]
+        at = end
+    return Markup().join([*pieces, marked.text[at:]])
+
+
+def _size(language: Language, size: float) -> str:
+    power = next((power for power in range(3) if size < 1024 ** (power + 1)), 3)
+    return f"{format_decimal(size / 1024**power, '#,##0.#', language.locale)} {('B', 'kB', 'MB', 'GB')[power]}"
+
+
+def _relative(language: Language, moment: float) -> str:
+    if abs(seconds := int(moment - time.time())) < MINUTE:
+        return language.gettext("just now")
+    return format_timedelta(seconds, threshold=1.5, add_direction=True, locale=language.locale)
+
+
+@cache
+def environment(language: Language) -> Environment:
+    made = Environment(
+        loader=PackageLoader("keepwell.web"),
+        autoescape=True,
+        auto_reload=False,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        extensions=["jinja2.ext.i18n"],
+    )
+    made.install_gettext_translations(language.translations, newstyle=True)  # type: ignore[attr-defined]
+
+    def day(value: date) -> str:
+        return format_date(value, "medium", language.locale)
+
+    def moment(value: float, zone: str) -> str:
+        local = datetime.fromtimestamp(value, ZoneInfo(zone))
+        return f"{day(local.date())}, {format_datetime(local, 'HH:mm', locale=language.locale)}"
+
+    made.filters |= {
+        "day": day,
+        "moment": moment,
+        "relative": partial(_relative, language),
+        "number": partial(format_decimal, locale=language.locale),
+        "size": partial(_size, language),
+        "highlighted": _highlighted,
+        "markdown": prose.render,
+    }
+    made.globals["icon"] = vars(made.get_template("parts/icons.html").module)["icon"]
+    made.globals["words"] = made.get_template("parts/words.html").module
+    return made

@@ -1,0 +1,94 @@
+"""/authorize: where a person signs in, and decides what an app may do."""
+
+import re
+from urllib.parse import urlencode, urlsplit
+
+from starlette.responses import Response
+
+from keepwell.domain import oauth
+from keepwell.domain.accounts import User
+from keepwell.domain.errors import InvalidError, KeepwellError, TakenError
+from keepwell.domain.oauth import Authorization
+from keepwell.operations import apps, signins
+from keepwell.operations.keys import Grant
+from keepwell.transport.guard import CONTENT_SECURITY_POLICY
+from keepwell.transport.oauth import authorizing, replies
+from keepwell.web.grants import grant_from
+from keepwell.web.routing import get, post
+from keepwell.web.visit import Visit
+
+# Chrome holds every redirect after a form to `form-action`, and callbacks send the browser on to these.
+_ONWARD = "https: http://localhost:* http://127.0.0.1:* vscode: vscode-insiders: cursor:"
+
+
+def _parameters(visit: Visit) -> dict[str, str]:
+    return {name: value for name in authorizing.PARAMETERS if (value := visit.form[name] or visit.query[name])}
+
+
+@get("/authorize", public=True)
+def consent_page(visit: Visit) -> Response:
+    parameters = _parameters(visit)
+    try:
+        asked = authorizing.read(visit.request, parameters)
+    except KeepwellError as error:
+        if "text/html" not in visit.request.headers.get("accept", ""):
+            return replies.refused(visit.request, error)
+        if not parameters:
+            return visit.render("oauth/about.html")
+        raise InvalidError(f"The app sent a request that cannot be used: {error}") from None
+    response = visit.render(
+        "oauth/consent.html" if visit.signed_in else "oauth/login.html",
+        asked=asked,
+        destination=oauth.destination(asked.redirect_uri),
+        parameters=parameters,
+        here=f"/authorize?{urlencode(parameters)}",
+    )
+    callback = urlsplit(asked.redirect_uri)
+    nameable = callback.scheme in ("http", "https") and re.fullmatch(r"[A-Za-z0-9.:-]+", callback.netloc)
+    source = f"{callback.scheme}://{callback.netloc}" if nameable else f"{callback.scheme}:"
+    response.headers["Content-Security-Policy"] = f"{CONTENT_SECURITY_POLICY} {source} {_ONWARD}"
+    return response
+
+
+@post("/authorize", public=True, back=consent_page)
+def decide(visit: Visit) -> Response:
+    form, parameters = visit.form, _parameters(visit)
+    asked = authorizing.read(visit.request, parameters)
+    if form["decision"] == "deny":
+        return _answer(visit, asked, error="access_denied")
+    if form["decision"] == "allow" and visit.signed_in:
+        return _answer(visit, asked, code=apps.approve(visit.runtime, visit.caller.user, asked, grant_from(form)))
+    if form["decision"]:  # their sign-in ended while the page was open
+        return visit.redirect(f"/authorize?{urlencode(parameters)}")
+    if form["then"] == "consent":
+        return visit.sign_in(_identify(visit), f"/authorize?{urlencode(parameters)}")
+    return _approve_at_once(visit, asked)
+
+
+def _answer(visit: Visit, asked: Authorization, **result: str) -> Response:
+    return visit.redirect(authorizing.callback(visit.request, asked, _parameters(visit).get("state", ""), **result))
+
+
+def _identify(visit: Visit) -> User:
+    form, credentials = visit.form, (visit.runtime, visit.network_address, visit.form["email"], visit.form["password"])
+    if form["auth_mode"] != "signup":
+        return signins.identify(*credentials)
+    try:
+        return signins.sign_up(*credentials, personal_scope=form["brain_name"].strip() or "Personal")
+    except TakenError:
+        raise TakenError("Account already exists.", "email") from None
+
+
+def _approve_at_once(visit: Visit, asked: Authorization) -> Response:
+    """MemoryVault's form: giving the password, or AUTH_SECRET, is the consent to what the app asked for."""
+    write, scopes = asked.scope != oauth.READ, None
+    if visit.form["auth_mode"] == "token":
+        caller = signins.identify_by_auth_secret(visit.runtime, visit.network_address, visit.form["legacy_token"])
+        user, scopes = caller.user, {caller.default_scope().id: write}
+    else:
+        user = _identify(visit)
+    asked = asked.assuming(oauth.FULL)
+    grant = Grant(scopes=scopes, write=write, toolset="memoryvault" if asked.wants_memoryvault or scopes else "core")
+    response = _answer(visit, asked, code=apps.approve(visit.runtime, user, asked, grant))
+    response.status_code = 302
+    return response

@@ -1,0 +1,31 @@
+"""The manual, at /docs/."""
+
+from starlette.responses import FileResponse, Response
+
+from keepwell.domain.errors import NotFoundError
+from keepwell.web import documents, languages
+from keepwell.web.routing import get
+from keepwell.web.visit import Visit
+
+_TYPES = {".md": "text/markdown; charset=utf-8", ".png": "image/png", ".webp": "image/webp"}
+
+
+@get("/docs", public=True)
+def front_page(visit: Visit) -> Response:
+    return visit.redirect("/docs/")
+
+
+@get("/docs/{name:path}", public=True)
+def manual_page(visit: Visit, name: str) -> Response:
+    """`search` is the page, and `search.md` its source."""
+    if (file := documents.files().get(name)) and file.suffix in _TYPES:
+        return FileResponse(file, media_type=_TYPES[file.suffix])
+    pages = documents.pages()
+    if f"{name}/" in pages:
+        return visit.redirect(f"/docs/{name}/")
+    if name not in pages:
+        raise NotFoundError("The manual has no such page.")
+    page = pages[name]
+    visit.language = languages.language(page.language)
+    siblings = [other for other in pages.values() if other.language == page.language]
+    return visit.render("manual.html", page=page, siblings=siblings)

@@ -1,0 +1,71 @@
+"""The list of scopes, and a scope's settings, tags and trash."""
+
+from babel import Locale
+from starlette.responses import Response
+
+from keepwell.access import OwnerScope, ReadScope
+from keepwell.domain.entries import TRASH_SECONDS
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.text import fold
+from keepwell.operations import finding, keys, scopes, trash
+from keepwell.operations.finding import Search
+from keepwell.search.languages import LANGUAGES
+from keepwell.web.routing import get, post
+from keepwell.web.visit import Visit
+
+TRASH_PAGE = 50
+TAGS_PAGE = 300
+
+
+@get("/scopes")
+def home(visit: Visit) -> Response:
+    caller = visit.caller
+    latest = [(scope, finding.find(scope, Search(limit=3))) for scope in caller.scopes()]
+    connected = any(each.last_used_at for each in keys.active(caller, "key", "oauth"))
+    return visit.render("scopes.html", latest=latest, shared=scopes.shared_scope_ids(caller), connected=connected)
+
+
+@post("/scopes", back=home)
+def create(visit: Visit) -> Response:
+    return visit.redirect(f"/scopes/{scopes.create_scope(visit.caller, visit.form['name'])}")
+
+
+@get("/scopes/{scope_id}/settings")
+def settings(visit: Visit, scope: ReadScope) -> Response:
+    names = [(code, (Locale(code).get_display_name(visit.language.code) or code).capitalize()) for code in LANGUAGES]
+    languages = sorted(names, key=lambda pair: fold(pair[1]))
+    return visit.render("scope/settings.html", scope=scope, about=scopes.describe_scope(scope), languages=languages)
+
+
+@post("/scopes/{scope_id}/settings", back=settings)
+def configure(visit: Visit, scope: OwnerScope) -> Response:
+    texts = {name: visit.form[name] for name in ("name", "context", "instructions", "language")}
+    scopes.configure_scope(scope, context_ranking="context_ranking" in visit.form, **texts)
+    return visit.redirect(visit.path, visit.gettext("Saved."))
+
+
+@post("/scopes/{scope_id}/delete", back=settings)
+def delete(visit: Visit, scope: OwnerScope) -> Response:
+    if fold(" ".join(visit.form["confirm"].split())) != fold(scope.info.name):
+        raise InvalidError("is not the name of this scope", "confirm")
+    scopes.delete_scope(scope)
+    return visit.redirect("/scopes", visit.gettext("The scope was deleted."))
+
+
+@get("/scopes/{scope_id}/tags")
+def tags(visit: Visit, scope: ReadScope) -> Response:
+    rest = finding.tag_counts(scope)[(visit.page_number - 1) * TAGS_PAGE :]
+    return visit.render("scope/tags.html", scope=scope, tags=rest[:TAGS_PAGE], has_more=len(rest) > TAGS_PAGE)
+
+
+@get("/scopes/{scope_id}/trash")
+def trash_page(visit: Visit, scope: OwnerScope) -> Response:
+    found = trash.list_trash(scope, TRASH_PAGE + 1, (visit.page_number - 1) * TRASH_PAGE)
+    page = {"entries": found[:TRASH_PAGE], "has_more": len(found) > TRASH_PAGE}
+    return visit.render("scope/trash.html", scope=scope, kept_for=TRASH_SECONDS, **page)
+
+
+@post("/scopes/{scope_id}/trash/{entry_id}/restore", back=trash_page)
+def restore(visit: Visit, scope: OwnerScope, entry_id: int) -> Response:
+    trash.restore_entry(scope, entry_id)
+    return visit.redirect(f"/scopes/{scope.id}/entries/{entry_id}", visit.gettext("The entry is back."))

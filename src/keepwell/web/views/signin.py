@@ -1,0 +1,104 @@
+"""Signing in, up and out, and the links that set a password."""
+
+import re
+from typing import Any
+
+from starlette.background import BackgroundTask
+from starlette.responses import Response
+
+from keepwell.domain.accounts import FIRST_OWNER, User
+from keepwell.domain.dates import time_zones
+from keepwell.operations import mail, profiles, signins
+from keepwell.runtime import Runtime
+from keepwell.web import languages
+from keepwell.web.routing import get, post
+from keepwell.web.visit import Visit
+
+HOME = "/scopes"
+
+
+def _next(visit: Visit) -> str:
+    """Where to go afterwards, if that is on this server."""
+    wanted = visit.form["next"] or visit.query["next"]
+    return wanted if re.fullmatch(r"/(?!/)[\w\-.~/?&=%+]{0,4000}", wanted, re.ASCII) else HOME
+
+
+def newcomer(visit: Visit) -> dict[str, Any]:
+    """The details of a new account. The browser supplies the time zone, and may know one that this machine does not."""
+    zone = time_zones().get(visit.form["time_zone"].lower())
+    return {"name": visit.form["name"].strip(), "time_zone": zone, "language": visit.language.code}
+
+
+@get("/", public=True, browsers_only=True)
+@get("/view", public=True)  # where MemoryVault has its viewer
+def front_door(visit: Visit) -> Response:
+    return visit.redirect(HOME)
+
+
+@get("/login", public=True)
+def login_page(visit: Visit) -> Response:
+    if visit.signed_in and not visit.error:
+        return visit.redirect(_next(visit))
+    return visit.render("signin/login.html", next=_next(visit))
+
+
+@post("/login", public=True, back=login_page)
+def log_in(visit: Visit) -> Response:
+    user = signins.identify(visit.runtime, visit.network_address, visit.form["email"], visit.form["password"])
+    return visit.sign_in(user, _next(visit))
+
+
+@post("/logout", public=True)
+def log_out(visit: Visit) -> Response:
+    return visit.sign_out(_next(visit))
+
+
+@get("/signup", public=True)
+def signup_page(visit: Visit) -> Response:
+    return visit.render("signin/signup.html", next=_next(visit))
+
+
+@post("/signup", public=True, back=signup_page)
+def sign_up(visit: Visit) -> Response:
+    form = visit.form
+    user = signins.sign_up(visit.runtime, visit.network_address, form["email"], form["password"], **newcomer(visit))
+    return visit.sign_in(user, _next(visit))
+
+
+@get("/forgot", public=True)
+def forgot_page(visit: Visit) -> Response:
+    return visit.render("signin/forgot.html")
+
+
+@post("/forgot", public=True, back=forgot_page)
+def ask_for_reset(visit: Visit) -> Response:
+    if not visit.runtime.settings.smtp_url:
+        return visit.redirect("/forgot")
+    user = profiles.ask_for_reset(visit.runtime, visit.network_address, visit.form["email"])
+    response = visit.redirect("/login", visit.gettext("If that address has an account, a link is on its way to it."))
+    if user:  # afterwards, so that the wait does not tell which addresses have accounts
+        response.background = BackgroundTask(_mail_reset_link, visit.runtime, user)
+    return response
+
+
+def _mail_reset_link(runtime: Runtime, user: User) -> None:
+    language = languages.language(user.language)
+    text = language.gettext(
+        "Choose a new password for Keepwell with this link. It works once, for an hour.\n\n%(link)s\n\n"
+        "If you did not ask for it, ignore this message. Your password stays as it is.",
+        link=profiles.reset_link(runtime, user),
+    )
+    mail.send(runtime.settings, mail.Letter(user.email, language.gettext("Reset your Keepwell password"), text))
+
+
+@get("/password/{ticket}", public=True)
+def password_page(visit: Visit, ticket: str) -> Response:
+    holder = profiles.link_holder(visit.runtime, ticket)
+    return visit.render("signin/password.html", holder=holder, first=holder.email == FIRST_OWNER)
+
+
+@post("/password/{ticket}", public=True, back=password_page)
+def set_password(visit: Visit, ticket: str) -> Response:
+    form = visit.form
+    user = profiles.set_password_by_link(visit.runtime, ticket, form["password"], form["email"], form["name"])
+    return visit.sign_in(user, HOME)
