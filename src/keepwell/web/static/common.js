@@ -42,4 +42,7 @@ if (zone) zone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
 const shownOnce = document.querySelector("[data-reload]");
 if (shownOnce) history.replaceState(null, "", shownOnce.dataset.reload);
 
+const tab = document.querySelector(".tabs [aria-current]");
+if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.clientWidth / 2;
+
 document.querySelector("[aria-invalid]")?.focus();

@@ -1,6 +1,6 @@
 // Places a graph: nodes push each other apart, edges pull their ends together, and it all cools to rest.
 
-const LENGTH = 70;
+const LENGTH = 100;
 const REPULSION = 420;
 const GRAVITY = 0.035;
 const FRICTION = 0.6;
@@ -70,7 +70,7 @@ export class Forces {
     }
     for (let node = 0; node < x.length; node++) {
       const friction = node === this.held ? 0 : FRICTION;
-      x[node] += vx[node] = (vx[node] - x[node] * GRAVITY * heat * 2) * friction;
+      x[node] += vx[node] = (vx[node] - x[node] * GRAVITY * heat * 1.4) * friction;
       y[node] += vy[node] = (vy[node] - y[node] * GRAVITY * heat * 3.5) * friction;
     }
     this.heat *= COOLING;

@@ -119,7 +119,9 @@ export class Picture {
       const half = pen.measureText(text).width / 2 + 4;
       const x = Math.min(Math.max(node.x, half), this.width - half);
       const isFree = (y) => !taken.some((other) => Math.abs(other.y - y) < 16 && Math.abs(other.x - x) < other.half + half);
-      const y = [node.y + node.radius + 15, node.y - node.radius - 7].find(isFree);
+      const isClear = (y) => !this.nodes.some((other) => Math.abs(other.y - y + 4) < 12 && Math.abs(other.x - x) < half);
+      const places = [node.y + node.radius + 17, node.y - node.radius - 9].filter(isFree);
+      const y = places.find(isClear) ?? places[0];
       if (y === undefined || taken.some((other) => other.node === node)) continue;
       taken.push({ node, x, y, half });
       pen.fillStyle = node.obsolete ? colours.obsolete : colours.ink;

@@ -65,7 +65,7 @@ def mark(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
 
 @post(ENTRY + "/confirm", back=entry_page)
 def confirm(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
-    anchors.confirm(scope, entry_id, ())
+    anchors.confirm(scope, entry_id)
     return visit.redirect(entry_address(scope, entry_id), visit.gettext("Confirmed as still true."))
 
 
