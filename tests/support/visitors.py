@@ -28,3 +28,12 @@ def signed_in(person):
 def words(answer):
     """A page's text."""
     return " ".join(unescape(re.sub(r"<[^>]*>", " ", answer.text)).split())
+
+
+def hidden_in(answer, name):
+    return unescape(re.search(rf'name="{name}" value="([^"]*)"', answer.text)[1])
+
+
+def shown_once(answer):
+    """The key or the link that a page has just made."""
+    return re.search(r"<pre><code>(.*?)</code>", answer.text)[1]

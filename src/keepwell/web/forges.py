@@ -8,7 +8,7 @@ from keepwell.domain.refs import Ref
 
 # A bare `owner/name` could be on any forge, so it gets no link.
 _REPOSITORY = re.compile(
-    r"(?:(https?)://|git@)?([\w-]+(?:\.[\w-]+)+(?::\d+)?)[/:]([\w.-]+(?:/[\w.-]+)+?)(?:\.git)?/?", re.ASCII
+    r"(?:(https?)://|git@)?([\w-]+(?:\.[\w-]+)+(?::\d+)?)[/:]([\w.-]+(?:/[\w.-]+?)+)(?:\.git)?/?", re.ASCII
 )
 _GITHUB = {"commit": "commit", "pull_request": "pull", "issue": "issues", "branch": "tree", "file": "blob"}
 _GITLAB = {type: f"-/{path}" for type, path in (_GITHUB | {"pull_request": "merge_requests"}).items()}

@@ -1,0 +1,78 @@
+"""How long each page takes on a large scope, and a frame of its graph: python -m benchmarks.pages"""
+
+import argparse
+import http.client
+import random
+import shutil
+from functools import partial
+
+from playwright.sync_api import sync_playwright
+
+from benchmarks.support.data import invented_decisions
+from benchmarks.support.filling import Filler
+from benchmarks.support.server import installation
+from benchmarks.support.timing import Times, milliseconds, print_table
+from keepwell.domain.links import Edge
+from keepwell.operations import finding, signins
+from keepwell.storage import link_rows
+from keepwell.web.routing import PAGES
+
+ROUNDS = 20
+# The gaps between frames, from the start of the layout.
+FRAMES = """async () => {
+  const moments = [];
+  while (moments.length <= 120) moments.push(await new Promise(requestAnimationFrame));
+  return moments.slice(1).map((moment, at) => moment - moments[at]);
+}"""
+
+
+def fetch(connection: http.client.HTTPConnection, token: str, path: str, form: str | None) -> None:
+    headers = {"Cookie": f"auth_token={token}", "Content-Type": "application/x-www-form-urlencoded"}
+    connection.request("POST" if form else "GET", path, form, headers)
+    answer = connection.getresponse()
+    if not answer.read() or answer.status != 200:
+        raise RuntimeError(f"{path}: {answer.status}")
+
+
+def graph_frames(url: str, token: str) -> Times:
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.context.add_cookies([{"name": "auth_token", "value": token, "url": url}])
+        page.goto(url)
+        return Times.of(page.evaluate(FRAMES))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--entries", type=int, default=10_000)
+    parser.add_argument("--database-url")
+    options = parser.parse_args()
+    with installation(options.database_url) as place:
+        owner, chance = place.owner, random.Random(0)
+        scope = owner.scope(Filler(owner, invented_decisions(), real=500).scope("Pages", options.entries)).as_owner()
+        newest = finding.find(scope, finding.Search(limit=1)).results[0].entry.id
+        with scope.transaction() as tx:
+            for start in range(newest - options.entries // 2, newest + 1):
+                kind = chance.choice(["refines", "implements", "caused_by", "relates_to"])
+                link_rows.insert(tx, Edge(start, start - chance.randint(1, 40), kind))
+        token, home = signins.sign_in_browser(owner.runtime, owner.user, "Benchmark"), f"/scopes/{scope.id}"
+        shown = [page.path for page in PAGES if page.method == "GET" and not page.public and "attach" not in page.path]
+        cases: list[tuple[str, str | None]] = [
+            (path.format(scope_id=scope.id, entry_id=newest), None) for path in shown
+        ]
+        cases += [(f"{home}?{query}", None) for query in ("q=why+did+billing+move", "tag=tag3", "page=400")]
+        cases += [(f"{home}/ask", "question=why+did+billing+move"), ("/docs/", None)]
+        with place.serving() as server:
+            connection, rows = http.client.HTTPConnection("127.0.0.1", server.port), []
+            for path, form in cases:
+                load = partial(fetch, connection, token, path, form)
+                first, *rest = (milliseconds(load) for _ in range(ROUNDS + 1))
+                rows.append(("POST " * bool(form) + path, first, *Times.of(rest)))
+            print_table(["Page", "First, ms", "Median, ms", "95th percentile, ms"], rows)
+            if shutil.which("chromium"):
+                frames = graph_frames(f"{server.url}{home}/graph", token)
+                print(f"Between frames of the moving graph: median {frames.median:.1f} ms, 95th {frames.p95:.1f} ms")
+
+
+if __name__ == "__main__":
+    main()

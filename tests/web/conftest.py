@@ -1,0 +1,40 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.support.servers import serving
+
+
+class Completions(BaseHTTPRequestHandler):
+    """Plays its server's `script`: a status, then lines to send, and events to wait for between them."""
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.asked = (self.path, self.headers["Authorization"], body)
+        status, *steps = self.server.script
+        self.send_response(status)
+        self.end_headers()
+        for step in steps:
+            step.wait(60) if isinstance(step, threading.Event) else self.wfile.write(f"{step}\n\n".encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="session")
+def model():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Completions) as server:
+        server.says = lambda text: "data: " + json.dumps({"choices": [{"index": 0, "delta": {"content": text}}]})
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory, model):
+    """A server on SQLite, with a language model."""
+    llm = {"llm_url": f"http://127.0.0.1:{model.server_port}/v1/", "llm_model": "small", "llm_key": "sk-hush"}
+    with serving(tmp_path_factory.mktemp("data"), signup="open", **llm) as server:
+        yield server

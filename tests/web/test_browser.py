@@ -1,0 +1,259 @@
+"""The web app in Chromium. Every test also fails on an error in the console."""
+
+import re
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager, closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import anyio
+import httpx2
+import pytest
+from mcp import Client
+from mcp.client.auth import OAuthClientProvider
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.auth import AuthorizationCodeResult, OAuthClientMetadata
+from playwright.sync_api import expect
+
+from keepwell.operations import anchors, attachments, profiles, sharing
+from keepwell.storage import people_rows
+from keepwell.web.routing import PAGES
+from tests.support.apps import App
+from tests.support.browsers import choose_password, chromium, node_tool
+from tests.support.clients import Blocking, http_client
+from tests.support.people import Person
+from tests.support.visitors import PASSWORD, signed_in
+
+MARKUP = "\"'><img src=x class=planted>"
+AXE_RUN = "async (rules) => (await axe.run({resultTypes: ['violations'], preload: false, ...rules})).violations"
+BY_LOOKS = ["color-contrast", "link-in-text-block", "scrollable-region-focusable", "button-name"]
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def window(browser, site):
+    errors = []
+    with ExitStack() as stack:
+
+        def opened():
+            page = stack.enter_context(closing(browser.new_page(base_url=site.url)))
+            page.on("console", lambda message: message.type == "error" and errors.append((page.url, message.text)))
+            page.on("pageerror", lambda error: errors.append((page.url, error)))
+            page.on("dialog", lambda dialog: dialog.accept())
+            return page
+
+        yield opened
+    assert errors == []
+
+
+@pytest.fixture
+def ana(site):
+    with closing(Person(site)) as person:
+        yield person
+
+
+@pytest.fixture
+def page(window, ana):
+    choose_password(opened := window(), ana.password_link)
+    opened.goto(f"/scopes/{ana.scope_id}")
+    return opened
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).click()
+
+
+class Memory:
+    """Where the SDK keeps what it learns."""
+
+    tokens = client = None
+
+    async def get_tokens(self):
+        return self.tokens
+
+    async def set_tokens(self, tokens):
+        self.tokens = tokens
+
+    async def get_client_info(self):
+        return self.client
+
+    async def set_client_info(self, client):
+        self.client = client
+
+
+def test_the_sdk_signs_in_through_the_consent_page(site, ana, window):
+    signed_in(ana)
+    address, result, memory = Future(), Future(), Memory()
+
+    class Callback(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if query := dict(parse_qsl(urlsplit(self.path).query)):
+                result.set_result(AuthorizationCodeResult(**query))
+            self.send_response(200)
+            self.end_headers()
+
+    async def visit(url):
+        address.set_result(url)
+
+    @asynccontextmanager
+    async def connection():
+        metadata = OAuthClientMetadata(client_name="Desk", redirect_uris=[f"http://127.0.0.1:{port}/callback"])
+        auth = OAuthClientProvider(url, metadata, memory, visit, lambda: anyio.to_thread.run_sync(result.result, 60))
+        async with httpx2.AsyncClient(auth=auth) as http, Client(streamable_http_client(url, http_client=http)) as mcp:
+            yield mcp
+
+    def assistant():
+        with Blocking(connection()) as mcp:
+            mcp.add_entries_bulk(scope_id=ana.scope_id, entries=[{"entry_text": "Signed in"}])
+            return mcp.list_scopes()["scopes"]
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Callback) as listener, ThreadPoolExecutor() as pool:
+        threading.Thread(target=listener.serve_forever, daemon=True).start()
+        url, port = site.url + "/mcp", listener.server_port
+        reached, page = pool.submit(assistant), window()
+        page.goto(address.result(60))
+        page.get_by_label("Email").fill(ana.email)
+        page.get_by_label("Password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("radio", name="Read only")).to_be_checked()
+        expect(page.locator("main")).to_contain_text(re.compile(f"Desk asks.*127.0.0.1:{port}", re.S))
+        page.get_by_label("Read and write").check()
+        page.get_by_label("Only some").check()
+        page.get_by_role("checkbox", name="Work", exact=True).check()
+        press(page, "Allow")
+        assert [scope["scope_id"] for scope in reached.result(60)] == [ana.scope_id]
+        page.wait_for_url("**/callback?*")
+        listener.shutdown()
+    page.goto("/apps")
+    press(page, "Disconnect: Desk")
+    expect(page.get_by_text("No apps yet")).to_be_visible()
+    assert ana.http_with(memory.tokens.access_token).post("/mcp").status_code == 401
+
+
+def test_two_people_share_a_scope_until_one_is_removed(site, ana, page, window):
+    press(page, "Members", "link")
+    page.get_by_label("Email").fill("luis@harbour.example")
+    press(page, "Invite")
+    luis = window()
+    luis.goto(page.locator(".secret code").inner_text())
+    press(page, "Timeline", "link")
+    luis.get_by_label("Your name").fill("Luis")
+    luis.get_by_label("Password").fill(PASSWORD)
+    press(luis, "Create my account and join")
+    press(luis, "New entry", "link")
+    luis.get_by_label("Text", exact=True).fill("# Deploy on Friday\n\nOnce a **week**.")
+    press(luis, "Preview")
+    expect(luis.locator("#preview strong")).to_have_text("week")
+    press(luis, "Save")
+    press(luis, "API keys", "link")
+    luis.get_by_label("Name", exact=True).fill("ci")
+    press(luis, "Create the key")
+    script = http_client(site.url, luis.locator(".secret code").inner_text(), params={"scope_id": ana.scope_id})
+
+    def titles():
+        return [entry["title"] for entry in script.post("/api/v1/entries/search").json()["entries"]]
+
+    press(page, "Deploy on Friday", "link")  # which has come without a reload
+    press(page, "Replace", "link")
+    page.get_by_label("Text", exact=True).fill("# Deploy daily")
+    press(page, "Save")
+    expect(page.locator(".chain")).to_contain_text("Deploy on Friday")
+    assert titles() == ["Deploy daily"]
+    press(page, "Delete")
+    press(page, "Trash", "link")
+    assert titles() == []
+    press(page, "Restore: Deploy daily")
+    press(page, "Members", "link")
+    assert titles() == ["Deploy daily"]
+    press(page, "Remove: Luis")
+    expect(page.get_by_text("no longer reach")).to_be_visible()
+    assert script.post("/api/v1/entries/search").status_code == 403
+
+
+def test_search_follows_the_keyboard(ana, page):
+    wanted = ana.save("# Invoices go out on Monday")
+    ana.save("# The cat sleeps")
+    page.keyboard.type("/invoi")
+    expect(page.locator("#results mark")).to_have_text("Invoices")
+    page.get_by_text("Why this result").first.click()
+    expect(page.locator(".why dl").first).to_contain_text("Words")
+    for key in ("/", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    page.wait_for_url(f"**/entries/{wanted}")
+
+
+def test_an_answer_shows_while_it_is_written(ana, page, model):
+    entry, seen = ana.save("Invoices go out on Monday"), threading.Event()
+    model.script = [200, model.says("On Mon"), seen, model.says("day [1]."), "data: [DONE]"]
+    press(page, "Ask", "link")
+    page.get_by_label("Your question").fill("When are invoices sent?")
+    press(page, "Ask")
+    expect(page.locator(".answer")).to_have_text("On Mon")
+    seen.set()
+    press(page, "[1]", "link")
+    page.wait_for_url(f"**/entries/{entry}")
+
+
+def test_a_node_of_the_graph_is_found_dragged_and_opened(ana, page):
+    entry = ana.save("# Café hours")
+    page.emulate_media(reduced_motion="reduce")
+    press(page, "Graph", "link")
+    page.get_by_label("Find an entry").fill("cafe")
+    expect(page.locator(".finder a")).to_have_text("Café hours")
+    canvas = page.locator("canvas")
+    canvas.hover()
+    expect(canvas).to_have_class("pointing")
+    page.mouse.wheel(0, -200)
+    page.mouse.down()
+    page.mouse.move(700, 300, steps=3)
+    page.mouse.up()
+    press(page, "Show everything")
+    canvas.click()
+    page.wait_for_url(f"**/entries/{entry}")
+
+
+def test_every_page_keeps_markup_as_text_passes_axe_and_fits_a_phone(site, ana, page, window):
+    axe, home = node_tool("axe-core/axe.min.js").read_text(), f"/scopes/{ana.scope_id}"
+    with site.runtime.database.transaction() as tx:
+        people_rows.set_columns(tx, ana.caller.user.id, name=MARKUP, operator=True, plan="individual")
+    text = f"# {MARKUP}\n\n{MARKUP}</textarea></script> [a](javascript:alert(1)) ![b](https://x.example/b.png)"
+    refs = [{"type": "url", "value": 'https://x.example/"><img/class=planted>', "title": MARKUP, "repo": MARKUP}]
+    old, gone = ana.save(text + " old"), ana.save(text + " gone")
+    entry = ana.save(text, tags=[MARKUP], refs=refs, relations=[{"type": "replaces", "target": old}])
+    ana.call("update_entry", entry_id=entry, entry_text=text + MARKUP)
+    ana.call("delete_entry", entry_id=gone)
+    anchors.mark_stale(ana.scope, entry, MARKUP, ())
+    attachments.attach(ana.scope, entry, MARKUP + ".txt", b"x")
+    app, fields = App(site, client_name=MARKUP), dict.fromkeys(["name", "context", "instructions"], MARKUP)
+    page.request.post(f"{home}/settings", form=fields | {"language": "en"})
+    page.request.post("/api-keys", form={"name": MARKUP, "reach": "all"})
+    page.request.post("/authorize", form=app.request | {"decision": "allow", "scopes": ana.scope_id}, max_redirects=0)
+
+    ids = {"scope_id": ana.scope_id, "entry_id": entry}
+    drawn = [each for each in PAGES if each.method == "GET" and not re.search("attachment|suggestions", each.path)]
+    inside = [each.path.format(**ids) for each in drawn if not each.public]
+    inside += [f"{home}?q=planted&obsolete=1&tag={MARKUP}", f"/scopes/{ana.personal_id}", app.address]
+    outside = ["/", "/signup", "/forgot", "/docs/", "/docs/es/", "/authorize", app.address]
+    outside += [profiles.reset_link(site.runtime, ana.caller.user), sharing.invite(ana.scope, "a@b.example", "reader")]
+    faults = []
+    for tab, addresses in ((page, inside), (window(), outside)):
+        for address in addresses:
+            assert "unsafe" not in tab.goto(address).headers["content-security-policy"]
+            assert tab.locator('.planted, [href^="javascript"], main img[src^="http"]').count() == 0, address
+            tab.evaluate(axe + ";0")
+            tab.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+            for scheme, width, rules in (("light", 1280, {}), ("dark", 360, {"runOnly": BY_LOOKS})):
+                tab.emulate_media(color_scheme=scheme)
+                tab.set_viewport_size({"width": width, "height": 800})
+                found = tab.evaluate(AXE_RUN, rules)
+                serious = [each for each in found if each["impact"] in ("serious", "critical")]
+                faults += [(address, scheme, each["id"], each["nodes"][0]["html"]) for each in serious]
+                assert tab.evaluate("document.documentElement.scrollWidth") <= width, address
+    assert faults == []

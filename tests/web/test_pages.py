@@ -1,0 +1,128 @@
+"""Entries, files, keys, the manual and the translations, without a browser."""
+
+import re
+
+import pytest
+from babel.messages.pofile import read_po
+
+from keepwell.operations import anchors
+from keepwell.web import documents, languages
+from tests.support.messages import interface_messages
+from tests.support.visitors import hidden_in, shown_once, signed_in, visitor, words
+
+
+@pytest.fixture
+def http(ana):
+    client = signed_in(ana)
+    client.base_url = f"{ana.server.url}/scopes/{ana.scope_id}"
+    return client
+
+
+def test_the_timeline_filters_and_says_what_is_wrong(ana, http):
+    old = ana.save("# Queue on Redis", tags=["queue"], event_date="2024-01-05")
+    new = ana.save("# Queue on NATS", event_date="2024-03-05", relations=[{"type": "replaces", "target": old}])
+
+    def listed(query):
+        return [int(id) for id in re.findall(r'id="entry-(\d+)"', http.get(f"{ana.server.url}{home}?{query}").text)]
+
+    home = f"/scopes/{ana.scope_id}"
+    assert (listed(""), listed("obsolete=1"), listed("author=99999")) == ([new], [new, old], [])
+    assert listed("obsolete=1&tag=QUEUE") == listed("obsolete=1&date_to=2024-02-01") == [old]
+    assert "YYYY-MM-DD" in words(http.get(f"{ana.server.url}{home}?date_from=soon&q=%00&page=1e99"))
+
+
+def test_a_refused_entry_keeps_its_text_beside_the_error(http):
+    answer = http.post("new", data={"text": "\nA long thought", "event_date": "2999-01-01"})
+    assert answer.status_code == 400
+    assert ">\n\nA long thought</textarea>" in answer.text
+    assert re.search(
+        r'name="event_date"[^>]*aria-invalid[^<]*<p class="error"[^>]*>Cannot be in the future', answer.text
+    )
+
+
+def test_an_edit_warns_of_someone_elses_and_every_version_can_return(ana, http):
+    entry = ana.save("Pool size is 10")
+    mine = {"text": "Pool size is 20\r\nfor now", "version": hidden_in(http.get(f"entries/{entry}/edit"), "version")}
+    ana.call("update_entry", entry_id=entry, entry_text="Pool size is 40")
+    warned = http.post(f"entries/{entry}/edit", data=mine)
+    assert warned.status_code == 409
+    assert "<del>10</del><ins>40</ins>" in warned.text
+    http.post(f"entries/{entry}/edit", data=mine | {"version": hidden_in(warned, "version")})
+    assert ana.get(entry)["entry_text"] == "Pool size is 20\nfor now"
+    http.post(f"entries/{entry}/versions", data={"version": 1})
+    assert ana.get(entry)["entry_text"] == "Pool size is 10"
+    ana.call("delete_entry", entry_id=entry)
+    assert "for now</textarea>" in http.post(f"entries/{entry}/edit", data=mine).text
+
+
+def test_relations_and_references_are_added_and_a_stale_entry_confirmed(ana, http):
+    entry, other = ana.save("Retry thrice"), ana.save("Outage")
+    http.post(f"entries/{entry}/relations", data={"relation": "caused_by", "target": f"#{other} Outage"})
+    http.post(f"entries/{entry}/refs", data={"type": "file", "value": "a b.py:3", "repo": "git@git.example:o/r.git"})
+    anchors.mark_stale(ana.scope, entry, "Its lines changed", ())
+    page = http.get(f"entries/{entry}")
+    assert ana.get(entry)["relations"] == {"caused_by": [other]}
+    assert 'href="https://git.example/o/r/blob/HEAD/a%20b.py#L3"' in page.text
+    assert "Its lines changed" in page.text
+    assert "Its lines changed" not in http.post(f"entries/{entry}/confirm", follow_redirects=True).text
+    http.post(f"entries/{entry}/relations/remove", data={"link": hidden_in(page, "link")})
+    assert ana.get(entry)["relations"] == {}
+
+
+def test_attachments_have_limits_and_are_only_ever_downloads(ana, http):
+    entry, full = ana.save("With files"), b"x" * 10 * 2**20
+
+    def upload(name, content=b"<script>"):
+        return http.post(f"entries/{entry}/attachments", files={"file": (name, content)})
+
+    assert "one of these types" in words(upload("page.html"))
+    assert "larger than 10 MB" in words(upload("big.zip", full + b"x"))
+    assert [upload("a.PDF", full).status_code] + [upload("b.md").status_code for _ in range(5)] == [303] * 5 + [400]
+    file = re.findall(r'/attachments/(\d+)"', http.get(f"entries/{entry}").text)[-1]
+    download = http.get(f"attachments/{file}")
+    assert (download.content, download.headers["content-disposition"]) == (b"<script>", 'attachment; filename="b.md"')
+    http.post(f"entries/{entry}/attachments/{file}/delete")
+    assert http.get(f"attachments/{file}").status_code == 404
+
+
+def test_a_key_is_shown_once_with_write_access_per_scope(ana):
+    http = signed_in(ana)
+    choices = {"access": "write", "scopes": [ana.scope_id, ana.personal_id], "read_only": ana.personal_id}
+    key = shown_once(http.post("/api-keys", data={"name": "ci"} | choices))
+    assert [scope["can_write"] for scope in ana.http_with(key).get("/api/v1/scopes").json()["scopes"]] == [True, False]
+    page = http.get("/api-keys").text
+    assert key not in page
+    http.post(re.search(rf'{key[-4:]}</code>.*?action="([^"]+)"', page, re.S)[1])
+    assert ana.http_with(key).get("/api/v1/scopes").status_code == 401
+
+
+def test_a_scope_is_renamed_and_deleted_only_by_its_name(ana, http):
+    http.post("settings", data={"name": "Shop", "context": "We sell hats", "language": "en"})
+    assert ana.call("get_scope_context")["context"] == "We sell hats"
+    assert [http.post("delete", data={"confirm": name}).status_code for name in ("Work", " shop")] == [400, 303]
+    assert http.get("tags").status_code == 404
+
+
+def test_the_manual_is_the_docs_folder_and_its_links_hold(server):
+    http = visitor(server)
+    assert http.get("/docs/index.md").text == documents.files()["index.md"].read_text()
+    assert '<html lang="es">' in http.get("/docs/es/").text
+    assert http.get("/docs/%2e%2e/README.md").status_code == 404
+    pages = [http.get(page.address).text for page in documents.pages().values()]
+    for address in {link for page in pages for link in re.findall(r'(?:href|src)="(/docs/[^"#]*)', page)}:
+        assert http.get(address).status_code == 200, address
+
+
+@pytest.mark.parametrize("code", languages.CODES[1:])
+def test_a_language_has_every_message_with_its_placeholders(code):
+    with (languages.LOCALES / f"{code}.po").open("rb") as file:
+        catalog = read_po(file)
+    known = {message.id: message.string for message in catalog if message.id}
+    assert [message for message in interface_messages() if not known.get(message)] == []
+    for english, translated in known.items():
+        assert len({str(sorted(re.findall(r"%\(\w+\)s|\{\}", str(text)))) for text in (english, translated)}) == 1
+
+
+def test_refusals_are_in_the_visitors_language(server):
+    answer = visitor(server).post("/login", data={"email": "x"}, headers={"Accept-Language": "es-MX,en;q=0.8"})
+    assert "No es una dirección de correo." in words(answer)

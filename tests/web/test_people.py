@@ -1,0 +1,141 @@
+"""Accounts, sharing and mail, through the pages."""
+
+import email.policy
+import re
+import time
+from types import SimpleNamespace
+
+import pytest
+import time_machine
+from aiosmtpd.controller import Controller
+from sqlalchemy import select
+
+from keepwell.storage.tables import metadata
+from tests.support.apps import App
+from tests.support.people import Person
+from tests.support.servers import eventually, free_port, serving
+from tests.support.visitors import PASSWORD, shown_once, signed_in, visitor, words
+
+
+def invite(http, owner, address, role="writer"):
+    return http.post(f"/scopes/{owner.scope_id}/members", data={"email": address, "role": role})
+
+
+def test_the_first_owner_sets_an_address_once_and_runs_the_server(installation):
+    with serving(installation.data_dir, installation.environment["KEEPWELL_DATABASE_URL"] or None) as server:
+        http, link = visitor(server), server.welcome.password_link
+        assert 'value="nope"' in http.post(link, data={"email": "nope", "password": PASSWORD}).text
+        http.post(link, data={"email": " Root@Example.com", "password": PASSWORD})
+        assert http.post(link, data={"password": PASSWORD}).status_code == 404
+        added = http.post("/operator", data={"email": "mei@example.com"})
+        mei = visitor(server)
+        mei.post(shown_once(added), data={"password": PASSWORD})
+        http.post("/operator/users/2", data={"plan": "free"})
+        assert "Your plan is free" in words(mei.get("/plan"))
+        assert "only operator" in words(http.post("/account/delete", data={"password": PASSWORD}))
+
+        ticket = installation.admin("reset-password", "root@example.com").rpartition("/")[2]
+        visitor(server).post(f"/password/{ticket}", data={"password": "another password"})
+        assert http.get("/scopes").headers["location"] == "/login"
+
+
+def test_a_new_password_ends_the_other_sign_ins(server, ana):
+    here, there = signed_in(ana), visitor(server)
+    answer = there.post("/login", data={"email": ana.email, "password": PASSWORD, "next": "//elsewhere.example"})
+    assert answer.headers["location"] == "/scopes"
+    here.post("/account/password", data={"password": PASSWORD, "new_password": "another password"})
+    assert [http.get("/scopes").status_code for http in (here, there)] == [200, 303]
+    assert there.post("/login", data={"email": ana.email, "password": "another password"}).status_code == 303
+
+
+def test_every_form_that_takes_a_password_shares_the_accounts_limit(server, ana):
+    http, sent = signed_in(ana), App(server).request | {"email": ana.email, "password": "wrong"}
+    forms = ["/login", "/authorize", "/account/password", "/account/email", "/account/delete"]
+    assert {http.post(path, data=sent).status_code for path in forms * 2} == {400, 401}
+    assert {http.post(path, data=sent | {"password": PASSWORD}).status_code for path in forms} == {429}
+
+
+def test_deleting_an_account_leaves_nothing_of_it_and_harms_no_one(server, person, luis):
+    leaver = person("Quillon")
+    luis.share_with(leaver, "writer")
+    entry = leaver.save("# Quillon's secret", tags=["quillon"])
+    given, kept = leaver.save("Left behind", luis.scope_id), luis.save("The same text")
+    leaver.save("The same text")
+    http = signed_in(leaver)
+    http.post(f"/scopes/{leaver.scope_id}/entries/{entry}/attachments", files={"file": ("quillon.txt", b"x")})
+    assert http.post("/account/delete", data={"password": PASSWORD}).status_code == 303
+    for table in metadata.tables.values():
+        assert "quillon" not in str(server.runtime.database.all(select(table))).lower(), table
+    assert leaver.http.get("/api/v1/scopes").status_code == 401
+    assert (luis.get(given)["author"], luis.get(kept)["entry_text"]) == (None, "The same text")
+
+
+def test_an_invitation_takes_its_link_and_its_address_within_seven_days(ana, luis, person):
+    owner, guest = signed_in(ana), signed_in(luis)
+    link = shown_once(invite(owner, ana, luis.email.upper(), "reader"))
+    assert signed_in(person("Mei")).post(link).status_code == 403
+    with time_machine.travel(time.time() + 7 * 86400 + 1):
+        assert guest.post(link).status_code == 404
+    assert [guest.post(link).status_code for _ in range(2)] == [303, 404]
+
+    home = f"/scopes/{ana.scope_id}"
+    assert guest.post(f"{home}/new", data={"text": "Mine"}).status_code == 403
+    owner.post(f"{home}/members/{luis.caller.user.id}/role", data={"role": "writer"})
+    saved = guest.post(f"{home}/new", data={"text": "Mine", "replaces": ana.save("Hers")}, follow_redirects=True)
+    assert "author of the entry that is replaced" in words(saved)
+    guest.post(f"{home}/leave")
+    assert luis.http.get("/api/v1/tags", params={"scope_id": ana.scope_id}).status_code == 403
+
+
+def test_plans_bound_sharing_on_both_sides(person, ana):
+    free = person("Mei", plan="free")
+    http, owner = signed_in(free), signed_in(ana)
+    link = shown_once(invite(http, free, "one@example.com"))
+    assert invite(http, free, "two@example.com").status_code == 402
+    http.post(f"/scopes/{free.scope_id}/members/withdraw", data={"email": "one@example.com"})
+    assert http.get(link).status_code == 404
+    assert http.post(f"/scopes/{free.personal_id}/members", data={"email": ana.email}).status_code == 403
+    person("Luis").share_with(free, "reader")
+    assert http.post(shown_once(invite(owner, ana, free.email))).status_code == 402
+
+
+@pytest.fixture
+def mailbox():
+    letters = []
+
+    async def receive(_server, _session, envelope):
+        letters.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
+
+    controller = Controller(SimpleNamespace(handle_DATA=receive), hostname="127.0.0.1", port=free_port())
+    controller.start()
+    yield f"smtp://127.0.0.1:{controller.port}", letters
+    controller.stop()
+
+
+def test_invitations_and_resets_go_by_mail(tmp_path, mailbox):
+    url, letters = mailbox
+    with serving(tmp_path, embedding_model="none", smtp_url=url) as server:
+        ana, newcomer = Person(server), visitor(server)
+        owner = signed_in(ana)
+        owner.post("/account", data={"name": "=?utf-8?q?A=0ABcc:_x@y.z?= Ñ", "time_zone": "utc", "language": "es"})
+        assert invite(owner, ana, "new@example.com").status_code == 303
+        assert (letters[0]["To"], letters[0]["Bcc"]) == ("new@example.com", None)
+        assert "Ñ te invitó" in letters[0]["Subject"]
+        newcomer.post(re.search(r"http\S+", letters[0].get_content())[0], data={"password": PASSWORD})
+        assert newcomer.get(f"/scopes/{ana.scope_id}").status_code == 200
+
+        asked = [visitor(server).post("/forgot", data={"email": to}) for to in ("no@example.com", "new@example.com")]
+        assert [answer.headers["location"] for answer in asked] == ["/login"] * 2
+        (reset,) = eventually(lambda: letters[1:])
+        link = re.search(r"http\S+", reset.get_content())[0]
+        assert visitor(server).post(link, data={"password": "another password"}).status_code == 303
+        assert newcomer.get("/scopes").status_code == 303
+
+
+def test_when_mail_fails_the_owner_gets_the_link(tmp_path):
+    with serving(tmp_path, embedding_model="none", smtp_url=f"smtp://127.0.0.1:{free_port()}") as server:
+        ana = Person(server)
+        answer = invite(signed_in(ana), ana, "new@example.com")
+        assert "did not take" in words(answer)
+        assert visitor(server).get(shown_once(answer)).status_code == 200
