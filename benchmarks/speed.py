@@ -52,7 +52,6 @@ def main() -> None:
 
         server = stack.enter_context(store.serving())
         client = server.client()
-        searching(client, owner.personal_scope().id)("Warm up the process, but not the scope.")
         cold = [milliseconds(searching(client, scope_id), questions[0])]
         half = owner.today - timedelta(DAYS // 2)
         searches = {
@@ -74,7 +73,8 @@ def main() -> None:
         saved = interleaved(saves, list(itertools.islice(new_texts, 200)))
         memory = server.peak_megabytes()
 
-        for question in questions[1 : COLD_STARTS if options.entries <= 100_000 else 0]:
+        # A new epoch drops the index. In the largest scopes, the very first search has to stand for it.
+        for question in questions[1 : 1 + COLD_STARTS if options.entries <= 100_000 else 0]:
             with owner.scope(scope_id).as_owner().transaction() as tx:
                 tx.new_epoch()
             cold.append(milliseconds(searching(client, scope_id), question))

@@ -78,17 +78,21 @@ class Query:
     min_similarity: float = 0.1  # the cosine above which meaning matches; raise it for what is offered unasked
 
 
-@dataclass(frozen=True, slots=True)
-class Hit:
+class Hit(NamedTuple):
     """A ranked entry and the parts of its score."""
 
     id: int
     score: float  # 0..1
     similarity: float | None  # raw cosine of the best passage; None when meaning did not match
     bm25: float | None  # raw; None when no word matched
-    parts: Mapping[str, float]  # what each signal added to the score, by name; they sum to it
+    signals: Sequence[str]
+    shares: Sequence[float]  # what each signal added to the score; they sum to it
     passage: int  # the position of the best passage
-    named: bool = False  # it holds a rare identifier from the question
+    named: bool  # it holds a rare identifier from the question
+
+    @property
+    def parts(self) -> dict[str, float]:
+        return dict(zip(self.signals, self.shares, strict=True))
 
 
 @dataclass(frozen=True, slots=True)

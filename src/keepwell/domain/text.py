@@ -41,6 +41,8 @@ def fold(text: str) -> str:
 
 def heading(text: str) -> str | None:
     """The first `# ` line outside a code fence."""
+    if "#" not in text:
+        return None
     return next((match[1].strip() for match in _TITLE.finditer(text) if match[1] and match[1].strip()), None)
 
 

@@ -54,7 +54,7 @@ def rank(found: Candidates, feed: Feed, query: Query, encoded: Encoded | None) -
     columns = (found.ids, scores, similarity * by_meaning, found.bm25, table.T, passage, found.exact & found.named)
     names = list(parts)
     return [
-        Hit(entry_id, score, cosine or None, bm25 or None, dict(zip(names, values, strict=False)), position, named)
+        Hit(entry_id, score, cosine or None, bm25 or None, names, values, position, named)
         for entry_id, score, cosine, bm25, values, position, named in zip(
             *(column[order].tolist() for column in columns), strict=True
         )

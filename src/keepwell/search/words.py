@@ -50,7 +50,7 @@ class WordIndex:
         self._language = language
         self._parts: list[Postings] = []
         self._lengths = Column(np.float32)
-        self._waiting: list[tuple[str, list[str]]] = []
+        self._waiting: list[tuple[str, Sequence[bytes]]] = []
         self._waiting_characters = 0
         self._damping: Floats | None = None
 
@@ -59,9 +59,10 @@ class WordIndex:
         return sum(part.nbytes for part in self._parts) + 2 * self._lengths.nbytes + 2 * self._waiting_characters
 
     def add(self, entry: Indexed) -> None:
-        repeats = TITLE_WEIGHT - entry.text.lstrip("# \n").startswith(entry.title)
-        text = " ".join([*[entry.title] * repeats, entry.text, entry.keywords, *entry.tags])
-        self._waiting.append((text, [f"#{tag}" for tag in entry.tags] + [f"={entry.kind}"]))
+        text = " ".join([entry.text, entry.keywords, *entry.tags])
+        if entry.title:
+            text += f" {entry.title}" * (TITLE_WEIGHT - entry.text.lstrip("# \n").startswith(entry.title))
+        self._waiting.append((text, _label_keys(entry.kind, *entry.tags)))
         self._waiting_characters += len(text) + 100
         if self._waiting_characters > BATCH_CHARACTERS:
             self.flush()
@@ -86,9 +87,9 @@ class WordIndex:
     def labelled(self, tags: Sequence[str], kind: str | None) -> Mask:
         """Mark the slots that have all these tags and this kind."""
         self.flush()
-        labels = {f"#{tag}" for tag in tags} | ({f"={kind}"} if kind is not None else set())
+        labels = set(_label_keys(kind, *tags))
         held = np.zeros(len(self._lengths.values), np.int16)
-        for slots, _ in self._lookup([(key, key) for key in map(_label_key, labels)]):
+        for slots, _ in self._lookup([(key, key) for key in labels]):
             held[slots] += 1
         marked: Mask = held == len(labels)
         return marked
@@ -167,12 +168,13 @@ def _among(slots: Ints, holders: Ints) -> Mask:
 
 
 @lru_cache(maxsize=1024)
-def _label_key(label: str) -> bytes:
+def _label_keys(kind: str | None, *tags: str) -> Sequence[bytes]:
     """Tags and kinds are matched whole, under keys that no word can have."""
-    return b"\x01" + hashlib.blake2b(label.encode(errors="replace"), digest_size=16).digest()
+    labels = [f"#{tag}" for tag in tags] + ([] if kind is None else [f"={kind}"])
+    return [b"\x01" + hashlib.blake2b(label.encode(errors="replace"), digest_size=16).digest() for label in labels]
 
 
-def _invert(entries: Sequence[tuple[str, list[str]]], first_slot: int, language: str) -> tuple[Postings, Floats]:
+def _invert(entries: Sequence[tuple[str, Sequence[bytes]]], first_slot: int, language: str) -> tuple[Postings, Floats]:
     """Index texts with their labels, and count their words."""
     chunks, occurrences, owners = split([text for text, _ in entries])
     keys: list[bytes] = []
@@ -181,12 +183,13 @@ def _invert(entries: Sequence[tuple[str, list[str]]], first_slot: int, language:
         terms, lengths[number] = terms_of(chunk, language)
         sizes[number] = len(terms)
         keys += map(key_of, terms)
-    labels = [_label_key(label) for _, each in entries for label in each]
+    places: dict[bytes, int] = {}
+    labels = [places.setdefault(label, len(keys) + len(places)) for _, each in entries for label in each]
     label_owners = np.arange(len(entries), dtype=np.int32).repeat([len(each) for _, each in entries])
-    distinct, numbers = np.unique(np.array(keys + labels, KEY), return_inverse=True)
+    distinct, numbers = np.unique(np.array([*keys, *places], KEY), return_inverse=True)
 
     numbers = numbers.astype(np.int32)
     repeats = sizes[occurrences]
-    expanded = np.append(numbers[ranges(starts_of(sizes)[occurrences], repeats)], numbers[len(keys) :])
+    expanded = np.append(numbers[ranges(starts_of(sizes)[occurrences], repeats)], numbers[labels])
     postings = Postings.count(distinct, expanded, np.append(owners.repeat(repeats), label_owners), first_slot)
     return postings, np.bincount(owners, lengths[occurrences], len(entries)).astype(np.float32)

@@ -10,11 +10,12 @@ from sqlalchemy import bindparam, delete, func, or_, select, update
 from keepwell.domain.accounts import Credential, User
 from keepwell.storage.database import Reader, Transaction
 from keepwell.storage.people_rows import USER_COLUMNS
+from keepwell.storage.prepared import often
 from keepwell.storage.sql import among
 from keepwell.storage.tables import authorizations, credentials, grants, tokens, users
 
 _COLUMNS = [credentials.c[name] for name in Credential.__slots__]
-_BY_BEARER = (
+_BY_BEARER = often(
     select(credentials.c.last_used_at, *_COLUMNS, *USER_COLUMNS)
     .join_from(tokens, credentials)
     .join(users, users.c.id == credentials.c.user_id)

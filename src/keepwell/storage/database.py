@@ -10,14 +10,16 @@ import sqlite3
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import cache, partial
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
 from keepwell.domain.errors import InvalidError, UnavailableError
+from keepwell.storage.prepared import OFTEN, Prepared
 
 log = logging.getLogger(__name__)
 
@@ -130,6 +132,7 @@ class Database(Reader):
                 pool_reset_on_return=None,
                 hide_parameters=True,
                 json_serializer=partial(json.dumps, ensure_ascii=False, allow_nan=False),
+                json_deserializer=from_json,
                 connect_args={"timeout": BUSY_SECONDS} if self.is_sqlite else {"connect_timeout": 10},
             )
         except ModuleNotFoundError:
@@ -138,11 +141,16 @@ class Database(Reader):
             event.listen(self.engine, "connect", _configure_sqlite)
         # SQLite's busy handler sleeps and polls; within a process, a lock hands over at once.
         self._one_writer: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._prepared = cache(lambda statement: Prepared(OFTEN[statement], self.engine.dialect))
 
     def close(self) -> None:
         self.engine.dispose()
 
     def all(self, statement: Executable, /, **parameters: Any) -> Rows:
+        if statement in OFTEN:
+            # After a failure, the general path below connects again or says what is wrong.
+            with suppress(self.engine.dialect.loaded_dbapi.Error), closing(self.engine.raw_connection()) as connection:
+                return self._prepared(statement).rows(connection.cursor(), parameters)
         with self._connection(statement, parameters) as (_, result):
             return result.all()  # type: ignore[no-any-return]
 

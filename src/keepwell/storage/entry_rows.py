@@ -11,6 +11,7 @@ from keepwell.domain.entries import Content, Entry, Version
 from keepwell.domain.refs import Ref
 from keepwell.domain.tags import tag_key
 from keepwell.domain.text import digest
+from keepwell.storage.prepared import often
 from keepwell.storage.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.sql import among, in_scope
 from keepwell.storage.tables import entries, entry_refs, entry_tags, users, versions
@@ -27,7 +28,7 @@ ENTRIES = (
     .outerjoin_from(entries, users, users.c.id == entries.c.author_id)
     .where(in_scope(entries))
 )
-_BY_IDS = ENTRIES.where(among(entries.c.id, "ids"))
+_BY_IDS = often(ENTRIES.where(among(entries.c.id, "ids")))
 _BY_UIDS = ENTRIES.where(among(entries.c.uid, "uids"))
 _BY_DIGEST = ENTRIES.where(entries.c.digest == bindparam("digest"), LIVE)
 

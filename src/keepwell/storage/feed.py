@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, bindparam, case, delete, func, or_, select, tuple_, update
+from pydantic_core import from_json
+from sqlalchemy import BigInteger, Text, bindparam, case, cast, delete, func, or_, select, tuple_, update
 
 from keepwell.domain.retrieval import Indexed, Passage
 from keepwell.domain.tags import tag_key
 from keepwell.domain.text import heading
-from keepwell.storage.database import Reader
+from keepwell.storage.database import Reader, Rows
+from keepwell.storage.prepared import often
 from keepwell.storage.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.sql import among, in_scope
 from keepwell.storage.tables import entries, passages
@@ -18,8 +21,17 @@ _PAGE = 2000
 _c = entries.c
 _CHANGES = (
     select(
-        *(_c.change, _c.id, _c.trashed_at, _c.archived_at, _c.given_title, _c.text, _c.key, _c.source, _c.refs),
-        *(_c.tags, _c.kind, _c.author_id, _c.event_date, _c.obsolete_since, _c.passages),
+        *(_c.change, _c.id, _c.trashed_at, _c.archived_at, _c.given_title, _c.text, _c.key, _c.source),
+        # As text: most entries share theirs with others, so each distinct one is parsed once.
+        *(
+            cast(_c.refs, Text),
+            cast(_c.tags, Text),
+            _c.kind,
+            _c.author_id,
+            _c.event_date,
+            _c.obsolete_since,
+            _c.passages,
+        ),
         case((_c.model == bindparam("model"), _c.vectors)),
     )
     .where(
@@ -30,10 +42,12 @@ _CHANGES = (
     .limit(_PAGE)
 )
 _POSITIONS = 2**16
-_TOKEN_BITS = select(passages.c.entry_id, passages.c.position, passages.c.token_bits).where(
-    in_scope(passages),
-    among(passages.c.entry_id, "ids"),
-    among(passages.c.entry_id * _POSITIONS + passages.c.position, "keys"),
+_TOKEN_BITS = often(
+    select(passages.c.entry_id, passages.c.position, passages.c.token_bits).where(
+        in_scope(passages),
+        among(passages.c.entry_id, "ids"),
+        among(passages.c.entry_id * _POSITIONS + passages.c.position, "keys"),
+    )
 )
 
 
@@ -69,7 +83,7 @@ class ScopeFeed:
         cursor = (after + 1, 0)
         while True:
             rows = self.db.all(_CHANGES, model=self.model, change=cursor[0], id=cursor[1])
-            yield from map(_indexed, rows)
+            yield from _indexed(rows)
             if len(rows) < _PAGE:
                 return
             cursor = rows[-1][:2]
@@ -80,18 +94,20 @@ class ScopeFeed:
         return {(entry_id, position): bits for entry_id, position, bits in rows}
 
 
-def _indexed(row: Sequence[Any]) -> Indexed:
-    _, id, trashed, archived, title, text, key, source, refs, tags, kind, author, day, obsolete, count, vectors = row
-    keywords = " ".join(filter(None, [key, source, *(ref["value"] for ref in refs)]))
-    return Indexed(
-        *(id, trashed is not None, archived is not None, title or heading(text) or "", text, keywords),
-        *(list(map(tag_key, tags)), kind, author, day, obsolete, _split(vectors, count)),
-    )
+def _indexed(rows: Rows) -> Iterator[Indexed]:
+    ref_values = cache(lambda refs: " ".join(ref["value"] for ref in from_json(refs)))
+    tag_keys = cache(lambda tags: list(map(tag_key, from_json(tags))))
+    for _, id, trashed, archived, title, text, key, source, refs, tags, *rest, count, vectors in rows:
+        title, keywords = title or heading(text) or "", f"{key or ''} {source or ''} {ref_values(refs)}"
+        gone = (trashed is not None, archived is not None)
+        yield Indexed._make((id, *gone, title, text, keywords, tag_keys(tags), *rest, _split(vectors, count)))
 
 
 def _split(vectors: bytes | None, count: int) -> list[bytes]:
     if not vectors:
         return []
+    if count == 1:
+        return [vectors]
     size = len(vectors) // count
     return [vectors[start : start + size] for start in range(0, len(vectors), size)]
 

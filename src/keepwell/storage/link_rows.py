@@ -8,6 +8,7 @@ from uuid import uuid4
 from sqlalchemy import ColumnElement, CompoundSelect, Select, delete, func, select, union_all, update
 
 from keepwell.domain.links import REPLACES, Edge, Link, Relation, Tie, as_relation, relation_of
+from keepwell.storage.prepared import often
 from keepwell.storage.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.sql import among, in_scope
 from keepwell.storage.tables import entries, links
@@ -28,7 +29,7 @@ def _at_either_end(base: Select[*tuple[Any, ...]]) -> CompoundSelect[*tuple[Any,
     return union_all(base.where(among(links.c.from_id, "starts")), base.where(among(links.c.to_id, "ends")))
 
 
-_TOUCHING = {False: _at_either_end(LIVE_LINKS), True: _at_either_end(ALL_LINKS)}
+_TOUCHING = {False: often(_at_either_end(LIVE_LINKS)), True: _at_either_end(ALL_LINKS)}
 _TIES = LIVE_LINKS.with_only_columns(
     *links.c["id", "uid", "type", "label", "from_id", "to_id"], _start.c.uid.label("start"), _end.c.uid.label("end")
 ).where(_start.c.archived_at.is_(None), _end.c.archived_at.is_(None))

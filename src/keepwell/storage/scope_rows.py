@@ -9,6 +9,7 @@ from sqlalchemy import BigInteger, bindparam, delete, func, select, update
 from keepwell.domain.accounts import Role, Scope
 from keepwell.storage.database import Reader, Transaction
 from keepwell.storage.entry_rows import LIVE
+from keepwell.storage.prepared import often
 from keepwell.storage.scoped import random_epoch
 from keepwell.storage.tables import attachments, entries, grants, members, scopes, users
 
@@ -23,7 +24,7 @@ _MEMBERSHIPS = (
     )
     .where(members.c.user_id == bindparam("user"))
 )
-_ONE_MEMBERSHIP = _MEMBERSHIPS.where(members.c.scope_id == bindparam("scope_id"))
+_ONE_MEMBERSHIP = often(_MEMBERSHIPS.where(members.c.scope_id == bindparam("scope_id")))
 _PERSONAL = _MEMBERSHIPS.where(scopes.c.personal)
 
 
