@@ -2,9 +2,11 @@
 
 import argparse
 import http.client
+import os
 import random
 import shutil
 from functools import partial
+from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
@@ -17,7 +19,7 @@ from keepwell.operations import finding, signins
 from keepwell.storage import link_rows
 from keepwell.web.routing import PAGES
 
-ROUNDS = 20
+ROUNDS = 10
 # The gaps between frames, from the start of the layout.
 FRAMES = """async () => {
   const moments = [];
@@ -32,6 +34,12 @@ def fetch(connection: http.client.HTTPConnection, token: str, path: str, form: s
     answer = connection.getresponse()
     if not answer.read() or answer.status != 200:
         raise RuntimeError(f"{path}: {answer.status}")
+
+
+def processor_milliseconds(pid: int) -> float:
+    """Which other work on the machine hardly changes. Linux only."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) * 1000 / os.sysconf("SC_CLK_TCK")
 
 
 def graph_frames(url: str, token: str) -> Times:
@@ -49,7 +57,7 @@ def main() -> None:
     options = parser.parse_args()
     with installation(options.database_url) as place:
         owner, chance = place.owner, random.Random(0)
-        scope = owner.scope(Filler(owner, invented_decisions(), real=500).scope("Pages", options.entries)).as_owner()
+        scope = owner.scope(Filler(owner, invented_decisions(), real=100).scope("Pages", options.entries)).as_owner()
         newest = finding.find(scope, finding.Search(limit=1)).results[0].entry.id
         with scope.transaction() as tx:
             for start in range(newest - options.entries // 2, newest + 1):
@@ -66,9 +74,11 @@ def main() -> None:
             connection, rows = http.client.HTTPConnection("127.0.0.1", server.port), []
             for path, form in cases:
                 load = partial(fetch, connection, token, path, form)
-                first, *rest = (milliseconds(load) for _ in range(ROUNDS + 1))
-                rows.append(("POST " * bool(form) + path, first, *Times.of(rest)))
-            print_table(["Page", "First, ms", "Median, ms", "95th percentile, ms"], rows)
+                first, before = milliseconds(load), processor_milliseconds(server.pid)
+                times = Times.of([milliseconds(load) for _ in range(ROUNDS)])
+                used = (processor_milliseconds(server.pid) - before) / ROUNDS
+                rows.append(("POST " * bool(form) + path, first, times.median, used))
+            print_table(["Page", "First, ms", "Median, ms", "Server's CPU, ms"], rows)
             if shutil.which("chromium"):
                 frames = graph_frames(f"{server.url}{home}/graph", token)
                 print(f"Between frames of the moving graph: median {frames.median:.1f} ms, 95th {frames.p95:.1f} ms")

@@ -1,4 +1,4 @@
-"""A scope seen from afar: its authors, and its entries as the points of a graph."""
+"""A scope seen from afar: its tags and authors, and its entries as the points of a graph."""
 
 from datetime import date
 from typing import NamedTuple
@@ -21,10 +21,15 @@ class Node(NamedTuple):
     obsolete: bool
 
 
-def authors(db: ScopeReader) -> list[tuple[int, str]]:
-    wrote = select(entries.c.author_id).where(in_scope(entries), ACTIVE).distinct()
-    named = select(users.c.id, users.c.name).where(users.c.id.in_(wrote)).order_by(users.c.name)
-    return [(id, name) for id, name in db.all(named)]
+def latest_tags_and_authors(db: ScopeReader, limit: int) -> list[tuple[list[str], int | None, str | None]]:
+    rows = db.all(
+        select(entries.c.tags, users.c.id, users.c.name)
+        .outerjoin_from(entries, users, users.c.id == entries.c.author_id)
+        .where(in_scope(entries), ACTIVE)
+        .order_by(entries.c.event_date.desc(), entries.c.id.desc())
+        .limit(limit)
+    )
+    return [(tags, author_id, author) for tags, author_id, author in rows]
 
 
 def nodes(db: ScopeReader, limit: int) -> list[Node]:

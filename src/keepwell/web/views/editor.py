@@ -11,7 +11,7 @@ from keepwell.domain.errors import EntryNotFoundError, NotFoundError, StaleError
 from keepwell.domain.links import REPLACES
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import checked
-from keepwell.operations import editing, finding, saving
+from keepwell.operations import editing, finding, overview, saving
 from keepwell.operations.editing import Edit
 from keepwell.operations.saving import Draft, Relation
 from keepwell.web import prose
@@ -35,7 +35,7 @@ def _typed(visit: Visit) -> dict[str, Any]:
 
 
 def _editor(visit: Visit, scope: WriteScope, **context: Any) -> Response:
-    common = [tag for tag, _ in finding.tag_counts(scope)[:OFFERED_TAGS]]
+    common = overview.facets(scope).tags[:OFFERED_TAGS]
     blank = {"entry": None, "replaced": None, "conflict": None, "action": visit.path}
     return visit.render("entry/editor.html", scope=scope, common_tags=common, **blank | context)
 

@@ -56,9 +56,10 @@ def timeline(visit: Visit, scope: ReadScope) -> Response:
             return Response(status_code=204, headers=NO_STORE)
         return HTMLResponse(visit.fragment("scope/results.html", **_results(visit, scope)), headers=NO_STORE)
     chosen = {tag_key(tag): tag for tag in visit.query.all("tag") if tag.strip()}
-    common = {tag_key(tag): tag for tag, _ in finding.tag_counts(scope)[:OFFERED_TAGS]}
+    facets = overview.facets(scope)
+    common = {tag_key(tag): tag for tag in facets.tags[:OFFERED_TAGS]}
     tags = [(tag, key in chosen) for key, tag in (common | chosen).items()]
-    return visit.render("scope/timeline.html", tags=tags, authors=overview.authors(scope), **_results(visit, scope))
+    return visit.render("scope/timeline.html", tags=tags, authors=facets.authors, **_results(visit, scope))
 
 
 @get("/scopes/{scope_id}/suggestions")
