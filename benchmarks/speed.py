@@ -52,7 +52,6 @@ def main() -> None:
 
         server = stack.enter_context(store.serving())
         client = server.client()
-        cold = [milliseconds(searching(client, scope_id), questions[0])]
         half = owner.today - timedelta(DAYS // 2)
         searches = {
             "Encode the question": encoder.encode_question,
@@ -73,10 +72,10 @@ def main() -> None:
         saved = interleaved(saves, list(itertools.islice(new_texts, 200)))
         memory = server.peak_megabytes()
 
-        # A new epoch drops the index. In the largest scopes, the very first search has to stand for it.
-        for question in questions[1 : 1 + COLD_STARTS if options.entries <= 100_000 else 0]:
+        cold = []
+        for question in questions[: COLD_STARTS if options.entries <= 100_000 else 1]:
             with owner.scope(scope_id).as_owner().transaction() as tx:
-                tx.new_epoch()
+                tx.new_epoch()  # which drops the index
             cold.append(milliseconds(searching(client, scope_id), question))
 
     floor = times["Encode the question"].median

@@ -51,3 +51,10 @@ def test_a_model_that_arrives_later_is_used_without_a_restart(tmp_path, original
         Path(shutil.copytree(original, tmp_path / "arriving")).rename(tmp_path / "model")
         eventually(lambda: ana.http.get("/readyz").json() == {"meaning": True, "pending": 0})
         assert ids(ana.search("which database")) == [entry]
+
+
+def test_the_index_of_a_scope_in_use_is_built_at_the_start(tmp_path):
+    with serving(tmp_path) as server, closing(Person(server)) as ana:
+        ana.save("Something")
+    with serving(tmp_path) as server:
+        assert eventually(lambda: server.runtime.indexes.bytes_used) > 0

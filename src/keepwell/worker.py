@@ -4,11 +4,11 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from keepwell.domain.dates import HOUR
 from keepwell.domain.errors import UnavailableError
-from keepwell.operations import embedding, events, upkeep, webhooks
+from keepwell.operations import embedding, events, finding, upkeep, webhooks
 from keepwell.runtime import Runtime
 from keepwell.storage import job_rows
 from keepwell.storage.job_rows import Job
@@ -88,6 +88,8 @@ class Worker:
         model.load()
         if model.encoder is None:
             log.warning("%s", model.problem)
+        with suppress(UnavailableError):
+            finding.warm_up(self._runtime)
         while model.encoder is None and not self._stopping.wait(wait):
             model.load()
             wait = min(wait * 2, longest)

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from keepwell.client.assistants import ASSISTANTS, HttpServer, SettingsError, StdioServer, connect, snippet
+from keepwell.client.assistants import SettingsError, connect
+from keepwell.formats.assistant_settings import ASSISTANTS, HttpServer, StdioServer, snippet
 from tests.support.checkout import Checkout
 
 URL = "https://memory.example.com/mcp"

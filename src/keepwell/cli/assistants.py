@@ -11,11 +11,11 @@ import typer
 from keepwell.cli.output import say, warn
 from keepwell.cli.session import current_target, remote
 from keepwell.client import assistants
-from keepwell.client.assistants import HttpServer, Server, StdioServer
 from keepwell.client.connection import Remote
 from keepwell.client.git import GitError, Repository
 from keepwell.client.relay import relay
 from keepwell.client.target import find_target, normal_key, normal_url, read_saved, remember
+from keepwell.formats.assistant_settings import HttpServer, Server, StdioServer, snippet
 
 _STDIO = ("-P", "-m", "keepwell", "mcp")  # -P keeps the files of the open project off the import path
 
@@ -44,7 +44,7 @@ def connect(
         url, given = target.url, given or target.key
     server: Server = HttpServer(f"{url}/mcp", given) if url else StdioServer(sys.executable, _STDIO)
     if only_print:
-        print(assistants.snippet(client, server), end="")
+        print(snippet(client, server), end="")
         return
     if url:
         # A wrong address or key is refused here, before anything is written.

@@ -15,6 +15,7 @@ from keepwell.client.connection import Connection, RefusedError
 from keepwell.client.git import GitError, NotARepositoryError, Repository
 from keepwell.client.target import Target, find_target
 from keepwell.domain.errors import KeepwellError, UnavailableError
+from keepwell.formats.assistant_settings import ASSISTANTS
 
 _MARKS = {"ok": ("ok      ", "green"), "note": ("note    ", "yellow"), "problem": ("problem ", "red")}
 
@@ -83,12 +84,10 @@ def _surroundings() -> Iterator[Check]:
         yield Check("note", "This folder is in no git repository, which `why` and `check` need.")
     except GitError as error:
         yield Check("problem", str(error))
-    if connected := [name for name in assistants.ASSISTANTS if assistants.is_connected(name, project)]:
+    if connected := [name for name in ASSISTANTS if assistants.is_connected(name, project)]:
         yield Check("ok", f"Connected: {', '.join(connected)}.")
     else:
-        yield Check(
-            "note", "No assistant's settings name Keepwell.", f"keepwell connect {'|'.join(assistants.ASSISTANTS)}"
-        )
+        yield Check("note", "No assistant's settings name Keepwell.", f"keepwell connect {'|'.join(ASSISTANTS)}")
     if not shutil.which("keepwell"):
         yield Check("note", "`keepwell` is not on the PATH, where hooks look for it.", "Add its folder to the PATH.")
 

@@ -10,14 +10,15 @@ from tomlkit.exceptions import TOMLKitError
 
 from keepwell.client.files import replace_file
 from keepwell.domain.errors import KeepwellError
-from keepwell.formats.assistant_settings import ASSISTANTS as ASSISTANTS
-from keepwell.formats.assistant_settings import KEY_VARIABLE as KEY_VARIABLE
-from keepwell.formats.assistant_settings import SERVER_NAME as SERVER_NAME
-from keepwell.formats.assistant_settings import HttpServer as HttpServer
-from keepwell.formats.assistant_settings import Server as Server
-from keepwell.formats.assistant_settings import StdioServer as StdioServer
-from keepwell.formats.assistant_settings import assistant_named, entry_for, with_server
-from keepwell.formats.assistant_settings import snippet as snippet
+from keepwell.formats.assistant_settings import (
+    SERVER_NAME,
+    HttpServer,
+    Server,
+    assistant_named,
+    entry_for,
+    snippet,
+    with_server,
+)
 
 
 @dataclass(frozen=True, slots=True)

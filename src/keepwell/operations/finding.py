@@ -12,13 +12,16 @@ from keepwell.domain.refs import spellings
 from keepwell.domain.retrieval import Hit, Query
 from keepwell.domain.text import checked
 from keepwell.operations import writing
+from keepwell.runtime import Runtime
 from keepwell.storage import entry_rows, feed, listing
 from keepwell.storage.feed import ScopeFeed
 from keepwell.storage.listing import Selection as Selection
+from keepwell.storage.scoped import ScopeReader
 
 MAX_QUESTION_LENGTH = 10_000
 DEFAULT_CANDIDATES = 50
 MAX_CANDIDATES = 200
+WARMED_SCOPES = 3
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -123,6 +126,14 @@ def _ranked(scope: ReadScope, search: Search) -> Found:
     results = [Result(loaded[hit.id].as_of(chosen.as_of), hit) for hit in hits[search.offset : end] if hit.id in loaded]
     notice = scope.runtime.model.problem or _backlog_notice(ranking.unembedded)
     return Found(results, total, len(hits), len(omitted), ranking.truncated, end < len(hits), notice)
+
+
+def warm_up(runtime: Runtime) -> None:
+    """Build the indexes of the scopes that changed last, so that the first search after a start need not."""
+    encoder = runtime.model.encoder
+    for scope_id, *state in feed.changed_last(runtime.database, WARMED_SCOPES):
+        changes = ScopeFeed(ScopeReader(runtime.database, scope_id), encoder.name if encoder else "", *state)
+        runtime.indexes.build(changes, encoder)
 
 
 def _feed(scope: ReadScope, model: str) -> ScopeFeed:

@@ -74,6 +74,10 @@ class Indexes:
                     closest[entry_id] = max(min(cosine, 1.0), closest.get(entry_id, 0))
         return sorted(closest.items(), key=lambda pair: (-pair[1], -pair[0]))[:limit]
 
+    def build(self, feed: Feed, encoder: Encoder | None) -> None:
+        with self._current(feed, encoder) as index:
+            index.words.flush()
+
     def tidy(self) -> None:
         """Index the words that saves have left waiting, so that no search has to. Busy scopes are skipped."""
         with self._lock:

@@ -15,7 +15,7 @@ from keepwell.storage.database import Reader, Rows
 from keepwell.storage.prepared import often
 from keepwell.storage.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.sql import among, in_scope
-from keepwell.storage.tables import entries, passages
+from keepwell.storage.tables import entries, passages, scopes
 
 _PAGE = 2000
 _c = entries.c
@@ -110,6 +110,13 @@ def _split(vectors: bytes | None, count: int) -> list[bytes]:
         return [vectors]
     size = len(vectors) // count
     return [vectors[start : start + size] for start in range(0, len(vectors), size)]
+
+
+def changed_last(db: Reader, count: int) -> Rows:
+    """The id, epoch, counter and language of some scopes that got the newest entries."""
+    newest = db.column(select(_c.scope_id).order_by(_c.id.desc()).limit(1_000))
+    chosen = scopes.c.id.in_(list(dict.fromkeys(newest))[:count])
+    return db.all(select(scopes.c.id, scopes.c.epoch, scopes.c.counter, scopes.c.language).where(chosen))
 
 
 def store_passages(tx: ScopeWriter, entry_id: int, embedding: Embedding, *, replace: bool) -> None:
