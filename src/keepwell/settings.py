@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -76,6 +77,10 @@ class Settings(BaseSettings):
     port: int = Field(8750, ge=1, le=65535)
     public_url: str | None = None
     cors_origins: Words = ["https://claude.ai", "https://poke.com"]
+    trusted_proxies: Words = ["127.0.0.1", "::1"]
+
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
+    metrics_token: SecretStr | None = Field(None, min_length=16)
 
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     index_memory_mb: int = Field(1024, ge=16)
@@ -113,6 +118,11 @@ class Settings(BaseSettings):
         usual_port = {"http": ":80", "https": ":443"}[parts.scheme]
         return f"{parts.scheme}://{parts.netloc.removesuffix(usual_port)}"
 
+    @field_validator("trusted_proxies")
+    @classmethod
+    def _networks(cls, proxies: list[str]) -> list[str]:
+        return [str(ip_network(proxy, strict=False)) for proxy in proxies]
+
     @field_validator("smtp_url")
     @classmethod
     def _a_mail_server(cls, url: SecretStr | None) -> SecretStr | None:
@@ -148,6 +158,11 @@ class Settings(BaseSettings):
         if self.database_url:
             return self.database_url.get_secret_value()
         return f"sqlite:///{self.data_dir / 'keepwell.db'}"
+
+    @property
+    def key_file(self) -> Path:
+        """Where the secret key is kept when none is set."""
+        return self.data_dir / "secret-key"
 
     def plan(self, name: str) -> Plan:
         """An account whose plan is no longer configured falls back to the default one."""

@@ -5,7 +5,11 @@ from typing import Annotated, Literal
 
 import typer
 
+from keepwell.cli import backups
+
 app = typer.Typer(no_args_is_help=True, help="Manage the installation on this machine, also while a server runs.")
+for command in (backups.backup, backups.restore, backups.move_to):
+    app.command()(command)
 
 Email = Annotated[str, typer.Argument(help="The account's address. The first owner's is owner@localhost.")]
 

@@ -61,3 +61,7 @@ class TooLargeError(KeepwellError):
 
 class UnavailableError(KeepwellError):
     """Something the server depends on cannot do its part now: the database, the disk or the model."""
+
+
+class UnusableDatabaseError(UnavailableError):
+    """The database is damaged, or is from a newer Keepwell. Waiting will not help."""

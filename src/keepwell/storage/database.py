@@ -12,18 +12,23 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
-from keepwell.domain.errors import InvalidError, UnavailableError
+from keepwell.domain.errors import InvalidError, UnavailableError, UnusableDatabaseError
 from keepwell.storage.prepared import OFTEN, Prepared
 
 log = logging.getLogger(__name__)
 
 BUSY_SECONDS = 60
+_DISK_FULL = ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100")
+_DAMAGED = ("SQLITE_CORRUPT", "SQLITE_CORRUPT_INDEX", "SQLITE_NOTADB", "XX001", "XX002")
+_READ_ONLY = "25006"  # a PostgreSQL standby, which is what a failover may leave at the old address
+
 Rows = Sequence[Row[*tuple[Any, ...]]]
 
 
@@ -53,6 +58,7 @@ def _insert(table: Table, returning_id: bool = False) -> Executable:
 class Transaction(Reader):
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
+        self.is_sqlite = connection.dialect.name == "sqlite"
 
     def all(self, statement: Executable, /, **parameters: Any) -> Rows:
         return self.connection.execute(statement, parameters).all()
@@ -71,12 +77,17 @@ class Transaction(Reader):
 
     def upsert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that takes `on_conflict_do_update` and `on_conflict_do_nothing`."""
-        return sqlite.insert(table) if self.connection.dialect.name == "sqlite" else postgresql.insert(table)
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
     def lock(self, name: str) -> None:
         """Keep out other transactions that ask for this name. On SQLite a transaction is alone anyway."""
-        if self.connection.dialect.name == "postgresql":
+        if not self.is_sqlite:
             self.connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", (name,))
+
+    def analyze(self, table: Table) -> None:
+        """Tell PostgreSQL's planner of a table that was just filled."""
+        if not self.is_sqlite:
+            self.connection.exec_driver_sql(f"ANALYZE {table.name}")
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
@@ -98,7 +109,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
-def _parsed(url: str) -> URL:
+def _parsed(url: str, name: str) -> URL:
     if url.startswith("sqlite:///"):  # a path, which URL syntax would misread
         return URL.create("sqlite", database=url.removeprefix("sqlite:///"))
     try:
@@ -106,21 +117,27 @@ def _parsed(url: str) -> URL:
     except (exc.ArgumentError, ValueError):
         parsed = None
     if parsed is None or parsed.get_backend_name() not in ("postgres", "postgresql"):
-        raise InvalidError("must start with postgresql:// or sqlite:///", "KEEPWELL_DATABASE_URL")
+        raise InvalidError("must start with postgresql:// or sqlite:///", name)
     return parsed.set(drivername="postgresql+psycopg")
 
 
+def _code(error: exc.DBAPIError) -> str | None:
+    return getattr(error.orig, "sqlite_errorname", None) or getattr(error.orig, "sqlstate", None)
+
+
 def _unavailable(error: exc.DBAPIError) -> UnavailableError:
-    cause: Any = error.orig
-    log.error("The database failed: %s", str(cause).partition("\n")[0])
-    if getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL" or getattr(cause, "sqlstate", "") == "53100":
+    log.error("The database failed: %s", str(error.orig).partition("\n")[0])
+    if _code(error) in _DISK_FULL:
         return UnavailableError("The server's disk is full, so nothing was saved. Reading still works.")
+    if _code(error) in _DAMAGED:
+        return UnusableDatabaseError("The database is damaged. Its operator must restore a backup.")
     return UnavailableError("The database cannot be reached or written to now. Try again shortly.")
 
 
 class Database(Reader):
-    def __init__(self, url: str) -> None:
-        self.url = _parsed(url)
+    def __init__(self, url: str, name: str = "KEEPWELL_DATABASE_URL") -> None:
+        """`name` is what a refusal calls the URL."""
+        self.url = _parsed(url, name)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         try:
             self.engine = create_engine(
@@ -143,6 +160,11 @@ class Database(Reader):
         self._one_writer: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
         self._prepared = cache(lambda statement: Prepared(OFTEN[statement], self.engine.dialect))
 
+    @property
+    def path(self) -> Path:
+        """Of the SQLite file."""
+        return Path(str(self.url.database))
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -160,7 +182,7 @@ class Database(Reader):
         with self._one_writer, self._begun("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN") as transaction:
             yield transaction
 
-    def snapshot(self) -> AbstractContextManager[Reader]:
+    def snapshot(self) -> AbstractContextManager[Transaction]:
         """Several reads of one moment, without holding up any writer."""
         return self._begun("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
@@ -194,5 +216,7 @@ class Database(Reader):
                     connection.rollback()
                     result = send(first, parameters)
                 yield connection, result
-        except exc.OperationalError as error:
-            raise _unavailable(error) from error
+        except exc.DBAPIError as error:
+            if isinstance(error, exc.OperationalError) or _code(error) in (*_DAMAGED, _READ_ONLY):
+                raise _unavailable(error) from error
+            raise

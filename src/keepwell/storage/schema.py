@@ -12,8 +12,8 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection
 
-from keepwell.domain.errors import UnavailableError
-from keepwell.storage.database import BUSY_SECONDS, Database
+from keepwell.domain.errors import UnavailableError, UnusableDatabaseError
+from keepwell.storage.database import BUSY_SECONDS, Database, Transaction
 
 log = logging.getLogger(__name__)
 
@@ -29,22 +29,40 @@ def migrate(database: Database) -> None:
     scripts = ScriptDirectory.from_config(alembic_config())
     known = [script.revision for script in scripts.walk_revisions()]
     if database.is_sqlite:
-        _use_write_ahead_log(Path(str(database.url.database)))
+        _use_write_ahead_log(database.path)
+    with database.snapshot() as reader:
+        if _revision(reader) == known[0]:
+            return  # without the write lock, so that a start waits for no import
     with database.transaction() as transaction:
         transaction.lock("migrate")
-        current = MigrationContext.configure(transaction.connection).get_current_revision()
+        current = _revision(transaction)
         if current == known[0]:
             return
         if current is not None and current not in known:
-            raise UnavailableError(
+            raise UnusableDatabaseError(
                 f"The database has schema {current}, from a newer Keepwell than this one (schema {known[0]}). "
                 "Upgrade Keepwell, or restore the backup made before the newer one migrated it."
             )
         if current is not None and database.is_sqlite:
-            source = Path(str(database.url.database))
-            copy_sqlite(source, backup := source.with_name(f"{source.name}.schema-{current}.backup"))
-            log.info("Backed up the database to %s before migrating it", backup)
+            _back_up(database.path, current)
         command.upgrade(alembic_config(transaction.connection), "head")
+
+
+def _revision(transaction: Transaction) -> str | None:
+    return MigrationContext.configure(transaction.connection).get_current_revision()
+
+
+def _back_up(source: Path, revision: str) -> None:
+    backup = source.with_name(f"{source.name}.schema-{revision}.backup")
+    draft = backup.with_suffix(".partial")
+    try:
+        draft.unlink(missing_ok=True)
+        copy_sqlite(source, draft)
+        draft.replace(backup)
+    except (OSError, sqlite3.Error) as error:
+        draft.unlink(missing_ok=True)
+        raise UnavailableError(f"The database was not migrated, because it could not be backed up: {error}.") from error
+    log.info("Backed up the database to %s before migrating it", backup)
 
 
 def copy_sqlite(source: Path, target: Path) -> None:
@@ -64,5 +82,6 @@ def _use_write_ahead_log(path: Path) -> None:
                 return
         except sqlite3.DatabaseError as error:
             if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
-                raise UnavailableError(f"The database {path} cannot be opened: {error}.") from error
+                kind = UnavailableError if isinstance(error, sqlite3.OperationalError) else UnusableDatabaseError
+                raise kind(f"The database {path} cannot be opened: {error}.") from error
             time.sleep(0.05)

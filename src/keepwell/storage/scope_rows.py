@@ -72,6 +72,10 @@ def exists(db: Reader, scope_id: int) -> bool:
     return db.value(select(scopes.c.id).where(scopes.c.id == scope_id)) is not None
 
 
+def any_exist(db: Reader) -> bool:
+    return db.value(select(scopes.c.id).limit(1)) is not None
+
+
 def id_and_owner(db: Reader, uuid: str) -> tuple[int, int] | None:
     row = db.first(select(scopes.c.id, scopes.c.owner_id).where(scopes.c.uuid == uuid))
     return (row.id, row.owner_id) if row else None
@@ -90,6 +94,11 @@ def insert(tx: Transaction, owner_id: int, *, uuid: str | None = None, **columns
 
 def set_columns(tx: Transaction, scope_id: int, **columns: Any) -> None:
     tx.run(update(scopes).where(scopes.c.id == scope_id).values(**columns))
+
+
+def renew_epochs(tx: Transaction) -> None:
+    for scope_id in all_ids(tx):
+        set_columns(tx, scope_id, epoch=random_epoch())
 
 
 def remove(tx: Transaction, scope_id: int) -> None:

@@ -7,7 +7,7 @@ from sqlalchemy import delete, select, update
 
 from keepwell.domain.watches import Watch
 from keepwell.storage import job_rows
-from keepwell.storage.database import Transaction
+from keepwell.storage.database import Rows, Transaction
 from keepwell.storage.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.sql import among, in_scope
 from keepwell.storage.tables.curation import watches
@@ -45,3 +45,8 @@ def remove(tx: ScopeWriter, uids: Collection[str]) -> None:
 
 def remove_all(tx: ScopeWriter) -> None:
     remove(tx, [watch.uid for watch in newest(tx)])
+
+
+def sealed_secrets(tx: Transaction) -> Rows:
+    """Of every scope: its id, the watch's, and the secret."""
+    return tx.all(select(*watches.c["scope_id", "uid", "sealed_secret"]).where(watches.c.sealed_secret.is_not(None)))
