@@ -16,7 +16,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 def test_every_setting_is_documented():
     page = (ROOT / "docs/settings.md").read_text()
     variables = [
-        name.upper() if field.validation_alias else f"KEEPWELL_{name.upper()}" for name, field in Settings.model_fields.items()
+        name.upper() if field.validation_alias else f"KEEPWELL_{name.upper()}"
+        for name, field in Settings.model_fields.items()
     ]
     assert [name for name in (*variables, *Plan.model_fields) if f"`{name}`" not in page] == []
 

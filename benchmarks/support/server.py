@@ -102,7 +102,10 @@ class Installation:
             port = probe.getsockname()[1]
         key = keys.create_key(self.owner, "Benchmark", keys.Grant(write=True))
         command = [sys.executable, "-m", "keepwell", "serve", "--port", str(port)]
-        with subprocess.Popen(command, env=self.environment | variables, stdout=subprocess.DEVNULL) as process:
+        with (
+            (self.owner.runtime.settings.data_dir / "server.log").open("a") as log,
+            subprocess.Popen(command, env=self.environment | variables, stdout=log, stderr=log) as process,
+        ):
             try:
                 while process.poll() is None and not _is_ready(Client(port, key)):
                     time.sleep(0.05)

@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from starlette.exceptions import HTTPException
 from starlette.routing import Route
+from starlette.types import ASGIApp
 
 from keepwell import __version__, web
 from keepwell.dialects import mem4dev, memoryvault, native
@@ -15,10 +15,12 @@ from keepwell.domain.errors import UnavailableError
 from keepwell.operations import embedding
 from keepwell.runtime import Runtime
 from keepwell.settings import MEGABYTE
-from keepwell.transport import downloads, mcp_http, oauth, rest
+from keepwell.transport import downloads, mcp_http, metrics, oauth, rest
 from keepwell.transport.catalog import Catalog, Document
+from keepwell.transport.failures import HANDLERS
 from keepwell.transport.guard import Guard
 from keepwell.transport.mcp_http import McpGate
+from keepwell.transport.observing import Observer
 from keepwell.transport.requests import Json, Turns, runtime_of
 from keepwell.worker import Worker
 
@@ -32,6 +34,9 @@ CATALOG = Catalog(
 
 
 class _App(FastAPI):
+    def build_middleware_stack(self) -> ASGIApp:
+        return Observer(super().build_middleware_stack(), self.routes, self.state.runtime)
+
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
         document["components"]["securitySchemes"] = rest.SECURITY_SCHEMES
@@ -46,11 +51,6 @@ def readyz(request: Request) -> Response:
     except UnavailableError as error:
         return Json({"error": str(error)}, 503)
     return Json(state, 200 if runtime.model.settled else 503)
-
-
-async def _no_such_route(_: Request, error: HTTPException) -> Response:
-    code = "not_found" if error.status_code == 404 else "invalid_request"
-    return Json({"ok": False, "error": {"code": code, "message": error.detail}}, error.status_code, error.headers)
 
 
 def create_app(runtime: Runtime) -> FastAPI:
@@ -73,7 +73,7 @@ def create_app(runtime: Runtime) -> FastAPI:
         # A Route, since a mount would answer with a redirect that clients do not follow.
         routes=[Route(path + slash, gate) for path in mcp_http.PATHS for slash in ("", "/")],
         max_body_size=MAX_BODY_BYTES,
-        exception_handlers={HTTPException: _no_such_route},
+        exception_handlers=HANDLERS,
         telemetry={"tracing": False, "metrics": False, "logs": False},
         docs_url=None,  # those pages load their scripts from a CDN
         redoc_url=None,
@@ -83,6 +83,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.include_router(rest.router_for(native.native, native.Refusal))
     app.include_router(downloads.router)
     app.include_router(oauth.router)
+    app.include_router(metrics.router)
     app.add_api_route("/readyz", readyz, tags=["operations"])
     memoryvault.install(app)
     web.install(app)

@@ -27,7 +27,7 @@ class Runtime:
         try:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             given = settings.secret_key
-            secret_key = given.get_secret_value() if given else key_in(settings.data_dir / "secret-key")
+            secret_key = given.get_secret_value() if given else key_in(settings.key_file)
         except OSError as error:
             raise UnavailableError(
                 f"The data folder {settings.data_dir} cannot be used: {error.strerror}. Set KEEPWELL_DATA_DIR."
@@ -38,7 +38,5 @@ class Runtime:
         return cls(settings, database, Tally(database), Sealer(secret_key), model, indexes)
 
     def close(self) -> None:
-        try:
-            self.tally.flush()
-        finally:
-            self.database.close()
+        self.tally.flush_if_possible()
+        self.database.close()

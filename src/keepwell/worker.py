@@ -43,6 +43,8 @@ class Worker:
         self._runtime = runtime
         self._stopping = threading.Event()
         self._lanes: dict[str, threading.Thread] = {}
+        self._leased: set[int] = set()
+        self._renewing = threading.Lock()  # so that no renewal lands after its job was settled
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -54,6 +56,7 @@ class Worker:
             self._repeat(POLL_SECONDS, self._embed_backlog),
             self._repeat(POLL_SECONDS, lambda: self._run_due(*HANDLERS.keys() - {"embed"})),
             self._repeat(POLL_SECONDS, self._open_lanes),
+            self._repeat(job_rows.LEASE_SECONDS / 4, self._renew_leases),
         ]
         # A download cannot be interrupted, so nothing waits for this thread.
         threading.Thread(target=self._load_model, daemon=True).start()
@@ -108,7 +111,22 @@ class Worker:
     def _run_due(self, *kinds: str) -> None:
         database = self._runtime.database
         while not self._stopping.is_set() and (job := job_rows.take(database, kinds)):
-            job_rows.settle(database, job, HANDLERS[job.kind](self._runtime, job))
+            self._run(job)
+
+    def _run(self, job: Job) -> None:
+        with self._renewing:
+            self._leased.add(job.id)
+        try:
+            again_in = HANDLERS[job.kind](self._runtime, job)
+        finally:
+            with self._renewing:
+                self._leased.remove(job.id)
+        job_rows.settle(self._runtime.database, job, again_in)
+
+    def _renew_leases(self) -> None:
+        with self._renewing:
+            if self._leased:
+                job_rows.renew(self._runtime.database, self._leased)
 
     def _open_lanes(self) -> None:
         """Each lane has a thread, so that a slow receiver holds up only its own webhooks."""
@@ -124,6 +142,6 @@ class Worker:
             while not self._stopping.is_set() and time.monotonic() < end:
                 if (job := job_rows.take(database, HANDLERS, lane)) is None:
                     return
-                job_rows.settle(database, job, HANDLERS[job.kind](self._runtime, job))
+                self._run(job)
         except Exception:
             log.exception("A job failed, and will be tried again when its lease ends")

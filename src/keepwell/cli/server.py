@@ -1,8 +1,18 @@
 """Running the application under uvicorn, and greeting its first owner."""
 
 import json
+import logging
+import logging.config
+import multiprocessing
 import os
+import signal
 import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from multiprocessing.process import BaseProcess
+from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
@@ -13,41 +23,60 @@ from keepwell.operations import accounts
 from keepwell.operations.accounts import Welcome
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
+from keepwell.transport import logs, metrics
+
+log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 20
 
-_LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"keepwell": {"level": "INFO"}},
-}
-
 
 def application() -> FastAPI:
+    """What each worker serves."""
+    logging.captureWarnings(True)
+    if supervisor := multiprocessing.parent_process():
+        threading.Thread(target=_stop_after, args=[supervisor], daemon=True).start()
     return create_app(Runtime.open(local.read_settings()))
 
 
+def _stop_after(supervisor: BaseProcess) -> None:
+    """Workers that outlived a killed supervisor would keep its port from the next start."""
+    supervisor.join()
+    signal.raise_signal(signal.SIGTERM)
+
+
 def run(workers: int) -> None:
+    settings = local.read_settings()
+    logging.config.dictConfig(logs.configuration(settings.log_level))
     with local.opened() as runtime:
-        settings = runtime.settings
         if welcome := accounts.prepare_to_serve(runtime):
             _greet(settings, welcome)
+        if not runtime.database.is_sqlite and settings.secret_key is None:
+            log.warning("KEEPWELL_SECRET_KEY is not set. Replicas with other data folders need it, the same on each.")
     print(f"Keepwell is starting at {settings.url}, with its data folder at {settings.data_dir}", flush=True)
-    uvicorn.run(
-        f"{__name__}:application",
-        factory=True,
-        host=settings.host,
-        port=settings.port,
-        workers=workers,
-        log_config=_LOGGING,
-        access_log=False,  # it would show the secrets in one-time links
-        server_header=False,
-        timeout_graceful_shutdown=GRACE_SECONDS,
-        timeout_keep_alive=75,  # longer than clients and proxies keep a connection, so they are the ones to close it
-    )
+    with _shared_metrics() if workers > 1 and settings.metrics_token else nullcontext():
+        uvicorn.run(
+            f"{__name__}:application",
+            factory=True,
+            host=settings.host,
+            port=settings.port,
+            workers=workers,
+            log_config=logs.configuration(settings.log_level),
+            access_log=False,  # it would show the secrets in one-time links
+            server_header=False,
+            forwarded_allow_ips=settings.trusted_proxies,
+            timeout_graceful_shutdown=GRACE_SECONDS,
+            timeout_keep_alive=75,  # longer than clients and proxies keep a connection, so that they close it
+            timeout_worker_healthcheck=60,  # a worker that is parsing a large import is slow to answer, and not hung
+        )
+
+
+@contextmanager
+def _shared_metrics() -> Iterator[None]:
+    # The files are mapped, and to write to a mapped file on a full disk ends the process.
+    memory = Path("/dev/shm")
+    with tempfile.TemporaryDirectory(prefix="keepwell-", dir=memory if os.access(memory, os.W_OK) else None) as folder:
+        os.environ[metrics.SHARED_FOLDER] = folder
+        yield
 
 
 def _greet(settings: Settings, welcome: Welcome) -> None:

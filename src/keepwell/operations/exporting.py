@@ -15,7 +15,7 @@ MAX_ATTACHED_BYTES = 1024 * MEGABYTE  # the zip is made in memory
 def _gather(scope: ReadScope, *, whole: bool) -> tuple[Archive, Files]:
     if archive_rows.attached_bytes(scope.db) > MAX_ATTACHED_BYTES:
         raise TooLargeError("An export holds up to 1 GB of attachments. Ask the operator for a backup instead.")
-    scope.runtime.tally.flush()
+    scope.runtime.tally.flush_if_possible()
     with scope.snapshot() as db:
         entries, links, files = archive_rows.contents(db, trashed_too=whole and scope.role == "owner")
     described = scopes.describe_scope(scope)

@@ -5,7 +5,7 @@ import time
 from keepwell.domain.dates import DAY
 from keepwell.operations import trash
 from keepwell.runtime import Runtime
-from keepwell.storage import client_rows, credential_rows, tally, ticket_rows
+from keepwell.storage import client_rows, credential_rows, job_rows, tally, ticket_rows
 
 ENDED_CREDENTIALS_SECONDS = 30 * DAY  # for so long a sign-in that has expired is still listed
 
@@ -18,3 +18,7 @@ def sweep(runtime: Runtime) -> None:
         client_rows.drop_expired(tx)
         credential_rows.drop_expired_before(tx, time.time() - ENDED_CREDENTIALS_SECONDS)
         credential_rows.drop_expired_tokens(tx)
+
+
+def count_due_jobs(runtime: Runtime) -> int:
+    return job_rows.count_due(runtime.database)

@@ -41,6 +41,10 @@ def count_in(db: Reader, lane: str) -> int:
     return int(db.value(select(func.count()).where(jobs.c.lane == lane)))
 
 
+def count_due(db: Reader) -> int:
+    return int(db.value(select(func.count()).where(jobs.c.run_at <= time.time())))
+
+
 def due_lanes(db: Reader, limit: int) -> list[str]:
     """The lanes with a job that is due, the one that has waited longest first."""
     due = select(jobs.c.lane).where(jobs.c.run_at <= time.time(), jobs.c.lane.is_not(None))
@@ -61,6 +65,12 @@ def take(database: Database, kinds: Collection[str], lane: str | None = None) ->
             if row := tx.first(lease.returning(jobs.c.id, jobs.c.kind, jobs.c.payload, jobs.c.attempts)):
                 return Job(*row)
     return None
+
+
+def renew(database: Database, ids: Collection[int]) -> None:
+    """Extend the leases of jobs that are still running."""
+    with database.transaction() as tx:
+        tx.run(update(jobs).where(among(jobs.c.id, "ids", ids)).values(run_at=time.time() + LEASE_SECONDS))
 
 
 def settle(database: Database, job: Job, again_in: float | None) -> None:

@@ -6,11 +6,13 @@ They are buffered and flushed a few times a second. A crash may lose the last of
 import threading
 import time
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import delete, select
 
+from keepwell.domain.errors import UnavailableError
 from keepwell.storage.database import Database, Transaction
 from keepwell.storage.recalls import Recalls
 from keepwell.storage.tables import counters
@@ -103,6 +105,11 @@ class Tally:
                     self._flushes += bool(totals)
                     self._flushing = {}
             self.recalls.flush(self._database)
+
+    def flush_if_possible(self) -> None:
+        """For work that must go on when the disk is full or the database is gone."""
+        with suppress(UnavailableError):
+            self.flush()
 
     def _write(self, deferred: dict[Hashable, Callable[[Transaction], None]]) -> dict[Counter, int]:
         with self._database.transaction() as tx:

@@ -1,5 +1,7 @@
 """The MCP server: which tools a credential sees, and how a call is answered. It serves HTTP and stdio alike."""
 
+import logging
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,8 +15,11 @@ from pydantic_core import to_json
 from keepwell import __version__
 from keepwell.access import Caller
 from keepwell.domain.errors import KeepwellError
+from keepwell.transport import observing
 from keepwell.transport.declarations import Dialect, Prompt, Tool
 from keepwell.transport.requests import Turns
+
+log = logging.getLogger(__name__)
 
 Context = ServerRequestContext[Any]
 
@@ -93,8 +98,15 @@ def mcp_server(catalog: Catalog, turns: Turns, visit_of: Callable[[Context], Vis
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         if (tool := by_name.get(params.name)) is None:
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:100]}")
-        caller = visit_of(context).caller
-        return await turns.run(caller, lambda: _answer(tool, caller, params.arguments or {}))
+        caller, started = visit_of(context).caller, time.perf_counter()
+        try:
+            answer = await turns.run(caller, lambda: _answer(tool, caller, params.arguments or {}))
+        except Exception:
+            log.exception("The tool %s failed", tool.name)
+            observing.record_tool_call(tool.name, "failed", time.perf_counter() - started)
+            raise MCPError(types.INTERNAL_ERROR, observing.apology()) from None
+        observing.record_tool_call(tool.name, "refused" if answer.is_error else "ok", time.perf_counter() - started)
+        return answer
 
     async def list_prompts(_context: Context, _: Any) -> types.ListPromptsResult:
         return types.ListPromptsResult(prompts=list(map(_prompt_definition, prompts.values())))

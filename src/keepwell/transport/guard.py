@@ -26,7 +26,7 @@ _ON_ALL = {
     "X-Content-Type-Options": "nosniff",
     "Access-Control-Allow-Methods": "GET, POST, PUT, PATCH, DELETE, OPTIONS",
     "Access-Control-Allow-Headers": "Content-Type, Authorization, Accept, MCP-Protocol-Version, Mcp-Method, Mcp-Name",
-    "Access-Control-Expose-Headers": "WWW-Authenticate, Retry-After",
+    "Access-Control-Expose-Headers": "WWW-Authenticate, Retry-After, X-Request-Id",
     "Vary": "Origin",
 }
 _RAW_ON_ALL = Headers(_ON_ALL).raw
@@ -80,8 +80,8 @@ class Guard:
 
     def _refusal(self, scope: Scope, headers: Headers, welcome: bool) -> Response | None:
         host = _host_name("//" + headers.get("host", ""))
-        # DNS rebinding needs a name, so a bare address is safe. Health checks come under any name.
-        if host not in self._hosts and not _is_address(host) and scope["path"] != "/readyz":
+        # DNS rebinding needs a name, so a bare address is safe. Monitors come under any name.
+        if host not in self._hosts and not _is_address(host) and scope["path"] not in ("/readyz", "/metrics"):
             return Json({"error": "This server does not answer to that Host. Set KEEPWELL_PUBLIC_URL to its URL."}, 421)
         if scope["method"] == "OPTIONS":
             return Response()

@@ -107,9 +107,9 @@ class McpAliases:
         if scope["type"] == "http":
             path = scope["path"]
             if path == "/" and _speaks_mcp(Request(scope)):
-                scope = {**scope, "path": PATHS[0]}
+                scope["path"] = PATHS[0]
             elif path.startswith("/mcp/") and path != "/mcp/":
-                scope = {**scope, "path": path.removeprefix("/mcp")}
+                scope["path"] = path.removeprefix("/mcp")
         await self._app(scope, receive, send)
 
 

@@ -77,7 +77,9 @@ async def caller_of(request: HTTPConnection) -> Caller:
     secret = bearer_of(request)
     if not secret and (secret := request.cookies.get(cookies.ACCESS)):
         check_same_origin(request)
-    return await run_in_threadpool(access.authenticate, runtime_of(request), secret)
+    caller = await run_in_threadpool(access.authenticate, runtime_of(request), secret)
+    request.scope["keepwell.user"] = caller.user.id  # for the log
+    return caller
 
 
 def url_of(request: HTTPConnection) -> str:
