@@ -219,3 +219,9 @@ def test_the_plugins_hooks_run_as_written(keepwell, ana):
         command = group["hooks"][0]["command"]
         done = subprocess.run(command, shell=True, input=sent, env=os.environ | path, capture_output=True, text=True)
         assert "three times" in done.stdout
+
+
+def test_a_prompt_in_another_script_needs_its_words_to_match(keepwell, process, ana):
+    ana.save_all(["Платежи повторяются три раза, потому что банк блокирует карту", "Журналы хранятся одну неделю"])
+    assert "банк" in hook(process, "prompt", prompt="Почему платежи повторяются три раза?")
+    assert hook(process, "prompt", prompt="Исправь опечатку во втором абзаце") == ""

@@ -111,3 +111,18 @@ def test_as_of_shows_what_was_believed_then(memory: Memory) -> None:
     after = memory.save("The queue is NATS", event_date=date(2026, 5, 1))
     assert memory.find("queue", as_of=date(2026, 4, 30)) == [before]
     assert memory.find("queue", as_of=date(2026, 5, 1)) == memory.find("queue") == [after]
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "words"),
+    [
+        ("Orders are kept in the cache", "where are orders kept", 0.35),
+        ("Los pedidos se guardan en la caché", "dónde se guardan los pedidos", 0.35),
+        ("Заказы хранятся в кэше", "где хранятся заказы", 0.7),
+        ("订单保存在缓存里", "订单保存在哪里", 0.7),
+    ],
+)
+def test_words_count_for_more_in_a_script_that_the_model_cannot_read(memory, text, question, words) -> None:
+    memory.save(text)
+    parts = memory.search(question).hits[0].parts
+    assert parts["lexical"] / (parts["lexical"] + parts["semantic"]) == pytest.approx(words)

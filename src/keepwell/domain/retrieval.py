@@ -85,6 +85,7 @@ class Hit(NamedTuple):
     score: float  # 0..1
     similarity: float | None  # raw cosine of the best passage; None when meaning did not match
     bm25: float | None  # raw; None when no word matched
+    coverage: float  # about the share of the question's words that it has, each weighed by its rarity
     signals: Sequence[str]
     shares: Sequence[float]  # what each signal added to the score; they sum to it
     passage: int  # the position of the best passage

@@ -16,12 +16,19 @@ from keepwell.search.passages import cut
 RECIPE = 1
 MAX_TOKENS = 256
 TITLE_TOKENS = 32
+FOREIGN_SHARE = 0.3
 
 
 class Encoded(NamedTuple):
     vector: NDArray[np.int8]
     token_bits: NDArray[np.uint8]  # the signs of each token's vector, a row per token
     tokens: list[str]
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether much of the text is in a script that the model can only spell out, or cannot read at all."""
+        unread = sum(token == "[UNK]" or (token.startswith("##") and not token.isascii()) for token in self.tokens)
+        return unread > FOREIGN_SHARE * len(self.tokens)
 
 
 class Encoder:

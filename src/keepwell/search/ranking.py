@@ -9,6 +9,7 @@ from keepwell.search.encoder import Encoded
 from keepwell.search.late import late_scores, token_weights
 
 MEANING = 0.65  # of the base; the rest is words
+FOREIGN_MEANING = 0.3  # for a question in a script that the model does not know
 LATE = 0.62  # of meaning; the rest is the pooled vector
 PREVIOUS = 0.3  # of the base of the entry saved just before
 FOLLOWING = 0.2
@@ -34,7 +35,8 @@ def rank(found: Candidates, feed: Feed, query: Query, encoded: Encoded | None) -
     by_meaning = similarity > query.min_similarity
 
     # Words carry the whole base of an entry that has no vectors, which would otherwise sink below vague matches.
-    share = embedded * (1.0 if query.mode == "semantic" else MEANING)
+    weight = FOREIGN_MEANING if encoded and encoded.is_foreign else MEANING
+    share = embedded * (1.0 if query.mode == "semantic" else weight)
     parts = {"semantic": share * meaning * by_meaning, "lexical": (1 - share) * words}
     base = parts["semantic"] + parts["lexical"]
     ceiling = 1 + RECENCY
@@ -52,9 +54,9 @@ def rank(found: Candidates, feed: Feed, query: Query, encoded: Encoded | None) -
     order = np.lexsort((found.ids, found.days, scores))[::-1]
     order = order[(by_meaning | (found.bm25 > 0))[order]]
     columns = (found.ids, scores, similarity * by_meaning, found.bm25, table.T, passage, found.exact & found.named)
-    names = list(parts)
+    names, asked = list(parts), sum(found.rarity.values()) or 1
     return [
-        Hit(entry_id, score, cosine or None, bm25 or None, names, values, position, named)
+        Hit(entry_id, score, cosine or None, bm25 or None, bm25 / asked, names, values, position, named)
         for entry_id, score, cosine, bm25, values, position, named in zip(
             *(column[order].tolist() for column in columns), strict=True
         )
