@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+import anyio
 from fastapi import FastAPI, Request, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
@@ -21,7 +22,8 @@ from keepwell.transport.failures import HANDLERS
 from keepwell.transport.guard import Guard
 from keepwell.transport.mcp_http import McpGate
 from keepwell.transport.observing import Observer
-from keepwell.transport.requests import Json, Turns, runtime_of
+from keepwell.transport.requests import Json, runtime_of
+from keepwell.transport.turns import Turns
 from keepwell.worker import Worker
 
 MAX_BODY_BYTES = MEGABYTE
@@ -59,6 +61,8 @@ def create_app(runtime: Runtime) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        if runtime.database.is_sqlite:  # writers wait for its lock in threads, and must leave some to readers
+            anyio.to_thread.current_default_thread_limiter().total_tokens = 200
         try:
             with Worker(runtime).running():
                 async with gate.running():

@@ -96,6 +96,7 @@ class Settings(BaseSettings):
     llm_model: str | None = None
     llm_key: SecretStr | None = None
 
+    max_import_rows: int = Field(500_000, ge=1)
     webhook_allow_private: bool = False
 
     auth_secret: SecretStr | None = Field(None, min_length=16, validation_alias=AliasChoices("AUTH_SECRET"))

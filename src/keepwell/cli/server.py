@@ -33,6 +33,8 @@ GRACE_SECONDS = 20
 def application() -> FastAPI:
     """What each worker serves."""
     logging.captureWarnings(True)
+    # A short call gives up the interpreter at each query, and waits this long to get it back from a busy thread.
+    sys.setswitchinterval(0.001)
     if supervisor := multiprocessing.parent_process():
         threading.Thread(target=_stop_after, args=[supervisor], daemon=True).start()
     return create_app(Runtime.open(local.read_settings()))

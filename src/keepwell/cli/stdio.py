@@ -8,7 +8,7 @@ from keepwell.app import CATALOG
 from keepwell.cli import local
 from keepwell.operations import accounts
 from keepwell.transport.catalog import Visit, mcp_server
-from keepwell.transport.requests import Turns
+from keepwell.transport.turns import Turns
 from keepwell.worker import Worker
 
 

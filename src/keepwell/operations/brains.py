@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from keepwell.access import OwnerScope, ReadScope, WriteScope
 from keepwell.domain.bundles import Counts, Strategy
-from keepwell.domain.errors import InvalidError
+from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.watches import Watch
 from keepwell.formats import memoryvault
 from keepwell.operations import bundling, events, snapshots, watches
@@ -41,6 +41,9 @@ def import_brain(scope: WriteScope, document: Any, strategy: Strategy = "merge")
     if overwrite:
         scope = scope.as_owner()
     bundle = memoryvault.read_export(document, time.time())
+    rows = sum(map(len, (bundle.memories, bundle.links, bundle.changelog, bundle.resolutions, bundle.aliases)))
+    if rows + len(bundle.trust) > (limit := scope.runtime.settings.max_import_rows):
+        raise TooLargeError(f"An import takes {limit:,} rows at once. Split it, or raise KEEPWELL_MAX_IMPORT_ROWS.")
     if overwrite and not bundle.memories:
         raise InvalidError("An overwrite needs at least one memory with content. Nothing was changed.")
     scope.runtime.tally.flush()
@@ -57,7 +60,7 @@ def import_brain(scope: WriteScope, document: Any, strategy: Strategy = "merge")
             {"strategy": strategy, **memoryvault.named_counts(counts)},
         )
         events.record(tx, Event("brain_data_imported", "brain", scope.info.uuid, summary, payload))
-    scope.runtime.tally.flush()  # lets go of recalls that it remembers from before
+    scope.runtime.tally.flush_if_possible()  # lets go of recalls that it remembers from before
     return counts
 
 

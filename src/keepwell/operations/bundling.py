@@ -64,14 +64,15 @@ def bring_in(
     plans.check_room_for_entries(scope, tx, len(memories.keys() - live))
     trash.revive(tx, [entry.id for uid, entry in stored.items() if uid not in live])
     if alone:
-        _unlink_all(tx)
+        _unlink_others(tx, bundle.links, stored)
         curation_rows.remove_seen(tx)
-    for memory in sorted(memories.values(), key=lambda memory: memory.created_at):
-        if memory.uid not in stored:
-            writing.insert(tx, memory.content, Embedding(), uid=memory.uid, **_state(memory))
+    _insert(tx, [memory for uid, memory in memories.items() if uid not in stored])
     counts.memories = len(memories)
 
-    entries = entry_rows.by_uids(tx, _named_in(bundle))
+    # Reading is most of the time for which the lock is held, so only what is new or may have changed is read again.
+    changed = memory_rows.changed_uids(tx)
+    entries = {uid: entry for uid, entry in stored.items() if uid not in changed}
+    entries |= entry_rows.by_uids(tx, (_named_in(bundle) | stored.keys()) - entries.keys())
     for uid, memory in memories.items():
         if uid in stored or memory.successor:
             _update(tx, entries[uid], memory, entries, exactly=alone)
@@ -82,7 +83,7 @@ def bring_in(
 
 def _named_in(bundle: Bundle) -> set[str]:
     pairs = (row[1:3] for rows in (bundle.links, bundle.resolutions, bundle.aliases) for row in rows)
-    memories = (uid for memory in bundle.memories for uid in (memory.uid, memory.successor) if uid)
+    memories = (uid for memory in bundle.memories if memory.successor for uid in (memory.uid, memory.successor))
     return {*memories, *(uid for pair in pairs for uid in pair)}
 
 
@@ -90,8 +91,25 @@ def _state(memory: BundledMemory) -> dict[str, Any]:
     return {name: getattr(memory, name) for name in _STATE}
 
 
-def _unlink_all(tx: ScopeWriter) -> None:
-    link_rows.remove_all(tx, gone := link_rows.everything(tx))
+def _insert(tx: ScopeWriter, memories: Sequence[BundledMemory]) -> None:
+    oldest_first, unembedded = sorted(memories, key=lambda memory: memory.created_at), Embedding().columns
+    ids = entry_rows.insert_all(tx, {each.uid: (each.content, _state(each) | unembedded) for each in oldest_first})
+    obsolete.settle(tx, [ids[memory.uid] for memory in memories if memory.content.marked_obsolete])
+
+
+def _unlink_others(tx: ScopeWriter, bundled: Sequence[BundledLink], stored: Mapping[str, Entry]) -> None:
+    """Remove every link but those that the bundle has just as they are."""
+    kept = {
+        (link.uid, stored[link.start].id, stored[link.end].id, *link[3:6], int(link.created_at))
+        for link in {link.uid: link for link in bundled}.values()
+        if link.start in stored and link.end in stored
+    }
+    gone = [
+        link
+        for link in link_rows.everything(tx)
+        if (link.uid, *link.edge, link.label, link.pairwise, int(link.created_at)) not in kept
+    ]
+    link_rows.remove_all(tx, gone)
     obsolete.settle(tx, {link.to_id for link in gone if link.type == REPLACES})
 
 
@@ -114,6 +132,8 @@ def _update(
 
 def _content(tx: ScopeWriter, entry: Entry, memory: BundledMemory, successor: Entry | None, complete: bool) -> Content:
     old, new = entry.content, memory.content
+    if old == new and not successor:
+        return old
     if old.text.strip() == new.text:
         new = replace(new, text=old.text)
     if not complete:

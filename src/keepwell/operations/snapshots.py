@@ -1,5 +1,6 @@
 """Snapshots of a scope's memories, links, trust, aliases, resolutions and policy."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from uuid import uuid4
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.bundles import Counts
 from keepwell.domain.curation import Snapshot, capped
-from keepwell.domain.errors import NotFoundError
+from keepwell.domain.errors import NotFoundError, StaleError
 from keepwell.domain.text import checked
 from keepwell.formats import memoryvault
 from keepwell.formats.memoryvault import LINKS, MEMORIES, Data
@@ -25,7 +26,7 @@ class Taken(NamedTuple):
     pruned: int
 
 
-def _store(tx: ScopeWriter, snapshot: Snapshot, data: Data) -> None:
+def _store(tx: ScopeWriter, snapshot: Snapshot, data: Data) -> Snapshot:
     """An item about a memory that the scope lacks is left out."""
     ids = memory_rows.ids_by_uid(tx)
     items = [
@@ -34,7 +35,8 @@ def _store(tx: ScopeWriter, snapshot: Snapshot, data: Data) -> None:
         if all(uid in ids for uid in about)
     ]
     memories, links = (sum(item.section == section for item in items) for section in (MEMORIES, LINKS))
-    snapshot_rows.insert(tx, snapshot._replace(memory_count=memories, link_count=links), items)
+    snapshot_rows.insert(tx, snapshot := snapshot._replace(memory_count=memories, link_count=links), items)
+    return snapshot
 
 
 def list_snapshots(scope: ReadScope, limit: int = 50) -> list[Snapshot]:
@@ -46,12 +48,12 @@ def take_snapshot(
     scope: WriteScope, label: str | None = None, summary: str | None = None, *, archived_too: bool = False
 ) -> Taken:
     label, summary = capped(checked(label or "", "label"), 160), capped(checked(summary or "", "summary"), 500)
+    with scope.snapshot() as db:
+        data = memoryvault.write_data(bundling.gather(scope, db, archived_too=archived_too))
     with scope.transaction() as tx:
-        bundle = bundling.gather(scope, tx, archived_too=archived_too)
-        snapshot = Snapshot(str(uuid4()), label, summary, len(bundle.memories), len(bundle.links), tx.now)
         retention = curation_rows.policy(tx).snapshot_retention
         pruned = snapshot_rows.keep_newest(tx, retention - 1)
-        _store(tx, snapshot, memoryvault.write_data(bundle))
+        snapshot = _store(tx, Snapshot(str(uuid4()), label, summary, 0, 0, tx.now), data)
         payload = {"memory_count": snapshot.memory_count, "link_count": snapshot.link_count}
         events.record(
             tx, Event("brain_snapshot_created", "brain_snapshot", snapshot.uid, "Created brain snapshot", payload)
@@ -65,17 +67,21 @@ def restore_snapshot(
     """All or nothing. Only the owner may replace, which moves memories that the snapshot lacks to the trash."""
     if replace_all:
         scope = scope.as_owner()
+    with scope.snapshot() as db:
+        items = snapshot_rows.items_of(db, uid)
+    if items is None:
+        raise NotFoundError("Snapshot not found.")
+    held = memoryvault.read_data(memoryvault.data_of(items), time.time())
+    bundle = replace(
+        held,
+        memories=[memory._replace(complete=True) for memory in held.memories],
+        policy=held.policy if policy else {},
+        trust=held.trust if trust else (),
+    )
     scope.runtime.tally.flush()
     with scope.transaction() as tx:
-        if (items := snapshot_rows.items_of(tx, uid)) is None:
-            raise NotFoundError("Snapshot not found.")
-        held = memoryvault.read_data(memoryvault.data_of(items), tx.now)
-        bundle = replace(
-            held,
-            memories=[memory._replace(complete=True) for memory in held.memories],
-            policy=held.policy if policy else {},
-            trust=held.trust if trust else (),
-        )
+        if tx.epoch != scope.info.epoch:  # what a purge has removed must not come back from the copy in hand
+            raise StaleError("Data was removed for good while the snapshot was being read. Try again.")
         if replace_all and trust:
             curation_rows.remove_trust(tx)
         counts = bundling.bring_in(scope, tx, bundle, alone=replace_all)
@@ -89,7 +95,7 @@ def restore_snapshot(
         events.record(
             tx, Event("brain_snapshot_restored", "brain_snapshot", uid, f"Restored brain snapshot ({mode})", payload)
         )
-    scope.runtime.tally.flush()  # lets go of recalls that it remembers from before
+    scope.runtime.tally.flush_if_possible()  # lets go of recalls that it remembers from before
     return counts
 
 

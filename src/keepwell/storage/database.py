@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
-from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, exc, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 
 from keepwell.domain.errors import InvalidError, UnavailableError, UnusableDatabaseError
@@ -25,9 +25,14 @@ from keepwell.storage.prepared import OFTEN, Prepared
 log = logging.getLogger(__name__)
 
 BUSY_SECONDS = 60
+_POSTGRESQL_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
 _DISK_FULL = ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100")
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_CORRUPT_INDEX", "SQLITE_NOTADB", "XX001", "XX002")
 _READ_ONLY = "25006"  # a PostgreSQL standby, which is what a failover may leave at the old address
+
+_MANY = 200
+_DOUBLINGS = frozenset(2**power for power in range(7, 16))
+_KNOWN_ROWS = text("SELECT reltuples FROM pg_class WHERE oid = to_regclass(:name)")
 
 Rows = Sequence[Row[*tuple[Any, ...]]]
 
@@ -69,11 +74,16 @@ class Transaction(Reader):
 
     def insert(self, table: Table, /, **values: Any) -> int:
         """Add a row, and return its id."""
-        return int(self.value(_insert(table, returning_id=True), **values))
+        id = int(self.value(_insert(table, returning_id=True), **values))
+        if id in _DOUBLINGS:
+            self.analyze(table)
+        return id
 
     def insert_all(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
         if rows:
             self.connection.execute(_insert(table), rows)
+        if len(rows) >= _MANY and not self.is_sqlite and self.value(_KNOWN_ROWS, name=table.name) < 5 * len(rows):
+            self.analyze(table)
 
     def upsert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that takes `on_conflict_do_update` and `on_conflict_do_nothing`."""
@@ -85,9 +95,12 @@ class Transaction(Reader):
             self.connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", (name,))
 
     def analyze(self, table: Table) -> None:
-        """Tell PostgreSQL's planner of a table that was just filled."""
+        """Tell PostgreSQL's planner of a table that has grown, which autovacuum does only after a minute.
+
+        Until then it keeps the plans made for an empty table, which read a whole scope for each foreign key or link.
+        """
         if not self.is_sqlite:
-            self.connection.exec_driver_sql(f"ANALYZE {table.name}")
+            self.connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {table.name}")
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
@@ -107,6 +120,15 @@ class Transaction(Reader):
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     for pragma in ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _configure_postgresql(connection: Any, _record: object) -> None:
+    # The server must notice a replica whose machine is gone, since that may hold a scope's lock.
+    connection.execute(
+        "SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3; "
+        "SET tcp_user_timeout = 30000; SET jit = off"
+    )
+    connection.commit()
 
 
 def _parsed(url: str, name: str) -> URL:
@@ -150,12 +172,11 @@ class Database(Reader):
                 hide_parameters=True,
                 json_serializer=partial(json.dumps, ensure_ascii=False, allow_nan=False),
                 json_deserializer=from_json,
-                connect_args={"timeout": BUSY_SECONDS} if self.is_sqlite else {"connect_timeout": 10},
+                connect_args={"timeout": BUSY_SECONDS} if self.is_sqlite else _POSTGRESQL_PATIENCE,
             )
         except ModuleNotFoundError:
             raise UnavailableError("PostgreSQL needs its driver: install Keepwell with the `postgres` extra.") from None
-        if self.is_sqlite:
-            event.listen(self.engine, "connect", _configure_sqlite)
+        event.listen(self.engine, "connect", _configure_sqlite if self.is_sqlite else _configure_postgresql)
         # SQLite's busy handler sleeps and polls; within a process, a lock hands over at once.
         self._one_writer: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
         self._prepared = cache(lambda statement: Prepared(OFTEN[statement], self.engine.dialect))

@@ -1,6 +1,6 @@
 """Entries, their versions, and the rows that find them by tag and by reference."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, fields
 from functools import cache
 from typing import Any
@@ -64,13 +64,28 @@ def with_text(db: ScopeReader, text: str) -> list[Entry]:
     return sorted(load(db, _BY_DIGEST, digest=digest(text.strip())), key=lambda entry: entry.id)
 
 
-def insert(tx: ScopeWriter, content: Content, **columns: Any) -> int:
+def _new_row(tx: ScopeWriter, content: Content, columns: Mapping[str, Any]) -> dict[str, Any]:
     defaults = {"created_at": tx.now, "updated_at": tx.now, "author_id": tx.actor_id, "editor_id": tx.actor_id}
-    values = defaults | {"version": 1} | columns | _columns(content)
-    entry_id = tx.insert(entries, change=tx.change, digest=digest(content.text.strip()), **values)
-    _index_tags(tx, entry_id, content.tags)
-    _index_refs(tx, entry_id, content.refs)
+    derived = {"change": tx.change, "digest": digest(content.text.strip())}
+    return {**defaults, "version": 1, **columns, **_columns(content), **derived}
+
+
+def insert(tx: ScopeWriter, content: Content, **columns: Any) -> int:
+    entry_id = tx.insert(entries, **_new_row(tx, content, columns))
+    _index_tags(tx, {entry_id: content})
+    _index_refs(tx, {entry_id: content})
     return entry_id
+
+
+def insert_all(tx: ScopeWriter, new: Mapping[str, tuple[Content, Mapping[str, Any]]]) -> dict[str, int]:
+    """Add entries by their string ids, in three statements, and return their numbers. All name the same columns."""
+    tx.insert_all(entries, [_new_row(tx, content, {"uid": uid, **columns}) for uid, (content, columns) in new.items()])
+    changed = tx.all(select(entries.c.uid, entries.c.id).where(in_scope(entries), entries.c.change == tx.change))
+    ids = {uid: id for uid, id in changed if uid in new}
+    contents = {id: new[uid][0] for uid, id in ids.items()}
+    _index_tags(tx, contents)
+    _index_refs(tx, contents)
+    return ids
 
 
 @cache
@@ -91,20 +106,22 @@ def rewrite(tx: ScopeWriter, entry: Entry, content: Content, **columns: Any) -> 
     set_columns(tx, [entry.id], digest=digest(content.text.strip()), **(stamp | columns | _columns(content)))
     if content.tags != entry.content.tags:
         tx.run(delete(entry_tags).where(in_scope(entry_tags), entry_tags.c.entry_id == entry.id))
-        _index_tags(tx, entry.id, content.tags)
+        _index_tags(tx, {entry.id: content})
     if content.refs != entry.content.refs:
         tx.run(delete(entry_refs).where(in_scope(entry_refs), entry_refs.c.entry_id == entry.id))
-        _index_refs(tx, entry.id, content.refs)
+        _index_refs(tx, {entry.id: content})
 
 
-def _index_tags(tx: ScopeWriter, entry_id: int, tags: Iterable[str]) -> None:
-    tx.insert_all(entry_tags, [{"entry_id": entry_id, "key": tag_key(tag), "name": tag} for tag in tags])
+def _index_tags(tx: ScopeWriter, contents: Mapping[int, Content]) -> None:
+    rows = [{"entry_id": id, "key": tag_key(tag), "name": tag} for id, each in contents.items() for tag in each.tags]
+    tx.insert_all(entry_tags, rows)
 
 
-def _index_refs(tx: ScopeWriter, entry_id: int, refs: Iterable[Ref]) -> None:
+def _index_refs(tx: ScopeWriter, contents: Mapping[int, Content]) -> None:
     rows = [
         {"entry_id": entry_id, "position": n, "type": ref.type, "key": ref.key, "repo": ref.repo and ref.repo.lower()}
-        for n, ref in enumerate(refs)
+        for entry_id, content in contents.items()
+        for n, ref in enumerate(content.refs)
     ]
     tx.insert_all(entry_refs, rows)
 

@@ -10,7 +10,7 @@ from keepwell.domain.entries import Entry
 from keepwell.domain.memories import Sieve
 from keepwell.storage import entry_rows
 from keepwell.storage.entry_rows import ACTIVE, ENTRIES, LIVE
-from keepwell.storage.scoped import ScopeReader
+from keepwell.storage.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.sql import among, in_scope, later
 from keepwell.storage.tables import entries, entry_tags
 
@@ -156,3 +156,8 @@ def with_tag(db: ScopeReader, key: str, limit: int, *, last: bool = True) -> lis
 
 def ids_by_uid(db: ScopeReader) -> dict[str, int]:
     return {row[0]: row[1] for row in db.all(select(_c.uid, _c.id).where(in_scope(entries), LIVE))}
+
+
+def changed_uids(tx: ScopeWriter) -> set[str]:
+    """Of the entries that this transaction has written."""
+    return set(tx.column(select(_c.uid).where(in_scope(entries), _c.change == tx.change)))

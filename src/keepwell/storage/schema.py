@@ -46,6 +46,7 @@ def migrate(database: Database) -> None:
         if current is not None and database.is_sqlite:
             _back_up(database.path, current)
         command.upgrade(alembic_config(transaction.connection), "head")
+    log.info("Migrated the database to schema %s", known[0])
 
 
 def _revision(transaction: Transaction) -> str | None:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from keepwell.access import Caller
 from keepwell.domain.errors import KeepwellError
 from keepwell.transport import observing
 from keepwell.transport.declarations import Dialect, Prompt, Tool
-from keepwell.transport.requests import Turns
+from keepwell.transport.turns import Turns
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +101,8 @@ def mcp_server(catalog: Catalog, turns: Turns, visit_of: Callable[[Context], Vis
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:100]}")
         caller, started = visit_of(context).caller, time.perf_counter()
         try:
-            answer = await turns.run(caller, lambda: _answer(tool, caller, params.arguments or {}))
+            async with turns.bulk(caller) if tool.bulk else nullcontext():
+                answer = await turns.run(caller, lambda: _answer(tool, caller, params.arguments or {}))
         except Exception:
             log.exception("The tool %s failed", tool.name)
             observing.record_tool_call(tool.name, "failed", time.perf_counter() - started)

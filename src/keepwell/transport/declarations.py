@@ -31,6 +31,7 @@ class Action:
     dialect: "Dialect"
     handler: Callable[..., Any]
     hourly: int | None = None  # calls an hour, on plans with hourly limits
+    bulk: bool = False  # it reads or writes a whole scope
 
     @property
     def name(self) -> str:
@@ -138,17 +139,29 @@ class Dialect:
         return declare
 
     def tool(
-        self, title: str, *, hourly: int | None = None, destructive: bool = False, always_load: bool = False
+        self,
+        title: str,
+        *,
+        hourly: int | None = None,
+        destructive: bool = False,
+        always_load: bool = False,
+        bulk: bool = False,
     ) -> Callable[[Handler], Handler]:
         def declare(handler: Handler) -> Handler:
-            options = {"destructive": destructive, "always_load": always_load}
+            options = {"destructive": destructive, "always_load": always_load, "bulk": bulk}
             self.tools.append(Tool(dialect=self, handler=handler, title=title, hourly=hourly, **options))
             return handler
 
         return declare
 
     def route(
-        self, methods: str, path: str, *, hourly: int | None = None, max_body_bytes: int | None = None
+        self,
+        methods: str,
+        path: str,
+        *,
+        hourly: int | None = None,
+        max_body_bytes: int | None = None,
+        bulk: bool = False,
     ) -> Callable[[Handler], Handler]:
         def declare(handler: Handler) -> Handler:
             self.endpoints.append(
@@ -158,6 +171,7 @@ class Dialect:
                     methods=methods.split(),
                     path=path,
                     hourly=hourly,
+                    bulk=bulk,
                     max_body_bytes=max_body_bytes,
                 )
             )

@@ -16,7 +16,8 @@ from keepwell.domain.accounts import TOOLSETS
 from keepwell.domain.errors import InvalidError, KeepwellError, RateLimitError, UnauthorizedError
 from keepwell.transport.arguments import without_lone_surrogates
 from keepwell.transport.catalog import Catalog, Context, Visit, mcp_server
-from keepwell.transport.requests import Turns, caller_of, refusal
+from keepwell.transport.requests import caller_of, refusal
+from keepwell.transport.turns import Turns
 
 MAX_STREAMS = 16  # of one credential, in one process
 MELSO_PATH = "/api/mcp"

@@ -1,12 +1,9 @@
 """What every route needs: the runtime, the caller, a thread to work in, and a status for a refusal."""
 
 import re
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
-from weakref import WeakValueDictionary
 
-import anyio
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
@@ -19,10 +16,7 @@ from keepwell.domain import errors, oauth
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
 from keepwell.transport import cookies
-
-T = TypeVar("T")
-
-CALLS_AT_ONCE = 4  # of one account, in one process; further ones wait their turn
+from keepwell.transport.turns import Turns
 
 _STATUSES: dict[type[errors.KeepwellError], int] = {
     errors.UnauthorizedError: 401,
@@ -104,17 +98,6 @@ def _challenge(request: HTTPConnection) -> str:
     metadata = f"{url_of(request)}/.well-known/oauth-protected-resource{quote(request.scope['path'].rstrip('/'))}"
     challenge = f'Bearer realm="mcp", resource_metadata="{metadata}", scope="{oauth.READ} {oauth.WRITE}"'
     return challenge + (', error="invalid_token"' if bearer_of(request) else "")
-
-
-class Turns:
-    """Keeps one account from filling the thread pool, which all accounts share."""
-
-    def __init__(self) -> None:
-        self._turns: WeakValueDictionary[int, anyio.CapacityLimiter] = WeakValueDictionary()
-
-    async def run(self, caller: Caller, work: Callable[[], T]) -> T:
-        async with self._turns.setdefault(caller.user.id, anyio.CapacityLimiter(CALLS_AT_ONCE)):
-            return await anyio.to_thread.run_sync(work)
 
 
 def turns_of(request: HTTPConnection) -> Turns:

@@ -1,10 +1,11 @@
 """Declared endpoints as FastAPI routes, with their part of the OpenAPI document."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack
 from functools import partial
-from typing import Any, get_origin
+from typing import Annotated, Any, get_origin
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
@@ -68,8 +69,17 @@ def _inputs(endpoint: Endpoint, method: str) -> dict[str, Any]:
     return {"parameters": parameters}
 
 
-def _handler(endpoint: Endpoint) -> Callable[[Request], Awaitable[Response]]:
-    async def handle(request: Request) -> Response:
+async def _until_answered() -> AsyncIterator[AsyncExitStack]:
+    """What is entered here is left once the answer has been sent, which for a stream is after the handler returns."""
+    async with AsyncExitStack() as stack:
+        yield stack
+
+
+Held = Annotated[AsyncExitStack, Depends(_until_answered)]
+
+
+def _handler(endpoint: Endpoint) -> Callable[..., Awaitable[Response]]:
+    async def handle(request: Request, held: Held) -> Response:
         def work() -> Response:
             result = endpoint.call(caller, _arguments(request, body))
             if isinstance(result, Iterator):
@@ -79,6 +89,8 @@ def _handler(endpoint: Endpoint) -> Callable[[Request], Awaitable[Response]]:
 
         try:
             caller = await caller_of(request)  # before the body, so that a stranger's is never read
+            if endpoint.bulk:  # also before the body, so that an account has one large one in memory
+                await held.enter_async_context(turns_of(request).bulk(caller))
             body = await request.body()
             return await turns_of(request).run(caller, work)
         except KeepwellError as error:

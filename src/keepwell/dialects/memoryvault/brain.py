@@ -62,7 +62,7 @@ def brain_policy_get(scope: ReadScope) -> Shape:
     return {"brain_id": scope.info.uuid, "policy": asdict(policies.get_policy(scope))}
 
 
-@memoryvault.tool("Take a snapshot")
+@memoryvault.tool("Take a snapshot", bulk=True)
 def brain_snapshot_create(
     scope: WriteScope, label: Text | None = None, summary: Text | None = None, include_archived: Flag = False
 ) -> Shape:
@@ -79,7 +79,7 @@ def brain_snapshot_list(scope: ReadScope, limit: Annotated[int, whole(1, 500)] =
     return {"count": len(found), "snapshots": list(map(snapshot_row, found))}
 
 
-@memoryvault.tool("Restore a snapshot", destructive=True)
+@memoryvault.tool("Restore a snapshot", destructive=True, bulk=True)
 def brain_snapshot_restore(
     scope: WriteScope,
     snapshot_id: Name,

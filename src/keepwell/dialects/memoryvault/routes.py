@@ -92,14 +92,14 @@ def list_tools(caller: Caller) -> Shape:
     return {"server": SERVER, "tool_count": len(names), "tool_names": names, "relation_types": RELATIONS}
 
 
-@memoryvault.route("GET", "/api/export")
+@memoryvault.route("GET", "/api/export", bulk=True)
 def export_brain(scope: ReadScope, snapshots: bool = True) -> Response:
     """Download the whole brain as one JSON file."""
     document = to_json(brains.export_brain(scope, with_snapshots=snapshots))
     return as_download(f"memoryvault-export-{datetime.now(UTC).date()}.json", document, "application/json")
 
 
-@memoryvault.route("POST", "/api/import", max_body_bytes=MAX_FILE_BYTES)
+@memoryvault.route("POST", "/api/import", max_body_bytes=MAX_FILE_BYTES, bulk=True)
 def import_brain(
     scope: WriteScope,
     format: Annotated[str, Field(alias="schema")],

@@ -17,7 +17,7 @@ from keepwell.transport.arguments import AnyCase, Text
 MAX_IMPORT_BYTES = 150 * MEGABYTE  # room for the largest file, in Base64
 
 
-@native.route("POST", f"{API}/import", max_body_bytes=MAX_IMPORT_BYTES)
+@native.route("POST", f"{API}/import", max_body_bytes=MAX_IMPORT_BYTES, bulk=True)
 def import_records(scope: WriteScope, records: list[Record], dry_run: bool = False) -> Iterator[dict[str, Any]]:
     """Add records, or update the entries that came from the same origins. The answer is a JSON object a line:
     `done` and `total` while it works, and last the `report`.
@@ -25,7 +25,7 @@ def import_records(scope: WriteScope, records: list[Record], dry_run: bool = Fal
     return _progress(Import(scope, Reading(records)), dry_run)
 
 
-@native.route("POST", f"{API}/import/file", max_body_bytes=MAX_IMPORT_BYTES)
+@native.route("POST", f"{API}/import/file", max_body_bytes=MAX_IMPORT_BYTES, bulk=True)
 def import_file(
     scope: WriteScope, name: Text, content: Annotated[Base64Bytes, Field(description="Base64.")], dry_run: bool = False
 ) -> Iterator[dict[str, Any]]:
@@ -55,7 +55,7 @@ def _progress(job: Import, dry_run: bool) -> Iterator[dict[str, Any]]:
     }
 
 
-@native.route("GET", f"{API}/export")
+@native.route("GET", f"{API}/export", bulk=True)
 def export_scope(scope: ReadScope, format: Annotated[Literal["archive", "markdown"], AnyCase] = "archive") -> Response:
     """Download a scope as a zip: an archive that imports again with nothing lost, or a folder of Markdown."""
     content = exporting.as_archive(scope) if format == "archive" else exporting.as_markdown(scope)
