@@ -1,5 +1,6 @@
 """Real servers on loopback: in a thread of the test, or as the `keepwell` command."""
 
+import json
 import os
 import socket
 import subprocess
@@ -74,6 +75,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Installation:
     """A data folder and a database, used through the `keepwell` command as an operator would."""
 
@@ -122,6 +128,10 @@ class Process:
     @property
     def output(self):
         return "".join(self._lines)
+
+    @property
+    def log(self):
+        return [json.loads(line) for line in list(self._lines) if line.startswith("{")]
 
     def state(self):
         """What /readyz says, once it says 200."""
