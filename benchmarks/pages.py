@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -14,18 +15,25 @@ from benchmarks.support.data import invented_decisions
 from benchmarks.support.filling import Filler
 from benchmarks.support.server import installation
 from benchmarks.support.timing import Times, milliseconds, print_table
+from keepwell.domain.dates import DAY
 from keepwell.domain.links import Edge
 from keepwell.operations import finding, signins
-from keepwell.storage import link_rows
+from keepwell.storage import entry_rows, link_rows
+from keepwell.storage.scoped import ScopeWriter
 from keepwell.web.routing import PAGES
 
 ROUNDS = 10
-# The gaps between frames, from the start of the layout.
-FRAMES = """async () => {
-  const moments = [];
-  while (moments.length <= 120) moments.push(await new Promise(requestAnimationFrame));
-  return moments.slice(1).map((moment, at) => moment - moments[at]);
+# Notes when each frame of the page's own begins, and how long its script runs.
+WATCH_FRAMES = """{
+  const request = requestAnimationFrame;
+  window.timings = [];
+  window.requestAnimationFrame = (draw) => request((moment) => {
+    const start = performance.now();
+    draw(moment);
+    timings.push([start, performance.now() - start]);
+  });
 }"""
+FRAMES = 120
 
 
 def fetch(connection: http.client.HTTPConnection, token: str, path: str, form: str | None) -> None:
@@ -42,12 +50,25 @@ def processor_milliseconds(pid: int) -> float:
     return (int(user) + int(system)) * 1000 / os.sysconf("SC_CLK_TCK")
 
 
-def graph_frames(url: str, token: str) -> Times:
+def graph_frames(url: str, token: str) -> tuple[Times, Times]:
+    """While the layout moves: the script's time in a frame, and the time from one frame to the next."""
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.context.add_cookies([{"name": "auth_token", "value": token, "url": url}])
+        page.add_init_script(WATCH_FRAMES)
         page.goto(url)
-        return Times.of(page.evaluate(FRAMES))
+        while len(timings := page.evaluate("timings")) < FRAMES:
+            page.wait_for_timeout(500)
+        starts, scripts = zip(*timings[:FRAMES], strict=True)
+        return Times.of(scripts), Times.of([later - earlier for earlier, later in pairwise(starts)])
+
+
+def _give_cause_for_review(tx: ScopeWriter, ids: range) -> None:
+    """Half the entries are idle, a hundred are stale, and four hundred are facts that share their key with another."""
+    entry_rows.set_columns(tx, ids[::2], created_at=tx.now - 90 * DAY, updated_at=tx.now - 90 * DAY)
+    entry_rows.set_columns(tx, ids[-100:], stale="Its lines changed.")
+    for at in range(0, 400, 2):
+        entry_rows.set_columns(tx, ids[at : at + 2], kind="fact", key=f"key{at}")
 
 
 def main() -> None:
@@ -63,13 +84,18 @@ def main() -> None:
             for start in range(newest - options.entries // 2, newest + 1):
                 kind = chance.choice(["refines", "implements", "caused_by", "relates_to"])
                 link_rows.insert(tx, Edge(start, start - chance.randint(1, 40), kind))
+            _give_cause_for_review(tx, range(newest - options.entries + 1, newest + 1))
         token, home = signins.sign_in_browser(owner.runtime, owner.user, "Benchmark"), f"/scopes/{scope.id}"
-        shown = [page.path for page in PAGES if page.method == "GET" and not page.public and "attach" not in page.path]
+        shown = [page.path for page in PAGES if page.method == "GET" and not page.public and page.gives != "file"]
         cases: list[tuple[str, str | None]] = [
             (path.format(scope_id=scope.id, entry_id=newest), None) for path in shown
         ]
         cases += [(f"{home}?{query}", None) for query in ("q=why+did+billing+move", "tag=tag3", "page=400")]
-        cases += [(f"{home}/ask", "question=why+did+billing+move"), ("/docs/", None)]
+        cases += [
+            (f"{home}/ask", "question=why+did+billing+move"),
+            (f"{home}/tags/suggestions?q=g1", None),
+            ("/docs/", None),
+        ]
         with place.serving() as server:
             connection, rows = http.client.HTTPConnection("127.0.0.1", server.port), []
             for path, form in cases:
@@ -80,8 +106,8 @@ def main() -> None:
                 rows.append(("POST " * bool(form) + path, first, times.median, used))
             print_table(["Page", "First, ms", "Median, ms", "Server's CPU, ms"], rows)
             if shutil.which("chromium"):
-                frames = graph_frames(f"{server.url}{home}/graph", token)
-                print(f"Between frames of the moving graph: median {frames.median:.1f} ms, 95th {frames.p95:.1f} ms")
+                script, gap = graph_frames(f"{server.url}{home}/graph", token)
+                print_table(["Moving graph", "Median, ms", "95th, ms"], [("Script", *script), ("Between frames", *gap)])
 
 
 if __name__ == "__main__":

@@ -1,18 +1,34 @@
 """Put an invented team's log into the installation on this machine: python -m examples.team_log"""
 
+import time
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-from keepwell.access import acting_as
+from keepwell.access import Caller, OwnerScope, acting_as
 from keepwell.cli import local
+from keepwell.domain.dates import DAY
 from keepwell.domain.entries import Content
 from keepwell.domain.links import INVERSES
 from keepwell.domain.refs import Ref
-from keepwell.operations import accounts, saving, scopes, sharing
+from keepwell.operations import accounts, anchors, saving, scopes, sharing
 from keepwell.operations.saving import Draft, Relation
 from keepwell.runtime import Runtime
+
+
+def _leave_things_to_review(
+    scope: OwnerScope, team: dict[str, Caller], log: dict[str, Any], ids: dict[str, int]
+) -> None:
+    for key, reason in log["stale"].items():
+        anchors.mark_stale(scope, ids[key], reason, ())
+    for memory in log["memories"]:
+        author, day = team[memory["by"]], scope.caller.today - timedelta(memory["ago"])
+        named = {"given_title": memory["title"], "key": memory.get("key"), "kind": memory["kind"]}
+        stamps = dict.fromkeys(["created_at", "updated_at"], time.time() - memory["ago"] * DAY)
+        draft = Draft(Content(text=memory["text"], event_date=day, tags=tuple(memory["tags"]), **named), columns=stamps)
+        saving.save(author.scope(scope.id).for_writing(), draft, deduplicate=False)
 
 
 def fill(runtime: Runtime) -> tuple[str, int, dict[str, int]]:
@@ -39,6 +55,7 @@ def fill(runtime: Runtime) -> tuple[str, int, dict[str, int]]:
         )
         relations = dict(enumerate(Relation(type, ids[entry[type]]) for type in INVERSES if type in entry))
         ids[entry["key"]] = saving.save(author.scope(scope.id).for_writing(), Draft(content, relations)).id
+    _leave_things_to_review(scope, team, log, ids)
     return links["Ana"], scope.id, ids
 
 

@@ -57,3 +57,18 @@ entries:
      text: "Decision: ten minutes, down from fifteen, with a countdown on the page. Nearly everyone who pays does so within six."}
   - {key: refunds, ago: 1, by: Ana, tags: [adr, payments], title: Cancelled sailings refund themselves, relates_to: cards, caused_by: oversold,
      text: "Decision: when the harbour master cancels for weather, every ticket is refunded within the hour, without anyone asking."}
+# What `keepwell check --mark` would have found.
+stale:
+  holds: booking/holds.py:18-64 has changed since this was written.
+# What their assistants remembered.
+memories:
+  - {kind: note, ago: 63, by: Mei, tags: [payments, testing], title: The sandbox card expires in March,
+     text: "Ask the provider for a new test card before then."}
+  - {kind: fact, ago: 28, by: Luis, key: boarding_closes, tags: [adr, boarding], title: Boarding closes 15 minutes early,
+     text: "The gates close 15 minutes before a sailing."}
+  - {kind: fact, ago: 20, by: Mei, key: boarding_closes, tags: [adr, boarding], title: Boarding closes 10 minutes early,
+     text: "With the new scanners, the gates close 10 minutes before a sailing."}
+  - {kind: note, ago: 18, by: Ana, tags: [database, deploys], title: Staging resets on Sunday,
+     text: "Staging is rebuilt from a masked copy every Sunday night."}
+  - {kind: note, ago: 15, by: Luis, tags: [database, deploys], title: Staging resets on Sunday,
+     text: "Staging is rebuilt from a masked copy every Sunday night."}

@@ -90,6 +90,6 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.include_router(metrics.router)
     app.add_api_route("/readyz", readyz, tags=["operations"])
     memoryvault.install(app)
-    web.install(app)
+    web.install(app, CATALOG)
     app.add_middleware(Guard, settings=runtime.settings)
     return app

@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.support.servers import serving
+from tests.support.visitors import signed_in
 
 
 class Completions(BaseHTTPRequestHandler):
@@ -38,3 +39,11 @@ def site(tmp_path_factory, model):
     llm = {"llm_url": f"http://127.0.0.1:{model.server_port}/v1/", "llm_model": "small", "llm_key": "sk-hush"}
     with serving(tmp_path_factory.mktemp("data"), signup="open", **llm) as server:
         yield server
+
+
+@pytest.fixture
+def http(ana):
+    """Signed in, with addresses that start from Ana's scope."""
+    client = signed_in(ana)
+    client.base_url = f"{ana.server.url}/scopes/{ana.scope_id}"
+    return client

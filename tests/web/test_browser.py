@@ -1,4 +1,4 @@
-"""The web app in Chromium. Every test also fails on an error in the console."""
+"""The web app in Chromium. Every test also fails on an error in the console, or a request to another host."""
 
 import re
 import threading
@@ -16,8 +16,10 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.auth import AuthorizationCodeResult, OAuthClientMetadata
 from playwright.sync_api import expect
 
-from keepwell.operations import anchors, attachments, profiles, sharing
+from keepwell.domain.entries import Content
+from keepwell.operations import anchors, attachments, memories, profiles, review, sharing
 from keepwell.storage import people_rows
+from keepwell.web.looks import THEMES
 from keepwell.web.routing import PAGES
 from tests.support.apps import App
 from tests.support.browsers import choose_password, chromium, node_tool
@@ -26,7 +28,16 @@ from tests.support.people import Person
 from tests.support.visitors import PASSWORD, signed_in
 
 MARKUP = "\"'><img src=x class=planted>"
-AXE_RUN = "async (rules) => (await axe.run({resultTypes: ['violations'], preload: false, ...rules})).violations"
+AXE_RUN = """async ([exclude, rules]) => [
+  (await axe.run({exclude}, {resultTypes: ['violations'], preload: false, ...rules})).violations,
+  document.documentElement.scrollWidth,
+]"""
+# It names the parts that many pages share, which axe need judge only once. Options in a list have no looks.
+OPEN_ALL = """() => {
+  document.querySelectorAll('details').forEach((each) => (each.open = true));
+  document.querySelectorAll('datalist').forEach((each) => each.replaceChildren());
+  return ['.sidebar:has(.jump)', '.tabs'].filter((part) => document.querySelector(part));
+}"""
 BY_LOOKS = ["color-contrast", "link-in-text-block", "scrollable-region-focusable", "button-name"]
 expect.set_options(timeout=30_000)
 
@@ -46,6 +57,7 @@ def window(browser, site):
             page = stack.enter_context(closing(browser.new_page(base_url=site.url)))
             page.on("console", lambda message: message.type == "error" and errors.append((page.url, message.text)))
             page.on("pageerror", lambda error: errors.append((page.url, error)))
+            page.on("request", lambda sent: urlsplit(sent.url).hostname == "127.0.0.1" or errors.append(sent.url))
             page.on("dialog", lambda dialog: dialog.accept())
             return page
 
@@ -219,6 +231,42 @@ def test_a_node_of_the_graph_is_found_dragged_and_opened(ana, page):
     page.wait_for_url(f"**/entries/{entry}")
 
 
+def test_the_palette_and_shortcuts_lead_to_pages_entries_and_themes(ana, page):
+    entry = ana.save("# Invoices go out on Monday", tags=["billing"])
+    page.keyboard.press("Control+k")
+    page.keyboard.type("dark")
+    with page.expect_response("**/appearance"):
+        page.keyboard.press("Enter")
+    page.locator("h1").click()
+    page.keyboard.type("gr")
+    page.wait_for_url("**/review")
+    expect(page.locator("html")).to_have_css("color-scheme", "dark")
+    page.keyboard.press("Control+k")
+    page.keyboard.type("invoi")
+    expect(page.get_by_role("option", selected=True)).to_contain_text("Invoices")
+    page.keyboard.press("Enter")
+    page.wait_for_url(f"**/entries/{entry}")
+    page.keyboard.press("e")
+    page.wait_for_url("**/edit")
+    with page.expect_response("**/tags/suggestions*"):
+        page.get_by_label("Tags").fill("new, bil")
+    expect(page.locator("#editor .tag")).to_have_text("billing")
+
+
+def test_a_folder_is_planned_and_then_imported_without_choosing_it_again(ana, page, tmp_path):
+    (tmp_path / "node_modules").mkdir()
+    for name in ("queue.md", "node_modules/a.md", "node_modules/b.md"):
+        (tmp_path / name).write_text("# Queue on NATS")
+    press(page, "Import files", "link")
+    page.wait_for_url("**/data")
+    page.get_by_label("Or a folder").set_input_files(tmp_path)
+    press(page, "Show the plan")
+    expect(page.locator("#report")).to_contain_text(re.compile("Nothing has changed yet.*Skipped files 1", re.S))
+    press(page, "Import")
+    expect(page.locator("#report")).to_contain_text("Imported.")
+    assert [entry["title"] for entry in ana.search()["entries"]] == ["Queue on NATS"]
+
+
 def test_every_page_keeps_markup_as_text_passes_axe_and_fits_a_phone(site, ana, page, window):
     axe, home = node_tool("axe-core/axe.min.js").read_text(), f"/scopes/{ana.scope_id}"
     with site.runtime.database.transaction() as tx:
@@ -236,24 +284,48 @@ def test_every_page_keeps_markup_as_text_passes_axe_and_fits_a_phone(site, ana, 
     page.request.post("/api-keys", form={"name": MARKUP, "reach": "all"})
     page.request.post("/authorize", form=app.request | {"decision": "allow", "scopes": ana.scope_id}, max_redirects=0)
 
+    page.request.post(f"{home}/snapshots", form={"label": MARKUP})
+    page.request.post(f"{home}/watches", form=dict.fromkeys(["name", "query"], MARKUP))
+    for value in (MARKUP + "1", MARKUP + "2", MARKUP + "2", MARKUP + "3"):
+        fact = Content(text=value, event_date=ana.caller.today, kind="fact", key=MARKUP)
+        last, _ = memories.save_memory(ana.scope, fact, {})
+    review.archive(ana.scope, last.entry.id)
+
     ids = {"scope_id": ana.scope_id, "entry_id": entry}
-    drawn = [each for each in PAGES if each.method == "GET" and not re.search("attachment|suggestions", each.path)]
+    drawn = [each for each in PAGES if each.method == "GET" and each.gives == "page"]
     inside = [each.path.format(**ids) for each in drawn if not each.public]
     inside += [f"{home}?q=planted&obsolete=1&tag={MARKUP}", f"/scopes/{ana.personal_id}", app.address]
-    outside = ["/", "/signup", "/forgot", "/docs/", "/docs/es/", "/authorize", app.address]
+    outside = ["/", "/mcp", "/api/memories", "/login", "/signup", "/forgot", "/docs/", "/docs/es/", app.address]
     outside += [profiles.reset_link(site.runtime, ana.caller.user), sharing.invite(ana.scope, "a@b.example", "reader")]
-    faults = []
-    for tab, addresses in ((page, inside), (window(), outside)):
+    faults, seen = [], set()
+
+    def judge(tab, name, passes=(("light", 1280, {}), ("dark", 360, {"runOnly": BY_LOOKS}))):
+        assert tab.locator('.planted, [href^="javascript"], main img[src^="http"]').count() == 0, name
+        frames = tab.evaluate(OPEN_ALL)
+        for scheme, width, rules in passes:
+            tab.emulate_media(color_scheme=scheme)
+            tab.set_viewport_size({"width": width, "height": 800})
+            found, drawn_width = tab.evaluate(AXE_RUN, [[each for each in frames if each in seen], rules])
+            serious = [each for each in found if each["impact"] in ("serious", "critical")]
+            faults.extend((name, scheme, each["id"], each["nodes"][0]["html"]) for each in serious)
+            assert drawn_width <= width, name
+        seen.update(frames)
+
+    for tab, addresses in ((window(), outside), (page, sorted(inside, key=lambda each: each.endswith("/data")))):
+        tab.add_init_script(axe)
         for address in addresses:
             assert "unsafe" not in tab.goto(address).headers["content-security-policy"]
-            assert tab.locator('.planted, [href^="javascript"], main img[src^="http"]').count() == 0, address
-            tab.evaluate(axe + ";0")
-            tab.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
-            for scheme, width, rules in (("light", 1280, {}), ("dark", 360, {"runOnly": BY_LOOKS})):
-                tab.emulate_media(color_scheme=scheme)
-                tab.set_viewport_size({"width": width, "height": 800})
-                found = tab.evaluate(AXE_RUN, rules)
-                serious = [each for each in found if each["impact"] in ("serious", "critical")]
-                faults += [(address, scheme, each["id"], each["nodes"][0]["html"]) for each in serious]
-                assert tab.evaluate("document.documentElement.scrollWidth") <= width, address
+            if address.endswith("/data"):
+                files = [
+                    {"name": MARKUP + end, "mimeType": "", "buffer": text.encode()} for end in (".md", ".json", "")
+                ]
+                tab.get_by_label("Files or zips").set_input_files(files)
+                press(tab, "Show the plan")
+                tab.wait_for_selector(".report")
+            judge(tab, address)
+    for theme in THEMES[1:]:
+        page.evaluate("(theme) => (document.documentElement.dataset.theme = theme)", theme)
+        judge(page, theme, [(scheme, 1280, {"runOnly": ["color-contrast"]}) for scheme in ("light", "dark")])
+    page.keyboard.press("Control+k")
+    judge(page, "palette")
     assert faults == []

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from keepwell.access import OwnerScope, WriteScope
-from keepwell.operations import attachments, keys, sharing
+from keepwell.operations import attachments, keys, sharing, snapshots, watches
 from keepwell.storage.tables import metadata
 from keepwell.web.routing import PAGES, needs_of
 from tests.support.people import Person
@@ -32,9 +32,12 @@ class Target:
             "attachment_id": attachments.attach(self.owner.scope, entry, f"{SECRET}.txt", SECRET.encode()),
             "user_id": self.reader.caller.user.id,
             "uuid": keys.active(self.owner.caller, "key")[0].uuid,
+            "snapshot": snapshots.take_snapshot(self.owner.scope, SECRET).snapshot.uid,
+            "watch": watches.create_watch(self.owner.scope, SECRET).uid,
         }
         self.form = dict.fromkeys(["text", "name", "question", "q", "value"], "ledger") | {"version": 1, "plan": "free"}
         self.form |= {"target": entry, "replaces": entry, "relation": "replaces", "type": "branch", "language": "en"}
+        self.form |= {"entry": entry, "entries": f"{entry} {self.owner.save(SECRET)}"}
         self.form |= {"email": "guest@example.com", "role": "writer", "confirm": "Work", "scopes": self.owner.scope_id}
 
     def state(self):
@@ -44,9 +47,8 @@ class Target:
         return rows, self.owner.scope.info, self.reader.caller.user, len(keys.active(self.owner.caller, "key"))
 
     def attempt(self, http, page, headers=None, may_read=False, **ids):
-        before, sent = self.state(), {"data" if page.method == "POST" else "params": self.form}
+        sent = {"data" if page.method == "POST" else "params": self.form}
         answer = http.request(page.method, page.path.format(**self.ids | ids), headers=headers, **sent)
-        assert self.state() == before, page.path
         assert may_read or SECRET not in answer.text, page.path
         return answer.status_code
 
@@ -56,6 +58,13 @@ def target(server):
     made = Target(server)
     with closing(made.owner):
         yield made
+
+
+@pytest.fixture(autouse=True)
+def _nothing_changes(target):
+    before = target.state()
+    yield
+    assert target.state() == before
 
 
 def test_a_stranger_finds_nothing_not_even_through_a_scope_of_their_own(target, luis):

@@ -11,13 +11,6 @@ from tests.support.messages import interface_messages
 from tests.support.visitors import hidden_in, shown_once, signed_in, visitor, words
 
 
-@pytest.fixture
-def http(ana):
-    client = signed_in(ana)
-    client.base_url = f"{ana.server.url}/scopes/{ana.scope_id}"
-    return client
-
-
 def test_the_timeline_filters_and_says_what_is_wrong(ana, http):
     old = ana.save("# Queue on Redis", tags=["queue"], event_date="2024-01-05")
     new = ana.save("# Queue on NATS", event_date="2024-03-05", relations=[{"type": "replaces", "target": old}])
@@ -29,6 +22,26 @@ def test_the_timeline_filters_and_says_what_is_wrong(ana, http):
     assert (listed(""), listed("obsolete=1"), listed("author=99999")) == ([new], [new, old], [])
     assert listed("obsolete=1&tag=QUEUE") == listed("obsolete=1&date_to=2024-02-01") == [old]
     assert "YYYY-MM-DD" in words(http.get(f"{ana.server.url}{home}?date_from=soon&q=%00&page=1e99"))
+
+
+def test_kinds_are_counted_and_filtered_and_scores_explained(ana, http):
+    ana.save("A note")
+    fact = http.post("new", data={"text": "Maybe a fact", "kind": "fact"}, follow_redirects=True)
+    assert "Confidence 72% Stored 70% Kind +8% Hedging words" in words(fact)
+    facts = words(http.get(f"{ana.server.url}/scopes/{ana.scope_id}?kind=fact"))
+    assert "1 entry All Notes 1 Facts 1 Journal 0" in facts
+    assert ("Maybe a fact" in facts, "A note" in facts) == (True, False)
+    assert http.post("new", data={"text": "x", "kind": "poem"}).status_code == 400
+
+
+def test_any_tag_is_suggested_and_shared_tags_join_entries_in_the_graph(ana, http, monkeypatch):
+    monkeypatch.setattr("keepwell.operations.overview.FACET_ENTRIES", 1)
+    old, twin = (ana.save(text, tags=["Ölpreis", "100%"], event_date="2020-01-01") for text in "ab")
+    ana.call("delete_entry", entry_id=ana.save("Gone", tags=["öl"]))
+    ana.save("New", tags=["preis"])
+    suggested = [http.get("tags/suggestions", params={"q": typed}).json() for typed in ("ÖL", "%", "preis")]
+    assert suggested == [["Ölpreis"], ["100%"], ["preis", "Ölpreis"]]
+    assert f'"edges": [[{old}, {twin}, "inferred"]]' in http.get("graph").text
 
 
 def test_a_refused_entry_keeps_its_text_beside_the_error(http):
@@ -106,7 +119,7 @@ def test_a_scope_is_renamed_and_deleted_only_by_its_name(ana, http):
 def test_the_manual_is_the_docs_folder_and_its_links_hold(server):
     http = visitor(server)
     assert http.get("/docs/index.md").text == documents.files()["index.md"].read_text()
-    assert '<html lang="es">' in http.get("/docs/es/").text
+    assert '<html lang="es"' in http.get("/docs/es/").text
     assert http.get("/docs/%2e%2e/README.md").status_code == 404
     pages = [http.get(page.address).text for page in documents.pages().values()]
     for address in {link for page in pages for link in re.findall(r'(?:href|src)="(/docs/[^"#]*)', page)}:

@@ -29,12 +29,21 @@ def best_first(entries: Iterable[Entry]) -> list[Entry]:
     return sorted(entries, key=lambda entry: (not entry.obsolete, entry.importance, age(entry)), reverse=True)
 
 
+def _wording(content: Content) -> str:
+    return plain(content.text).rstrip(".")
+
+
+def same_text(entries: Iterable[Entry]) -> bool:
+    """Apart from case, spacing and a full stop."""
+    return len({_wording(entry.content) for entry in entries}) == 1
+
+
 def find_duplicates(entries: Iterable[Entry]) -> list[Duplicates]:
     """A key names one thing. A title or an opening does not, so without a key the whole text must agree as well."""
     groups: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for entry in entries:
         content = entry.content
-        text = "" if (content.key or "").strip() else plain(content.text).rstrip(".")
+        text = "" if (content.key or "").strip() else _wording(content)
         groups[fingerprint(content), text].append(entry)
     ranked = ((mark, best_first(group)) for (mark, _), group in groups.items() if len(group) > 1)
     return [Duplicates(mark, group[0], group[1:]) for mark, group in ranked]

@@ -16,7 +16,7 @@ IGNORED_FOLDERS = frozenset(
 IN_IGNORED_FOLDER = "A tool's own folder."
 UNKNOWN_TYPE = "Not a Markdown, JSON or zip file."
 
-_TYPES: dict[str, FileType] = {
+TYPES: dict[str, FileType] = {
     **dict.fromkeys(("md", "markdown", "mdx", "mdc", "cursorrules"), "markdown"),
     **dict.fromkeys(("json", "jsonl", "ndjson"), "json"),
     "zip": "zip",
@@ -25,7 +25,7 @@ _TYPES: dict[str, FileType] = {
 
 def file_type(path: str) -> FileType | None:
     _, dot, extension = path.lower().rpartition(".")
-    return _TYPES.get(extension) if dot else None
+    return TYPES.get(extension) if dot else None
 
 
 def size_limit(path: str) -> int:

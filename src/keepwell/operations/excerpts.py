@@ -34,6 +34,11 @@ def without_title(entry: Entry) -> str:
     return entry.content.text[_body_start(entry) :]
 
 
+def opening(entry: Entry, length: int = 200) -> str:
+    """The start of its text, without the title and the markup."""
+    return _stretch(entry, (0, 0), re.compile("(?!)"), length)
+
+
 def _body_start(entry: Entry) -> int:
     line = _TITLE_LINE.match(entry.content.text)
     return line.end() if line and line[0].strip()[2:].strip() == entry.content.title else 0

@@ -1,25 +1,34 @@
 """Views of a scope that only people need: who wrote in it, its graph, and how a decision came to be."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
+from dataclasses import replace
+from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from keepwell.access import ReadScope
+from keepwell.domain import inference
 from keepwell.domain.entries import Entry
+from keepwell.domain.inference import Pair, pair_of
 from keepwell.domain.links import Edge
-from keepwell.domain.tags import tag_key
+from keepwell.domain.tags import MAX_TAG_LENGTH, tag_key
 from keepwell.operations import obsolete
-from keepwell.storage import entry_rows, overview_rows, scope_rows
+from keepwell.storage import curation_rows, entry_rows, listing, overview_rows, scope_rows
+from keepwell.storage.listing import Selection
 from keepwell.storage.overview_rows import Node
 
 FACET_ENTRIES = 500
 MAX_NODES = 1_000
 MAX_EDGES = 5_000
+MAX_COMPARED_PAIRS = 10_000  # to infer edges
 MAX_CHAIN_STEPS = 20  # in each direction
 
 
 class Graph(NamedTuple):
     nodes: list[Node]
     edges: list[Edge]
+    inferred: list[Pair]  # never stored: they follow from shared tags
     truncated: bool
 
 
@@ -38,10 +47,33 @@ def facets(scope: ReadScope) -> Facets:
     return Facets(list(tags.values()), sorted(authors.items(), key=lambda author: author[1]))
 
 
+def tags_like(scope: ReadScope, typed: str, limit: int) -> list[str]:
+    return overview_rows.tags_containing(scope.db, tag_key(typed[:MAX_TAG_LENGTH]), limit)
+
+
+def kinds(scope: ReadScope, selection: Selection) -> dict[str, int]:
+    """How many entries of each kind the selection's other conditions leave."""
+    return listing.count_by_kind(scope.db, replace(selection, kind=None))
+
+
 def graph(scope: ReadScope) -> Graph:
     found = overview_rows.nodes(scope.db, MAX_NODES + 1)
     nodes = found[:MAX_NODES]
-    return Graph(nodes, overview_rows.edges_among(scope.db, {node.id for node in nodes}, MAX_EDGES), found != nodes)
+    edges = overview_rows.edges_among(scope.db, {node.id for node in nodes}, MAX_EDGES)
+    linked, most = {pair_of(*edge[:2]) for edge in edges}, curation_rows.policy(scope.db).max_inferred_edges
+    inferred = inference.infer_for_drawing(_rarest_tags(nodes), linked, most)
+    return Graph(nodes, edges, [edge.pair for edge in inferred], found != nodes)
+
+
+def _rarest_tags(nodes: list[Node]) -> dict[str, list[int]]:
+    """The entries under as many tags as can be compared quickly. A rare tag says the most about those that share it."""
+    groups, key_of = defaultdict(list), cache(tag_key)
+    for node in sorted(nodes, reverse=True):
+        for tag in node.tags:
+            groups[key_of(tag)].append(node.id)
+    rarest = sorted(groups.items(), key=lambda group: len(group[1]))
+    pairs = accumulate(math.comb(min(len(ids), inference.DRAWN_PER_TAG), 2) for _, ids in rarest)
+    return dict(group for group, compared in zip(rarest, pairs, strict=True) if compared <= MAX_COMPARED_PAIRS)
 
 
 def replacement_chain(scope: ReadScope, entry: Entry) -> list[Entry]:

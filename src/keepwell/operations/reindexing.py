@@ -6,7 +6,7 @@ from typing import NamedTuple
 from keepwell.access import WriteScope
 from keepwell.domain.errors import UnavailableError
 from keepwell.operations import embedding
-from keepwell.storage import entry_rows, memory_rows
+from keepwell.storage import entry_rows, feed, memory_rows
 
 _BATCH = 64
 
@@ -18,10 +18,21 @@ class Reindexed(NamedTuple):
     changes: list[int]
 
 
-def reindex(scope: WriteScope, limit: int, *, archived_too: bool, seconds: float) -> Reindexed:
-    """Embed the entries that were updated last, for so long at most."""
+def _check_model(scope: WriteScope) -> None:
     if scope.runtime.model.encoder is None:
         raise UnavailableError(f"Reindexing is unavailable. {scope.runtime.model.problem}")
+
+
+def queue_all(scope: WriteScope) -> None:
+    """Leave every entry to the backlog, which the worker embeds."""
+    _check_model(scope)
+    with scope.transaction() as tx:
+        feed.mark_for_embedding(tx)
+
+
+def reindex(scope: WriteScope, limit: int, *, archived_too: bool, seconds: float) -> Reindexed:
+    """Embed the entries that were updated last, for so long at most."""
+    _check_model(scope)
     chosen = memory_rows.last_updated(scope.db, limit, archived_too=archived_too)
     waiting = [entry for entry in chosen if entry.archived_at is None]
     archived, deadline = len(chosen) - len(waiting), time.monotonic() + seconds

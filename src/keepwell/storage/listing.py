@@ -6,7 +6,7 @@ from datetime import date
 
 from sqlalchemy import ColumnElement, and_, false, func, or_, select
 
-from keepwell.domain.entries import Entry
+from keepwell.domain.entries import KINDS, Entry
 from keepwell.domain.refs import SHORTEST_HASH
 from keepwell.storage import entry_rows
 from keepwell.storage.entry_rows import ACTIVE, ENTRIES
@@ -84,14 +84,19 @@ def count(db: ScopeReader, selection: Selection) -> tuple[int, int]:
     return total, obsolete
 
 
+def count_by_kind(db: ScopeReader, selection: Selection) -> dict[str, int]:
+    counts = (func.count().filter(entries.c.kind == kind) for kind in KINDS)
+    return dict(zip(KINDS, db.all(select(*counts).where(*_shown(selection)))[0], strict=True))
+
+
 def tag_counts(db: ScopeReader) -> list[tuple[str, int]]:
     """Each tag as it was first written, the most used first."""
+    gone = select(entries.c.id).where(in_scope(entries), ~ACTIVE)  # few, so this is quicker than a join
     spellings = db.all(
         select(entry_tags.c.key, entry_tags.c.name, func.count())
-        .join_from(entry_tags, entries)
-        .where(in_scope(entry_tags), ACTIVE)
+        .where(in_scope(entry_tags), entry_tags.c.entry_id.not_in(gone))
         .group_by(entry_tags.c.key, entry_tags.c.name)
-        .order_by(func.min(entries.c.id))
+        .order_by(func.min(entry_tags.c.entry_id))
     )
     tags: dict[str, tuple[str, int]] = {}
     for key, name, uses in spellings:

@@ -10,7 +10,7 @@ from keepwell.domain.links import Edge
 from keepwell.storage.entry_rows import ACTIVE
 from keepwell.storage.scoped import ScopeReader
 from keepwell.storage.sql import among, in_scope
-from keepwell.storage.tables import entries, links, users
+from keepwell.storage.tables import entries, entry_tags, links, users
 
 _LABEL_CHARACTERS = 200
 
@@ -19,6 +19,7 @@ class Node(NamedTuple):
     id: int
     label: str
     obsolete: bool
+    tags: list[str]
 
 
 def latest_tags_and_authors(db: ScopeReader, limit: int) -> list[tuple[list[str], int | None, str | None]]:
@@ -32,12 +33,22 @@ def latest_tags_and_authors(db: ScopeReader, limit: int) -> list[tuple[list[str]
     return [(tags, author_id, author) for tags, author_id, author in rows]
 
 
+def tags_containing(db: ScopeReader, part: str, limit: int) -> list[str]:
+    """Of all the scope's tags, those whose key has this in it. Those that start with it come first."""
+    key = entry_tags.c.key
+    found = select(key).where(in_scope(entry_tags), key.contains(part, autoescape=True)).group_by(key)
+    keys = found.order_by(key.startswith(part, autoescape=True).desc(), func.length(key), key).limit(limit).subquery()
+    is_active = select(ACTIVE).where(entries.c.id == entry_tags.c.entry_id).scalar_subquery()
+    spelling = select(entry_tags.c.name).where(in_scope(entry_tags), key == keys.c.key, is_active).limit(1)
+    return list(filter(None, db.column(select(spelling.scalar_subquery()).select_from(keys))))
+
+
 def nodes(db: ScopeReader, limit: int) -> list[Node]:
     """The newest of the linked entries, and then of the others."""
     linked = union(*(select(end).where(in_scope(links)) for end in (links.c.from_id, links.c.to_id)))
     start = func.substr(entries.c.text, 1, _LABEL_CHARACTERS)
     newest = (
-        select(entries.c.id, start, entries.c.given_title, entries.c.key, entries.c.obsolete_since)
+        select(entries.c.id, start, entries.c.given_title, entries.c.key, entries.c.obsolete_since, entries.c.tags)
         .where(in_scope(entries), ACTIVE)
         .order_by(entries.c.id.desc())
     )
@@ -45,8 +56,8 @@ def nodes(db: ScopeReader, limit: int) -> list[Node]:
     if len(rows) < limit:
         rows += db.all(newest.where(~among(entries.c.id, "ids", [row.id for row in rows])).limit(limit - len(rows)))
     return [
-        Node(id, Content(text=text, given_title=title, key=key, event_date=date.min).label, since is not None)
-        for id, text, title, key, since in rows
+        Node(id, Content(text=text, given_title=title, key=key, event_date=date.min).label, since is not None, tags)
+        for id, text, title, key, since, tags in rows
     ]
 
 

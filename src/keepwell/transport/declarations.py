@@ -54,6 +54,10 @@ class Action:
     def writes(self) -> bool:
         return issubclass(self.needs, WriteScope)
 
+    @property
+    def access(self) -> str:
+        return "owner" if self.needs is OwnerScope else "write" if self.writes else "read"
+
     @cached_property
     def arguments(self) -> type[Arguments]:
         fields: dict[str, Any] = {} if self.needs is Caller else dict(self.dialect.scope_arguments)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from keepwell.access import OwnerScope
 from keepwell.transport.declarations import Action, Dialect, Endpoint
 
 _OPENING = """# Tools and routes
@@ -24,8 +23,7 @@ def _section(dialect: Dialect) -> Iterator[str]:
     order = list(dict.fromkeys(action.handler for action in actions))
     for _, group in groupby(sorted(actions, key=lambda each: order.index(each.handler)), lambda each: each.handler):
         first, *others = group
-        needs = "owner" if first.needs is OwnerScope else "write" if first.writes else "read"
-        cells = (", ".join(map(_name, (first, *others))), needs, first.description, _arguments(first.schema))
+        cells = (", ".join(map(_name, (first, *others))), first.access, first.description, _arguments(first.schema))
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
     yield ""
 

@@ -48,7 +48,7 @@ def router_for(dialect: Dialect, refusal_shape: type) -> APIRouter:
                 description=endpoint.description,
                 responses=responses,
                 max_body_size=endpoint.max_body_bytes,
-                openapi_extra={"security": [{"bearer": []}], **_inputs(endpoint, method)},
+                openapi_extra={"security": [{"bearer": []}], "x-access": endpoint.access, **_inputs(endpoint, method)},
             )
     return router
 

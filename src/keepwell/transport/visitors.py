@@ -2,6 +2,7 @@
 
 from ipaddress import IPv6Address, ip_address, ip_network
 
+from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
 
 from keepwell.domain.text import shortened
@@ -21,6 +22,11 @@ def address_of(request: HTTPConnection) -> str:
     if isinstance(address, IPv6Address):
         return str(address.ipv4_mapped or ip_network((int(address), 64), strict=False))
     return host
+
+
+def is_browsing(headers: Headers) -> bool:
+    """Whether a person is opening the address in a browser, rather than a program calling it."""
+    return "text/html" in headers.get("accept", "") or headers.get("sec-fetch-mode") == "navigate"
 
 
 def device_of(request: HTTPConnection) -> str:

@@ -1,13 +1,20 @@
 """The web app."""
 
+from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import cast
 
 from fastapi import FastAPI
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from keepwell.web import routing, views
+from keepwell.transport.catalog import Catalog
+from keepwell.transport.visitors import is_browsing
+from keepwell.web import guides, routing, views
 
 __all__ = ["install", "views"]
 
@@ -19,9 +26,18 @@ class _Static(StaticFiles):
         return response
 
 
-def install(app: FastAPI) -> None:
-    """Add the pages. Where a path also serves programs, a browser is answered first."""
+def install(app: FastAPI, catalog: Catalog) -> None:
+    """Add the pages, after every other route. Where a path also serves programs, a browser is answered first."""
+    app.state.directory = guides.Directory(app.routes, catalog)
     app.mount("/static", _Static(directory=Path(__file__).with_name("static")))
     for page in routing.PAGES:
         routes = app.router.routes
-        routes.insert(0 if page.browsers_only else len(routes), page.route())
+        routes.insert(0 if page.only else len(routes), page.route())
+    for_programs = cast(Callable[..., Awaitable[Response]], app.exception_handlers[HTTPException])
+
+    async def refuse(request: Request, error: HTTPException) -> Response:
+        if is_browsing(request.headers):
+            return await run_in_threadpool(routing.error_page, request, error)
+        return await for_programs(request, error)
+
+    app.exception_handlers[HTTPException] = refuse

@@ -16,7 +16,7 @@ def whole_number(text: str) -> int:
     return int(text) if re.fullmatch(r"[0-9]{1,15}", text) else 0
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """Browsers send every line break as CRLF, which would make each edit change every line."""
     return text.replace("\r\n", "\n").replace("\x00", "\ufffd").encode(errors="replace").decode()
 
@@ -34,7 +34,7 @@ class Fields:
         return next(iter(self.all(name)), "")
 
     def all(self, name: str) -> list[str]:
-        return [_storable(value) for value in self._sent.getlist(name) if isinstance(value, str)]
+        return [storable(value) for value in self._sent.getlist(name) if isinstance(value, str)]
 
     def number(self, name: str) -> int:
         return whole_number(self[name].strip())
@@ -43,10 +43,14 @@ class Fields:
         return parse_day(self[name], name) if self[name].strip() else None
 
     def file(self, name: str) -> tuple[str, bytes]:
-        upload = self._sent.get(name)
-        if not isinstance(upload, UploadFile) or not upload.filename:
+        return self.files(name)[0]
+
+    def files(self, name: str) -> list[tuple[str, bytes]]:
+        """At least one."""
+        uploads = [each for each in self._sent.getlist(name) if isinstance(each, UploadFile)]
+        if not (chosen := [(each.filename, each.file.read()) for each in uploads if each.filename]):
             raise InvalidError("choose a file first", name)
-        return upload.filename, upload.file.read()
+        return chosen
 
 
 @dataclass

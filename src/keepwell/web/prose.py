@@ -26,6 +26,10 @@ def render(text: str) -> Markup:
     return Markup(_CLEANER.clean(html))
 
 
+def render_line(text: str) -> Markup:
+    return Markup(_CLEANER.clean(_PARSER.renderInline(text)))
+
+
 def with_citations(text: str, addresses: Sequence[str]) -> Markup:
     """`[1]` becomes a link to the first address. A number that has none stays text."""
 

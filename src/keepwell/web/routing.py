@@ -7,11 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, Literal, TypeVar, get_type_hints
 from urllib.parse import urlencode
 
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Match, Route
@@ -19,11 +19,18 @@ from starlette.types import Scope
 
 from keepwell import access
 from keepwell.access import Caller, OwnerScope, ReadScope, WriteScope
-from keepwell.domain.errors import ForbiddenError, KeepwellError, NotFoundError, UnauthorizedError
+from keepwell.domain.errors import (
+    ForbiddenError,
+    InvalidError,
+    KeepwellError,
+    NotFoundError,
+    UnauthorizedError,
+    UnavailableError,
+)
 from keepwell.settings import MEGABYTE
 from keepwell.transport import cookies
 from keepwell.transport.requests import check_same_origin, runtime_of, turns_of
-from keepwell.web.forms import Fields, whole_number
+from keepwell.web.forms import Fields, storable, whole_number
 from keepwell.web.visit import Visit
 
 View = Callable[..., Response]
@@ -32,11 +39,14 @@ V = TypeVar("V", bound=View)
 MAX_FORM_BYTES = 2 * MEGABYTE  # the longest entry, in the script whose encoding is longest
 
 
-class _BrowserRoute(Route):
+class _SharedRoute(Route):
+    """On a path that also serves programs."""
+
+    takes: Callable[[Request], bool]
+
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
         match, found = super().matches(scope)
-        is_browser = match is Match.FULL and "text/html" in Headers(scope=scope).get("accept", "")
-        return (match, found) if is_browser else (Match.NONE, {})
+        return (match, found) if match is Match.FULL and self.takes(Request(scope)) else (Match.NONE, {})
 
 
 @dataclass(frozen=True)
@@ -45,13 +55,18 @@ class Page:
     path: str
     view: View
     public: bool = False
-    browsers_only: bool = False
+    only: Callable[[Request], bool] | None = None  # the requests that it takes, of a path that also serves programs
+    gives: Literal["page", "data", "file"] = "page"
     back: View | None = None  # shows the form again after a refusal, with what was typed
     max_body_bytes: int = MAX_FORM_BYTES
+    max_files: int = 1
 
     def route(self) -> Route:
-        kind = _BrowserRoute if self.browsers_only else Route
-        return kind(self.path, self._handle, methods=[self.method], max_body_size=self.max_body_bytes)
+        if self.only is None:
+            return Route(self.path, self._handle, methods=[self.method], max_body_size=self.max_body_bytes)
+        route = _SharedRoute(self.path, self._handle, methods=[self.method])
+        route.takes = self.only
+        return route
 
     async def _handle(self, request: Request) -> Response:
         visit = Visit(request)
@@ -60,7 +75,7 @@ class Page:
             visit.signed_in = caller = await run_in_threadpool(_signed_in, request)
             if caller is None and not self.public:
                 return _to_sign_in(visit)
-            async with request.form(max_files=1, max_part_size=MAX_FORM_BYTES) as sent:
+            async with request.form(max_files=self.max_files, max_part_size=MAX_FORM_BYTES) as sent:
                 visit.form = Fields(sent)
                 answer = partial(self._answer, visit)
                 return await (turns_of(request).run(caller, answer) if caller else run_in_threadpool(answer))
@@ -92,6 +107,20 @@ get = partial(_declare, "GET")
 post = partial(_declare, "POST")
 
 
+def error_page(request: Request, error: HTTPException) -> Response:
+    """For a request that no page took, or whose form could not be read."""
+    visit = Visit(request)
+    with suppress(UnavailableError):
+        visit.signed_in = _signed_in(request)
+    unknown = error.status_code in (404, 405)
+    response = visit.render_error(
+        NotFoundError("There is no page at this address.") if unknown else InvalidError(error.detail)
+    )
+    response.status_code = error.status_code
+    response.headers.update(error.headers or {})
+    return response
+
+
 def _signed_in(request: Request) -> Caller | None:
     """Only a sign-in opens pages: with a key, they would let it make itself a wider one."""
     with suppress(UnauthorizedError):
@@ -117,7 +146,7 @@ def _arguments(view: View, visit: Visit) -> dict[str, Any]:
         if issubclass(kind, ReadScope):
             arguments[name] = _scope(visit.caller, whole_number(given["scope_id"]), kind)
         else:
-            arguments[name] = whole_number(given[name]) if kind is int else given[name]
+            arguments[name] = whole_number(given[name]) if kind is int else storable(given[name])
     return arguments
 
 

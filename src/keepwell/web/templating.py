@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from keepwell.domain.dates import MINUTE
-from keepwell.operations.excerpts import Marked
+from keepwell.operations.excerpts import Marked, opening
 from keepwell.web import prose
 from keepwell.web.languages import Language
 
@@ -62,7 +62,9 @@ def environment(language: Language) -> Environment:
         "number": partial(format_decimal, locale=language.locale),
         "size": partial(_size, language),
         "highlighted": _highlighted,
+        "opening": opening,
         "markdown": prose.render,
+        "markdown_line": cache(prose.render_line),  # of declarations, so there are few
     }
     made.globals["icon"] = vars(made.get_template("parts/icons.html").module)["icon"]
     made.globals["words"] = made.get_template("parts/words.html").module

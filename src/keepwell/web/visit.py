@@ -1,11 +1,13 @@
 """One request for a page: who makes it, what they sent, and the ways to answer."""
 
+from collections.abc import AsyncIterable
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from pydantic_core import to_json
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response, StreamingResponse
 
 from keepwell.access import Caller
 from keepwell.domain.accounts import User
@@ -14,12 +16,15 @@ from keepwell.operations import signins
 from keepwell.transport import cookies
 from keepwell.transport.requests import runtime_of, status_of
 from keepwell.transport.visitors import address_of, device_of
-from keepwell.web import languages
+from keepwell.web import languages, looks
 from keepwell.web.forms import Fields, Form, Refusal
 from keepwell.web.languages import Language
+from keepwell.web.looks import Look
 from keepwell.web.templating import environment
 
 NO_STORE = {"Cache-Control": "no-store"}
+UNBUFFERED = NO_STORE | {"X-Accel-Buffering": "no"}  # or nginx holds the pieces back
+LINES = "application/x-ndjson"
 MAX_PAGE = 100_000
 _NOTICE = "notice"
 _NOTICE_SECONDS = 60
@@ -65,6 +70,10 @@ class Visit:
             return languages.language(self.signed_in.user.language)
         return languages.preferred(self.request.headers.get("accept-language", ""))
 
+    @cached_property
+    def look(self) -> Look:
+        return Look.of(self.request.cookies.get(looks.COOKIE, ""))
+
     def gettext(self, message: str, **values: object) -> str:
         return self.language.gettext(message, **values)
 
@@ -94,6 +103,14 @@ class Visit:
         if _NOTICE in self.request.cookies:
             cookies.put(response, self.runtime.settings, _NOTICE, "", 0)
         return response
+
+    @property
+    def wants_updates(self) -> bool:
+        """Whether a script asks, which can show an answer piece by piece."""
+        return LINES in self.request.headers.get("accept", "")
+
+    def stream(self, updates: AsyncIterable[Any]) -> Response:
+        return StreamingResponse((to_json(update) + b"\n" async for update in updates), 200, UNBUFFERED, LINES)
 
     def render_error(self, error: KeepwellError) -> Response:
         self.error = error

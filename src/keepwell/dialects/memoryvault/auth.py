@@ -48,7 +48,7 @@ class Revocation(Arguments):
     keep_current: bool = True
 
 
-def _route(method: str, path: str) -> Callable[[Handler], Handler]:
+def _route(method: str, path: str, access: str = "public") -> Callable[[Handler], Handler]:
     def declare(handler: Handler) -> Handler:
         async def handle(request: Request) -> Response:
             try:
@@ -61,6 +61,7 @@ def _route(method: str, path: str) -> Callable[[Handler], Handler]:
             return response
 
         described: dict[str, Any] = {"name": handler.__name__, "description": handler.__doc__}
+        described["openapi_extra"] = {"x-access": access}
         router.add_api_route(path, handle, methods=[method], max_body_size=MAX_BODY_BYTES, **described)
         return handler
 
@@ -140,7 +141,7 @@ def login(request: Request, body: bytes) -> Response:
     return _signed_in(request, user, sent.brain_id)
 
 
-@_route("POST", "/refresh")
+@_route("POST", "/refresh", "cookie")
 def refresh(request: Request, _: bytes) -> Response:
     """Exchange the `refresh_token` cookie for new cookies. The old ones stop working."""
     try:
@@ -152,7 +153,7 @@ def refresh(request: Request, _: bytes) -> Response:
     return _with_cookies(request, _without_cookies(request, Json({"success": True})), pair)
 
 
-@_route("POST", "/logout")
+@_route("POST", "/logout", "signin")
 def logout(request: Request, _: bytes) -> Response:
     """End this sign-in and clear its cookies."""
     sent = request.cookies
@@ -160,14 +161,14 @@ def logout(request: Request, _: bytes) -> Response:
     return _without_cookies(request, Json({"success": True}))
 
 
-@_route("GET", "/me")
+@_route("GET", "/me", "read")
 def me(request: Request, _: bytes) -> Response:
     """Whether the credential works."""
     _caller(request)
     return Json({"ok": True})
 
 
-@_route("GET", "/sessions")
+@_route("GET", "/sessions", "signin")
 def sessions(request: Request, _: bytes) -> Response:
     """The account's sign-ins and connected apps, ended ones too, the last used first."""
     caller = _person(request, "listing")
@@ -192,7 +193,7 @@ def sessions(request: Request, _: bytes) -> Response:
     return Json({"count": len(listed), "sessions": listed})
 
 
-@_route("POST", "/sessions/revoke")
+@_route("POST", "/sessions/revoke", "signin")
 def revoke_sessions(request: Request, body: bytes) -> Response:
     """End the one with `session_id`, or with `all` every other one, and this one too if `keep_current` is false."""
     caller = _person(request, "revocation")

@@ -27,6 +27,7 @@ from keepwell.operations import brains, graphs, memories, ties
 from keepwell.transport.arguments import AnyCase
 from keepwell.transport.downloads import as_download
 from keepwell.transport.requests import Json
+from keepwell.transport.visitors import is_browsing
 
 CONFIRMATION = "PURGE ALL DATA"
 
@@ -39,11 +40,7 @@ class Health(Route):
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
         match, child = super().matches(scope)
-        if match is Match.FULL:
-            headers = Headers(scope=scope)
-            if "text/html" not in headers.get("accept", "") and headers.get("sec-fetch-mode") != "navigate":
-                return match, child
-        return Match.NONE, {}
+        return (match, child) if match is Match.FULL and not is_browsing(Headers(scope=scope)) else (Match.NONE, {})
 
     @staticmethod
     async def _answer(_: Request) -> Response:

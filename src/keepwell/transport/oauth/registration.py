@@ -61,7 +61,7 @@ def _check_admin_token(request: Request, uris: list[str]) -> None:
         )
 
 
-@router.post("/register", status_code=201)
+@router.post("/register", status_code=201, openapi_extra={"x-access": "admin"})
 @endpoint
 def register(request: Request, body: bytes) -> Response:
     """Register an app by its `redirect_uris`, and perhaps `client_name` and `token_endpoint_auth_method`."""

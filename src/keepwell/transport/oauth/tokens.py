@@ -35,7 +35,7 @@ def _claim(request: Request, sent: defaultdict[str, str]) -> Claim:
     return Claim(sent["client_id"], sent["client_secret"], sent["resource"])
 
 
-@router.post("/token")
+@router.post("/token", openapi_extra={"x-access": "client"})
 @endpoint
 def token(request: Request, body: bytes) -> Response:
     """Exchange an authorization code, or a refresh token, for new tokens."""
@@ -60,7 +60,7 @@ def token(request: Request, body: bytes) -> Response:
     return reply(granted.pair._asdict() | lifetime | {"scope": granted.scope})
 
 
-@router.post("/revoke")
+@router.post("/revoke", openapi_extra={"x-access": "client"})
 @endpoint
 def revoke(request: Request, body: bytes) -> Response:
     """Disconnect the app that `token` belongs to (RFC 7009)."""

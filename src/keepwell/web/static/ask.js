@@ -1,19 +1,11 @@
 // Shows an answer as it is written.
 
+import { linesOf } from "./requests.js";
+
 const form = document.querySelector("form.ask");
 const answer = document.querySelector("#answer");
 const offline = document.querySelector("#offline");
 let running;
-
-async function* linesOf(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let read; !(read = await reader.read()).done; ) {
-    const lines = (rest + read.value).split("\n");
-    rest = lines.pop();
-    yield* lines.map((line) => JSON.parse(line));
-  }
-}
 
 form.addEventListener("submit", async (event) => {
   event.preventDefault();

@@ -1,5 +1,7 @@
 // What every page has. Each of these is a convenience: the pages work without it.
 
+const BUSY_MS = 10_000; // a page is not told when a person stops its loading
+
 async function copy(button) {
   const code = button.parentElement.querySelector("code");
   try {
@@ -23,7 +25,14 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
+  // A snapshot of a large scope takes seconds, in which a second click would take another.
+  if (event.defaultPrevented || event.target.method !== "post") return;
+  if (event.target.ariaBusy) event.preventDefault();
+  event.target.ariaBusy = true;
+  setTimeout(() => (event.target.ariaBusy = null), BUSY_MS);
 });
+
+addEventListener("pageshow", () => document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
 
 document.addEventListener("keydown", (event) => {
   const { target, key } = event;

@@ -1,5 +1,7 @@
 // A preview, tags at a click, and a warning before unsaved text is left behind.
 
+import { suggester } from "./requests.js";
+
 const form = document.querySelector("#editor");
 const preview = document.querySelector("#preview");
 const toggle = form.querySelector('[aria-controls="preview"]');
@@ -24,13 +26,35 @@ form.addEventListener("input", () => {
   pause = setTimeout(draw, 250);
 });
 
-for (const button of form.querySelectorAll("[data-tag]")) {
-  button.addEventListener("click", () => {
-    const tags = form.elements.tags.value.split(",").map((tag) => tag.trim());
-    form.elements.tags.value = [...new Set([...tags, button.textContent])].filter(Boolean).join(", ");
-    unsaved = true;
-  });
+const chips = form.querySelector(".chips");
+const common = [...chips.children];
+const typedTags = () => form.elements.tags.value.split(",").map((tag) => tag.trim());
+let completing = false; // whether the chips are suggestions for the last tag, which one of them then replaces
+
+function offer(buttons) {
+  completing = buttons !== common;
+  chips.replaceChildren(...buttons);
 }
+
+const suggest = suggester(chips.dataset.source, (tags) => {
+  offer(tags.map((tag) => Object.assign(document.createElement("button"), { type: "button", className: "tag", textContent: tag })));
+});
+
+form.elements.tags.addEventListener("input", () => {
+  suggest(typedTags().at(-1));
+  if (!typedTags().at(-1)) offer(common);
+});
+
+chips.addEventListener("click", ({ target }) => {
+  if (!target.matches("button")) return;
+  const kept = typedTags().slice(0, completing ? -1 : undefined);
+  form.elements.tags.value = [...new Set([...kept, target.textContent])].filter(Boolean).join(", ") + ", ";
+  unsaved = true;
+  suggest("");
+  if (!completing) return;
+  offer(common);
+  form.elements.tags.focus();
+});
 
 form.addEventListener("submit", () => (unsaved = false));
 addEventListener("beforeunload", (event) => unsaved && event.preventDefault());

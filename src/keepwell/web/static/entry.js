@@ -1,19 +1,17 @@
 // Suggestions for the other end of a relation, and a file's size checked before it is sent.
 
-const suggestions = document.querySelector("#suggestions");
-let pause;
+import { suggester } from "./requests.js";
 
-async function suggest(words) {
-  const response = await fetch(`${suggestions.dataset.source}?${new URLSearchParams({ q: words })}`);
-  if (!response.ok || response.redirected) return;
+const suggestions = document.querySelector("#suggestions");
+
+const suggest = suggester(suggestions?.dataset.source, (entries, words) => {
   // The browser lists only options that hold what was typed, which a match by meaning may not.
-  const option = (entry) => new Option(entry.toLowerCase().includes(words.toLowerCase()) ? "" : words, entry);
-  suggestions.replaceChildren(...(await response.json()).map(option));
-}
+  const option = ([id, label]) => new Option(label.toLowerCase().includes(words.toLowerCase()) ? "" : words, `#${id} ${label}`);
+  suggestions.replaceChildren(...entries.map(option));
+});
 
 document.querySelector('[list="suggestions"]')?.addEventListener("input", ({ target }) => {
-  clearTimeout(pause);
-  if (!target.value.startsWith("#")) pause = setTimeout(suggest, 150, target.value);
+  suggest(target.value.startsWith("#") ? "" : target.value);
 });
 
 document.querySelector("[data-max-bytes]")?.addEventListener("change", ({ target }) => {

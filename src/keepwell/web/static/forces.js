@@ -8,6 +8,27 @@ const COOLING = 0.975;
 const COLD = 0.004;
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 
+/** Every pair: at the server's limit of 1,000 nodes that takes a small part of a frame. */
+function repel(x, y, vx, vy, strength) {
+  for (let a = 0; a < x.length; a++) {
+    const ax = x[a];
+    const ay = y[a];
+    let pushedX = 0;
+    let pushedY = 0;
+    for (let b = 0; b < a; b++) {
+      const dx = ax - x[b];
+      const dy = ay - y[b];
+      const push = strength / (dx * dx + dy * dy + 100);
+      pushedX += dx * push;
+      pushedY += dy * push;
+      vx[b] -= dx * push;
+      vy[b] -= dy * push;
+    }
+    vx[a] += pushedX;
+    vy[a] += pushedY;
+  }
+}
+
 export class Forces {
   heat = 1;
   held = -1; // the node being dragged
@@ -45,23 +66,12 @@ export class Forces {
 
   step() {
     const { x, y, vx, vy, heat, neighbours } = this;
-    // Every pair: at the server's limit of 1,000 nodes that takes a small part of a frame.
-    for (let a = 0; a < x.length; a++) {
-      for (let b = 0; b < a; b++) {
-        const dx = x[a] - x[b];
-        const dy = y[a] - y[b];
-        const push = (REPULSION * heat) / (dx * dx + dy * dy + 100);
-        vx[a] += dx * push;
-        vy[a] += dy * push;
-        vx[b] -= dx * push;
-        vy[b] -= dy * push;
-      }
-    }
-    for (const { from, to } of this.edges) {
+    repel(x, y, vx, vy, REPULSION * heat);
+    for (const { from, to, type } of this.edges) {
       const dx = x[to] - x[from];
       const dy = y[to] - y[from];
       const distance = Math.sqrt(dx * dx + dy * dy) || 1;
-      const pull = ((distance - LENGTH) / distance) * heat * 0.6;
+      const pull = ((distance - LENGTH) / distance) * heat * (type === "inferred" ? 0.15 : 0.6);
       // A hub has many springs, and would be flung about if each moved it fully.
       vx[from] += (dx * pull) / neighbours[from].size;
       vy[from] += (dy * pull) / neighbours[from].size;

@@ -22,18 +22,19 @@ const forces = new Forces(nodes.map((node) => node.neighbours), edges);
 const picture = new Picture(canvas, nodes, edges, forces);
 const filters = [...root.querySelectorAll(".legend input")];
 const addressOf = (node) => root.dataset.entries + node.id;
+const shows = { labels: true, motion: true };
 let [focus, matches, following, frame] = [null, null, true, 0];
 
 function redraw() {
   frame ||= requestAnimationFrame(() => {
     frame = 0;
-    if (forces.moving) {
+    if (forces.moving && shows.motion) {
       forces.step();
       redraw();
     }
     if (following) picture.fit();
     const hidden = new Set(filters.filter((box) => !box.checked).map((box) => box.value));
-    picture.draw(hidden, focus ? around(focus, hidden) : matches, focus);
+    picture.draw(hidden, focus ? around(focus, hidden) : matches, focus, shows.labels);
   });
 }
 
@@ -113,6 +114,11 @@ canvas.addEventListener("keydown", (event) => {
 
 root.querySelector(".zoom").addEventListener("click", ({ target }) => {
   const zoom = target.closest("button")?.dataset.zoom;
+  const toggle = target.closest("[data-toggle]");
+  if (toggle) {
+    toggle.ariaPressed = shows[toggle.dataset.toggle] = !shows[toggle.dataset.toggle];
+    redraw();
+  }
   if (zoom) steer(() => (zoom === "fit" ? (following = true) : picture.zoom(Number(zoom))));
 });
 
@@ -149,3 +155,4 @@ while (forces.moving && performance.now() < deadline) forces.step();
 measure();
 new ResizeObserver(measure).observe(canvas);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", measure);
+new MutationObserver(measure).observe(document.documentElement, { attributeFilter: ["data-theme", "data-mode"] });

@@ -3,12 +3,19 @@
 const MAX_LABELS = 60;
 const LABEL_LENGTH = 30;
 const FADED = 0.12;
+const MARGIN = 30; // more than a node and its arrows
+
+function shortened(label) {
+  const letters = [...label];
+  return letters.length <= LABEL_LENGTH ? label : `${letters.slice(0, LABEL_LENGTH - 1).join("").trim()}…`;
+}
 
 export class Picture {
   camera = { x: 0, y: 0, zoom: 1 };
 
   constructor(canvas, nodes, edges, forces) {
-    Object.assign(this, { canvas, nodes, edges, forces, pen: canvas.getContext("2d") });
+    Object.assign(this, { canvas, nodes, forces, pen: canvas.getContext("2d") });
+    this.edgesByType = Map.groupBy(edges, (edge) => edge.type);
     this.byImportance = nodes.toSorted((a, b) => a.obsolete - b.obsolete || b.neighbours.size - a.neighbours.size);
   }
 
@@ -56,35 +63,47 @@ export class Picture {
   }
 
   /** With `lit`, a set of nodes, the others fade. */
-  draw(hiddenTypes, lit, focus) {
+  draw(hiddenTypes, lit, focus, labelled) {
     const { pen, camera, forces } = this;
     pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     pen.clearRect(0, 0, this.width, this.height);
+    const scale = Math.min(camera.zoom ** 0.6, 1.4);
     for (const node of this.nodes) {
       node.x = (forces.x[node.index] - camera.x) * camera.zoom + this.width / 2;
       node.y = (forces.y[node.index] - camera.y) * camera.zoom + this.height / 2;
-      node.radius = Math.min(4.5 + 1.7 * Math.sqrt(node.neighbours.size), 14) * Math.min(camera.zoom ** 0.6, 1.4);
+      node.radius = Math.min(4.5 + 1.7 * Math.sqrt(node.neighbours.size), 14) * scale;
+      // A bit for each side of the view that it lies beyond. An edge whose ends share one cannot be seen.
+      node.outside = (node.x < -MARGIN) | ((node.x > this.width + MARGIN) << 1) | ((node.y < -MARGIN) << 2) | ((node.y > this.height + MARGIN) << 3);
     }
     pen.lineWidth = camera.zoom > 0.5 ? 1.5 : 1;
-    for (const { from, to, type } of this.edges) {
-      if (hiddenTypes.has(type)) continue;
-      const ends = [this.nodes[from], this.nodes[to]];
-      const shown = focus ? ends.includes(focus) : !lit || ends.every((end) => lit.has(end));
-      pen.globalAlpha = !shown ? FADED : ends.some((end) => end.obsolete) ? 0.55 : 0.9;
-      this.#edge(...ends, type);
-    }
-    for (const node of this.nodes) this.#node(node, !lit || lit.has(node));
-    this.#labels(lit, focus);
+    for (const [type, edges] of this.edgesByType) if (!hiddenTypes.has(type)) this.#edges(type, edges, lit, focus);
+    pen.setLineDash([]);
+    for (const obsolete of [true, false]) this.#nodes(obsolete, lit);
+    if (labelled || lit) this.#labels(lit, focus);
   }
 
-  #edge(start, end, type) {
-    const { pen } = this;
+  /** A type at a time, since the canvas parses a colour whenever one is set. */
+  #edges(type, edges, lit, focus) {
+    const { pen, nodes } = this;
+    const hasArrows = type !== "relates_to" && type !== "inferred" && this.camera.zoom >= 0.5;
     pen.strokeStyle = pen.fillStyle = this.hues.get(type);
-    pen.beginPath();
-    pen.moveTo(start.x, start.y);
-    pen.lineTo(end.x, end.y);
-    pen.stroke();
-    if (type === "relates_to" || this.camera.zoom < 0.5) return;
+    pen.setLineDash(type === "inferred" ? [3, 4] : []);
+    for (const { from, to } of edges) {
+      const start = nodes[from];
+      const end = nodes[to];
+      if (start.outside & end.outside) continue;
+      const shown = focus ? start === focus || end === focus : !lit || (lit.has(start) && lit.has(end));
+      pen.globalAlpha = !shown ? FADED : start.obsolete || end.obsolete ? 0.55 : 0.9;
+      pen.beginPath();
+      pen.moveTo(start.x, start.y);
+      pen.lineTo(end.x, end.y);
+      pen.stroke();
+      if (hasArrows && !end.outside) this.#arrow(start, end);
+    }
+  }
+
+  #arrow(start, end) {
+    const { pen } = this;
     const angle = Math.atan2(start.y - end.y, start.x - end.x);
     const [x, y] = [end.x + (end.radius + 1) * Math.cos(angle), end.y + (end.radius + 1) * Math.sin(angle)];
     pen.beginPath();
@@ -93,15 +112,22 @@ export class Picture {
     pen.fill();
   }
 
-  #node(node, shown) {
+  #nodes(obsolete, lit) {
     const { pen, colours } = this;
-    pen.globalAlpha = shown ? 1 : FADED;
-    pen.fillStyle = node.obsolete ? colours.paper : colours.current;
+    pen.fillStyle = obsolete ? colours.paper : colours.current;
     pen.strokeStyle = colours.obsolete;
-    pen.beginPath();
-    pen.arc(node.x, node.y, node.radius, 0, 2 * Math.PI);
-    pen.fill();
-    if (node.obsolete) pen.stroke();
+    for (const node of this.nodes) {
+      if (node.obsolete !== obsolete || node.outside) continue;
+      pen.globalAlpha = !lit || lit.has(node) ? 1 : FADED;
+      pen.beginPath();
+      pen.arc(node.x, node.y, node.radius, 0, 2 * Math.PI);
+      pen.fill();
+      if (obsolete) pen.stroke();
+    }
+  }
+
+  #measured(text) {
+    return { text, half: this.pen.measureText(text).width / 2 + 4 };
   }
 
   /** The best connected first, and none on top of another. */
@@ -114,9 +140,7 @@ export class Picture {
     for (const node of focus ? [focus, ...this.byImportance] : this.byImportance) {
       if (taken.length >= room) break;
       if ((lit && !lit.has(node)) || node.x < 0 || node.x > this.width || node.y < 0 || node.y > this.height) continue;
-      const letters = [...node.label];
-      const text = node === focus || letters.length <= LABEL_LENGTH ? node.label : `${letters.slice(0, LABEL_LENGTH - 1).join("").trim()}…`;
-      const half = pen.measureText(text).width / 2 + 4;
+      const { text, half } = node === focus ? this.#measured(node.label) : (node.caption ??= this.#measured(shortened(node.label)));
       const x = Math.min(Math.max(node.x, half), this.width - half);
       const isFree = (y) => !taken.some((other) => Math.abs(other.y - y) < 16 && Math.abs(other.x - x) < other.half + half);
       const isClear = (y) => !this.nodes.some((other) => Math.abs(other.y - y + 4) < 12 && Math.abs(other.x - x) < half);

@@ -1,5 +1,7 @@
 // Search as you type, and new entries without a reload. The server draws the results either way.
 
+import { suggester } from "./requests.js";
+
 const TYPING_PAUSE_MS = 120;
 const POLL_MS = 2500;
 
@@ -48,7 +50,26 @@ function search() {
   load();
 }
 
-form.addEventListener("input", () => {
+const otherTag = form.querySelector(".other-tag");
+const suggestTags = suggester(`${form.action}/tags/suggestions`, (tags) => otherTag.list.replaceChildren(...tags.map((tag) => new Option(tag))));
+
+// Half a tag would match nothing, so one counts only once it is entered, and then as a chip like the others.
+otherTag?.removeAttribute("name");
+otherTag?.addEventListener("change", () => {
+  const tag = otherTag.value.trim();
+  if (!tag) return;
+  let box = [...form.querySelectorAll('[name="tag"]')].find(({ value }) => value.toLowerCase() === tag.toLowerCase());
+  if (!box) {
+    box = Object.assign(document.createElement("input"), { type: "checkbox", name: "tag", value: tag });
+    otherTag.insertAdjacentElement("beforebegin", Object.assign(document.createElement("label"), { className: "tag" })).append(box, tag);
+  }
+  box.checked = true;
+  otherTag.value = "";
+  search();
+});
+
+form.addEventListener("input", ({ target }) => {
+  if (target === otherTag) return suggestTags(target.value);
   clearTimeout(pause);
   pause = setTimeout(search, TYPING_PAUSE_MS);
 });

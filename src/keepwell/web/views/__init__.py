@@ -2,6 +2,7 @@
 
 from keepwell.web.views import (
     account,
+    appearance,
     ask,
     connections,
     consent,
@@ -11,13 +12,19 @@ from keepwell.web.views import (
     manual,
     members,
     operator,
+    portal,
+    review,
     scopes,
     signin,
+    snapshots,
     timeline,
+    transfer,
+    watches,
 )
 
 __all__ = [
     "account",
+    "appearance",
     "ask",
     "connections",
     "consent",
@@ -27,7 +34,12 @@ __all__ = [
     "manual",
     "members",
     "operator",
+    "portal",
+    "review",
     "scopes",
     "signin",
+    "snapshots",
     "timeline",
+    "transfer",
+    "watches",
 ]

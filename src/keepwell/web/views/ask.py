@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from typing import Any
 
-from pydantic_core import to_json
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
 from keepwell.access import ReadScope
@@ -12,9 +11,7 @@ from keepwell.operations import asking
 from keepwell.web import prose
 from keepwell.web.routing import get, post
 from keepwell.web.views.entries import entry_address
-from keepwell.web.visit import NO_STORE, Visit
-
-LINES = "application/x-ndjson"
+from keepwell.web.visit import UNBUFFERED, Visit
 
 
 @get("/scopes/{scope_id}/ask")
@@ -51,9 +48,8 @@ def ask(visit: Visit, scope: ReadScope) -> Response:
         else:
             yield shown(answer=prose.with_citations(written, addresses))
 
-    headers = NO_STORE | {"X-Accel-Buffering": "no"}  # or nginx holds the pieces back
-    if LINES in visit.request.headers.get("accept", ""):
-        return StreamingResponse((to_json(update) + b"\n" async for update in updates()), 200, headers, LINES)
+    if visit.wants_updates:
+        return visit.stream(updates())
 
     top, _, bottom = visit.fragment("scope/ask.html", scope=scope).partition("<!-- answer -->")
 
@@ -61,4 +57,4 @@ def ask(visit: Visit, scope: ReadScope) -> Response:
         yield top
         yield [update async for update in updates()][-1]["html"] + bottom
 
-    return StreamingResponse(page(), 200, headers, HTMLResponse.media_type)
+    return StreamingResponse(page(), 200, UNBUFFERED, HTMLResponse.media_type)

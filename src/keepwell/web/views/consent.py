@@ -13,8 +13,11 @@ from keepwell.operations import apps, signins
 from keepwell.operations.keys import Grant
 from keepwell.transport.guard import CONTENT_SECURITY_POLICY
 from keepwell.transport.oauth import authorizing, replies
+from keepwell.transport.visitors import is_browsing
+from keepwell.web import guides
 from keepwell.web.grants import grant_from
 from keepwell.web.routing import get, post
+from keepwell.web.views.portal import render_guide
 from keepwell.web.visit import Visit
 
 # Chrome holds every redirect after a form to `form-action`, and callbacks send the browser on to these.
@@ -31,10 +34,10 @@ def consent_page(visit: Visit) -> Response:
     try:
         asked = authorizing.read(visit.request, parameters)
     except KeepwellError as error:
-        if "text/html" not in visit.request.headers.get("accept", ""):
+        if not is_browsing(visit.request.headers):
             return replies.refused(visit.request, error)
         if not parameters:
-            return visit.render("oauth/about.html")
+            return render_guide(visit, [guides.AUTHORIZE])
         raise InvalidError(f"The app sent a request that cannot be used: {error}") from None
     response = visit.render(
         "oauth/consent.html" if visit.signed_in else "oauth/login.html",

@@ -29,6 +29,8 @@ def _typed(visit: Visit) -> dict[str, Any]:
     fields: dict[str, Any] = {"text": form["text"], "tags": clean_tags([form["tags"]])}
     if day := form.day("event_date"):
         fields["event_date"] = day
+    if "kind" in form:
+        fields["kind"] = form["kind"]
     if "title" in form:
         fields["given_title"] = form["title"].strip() or None
     return fields

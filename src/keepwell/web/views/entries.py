@@ -8,7 +8,7 @@ from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import Edge
 from keepwell.domain.refs import Ref
-from keepwell.operations import anchors, attachments, editing, finding, links, overview, trash
+from keepwell.operations import anchors, attachments, editing, finding, links, overview, scoring, trash
 from keepwell.operations.editing import Edit
 from keepwell.operations.excerpts import without_title
 from keepwell.transport.downloads import as_download
@@ -34,6 +34,7 @@ def entry_page(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
         "entry/entry.html",
         scope=scope,
         entry=entry,
+        scores=scoring.scored(scope, [entry])[0],
         body=without_title(entry),
         chain=overview.replacement_chain(scope, entry),
         relations=[(link, others[link.other(entry_id)]) for link in linked if link.other(entry_id) in others],
@@ -67,6 +68,11 @@ def mark(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
 def confirm(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
     anchors.confirm(scope, entry_id)
     return visit.redirect(entry_address(scope, entry_id), visit.gettext("Confirmed as still true."))
+
+
+@post(ENTRY + "/unarchive", back=entry_page)
+def unarchive(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+    return _apply(visit, scope, entry_id, Edit(columns={"archived_at": None}), visit.gettext("The entry is back."))
 
 
 @post(ENTRY + "/relations", back=entry_page)
@@ -111,7 +117,7 @@ def detach(visit: Visit, scope: WriteScope, entry_id: int, attachment_id: int) -
     return visit.redirect(entry_address(scope, entry_id), visit.gettext("File deleted."))
 
 
-@get("/scopes/{scope_id}/attachments/{attachment_id}")
+@get("/scopes/{scope_id}/attachments/{attachment_id}", gives="file")
 def download(visit: Visit, scope: ReadScope, attachment_id: int) -> Response:
     attachment, content = attachments.download(scope, attachment_id)
     return as_download(attachment.name, content)

@@ -13,4 +13,9 @@ from keepwell.web.visit import Visit
 def graph_page(visit: Visit, scope: ReadScope) -> Response:
     graph = overview.graph(scope)
     used = {edge.type for edge in graph.edges}
-    return visit.render("scope/graph.html", scope=scope, graph=graph, types=[type for type in INVERSES if type in used])
+    data = {
+        "nodes": [(node.id, node.label, node.obsolete) for node in graph.nodes],
+        "edges": [*graph.edges, *((*pair, "inferred") for pair in graph.inferred)],
+    }
+    types = [type for type in INVERSES if type in used]
+    return visit.render("scope/graph.html", scope=scope, graph=graph, data=data, types=types)

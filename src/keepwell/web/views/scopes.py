@@ -3,11 +3,11 @@
 from babel import Locale
 from starlette.responses import Response
 
-from keepwell.access import OwnerScope, ReadScope
+from keepwell.access import OwnerScope, ReadScope, WriteScope
 from keepwell.domain.entries import TRASH_SECONDS
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.text import fold
-from keepwell.operations import finding, keys, scopes, trash
+from keepwell.operations import brains, finding, keys, reindexing, scopes, trash
 from keepwell.operations.finding import Search
 from keepwell.search.languages import LANGUAGES
 from keepwell.web.routing import get, post
@@ -44,10 +44,29 @@ def configure(visit: Visit, scope: OwnerScope) -> Response:
     return visit.redirect(visit.path, visit.gettext("Saved."))
 
 
-@post("/scopes/{scope_id}/delete", back=settings)
-def delete(visit: Visit, scope: OwnerScope) -> Response:
+@post("/scopes/{scope_id}/reindex", back=settings)
+def reindex(visit: Visit, scope: WriteScope) -> Response:
+    reindexing.queue_all(scope)
+    return visit.redirect(
+        f"/scopes/{scope.id}/settings", visit.gettext("Reindexing has begun, and goes on in the background.")
+    )
+
+
+def _check_name(visit: Visit, scope: OwnerScope) -> None:
     if fold(" ".join(visit.form["confirm"].split())) != fold(scope.info.name):
         raise InvalidError("is not the name of this scope", "confirm")
+
+
+@post("/scopes/{scope_id}/purge", back=settings)
+def purge(visit: Visit, scope: OwnerScope) -> Response:
+    _check_name(visit, scope)
+    brains.purge(scope)
+    return visit.redirect(f"/scopes/{scope.id}", visit.gettext("The scope is empty now."))
+
+
+@post("/scopes/{scope_id}/delete", back=settings)
+def delete(visit: Visit, scope: OwnerScope) -> Response:
+    _check_name(visit, scope)
     scopes.delete_scope(scope)
     return visit.redirect("/scopes", visit.gettext("The scope was deleted."))
 

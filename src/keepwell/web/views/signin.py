@@ -29,12 +29,6 @@ def newcomer(visit: Visit) -> dict[str, Any]:
     return {"name": visit.form["name"].strip(), "time_zone": zone, "language": visit.language.code}
 
 
-@get("/", public=True, browsers_only=True)
-@get("/view", public=True)  # where MemoryVault has its viewer
-def front_door(visit: Visit) -> Response:
-    return visit.redirect(HOME)
-
-
 @get("/login", public=True)
 def login_page(visit: Visit) -> Response:
     if visit.signed_in and not visit.error:

@@ -1,0 +1,61 @@
+// An import with a progress bar. The files stay chosen, so that the plan can be followed by the import.
+
+import { linesOf } from "./requests.js";
+
+const root = document.querySelector("#import");
+const form = root.querySelector("form");
+const [progress, offline, report] = ["#progress", "#offline", "#report"].map((id) => root.querySelector(id));
+const bar = progress.querySelector("progress");
+const pickers = [...form.elements.files];
+const rules = JSON.parse(root.dataset.rules);
+
+/** By path. What the server would skip goes as a name alone, and a tool's whole folder as one name. */
+function chosen() {
+  const files = new Map();
+  for (const file of pickers.flatMap((picker) => [...picker.files])) {
+    const path = file.webkitRelativePath || file.name;
+    const folders = path.split("/").slice(0, -1);
+    const ignored = folders.findIndex((name) => rules.ignored.includes(name.toLowerCase()));
+    if (ignored >= 0) files.set([...folders.slice(0, ignored + 1), "…"].join("/"), new Blob());
+    else files.set(path, rules.extensions.includes(path.split(".").at(-1).toLowerCase()) ? file : new Blob());
+  }
+  return files;
+}
+
+function problemWith(files) {
+  const bytes = [...files.values()].reduce((sum, file) => sum + file.size, 0);
+  if (files.size > rules.maxFiles || bytes > rules.maxBytes) return root.dataset.limit;
+  return files.size ? "" : root.dataset.none;
+}
+
+async function send(body) {
+  const response = await fetch(form.action, { method: "POST", body, headers: { Accept: "application/x-ndjson" } });
+  // Signed out, or no longer a writer: the page itself will say so.
+  if (response.redirected || [403, 404].includes(response.status)) return location.reload();
+  for await (const { done, total, html } of linesOf(response)) {
+    if (html) report.innerHTML = html;
+    else if (total) bar.value = done / total;
+  }
+}
+
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const files = chosen();
+  pickers[0].setCustomValidity(problemWith(files));
+  if (!progress.hidden || !form.reportValidity()) return;
+  const body = new FormData();
+  if (event.submitter?.name) body.set(event.submitter.name, event.submitter.value);
+  for (const [path, file] of files) body.append("files", file, path);
+  report.replaceChildren();
+  bar.removeAttribute("value");
+  [progress.hidden, offline.hidden] = [false, true];
+  await send(body).catch(() => {}); // told below, by the lack of a report
+  [progress.hidden, offline.hidden] = [true, report.hasChildNodes()];
+});
+
+form.addEventListener("change", () => {
+  pickers[0].setCustomValidity("");
+  report.replaceChildren();
+});
+
+addEventListener("beforeunload", (event) => progress.hidden || event.preventDefault());

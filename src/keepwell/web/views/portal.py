@@ -1,0 +1,58 @@
+"""What a browser finds at the addresses that serve programs: the portal, and a guide to each route."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from keepwell import __version__
+from keepwell.transport.requests import url_of
+from keepwell.transport.visitors import is_browsing
+from keepwell.web.guides import Call, directory_of
+from keepwell.web.routing import get
+from keepwell.web.views.signin import HOME
+from keepwell.web.visit import Visit
+
+
+def _browsing(request: Request) -> bool:
+    return is_browsing(request.headers)
+
+
+def _wants_a_guide(request: Request) -> bool:
+    """Some HTTP libraries accept HTML too. Those send a credential, or name what they are really after."""
+    headers = request.headers
+    if not is_browsing(headers) or "authorization" in headers:
+        return False
+    accepts_data = any(type in headers.get("accept", "") for type in ("application/json", "text/event-stream"))
+    return not accepts_data and bool(directory_of(request).calls_at(request.scope["path"]))
+
+
+@get("/", public=True, only=_browsing)
+def front_door(visit: Visit) -> Response:
+    return visit.redirect(HOME) if visit.signed_in else portal(visit)
+
+
+@get("/api", public=True, only=_browsing)
+def portal(visit: Visit) -> Response:
+    directory = directory_of(visit.request)
+    return visit.render("portal/portal.html", directory=directory, version=__version__, url=url_of(visit.request))
+
+
+def render_guide(visit: Visit, calls: list[Call]) -> Response:
+    catalog = directory_of(visit.request).catalog
+    return visit.render("portal/guide.html", calls=calls, catalog=catalog, url=url_of(visit.request))
+
+
+@get("/{path:path}", public=True, only=_wants_a_guide)
+def guide(visit: Visit, path: str) -> Response:
+    return render_guide(visit, directory_of(visit.request).calls_at(f"/{path}"))
+
+
+@get("/view", public=True)
+def viewer(visit: Visit) -> Response:
+    """Where MemoryVault has its viewer."""
+    return visit.redirect(HOME)
+
+
+@get("/view.js", public=True, gives="file")
+def viewer_script(visit: Visit) -> Response:
+    """For a copy of that viewer's page which a browser has kept."""
+    return Response(f'location.replace("{HOME}");\n', media_type="text/javascript")
