@@ -85,6 +85,8 @@ def main() -> None:
                 kind = chance.choice(["refines", "implements", "caused_by", "relates_to"])
                 link_rows.insert(tx, Edge(start, start - chance.randint(1, 40), kind))
             _give_cause_for_review(tx, range(newest - options.entries + 1, newest + 1))
+            for entry_id in range(newest - 1_000, newest + 1):  # so that the graph has edges to infer
+                entry_rows.set_columns(tx, [entry_id], tags=[f"tag{n}" for n in chance.sample(range(100), 3)])
         token, home = signins.sign_in_browser(owner.runtime, owner.user, "Benchmark"), f"/scopes/{scope.id}"
         shown = [page.path for page in PAGES if page.method == "GET" and not page.public and page.gives != "file"]
         cases: list[tuple[str, str | None]] = [

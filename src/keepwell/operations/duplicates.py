@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from keepwell.access import ReadScope, WriteScope
+from keepwell.access import WriteScope
 from keepwell.domain import duplicates
 from keepwell.domain.duplicates import Duplicates
 from keepwell.domain.entries import Entry
@@ -22,11 +22,6 @@ MAX_MERGED = 20
 class Merged(NamedTuple):
     primary: Entry
     archived: list[str]
-
-
-def find_duplicates(scope: ReadScope, sieve: Sieve, limit: int | None = None) -> list[Duplicates]:
-    """Among the newest so many."""
-    return duplicates.find_duplicates(memory_rows.newest(scope.db, sieve, limit))
 
 
 def _retire(scope: WriteScope, tx: ScopeWriter, survivor: Entry, other: Entry, label: str) -> None:

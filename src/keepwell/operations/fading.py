@@ -61,11 +61,6 @@ def _fading(scope: ReadScope, db: ScopeReader, rule: Decay, limit: int) -> list[
     return found[:limit]
 
 
-def fading(scope: ReadScope, rule: Decay, limit: int = 200) -> list[Fade]:
-    """What `decay` would do, the longest idle first."""
-    return _fading(scope, scope.db, rule, limit)
-
-
 def decay(scope: WriteScope, rule: Decay, limit: int = 200) -> list[Fade]:
     """Return every candidate, also those with no score left to lose."""
     with scope.transaction() as tx:

@@ -21,7 +21,7 @@ from keepwell.storage.overview_rows import Node
 FACET_ENTRIES = 500
 MAX_NODES = 1_000
 MAX_EDGES = 5_000
-MAX_COMPARED_PAIRS = 10_000  # to infer edges
+MAX_COMPARED_PAIRS = 5_000  # to infer edges
 MAX_CHAIN_STEPS = 20  # in each direction
 
 
@@ -68,7 +68,7 @@ def graph(scope: ReadScope) -> Graph:
 def _rarest_tags(nodes: list[Node]) -> dict[str, list[int]]:
     """The entries under as many tags as can be compared quickly. A rare tag says the most about those that share it."""
     groups, key_of = defaultdict(list), cache(tag_key)
-    for node in sorted(nodes, reverse=True):
+    for node in sorted((node for node in nodes if len(node.tags) > 1), reverse=True):  # a pair needs two
         for tag in node.tags:
             groups[key_of(tag)].append(node.id)
     rarest = sorted(groups.items(), key=lambda group: len(group[1]))

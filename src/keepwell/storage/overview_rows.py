@@ -3,7 +3,7 @@
 from datetime import date
 from typing import NamedTuple
 
-from sqlalchemy import func, select, union
+from sqlalchemy import func, select
 
 from keepwell.domain.entries import Content
 from keepwell.domain.links import Edge
@@ -45,14 +45,17 @@ def tags_containing(db: ScopeReader, part: str, limit: int) -> list[str]:
 
 def nodes(db: ScopeReader, limit: int) -> list[Node]:
     """The newest of the linked entries, and then of the others."""
-    linked = union(*(select(end).where(in_scope(links)) for end in (links.c.from_id, links.c.to_id)))
+    ends = (
+        select(end).where(in_scope(links)).group_by(end).order_by(end.desc()) for end in links.c["from_id", "to_id"]
+    )
+    linked = sorted({id for each in ends for id in db.column(each.limit(limit))})[-limit:]
     start = func.substr(entries.c.text, 1, _LABEL_CHARACTERS)
     newest = (
         select(entries.c.id, start, entries.c.given_title, entries.c.key, entries.c.obsolete_since, entries.c.tags)
         .where(in_scope(entries), ACTIVE)
         .order_by(entries.c.id.desc())
     )
-    rows = [*db.all(newest.where(entries.c.id.in_(linked)).limit(limit))]
+    rows = [*db.all(newest.where(among(entries.c.id, "linked", linked)).limit(limit))]
     if len(rows) < limit:
         rows += db.all(newest.where(~among(entries.c.id, "ids", [row.id for row in rows])).limit(limit - len(rows)))
     return [

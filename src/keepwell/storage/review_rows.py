@@ -1,17 +1,19 @@
 """The current entries that may need a person's attention, found without loading the others."""
 
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, func, select, union_all
+from sqlalchemy import func, select, union_all
 
 from keepwell.storage.entry_rows import ACTIVE, LIVE
 from keepwell.storage.scoped import ScopeReader
-from keepwell.storage.sql import in_scope, later
+from keepwell.storage.sql import among, in_scope, later
 from keepwell.storage.tables import entries, links
 from keepwell.storage.tables.curation import resolutions
 
 _c = entries.c
+_TWIN = (_c.id, _c.kind, _c.digest)
 _CURRENT = (in_scope(entries), ACTIVE, _c.obsolete_since.is_(None))
 
 
@@ -21,21 +23,26 @@ class Twin(NamedTuple):
     digest: str
 
 
-def _twins(db: ScopeReader, value: ColumnElement[Any], limit: int, *among: ColumnElement[bool]) -> list[list[Twin]]:
-    shared = select(value).where(in_scope(entries), *among).group_by(value).having(func.count() > 1).correlate(None)
-    chosen = select(value, _c.id, _c.kind, _c.digest).where(*_CURRENT, *among, value.in_(shared))
-    rows = db.all(chosen.order_by(value, _c.kind, _c.id.desc()).limit(limit))
+def _grouped(rows: Iterable[Sequence[Any]]) -> list[list[Twin]]:
+    """Each row is what its group shares, and then a twin."""
     groups = ([Twin(*row[1:]) for row in group] for _, group in groupby(rows, lambda row: (row[0], row[2])))
     return [group for group in groups if len(group) > 1]
 
 
 def with_one_key(db: ScopeReader, limit: int) -> list[list[Twin]]:
     """Groups of one kind, each with its newest entry first. `limit` counts entries."""
-    return _twins(db, func.lower(func.trim(_c.key)), limit, _c.key.is_not(None))
+    key = func.lower(func.trim(_c.key)).label("folded")
+    sharers = func.count().over(partition_by=(key, _c.kind)).label("sharers")
+    keyed = select(key, *_TWIN, sharers).where(*_CURRENT, _c.key.is_not(None)).subquery().c
+    chosen = select(*keyed["folded", "id", "kind", "digest"]).where(keyed.sharers > 1)
+    return _grouped(db.all(chosen.order_by(keyed.folded, keyed.kind, keyed.id.desc()).limit(limit)))
 
 
 def with_one_text(db: ScopeReader, limit: int) -> list[list[Twin]]:
-    return _twins(db, _c.digest, limit)
+    # Apart, so that this reads only the index.
+    shared = db.column(select(_c.digest).where(in_scope(entries)).group_by(_c.digest).having(func.count() > 1))
+    chosen = select(_c.digest.label("shared"), *_TWIN).where(*_CURRENT, among(_c.digest, "digests", shared))
+    return _grouped(db.all(chosen.order_by(_c.digest, _c.kind, _c.id.desc()).limit(limit))) if shared else []
 
 
 def contradictions(db: ScopeReader, limit: int) -> list[tuple[int, int]]:

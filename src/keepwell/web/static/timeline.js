@@ -54,8 +54,8 @@ const otherTag = form.querySelector(".other-tag");
 const suggestTags = suggester(`${form.action}/tags/suggestions`, (tags) => otherTag.list.replaceChildren(...tags.map((tag) => new Option(tag))));
 
 // Half a tag would match nothing, so one counts only once it is entered, and then as a chip like the others.
-otherTag?.removeAttribute("name");
-otherTag?.addEventListener("change", () => {
+otherTag.removeAttribute("name");
+otherTag.addEventListener("change", () => {
   const tag = otherTag.value.trim();
   if (!tag) return;
   let box = [...form.querySelectorAll('[name="tag"]')].find(({ value }) => value.toLowerCase() === tag.toLowerCase());
