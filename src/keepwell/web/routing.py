@@ -4,7 +4,7 @@ A view takes the Visit, and then by name what it needs of the path. The type of 
 """
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Literal, TypeVar, get_type_hints
@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Match, Route
-from starlette.types import Scope
+from starlette.types import Receive, Scope, Send
 
 from keepwell import access
 from keepwell.access import Caller, OwnerScope, ReadScope, WriteScope
@@ -60,21 +60,29 @@ class Page:
     back: View | None = None  # shows the form again after a refusal, with what was typed
     max_body_bytes: int = MAX_FORM_BYTES
     max_files: int = 1
+    bulk: bool = False  # it reads or writes a whole scope
 
     def route(self) -> Route:
         if self.only is None:
-            return Route(self.path, self._handle, methods=[self.method], max_body_size=self.max_body_bytes)
-        route = _SharedRoute(self.path, self._handle, methods=[self.method])
+            return Route(self.path, self, methods=[self.method], max_body_size=self.max_body_bytes)
+        route = _SharedRoute(self.path, self, methods=[self.method])
         route.takes = self.only
         return route
 
-    async def _handle(self, request: Request) -> Response:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with AsyncExitStack() as held:  # until the answer has been sent, which for a stream is after the view
+            response = await self._handle(Request(scope, receive), held)
+            await response(scope, receive, send)
+
+    async def _handle(self, request: Request, held: AsyncExitStack) -> Response:
         visit = Visit(request)
         try:
             check_same_origin(request)
             visit.signed_in = caller = await run_in_threadpool(_signed_in, request)
             if caller is None and not self.public:
                 return _to_sign_in(visit)
+            if caller and self.bulk:  # before the form, so that an account has one large one in memory
+                await held.enter_async_context(turns_of(request).bulk(caller))
             async with request.form(max_files=self.max_files, max_part_size=MAX_FORM_BYTES) as sent:
                 visit.form = Fields(sent)
                 answer = partial(self._answer, visit)

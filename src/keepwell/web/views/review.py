@@ -9,7 +9,7 @@ from keepwell.web.routing import get, post
 from keepwell.web.visit import Visit
 
 REVIEW = "/scopes/{scope_id}/review"
-SHOWN = 10  # of each sort
+SHOWN = 5  # of each sort
 ARCHIVE_PAGE = 50
 
 

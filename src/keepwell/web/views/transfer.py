@@ -45,7 +45,13 @@ def _planned(scope: WriteScope, files: list[tuple[str, bytes]]) -> Import:
     return Import(scope, read_files(SourceFile(*file) for file in files))
 
 
-@post("/scopes/{scope_id}/import", back=transfer_page, max_body_bytes=MAX_BYTES + _FRAMING_BYTES, max_files=MAX_FILES)
+@post(
+    "/scopes/{scope_id}/import",
+    back=transfer_page,
+    max_body_bytes=MAX_BYTES + _FRAMING_BYTES,
+    max_files=MAX_FILES,
+    bulk=True,
+)
 def import_files(visit: Visit, scope: WriteScope) -> Response:
     """To transfer.js, lines of JSON: `done` and `total`, and last the report's `html`. To a plain form, the page."""
     files, dry_run = visit.form.files("files"), "dry_run" in visit.form
@@ -70,7 +76,7 @@ def import_files(visit: Visit, scope: WriteScope) -> Response:
     return visit.stream(in_turns(steps()))
 
 
-@get("/scopes/{scope_id}/export", gives="file", back=transfer_page)
+@get("/scopes/{scope_id}/export", gives="file", back=transfer_page, bulk=True)
 def export(visit: Visit, scope: ReadScope) -> Response:
     name = f"keepwell-{scope.id}-{scope.caller.today}"
     match visit.query["format"].lower():
