@@ -1,5 +1,6 @@
 """Running the application under uvicorn, and greeting its first owner."""
 
+import gc
 import json
 import logging
 import logging.config
@@ -37,7 +38,9 @@ def application() -> FastAPI:
     sys.setswitchinterval(0.001)
     if supervisor := multiprocessing.parent_process():
         threading.Thread(target=_stop_after, args=[supervisor], daemon=True).start()
-    return create_app(Runtime.open(local.read_settings()))
+    app = create_app(Runtime.open(local.read_settings()))
+    gc.freeze()  # what is loaded by now stays, and each full collection would pause every call to look through it
+    return app
 
 
 def _stop_after(supervisor: BaseProcess) -> None:
