@@ -18,7 +18,7 @@ from tests.support.servers import eventually, free_port
 
 
 @contextmanager
-def stranger(status=200, headers=()):
+def stranger(status=200, headers=(), body=b"<html>Hello</html>"):
     """A server that is not Keepwell, and the requests that reached it."""
     seen = []
 
@@ -29,7 +29,7 @@ def stranger(status=200, headers=()):
             for name, value in headers:
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(b"<html>Hello</html>")
+            self.wfile.write(body)
 
         do_POST = do_GET
 
@@ -90,6 +90,24 @@ def test_the_repository_chooses_among_connected_servers(unconnected, checkout, a
 
     checkout.write(".keepwell.toml", f'key = "{ana.key}"')
     assert "never a key" in unconnected("search").err
+
+
+def test_one_servers_key_is_not_offered_to_another(keepwell, ana, monkeypatch):
+    with stranger(body=b"{}") as (url, seen):
+        keepwell("connect", "claude")
+        keepwell("connect", "cursor", "--url", url)
+        monkeypatch.delenv("KEEPWELL_URL")
+        keepwell("connect", "cursor", "--url", url)
+    assert seen == ["/readyz?"] * 2
+    assert json.loads(saved_file().read_text())["keys"] == {ana.server.url: ana.key, url: None}
+
+
+@pytest.mark.parametrize(
+    ("length", "body", "message"), [(0, b"", "not Keepwell's"), (1, b"7", "not Keepwell's"), (9, b"{}", "cut off")]
+)
+def test_a_strange_or_broken_answer_is_named(unconnected, length, body, message):
+    with stranger(headers=[("Content-Length", length)], body=body) as (url, _):
+        assert message in unconnected("connect", "claude", "--url", url).err
 
 
 def test_a_redirect_is_not_followed(unconnected, monkeypatch):

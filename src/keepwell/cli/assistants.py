@@ -1,6 +1,5 @@
 """`keepwell connect`, `hook` and `mcp`."""
 
-import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +13,7 @@ from keepwell.client import assistants
 from keepwell.client.connection import Remote
 from keepwell.client.git import GitError, Repository
 from keepwell.client.relay import relay
-from keepwell.client.target import find_target, normal_key, normal_url, read_saved, remember
+from keepwell.client.target import find_target, key_for, normal_key, normal_url, read_saved, remember
 from keepwell.formats.assistant_settings import HttpServer, Server, StdioServer, snippet
 
 _STDIO = ("-P", "-m", "keepwell", "mcp")  # -P keeps the files of the open project off the import path
@@ -34,7 +33,7 @@ def connect(
     given = normal_key(key or "", "--key")
     if url:
         url = normal_url(url, "--url")
-        given = given or normal_key(os.environ.get("KEEPWELL_KEY", ""), "KEEPWELL_KEY") or read_saved().keys.get(url)
+        given = given or key_for(url, read_saved())
     else:
         target = find_target(Path.cwd())
         if target.ignored:

@@ -11,6 +11,7 @@ from urllib.parse import urlencode, urlsplit
 from keepwell.domain.errors import KeepwellError, UnavailableError
 
 TIMEOUT_SECONDS = 300
+_NOT_OURS = "The answer is not Keepwell's. Check the server's URL."
 
 
 class RefusedError(KeepwellError):
@@ -36,8 +37,10 @@ class Connection(ABC):
         """The answer's body, line by line."""
 
     def call(self, method: str, path: str, /, **arguments: Any) -> Any:
-        (answer,) = self.stream(method, path, **arguments)
-        return answer
+        answers = list(self.stream(method, path, **arguments))
+        if len(answers) != 1:
+            raise UnavailableError(_NOT_OURS)
+        return answers[0]
 
     def stream(self, method: str, path: str, /, **arguments: Any) -> Iterator[Any]:
         given = {name: value for name, value in arguments.items() if value is not None}
@@ -45,7 +48,9 @@ class Connection(ABC):
             try:
                 item = json.loads(line)
             except ValueError:
-                raise UnavailableError("The answer is not Keepwell's. Check the server's URL.") from None
+                item = None
+            if not isinstance(item, dict):
+                raise UnavailableError(_NOT_OURS)
             if "error" in item:
                 raise KeepwellError(item["error"]["message"])
             yield item
@@ -78,6 +83,8 @@ class Remote(Connection):
                 if answer.status >= 300:
                     raise RefusedError(self._reason(answer), answer.status)
                 yield from answer
+                if answer.length:  # reading by lines takes a broken connection for the end
+                    raise UnavailableError(f"The answer from {self.url} was cut off. Try again.")
         except (OSError, http.client.HTTPException) as error:
             raise UnavailableError(f"{self.url} cannot be reached: {error}. Is the server running?") from error
 

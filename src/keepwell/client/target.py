@@ -103,12 +103,25 @@ def remember(url: str, key: str | None) -> None:
     replace_file(saved_file(), json.dumps(saved._asdict(), indent=2) + "\n")
 
 
+def _url_in_environment() -> str | None:
+    given = os.environ.get("KEEPWELL_URL", "").strip()
+    return normal_url(given, "KEEPWELL_URL") if given else None
+
+
+def key_for(url: str, saved: Saved) -> str | None:
+    """The key for a server that the user has named. KEEPWELL_KEY is not, if it is known to be another server's."""
+    key = normal_key(os.environ.get("KEEPWELL_KEY", ""), "KEEPWELL_KEY")
+    named = _url_in_environment()
+    is_anothers = named != url if named else key in saved.keys.values()
+    return key if key and not is_anothers else saved.keys.get(url)
+
+
 def find_target(folder: Path) -> Target:
     project, saved = project_of(folder), read_saved()
-    if given := os.environ.get("KEEPWELL_URL", "").strip():
-        url = normal_url(given, "KEEPWELL_URL")
-        key = normal_key(os.environ.get("KEEPWELL_KEY", ""), "KEEPWELL_KEY") or saved.keys.get(url)
-        return Target(url, key, project.scope if project.server in (None, url) else None, "KEEPWELL_URL")
+    if url := _url_in_environment():
+        return Target(
+            url, key_for(url, saved), project.scope if project.server in (None, url) else None, "KEEPWELL_URL"
+        )
     if project.server in saved.keys:
         return Target(project.server, saved.keys[project.server], project.scope, str(project.file))
     if project.server:
