@@ -125,3 +125,43 @@ def test_a_shallow_clone_is_named(keepwell, shop, ana, monkeypatch):
     for done, code in ((keepwell("check"), 2), (keepwell("why", "src/shop.py"), 1)):
         assert done.code == code
         assert "git fetch --unshallow" in done.err
+
+
+def test_a_place_may_be_the_root_or_copied_from_a_forge_or_a_compiler(keepwell, shop):
+    pay, ship = keepwell.add("Pay", "--file", "src/shop.py#L1-L4"), keepwell.add("Ship", "--issue", "SHOP-7")
+    assert set(ids(keepwell.json("why", "."))) == {pay, ship}
+    assert ids(keepwell.json("why", "src/shop.py:2:17")) == [pay]
+    assert "a file or a folder" in keepwell("add", "All", "--file", ".").err
+
+
+def test_entries_stay_with_a_repository_that_takes_another_name(keepwell, shop, ana):
+    anchored, by_commit = keepwell.add("Pay", "--file", "src/shop.py:1-4"), keepwell.add("Why", "--commit", shop.first)
+    other = ana.save("Other", refs=[{"type": "file", "value": "src/shop.py", "repo": "florist", "at": "abcdef012345"}])
+    shop.git("remote", "add", "origin", "git@example.com:team/ovens.git")
+    assert set(ids(keepwell.json("why", "src/shop.py:2"))) == {anchored, by_commit}
+
+    shop.commit("Wait longer", {"src/shop.py": function("pay").replace("30", "45")})
+    report = keepwell.json("check", code=1)
+    assert (report["stale"][0]["id"], report["checked"], report["left_out"]) == (anchored, 1, 1)
+    assert "another repository" in keepwell("check", "--confirm", other).err
+
+
+def test_code_on_another_branch_is_checked_once_it_arrives(keepwell, shop):
+    shop.git("switch", "-c", "topic")
+    shop.commit("Refund", {"src/refund.py": function("refund")})
+    entry = keepwell.add("Refund", "--file", "src/refund.py:1-4")
+    shop.git("switch", "main")
+    shop.commit("Other work", {"README.md": "Hello"})
+    assert keepwell.json("check", "--mark")["left_out"] == 1
+
+    shop.commit("Refund, squashed", {"src/refund.py": function("refund")})
+    assert keepwell.json("check")["checked"] == 1
+    shop.git("revert", "--no-edit", "HEAD")
+    assert stale_ids(keepwell) == [entry]
+
+
+def test_confirming_gives_a_commit_to_a_reference_without_one(keepwell, shop, ana):
+    entry = ana.save("Pay", refs=[{"type": "file", "value": "src/shop.py:1-4"}])
+    assert "1 left out" in keepwell("check").out
+    assert keepwell.json("check", "--confirm", entry)["checked"] == 1
+    assert ana.get(entry)["refs"][0]["at"] == shop.second

@@ -24,6 +24,12 @@ def test_the_origin_gives_the_name(checkout: Checkout) -> None:
     assert checkout.repository.name() == "ovens"
 
 
+def test_a_linked_working_tree_has_the_name_of_its_checkout(checkout: Checkout) -> None:
+    checkout.commit()
+    checkout.git("worktree", "add", "../topic")
+    assert Repository.find(checkout.root.parent / "topic").name() == "bakery"
+
+
 def test_a_branch_changed_its_own_files_and_not_the_trunks(checkout: Checkout) -> None:
     checkout.commit(files={"same": "1", "edited": "1"})
     checkout.git("branch", "topic")

@@ -78,7 +78,9 @@ def _confirm(server: Session, checkout: Checkout, ids: Sequence[int]) -> None:
     for entry_id in ids:
         if entry_id not in entries:
             raise NotFoundError(f"{server.scope_name} has no entry {entry_id} with a file reference.")
-        files, committed = checkout.files_now(entries[entry_id], checkout.check_or_assume(entries[entry_id]))
+        if not (findings := checkout.check_or_assume(entries[entry_id])):
+            raise InvalidError(f"The code of entry {entry_id} is in another repository. Confirm it there.")
+        files, committed = checkout.files_now(entries[entry_id], findings)
         if not committed:
             raise InvalidError(f"The code of entry {entry_id} has uncommitted changes. Commit them, and confirm again.")
         server.call("POST", "/api/keepwell/confirm", entry_id=entry_id, files=files)
@@ -94,7 +96,7 @@ def _check_all(server: Session, checkout: Checkout, mark: bool) -> list[tuple[Su
             reason = shortened("; ".join(map(_what_happened, stale)), 2_000)
             files, _ = checkout.files_now(entry, findings)
             server.call("POST", "/api/keepwell/stale", entry_id=entry["id"], reason=reason, files=files)
-    return [(entry, findings) for entry, findings in checked if findings]
+    return checked
 
 
 def check(
@@ -121,18 +123,27 @@ def check(
         for finding in findings
         if finding.problem
     ]
+    watched = sum(any(each.drift or each.problem for each in findings) for _, findings in checked)
+    unwatched = len(checked) - watched
     if as_json:
         listed = [{**entry, "changes": list(map(_change, findings))} for entry, findings in stale]
-        say_json({"checked": len(checked), "stale": listed, "problems": problems})
+        say_json({"checked": watched, "left_out": unwatched, "stale": listed, "problems": problems})
     else:
         for entry, findings in stale:
             _say_stale(entry, findings)
         for problem in problems:
             warn(f"#{problem['id']} {problem['ref']} was not checked. {problem['problem']}")
         say(
-            f"{counted(len(checked), 'anchored entry', 'anchored entries')}, {len(stale):,} stale",
+            f"{counted(watched, 'anchored entry', 'anchored entries')}, {len(stale):,} stale",
             " and marked." if mark and stale else ".",
         )
+        if unwatched:
+            say(
+                (
+                    f"{unwatched:,} left out: with no commit, or anchored on another branch or in another repository.",
+                    "dim",
+                )
+            )
         if stale:
             say(("If one still holds: keepwell check --confirm ID. If not: keepwell add TEXT --replaces ID", "dim"))
     raise typer.Exit(STALE if stale else UNCHECKED if problems else 0)

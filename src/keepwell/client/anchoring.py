@@ -1,8 +1,10 @@
 """File references against a checkout: making them, finding them on some code, and checking them."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +20,15 @@ from keepwell.domain.refs import Ref
 Summary = Mapping[str, Any]
 """An entry, as the server lists it."""
 
+_ROOT = Anchor(".")
+_AS_COPIED = re.compile(r"(?:#L|:)(\d+(?:-L?\d+)?)(?::\d+)?:?$")  # a forge's #L3-L5, a compiler's :3:7
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """What became of one file reference. With no drift, it could not be checked, and `problem` says why."""
+    """What became of one file reference. With no drift, it was not checked: `problem` says why, or else its
+    code is still to reach this branch.
+    """
 
     ref: Ref
     drift: Drift | None = None
@@ -45,18 +52,20 @@ class Checkout:
         self.repository = Repository.find(folder)
         self.name = self.repository.name()
         self._tracker = Tracker(self.repository)
+        self._has = cache(self.repository.has)
 
     def anchor(self, typed: str) -> Anchor:
         """`PATH[:LINES]` from the current folder or, if there is no such file, from the repository's root."""
-        path, lines = split_lines_off(typed.replace("\\", "/"))
+        path, lines = split_lines_off(_AS_COPIED.sub(r":\1", typed.replace("\\", "/")))
         here, from_root = Path(path).expanduser(), self.repository.root / path
-        return Anchor.parse(
-            self.repository.relative(from_root if from_root.exists() and not here.exists() else here) + lines
-        )
+        place = self.repository.relative(from_root if from_root.exists() and not here.exists() else here) + lines
+        return _ROOT if place == _ROOT.path else Anchor.parse(place)
 
     def pinned(self, anchor: Anchor) -> Ref:
         """A reference to code as the working tree has it. It has no commit if that code is not committed yet."""
         repository = self.repository
+        if anchor == _ROOT:
+            raise InvalidError("Every commit changes the whole repository. Anchor the entry to a file or a folder.")
         if not (repository.root / anchor.path).exists():
             raise NotFoundError(f"{anchor.path} does not exist.")
         now = working_lines(repository, anchor.path) or []
@@ -74,11 +83,11 @@ class Checkout:
         return Ref("file", str(anchor), self.name)
 
     def refs(self, entry: Summary) -> list[Ref]:
-        """The entry's file references that may be about this repository."""
-        return [ref for ref in _files(entry) if ref.is_in(self.name)]
+        """The entry's file references that may be about this repository. A commit tells it under any name."""
+        return [ref for ref in _files(entry) if ref.is_in(self.name) or (ref.at and self._has(ref.at))]
 
     def lying_on(self, entry: Summary, anchor: Anchor, history: History) -> list[Ref]:
-        return [ref for ref in self.refs(entry) if self._lies_on(ref, anchor, history)]
+        return [ref for ref in self.refs(entry) if anchor == _ROOT or self._lies_on(ref, anchor, history)]
 
     def _lies_on(self, ref: Ref, anchor: Anchor, history: History) -> bool:
         written = Anchor.parse(ref.value)
@@ -97,16 +106,18 @@ class Checkout:
         for ref in self.refs(entry):
             try:
                 if ref.at:
-                    findings.append(Finding(ref, self._tracker.drift(Anchor.parse(ref.value), ref.at)))
+                    drift = self._tracker.drift(anchor := Anchor.parse(ref.value), ref.at)
+                    awaited = drift.stale and self.repository.is_yet_to_get(ref.at, anchor.path)
+                    findings.append(Finding(ref, None if awaited else drift))
             except GitError as error:
                 findings.append(Finding(ref, problem=str(error)))
         return findings
 
     def check_or_assume(self, entry: Summary) -> list[Finding]:
-        """As `check`, but code whose commit is lost is taken to be where the reference says."""
+        """As `check`, but code whose commit is lost, or was never given, is taken to be where the reference says."""
         return [
             finding if finding.drift else Finding(finding.ref, Drift("changed", Anchor.parse(finding.ref.value)))
-            for finding in self.check(entry)
+            for finding in self.check(entry) or map(Finding, self.refs(entry))
         ]
 
     def files_now(self, entry: Summary, findings: Sequence[Finding]) -> tuple[list[dict[str, Any]], bool]:

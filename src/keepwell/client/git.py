@@ -90,13 +90,28 @@ class Repository:
             return found
         raise ShallowCloneError(f"the commit {revision!r}") if self.is_shallow() else UnknownCommitError(revision)
 
+    def has(self, commit: str) -> bool:
+        return self._lookup(commit) is not None
+
+    def is_yet_to_get(self, commit: str, path: str) -> bool:
+        """Whether the commit is not in this branch, and nothing here has touched the path since they parted.
+
+        A squash or a rebase also leaves a commit out of the branch, but touches the path.
+        """
+        commit, head = self.commit(commit), self.head()
+        base = head and self._common_ancestor(head, commit)
+        if not base or base == commit:
+            return False
+        committed = self.run("rev-list", "-1", f"{base}..{head}", "--", path)
+        return not (committed or self.run("status", "--porcelain", "--untracked-files=all", "--", path))
+
     def is_shallow(self) -> bool:
         return self.text("rev-parse", "--is-shallow-repository") == "true"
 
     def name(self) -> str:
         """The name that the origin has for it, which every clone shares, or else the folder's."""
         url = self.run("config", "--get", "remote.origin.url", succeeds_with=(0, 1)).decode(errors="replace")
-        return re.split(r"[/:\\]", url.strip().rstrip("/"))[-1].removesuffix(".git") or self.root.name
+        return re.split(r"[/:\\]", url.strip().rstrip("/"))[-1].removesuffix(".git") or self._main_folder().name
 
     def relative(self, path: Path) -> str:
         """A path as the user typed it, from the repository's root."""
@@ -121,7 +136,15 @@ class Repository:
         trunk = next(filter(None, trunks), None)
         if head is None or trunk in (None, head):
             return head
-        return self.run("merge-base", head, str(trunk), succeeds_with=(0, 1)).decode().strip() or head
+        return self._common_ancestor(head, str(trunk)) or head
+
+    def _common_ancestor(self, one: str, other: str) -> str:
+        return self.run("merge-base", one, other, succeeds_with=(0, 1)).decode().strip()
+
+    def _main_folder(self) -> Path:
+        """The root, or for a linked working tree that of the checkout which it was made from."""
+        shared = (self.root / os.fsdecode(self.run("rev-parse", "--git-common-dir")).removesuffix("\n")).resolve()
+        return shared.parent if shared.name == ".git" else self.root
 
     def _lookup(self, revision: str) -> str | None:
         if not re.fullmatch(r"\w[\w./~^-]*", revision):

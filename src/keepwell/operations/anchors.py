@@ -91,8 +91,8 @@ def _referring(scope: ReadScope, trail: Trail) -> dict[int, Lead]:
 
     def on_trail(ref: Ref) -> bool:
         if ref.type == "commit":
-            return ref.is_in(trail.repo) and commits.get(ref.key[:SHORTEST_HASH], "").startswith(ref.key)
-        # A key such as SHOP-12 means the same in every repository; a bare number does not.
+            return commits.get(ref.key[:SHORTEST_HASH], "").startswith(ref.key)
+        # Like a hash, a key such as SHOP-12 means the same in every repository; a bare number does not.
         return ref.type in _TICKETS and ref.key in tickets and (ref.is_in(trail.repo) or not ref.key.isdigit())
 
     direct = entry_rows.by_ids(scope.db, trail.anchored)
