@@ -164,6 +164,12 @@ def test_a_prefix_that_the_whole_set_shares_is_dropped() -> None:
         "Date: 2024-03-14",
         "- **Date:** March 14th, 2024 (revised in May)",
         "DATE: 14/03/2024",
+        "Date: 14 March 2024 (revised 2025-01-31)",
+        "Date: 14/03/2024, revised 2025-01-31",
+        "Date: 09:30 2024-03-14, revised 31 May 2025",
+        "Status: Accepted (2024-03-14)",
+        "Estado: aceptada el 14 de marzo de 2024",
+        "## Status\n\n- 2024-03-14: accepted\n- 2025-01-31: deprecated",
         "Date: 3/14/2024",
         "Datum: 14. März 2024",
         "Fecha: 14 de marzo de 2024",
@@ -184,6 +190,12 @@ def test_an_unclear_date_is_reported_and_not_guessed(written: str, cause: str) -
     reading = read({"adr/0001-gas.md": f"---\nstatus: accepted\n---\n# Gas\n\nDate: {written}\n"})
     assert [record.date for record in reading.records] == [None]
     assert [(problem.place, cause in problem.message) for problem in reading.problems] == [("line 6", True)]
+
+
+@pytest.mark.parametrize("status", ["Deprecated on 2025-01-31", "Accepted, then deprecated on 2025-01-31"])
+def test_the_day_that_a_record_ended_is_not_its_date(status: str) -> None:
+    found = only("adr/0001-gas.md", record("Gas", status))
+    assert (found.date, found.obsolete) == (None, True)
 
 
 def test_templates_and_indexes_are_not_records() -> None:

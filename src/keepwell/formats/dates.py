@@ -18,6 +18,9 @@ _LONGEST = 80
 def read_date(written: str) -> date:
     """The calendar day as written, whatever time zone follows it. Raises InvalidError rather than guess."""
     text = unicodedata.normalize("NFKC", written[:_LONGEST]).strip()
+    # A remark may hold a second date: "3 May 2024 (revised 2025-01-31)".
+    if (year := _YEAR.search(text)) and _YEAR.search(text, year.end()) and re.search(r"\d", text[: year.start()]):
+        text = text if _YEAR_FIRST.match(text, year.start()) else text[: year.end()]
     try:
         if found := _YEAR_FIRST.search(text) or _COMPACT.match(text):
             return date(*map(int, found.groups()))

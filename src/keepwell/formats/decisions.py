@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 
+from keepwell.domain.errors import InvalidError
 from keepwell.formats import vocabulary as words
-from keepwell.formats.dates import date_in_name
+from keepwell.formats.dates import date_in_name, read_date
 from keepwell.formats.drafts import Draft
 from keepwell.formats.markdown import Block, Document, without_links
 from keepwell.formats.statements import Statement, opens_with_mention, says_obsolete, says_partly, statements
@@ -19,6 +22,9 @@ _STATUS, _DATE, _LAST_CHANGE, _TAGS = (
     for name in (words.STATUS, words.DATE, words.LAST_CHANGE, words.TAGS)
 )
 _DECISION, _CONTEXT, _LINKS = (compile_words(_LEAD + name) for name in (words.DECISION, words.CONTEXT, words.LINKS))
+_STATUS_WITH_DATE = compile_words(
+    rf"\W*+{words.ACCEPTED}\W*+(?:{words.ON}\s)?(\w{{0,9}}\W?\d.{{5,30}})|(.{{6,40}}?)\W+{words.ACCEPTED}\W*"
+)
 _SECTION = compile_words(rf"{_LEAD}(?:{words.DECISION}|{words.CONTEXT}|{words.STATUS})\W*")
 _FOLDER = compile_words(words.DECISIONS_FOLDER)
 _NUMBERED = compile_words(r"(?:[a-z]{2,10}[-_ ]?)??(\d{1,8})(?:$|[-_ .])")
@@ -131,10 +137,18 @@ class Decision:
         draft.tags += [tag for passage in self._labelled(_TAGS)[:1] for tag in tags_of(passage.text)]
         # "Data" is a date in some languages and a subject in English, so only a value that is short and dated counts.
         dates = [*self._labelled(_DATE), *self._labelled(_LAST_CHANGE)]
-        dated = [date for date in dates if re.search(r"\d{4}|\d[-/.]\d+[-/.]\d|\d\d?\W\w+\W\d\d", date.text[:40])]
+        dated = [each for each in dates if re.search(r"\d{4}|\d[-/.]\d+[-/.]\d|\d\d?\W\w+\W\d\d", each.text[:40])]
         if dated:
             draft.set_date(dated[0].text, self.document.place(dated[0].block))
-        draft.date = draft.date or date_in_name(self.name)
+        draft.date = draft.date or date_in_name(self.name) or (None if dated else self._accepted_on())
+
+    def _accepted_on(self) -> date | None:
+        """The day in a status such as "Accepted (2024-03-14)". That of a later change is not the record's."""
+        opening = self.status[0].text.partition("\n")[0] if self.status else ""
+        found = None if says_obsolete(opening) else _STATUS_WITH_DATE.fullmatch(opening)
+        with suppress(InvalidError):
+            return read_date(found[1] or found[2]) if found else None
+        return None
 
     def statements(self) -> Iterator[tuple[Statement, str]]:
         """What the record says about others, each with its place."""

@@ -48,6 +48,10 @@ TEMPLATE = _any(
     "template plantilla modelo modèle gabarit modello vorlage sjabloon szablon шаблон テンプレート 模板 템플릿"
 )
 
+ACCEPTED = _any("""
+    accepted approved adopted decided proposed aceptad[oa] aprobad[oa] aceit[oa] aprovad[oa] acceptée? approuvée?
+    adoptée? accettat[oa] approvat[oa] akzeptiert angenommen beschlossen geaccepteerd aanvaard принят[ао]?""")
+ON = _any("on el em le il am op")
 REPLACED = _any("""
     super[sc]ee?ded replaced obsoleted overridden reemplazad[oa]s? sub?stituíd[oa]s? superad[oa]s? suplantad[oa]s?
     remplacée?s? supplantée?s? sostituit[oaie] superat[oaie] rimpiazzat[oa] ersetzt abgelöst überholt vervangen
@@ -94,7 +98,7 @@ NOTHING = _any("none n/?a nil null nothing tbd ningun[oa] nenhuma? aucune? nessu
 # Words that may stand around a statement about a record without changing what it says.
 FILLER = _any("""
     note nb update warning important info caution tip edit this that the a an it its is was has have been now
-    hereby later fully completely entirely therefore also and previous earlier old original new made described
+    hereby later then fully completely entirely therefore also and previous earlier old original new made described
     recorded in of from see record document proposal one accepted nota est[ae] el la lo los las al ha sido fue
     es está queda y anterior en de registro documento ess[ae] o foi e pel[oa] no na remarque cet(?:te)? ce le l
     été est et précédente elle il quest[oa] è stat[oa] precedente hinweis diese[rs]? die den das der wurde wird
