@@ -153,6 +153,12 @@ def test_markdown_is_a_folder_that_reads_back(keepwell, full, tmp_path):
     assert (old["event_date"], old["replaced_by"], new["tags"]) == ("2025-01-01", new["id"], ["infra", "two words"])
     assert sum(entry["obsolete"] for entry in entries.values()) == 2
 
+    back = keepwell.json("import", folder)
+    assert (back["added"], sum("Edit the entry" in each["reason"] for each in back["skipped"])) == (0, 4)
+    full.call("update_entry", entry_id=ids(full.search(filter=["Queue"]))[0], entry_text="# Broker\n\nRenamed.")
+    keepwell("export", later := tmp_path / "later")
+    assert keepwell.json("import", later, "--scope", copy)["added"] == 0
+
 
 def test_memoryvaults_export_is_imported_by_the_same_command(keepwell, ana, luis, tmp_path):
     vault = luis.mcp_with(luis.key)

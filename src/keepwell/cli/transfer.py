@@ -62,7 +62,7 @@ def _summed(reading: Reading, reports: Sequence[Mapping[str, Any]]) -> dict[str,
             *(problem for report in reports for problem in report["problems"]),
         ],
         "language": next(filter(None, (report["language"] for report in reports)), None),
-        "skipped": list(map(asdict, reading.skipped)),
+        "skipped": [*map(asdict, reading.skipped), *(each for report in reports for each in report["skipped"])],
     }
 
 

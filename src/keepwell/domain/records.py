@@ -8,6 +8,7 @@ MAX_RECORDS = 100_000
 MAX_TEXT = 5_000
 MAX_TAG_LENGTH = 100
 MAX_TAGS = 64
+EXPORTED = "keepwell"  # opens the origin of a file from a Markdown export, and the entry's id follows
 
 RecordKind = Literal["note", "fact", "journal"]
 LinkType = Literal["replaces", "refines", "continues", "relates_to", "caused_by", "implements"]

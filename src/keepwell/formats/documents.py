@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 
-from keepwell.domain.records import Skipped
+from keepwell.domain.records import EXPORTED, Skipped
 from keepwell.formats import notes
 from keepwell.formats.catalog import Catalog, set_folder
 from keepwell.formats.decisions import Decision, drop_shared_prefix
 from keepwell.formats.drafts import Draft, Edge, Findings, make_origin
 from keepwell.formats.markdown import Document
+from keepwell.formats.markdown_folder import ID_FIELD
 from keepwell.formats.values import tags_of
 
 # Front matter that a record holds in another form, or that only steers a tool. The rest stays in the text.
 _NOT_TEXT = {
     *("title", "tags", "tag", "type", "date", "created", "modified", "updated", "permalink", "id", "slug"),
     *("layout", "parent", "nav_order", "weight", "sidebar_position", "sidebar_label", "cssclasses", "alwaysapply"),
+    ID_FIELD,
 }
 
 
@@ -25,11 +27,15 @@ def read_documents(documents: list[Document], findings: Findings, skipped: list[
     decisions: dict[Draft, Decision] = {}
     for view in views:
         document = view.document
-        among_decisions = (document.folder if view.is_index else set_folder(document)) in decision_folders
+        exported = document.field(ID_FIELD)
+        folder = document.folder if view.is_index else set_folder(document)
+        among_decisions = folder in decision_folders and not exported
         if among_decisions and (view.is_index or view.is_template):
             skipped.append(Skipped(document.path, "An index or a template, not a decision record."))
             continue
-        draft = Draft(make_origin("file", document.path), document.path)
+        draft = Draft(
+            make_origin(EXPORTED, exported) if exported else make_origin("file", document.path), document.path
+        )
         draft.tags = tags_of(document.field("tags", "tag"))
         if notes.is_instructions(document):
             notes.describe_instructions(document, draft)

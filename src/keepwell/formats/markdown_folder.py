@@ -11,6 +11,7 @@ import yaml
 from keepwell.domain.archives import Archive, ArchivedEntry, Files
 from keepwell.domain.text import fold, heading
 
+ID_FIELD = "keepwell_id"
 _SLUG_LENGTH = 50
 
 
@@ -47,7 +48,7 @@ def write_folder(archive: Archive, files: Files, obsolete: Collection[str]) -> I
 def _document(entry: ArchivedEntry, extra: Mapping[str, Any]) -> str:
     now = entry.versions[-1]
     fields = {
-        "id": entry.uid,
+        ID_FIELD: entry.uid,
         "title": now.given_title or heading(now.text),
         "date": now.event_date,
         "tags": list(now.tags),

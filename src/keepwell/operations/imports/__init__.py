@@ -32,7 +32,7 @@ class Import:
 
     @property
     def report(self) -> Report:
-        report = Report(problems=list(self._problems), skipped=self._skipped)
+        report = Report(problems=list(self._problems), skipped=list(self._skipped))
         for job in self._jobs:
             report.include(job.report)
         return report

@@ -10,7 +10,7 @@ from keepwell.access import WriteScope
 from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError, KeepwellError, TooLargeError
 from keepwell.domain.links import RELATES_TO, REPLACES, Edge, Link
-from keepwell.domain.records import MAX_RECORDS, Problem, Record, RecordLink, whole_of
+from keepwell.domain.records import EXPORTED, MAX_RECORDS, Problem, Record, RecordLink, Skipped, whole_of
 from keepwell.domain.refs import Ref, with_ref
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import checked, digest, heading, shortened
@@ -46,7 +46,7 @@ class RecordImport:
         self._scope = scope
         self.report = Report()
         known = origin_rows.by_origin(scope.db)
-        wanted = self._readable(records, known)
+        wanted = self._readable(self._from_elsewhere(records), known)
         self._records = {write.record.origin: write.record for write in wanted}
         self._writes = [write for write in wanted if not _is_settled(write)]
         kept = {write.earlier.id: write.record.origin for write in wanted if write.earlier}
@@ -69,6 +69,18 @@ class RecordImport:
         for start in range(0, len(self._new_links), _LINKS_AT_ONCE):
             self._link(pairs := self._new_links[start : start + _LINKS_AT_ONCE])
             yield Progress(done := done + len(pairs), total)
+
+    def _from_elsewhere(self, records: Sequence[Record]) -> list[Record]:
+        """Without the scope's own Markdown export, which says less than the entries that it was made from."""
+        origins = (whole_of(record.origin).partition(":") for record in records)
+        uids = [uid for source, _, uid in origins if source == EXPORTED and uid.isprintable()]
+        own = {f"{EXPORTED}:{uid}": entry.id for uid, entry in entry_rows.by_uids(self._scope.db, uids).items()}
+        self.report.skipped += [
+            Skipped(_file_of(record), f"An export of entry {own[record.origin]} of this scope. Edit the entry itself.")
+            for record in records
+            if record.origin in own
+        ]
+        return [record for record in records if whole_of(record.origin) not in own]
 
     def _readable(self, records: Sequence[Record], known: Mapping[str, Imported]) -> list[_Write]:
         origins = {record.origin for record in records}

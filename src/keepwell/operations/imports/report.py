@@ -40,6 +40,7 @@ class Report:
         self.links_added += other.links_added
         self.links_removed += other.links_removed
         self.problems += other.problems
+        self.skipped += other.skipped
         self.language = self.language or other.language
 
 
