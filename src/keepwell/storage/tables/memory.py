@@ -39,9 +39,9 @@ def _content() -> list[Column[Any]]:
     ]
 
 
-def _where_set(*columns: str) -> Index:
-    """An index of only the rows whose last column is set, which costs the usual save nothing."""
-    condition = text(f"{columns[-1]} IS NOT NULL")
+def _where_set(*columns: str, given: str | None = None) -> Index:
+    """An index of only the rows that have `given`, or else the last column, which costs the usual save nothing."""
+    condition = text(f"{given or columns[-1]} IS NOT NULL")
     return Index(None, *columns, sqlite_where=condition, postgresql_where=condition)
 
 
@@ -86,6 +86,8 @@ entries = numbered(
     _where_set("trashed_at"),
     _where_set("scope_id", "origin"),
     _where_set("scope_id", "marked_replaced_by"),
+    _where_set("scope_id", "obsolete_since", given="stale"),
+    _where_set("scope_id", "obsolete_since", "kind", given="key"),
 )
 
 # The versions before the current one, which is the entry itself.

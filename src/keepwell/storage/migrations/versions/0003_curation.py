@@ -166,6 +166,18 @@ def upgrade() -> None:
             sqlite_where=sa.text("key IS NOT NULL"),
             postgresql_using="hash",
         )
+        batch_op.create_index(
+            batch_op.f("ix_entries_scope_id_obsolete_since"),
+            ["scope_id", "obsolete_since"],
+            sqlite_where=sa.text("stale IS NOT NULL"),
+            postgresql_where=sa.text("stale IS NOT NULL"),
+        )
+        batch_op.create_index(
+            batch_op.f("ix_entries_scope_id_obsolete_since_kind"),
+            ["scope_id", "obsolete_since", "kind"],
+            sqlite_where=sa.text("key IS NOT NULL"),
+            postgresql_where=sa.text("key IS NOT NULL"),
+        )
 
     with op.batch_alter_table("events", schema=None) as batch_op:
         batch_op.create_index(
