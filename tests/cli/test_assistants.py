@@ -52,10 +52,14 @@ def test_connecting_sets_up_the_assistant_the_commands_and_the_hooks(unconnected
 
     settings = json.loads((home / ".claude.json").read_text())
     assert (settings["theme"], settings["mcpServers"]["keepwell"]["url"]) == ("dark", f"{ana.server.url}/mcp")
-    assert saved_file().stat().st_mode & 0o777 == 0o600
+    assert {file.stat().st_mode & 0o777 for file in (saved_file(), home / ".claude.json")} == {0o600}
     assert ids(unconnected.json("search")) == [entry]
     assert "Tuesdays" in hook(process, "session-start")
     assert "Connected: claude" in unconnected("doctor").out
+
+
+def test_connecting_to_a_data_folder_that_was_moved_says_so(unconnected):
+    assert "Set KEEPWELL_DATA_DIR where the assistant runs" in unconnected("connect", "cursor").err
 
 
 def test_a_wrong_key_and_print_write_nothing(unconnected, ana, home):

@@ -1,5 +1,6 @@
 """`keepwell connect`, `hook` and `mcp`."""
 
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from keepwell.client.target import find_target, key_for, normal_key, normal_url,
 from keepwell.formats.assistant_settings import HttpServer, Server, StdioServer, snippet
 
 _STDIO = ("-P", "-m", "keepwell", "mcp")  # -P keeps the files of the open project off the import path
+_STORE_VARIABLES = ("KEEPWELL_DATA_DIR", "KEEPWELL_DATABASE_URL")
 
 Assistant = Literal["claude", "cursor", "vscode", "codex", "gemini"]
 
@@ -60,6 +62,8 @@ def connect(
     )
     if done.key_from_environment:
         warn("That file is in a repository, so the key is not in it. Set KEEPWELL_KEY where the assistant runs.")
+    if not url and (moved := [name for name in _STORE_VARIABLES if os.environ.get(name)]):
+        warn(f"Set {' and '.join(moved)} where the assistant runs too, or it will use another memory than this one.")
     if url and not given:
         warn("The assistant will ask you to sign in. Commands and hooks need a key: connect again with --key.")
 

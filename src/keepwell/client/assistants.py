@@ -56,15 +56,16 @@ def connect(name: str, server: Server, project: Path) -> Connected:
     # Settings are often a link into a repository of dotfiles.
     target = Path(os.path.realpath(path))
     hide_key = assistant.in_project or any((folder / ".git").exists() for folder in target.parents)
+    has_key = isinstance(server, HttpServer) and bool(server.key)
     try:
         before = target.read_bytes().decode("utf-8-sig") if target.exists() else ""
         after = with_server(before, assistant, entry_for(assistant, server, hide_key=hide_key))
         if after != before:
-            replace_file(target, after)
+            replace_file(target, after, secret=has_key and not hide_key)
     except (OSError, ValueError, TOMLKitError) as error:
         reason = str(error)
         if isinstance(error, json.JSONDecodeError):
             reason = f"line {error.lineno} is not plain JSON (comments and trailing commas could not be kept)"
         message = f"{path} was left as it is: {reason}. Add this to it by hand:\n\n{snippet(name, server)}"
         raise SettingsError(message) from error
-    return Connected(path, after != before, hide_key and isinstance(server, HttpServer) and bool(server.key))
+    return Connected(path, after != before, has_key and hide_key)

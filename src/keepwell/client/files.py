@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 
-def replace_file(file: Path, text: str) -> None:
-    """A program that is running never sees half a file. A new file is private to the user."""
+def replace_file(file: Path, text: str, *, secret: bool) -> None:
+    """A program that is running never sees half a file. One that is new, or secret, is private to the user."""
     file.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
     draft = Path(name)
@@ -17,7 +17,7 @@ def replace_file(file: Path, text: str) -> None:
             stream.write(text.encode(errors="backslashreplace"))
             stream.flush()
             os.fsync(descriptor)
-        if file.exists():
+        if file.exists() and not secret:
             shutil.copymode(file, draft)
         draft.replace(file)
     finally:

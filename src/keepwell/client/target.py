@@ -100,7 +100,10 @@ def remember(url: str, key: str | None) -> None:
     from keepwell.client.files import replace_file
 
     saved = Saved(url, read_saved().keys | {url: key})
-    replace_file(saved_file(), json.dumps(saved._asdict(), indent=2) + "\n")
+    try:
+        replace_file(saved_file(), json.dumps(saved._asdict(), indent=2) + "\n", secret=True)
+    except OSError as error:
+        raise InvalidError(f"cannot be written: {error.strerror}.", str(saved_file())) from None
 
 
 def _url_in_environment() -> str | None:
