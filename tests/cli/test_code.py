@@ -32,6 +32,11 @@ def test_why_finds_entries_by_file_commit_pull_request_and_issue_through_a_renam
     assert set(ids(keepwell.json("why", "src/store.py:8"))) == {by_folder, by_issue}
     assert len(ids(keepwell.json("why", "src/store.py"))) == 5
 
+    for old, new in (("src", "lib"), ("lib", "año nuevo")):
+        shop.move(old, new)
+        shop.commit("Move the folder")
+    assert len(ids(keepwell.json("why", "año nuevo"))) == 5
+
 
 def test_why_follows_links_and_puts_what_is_current_first(keepwell, shop, monkeypatch):
     outage = keepwell.add("The bank locked cards", "--date", "2025-01-01")
@@ -127,7 +132,8 @@ def test_a_shallow_clone_is_named(keepwell, shop, ana, monkeypatch):
         assert "git fetch --unshallow" in done.err
 
 
-def test_a_place_may_be_the_root_or_copied_from_a_forge_or_a_compiler(keepwell, shop):
+def test_a_place_may_be_the_root_or_copied_from_a_forge_or_a_compiler(keepwell, shop, ana):
+    ana.save("From a vault", refs=[{"type": "file", "value": "vault/note.md"}])
     pay, ship = keepwell.add("Pay", "--file", "src/shop.py#L1-L4"), keepwell.add("Ship", "--issue", "SHOP-7")
     assert set(ids(keepwell.json("why", "."))) == {pay, ship}
     assert ids(keepwell.json("why", "src/shop.py:2:17")) == [pay]

@@ -101,6 +101,12 @@ def test_a_long_record_is_split_and_its_parts_follow_it(keepwell, adr, ana):
     assert ids(ana.search(include_obsolete=True, **source)) == [parts[0]["id"]]
 
 
+def test_the_end_of_a_long_note_is_found(keepwell, checkout, ana):
+    checkout.write("plan.md", f"{long_body(4)}\n\nIt all runs on the heron cluster.")
+    assert keepwell.json("import", "plan.md")["added"] == 4
+    assert ana.search("heron")["entries"][0]["entry_text"].endswith("the heron cluster.")
+
+
 def test_the_same_path_in_two_repositories_is_two_records(keepwell, checkout, ana):
     other = type(checkout)(checkout.root.parent / "florist")
     checkout.write("CLAUDE.md", "# Bakery rules\n\nUse tabs.")

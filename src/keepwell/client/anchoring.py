@@ -1,5 +1,6 @@
 """File references against a checkout: making them, finding them on some code, and checking them."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -87,10 +88,12 @@ class Checkout:
         return [ref for ref in _files(entry) if ref.is_in(self.name) or (ref.at and self._has(ref.at))]
 
     def lying_on(self, entry: Summary, anchor: Anchor, history: History) -> list[Ref]:
-        return [ref for ref in self.refs(entry) if anchor == _ROOT or self._lies_on(ref, anchor, history)]
+        return [ref for ref in self.refs(entry) if self._lies_on(ref, anchor, history)]
 
     def _lies_on(self, ref: Ref, anchor: Anchor, history: History) -> bool:
         written = Anchor.parse(ref.value)
+        if anchor == _ROOT:
+            return bool(ref.repo) or os.access(self.repository.root / written.path, os.F_OK)
         under_any_name = [replace(anchor, path=path) for path in history.paths]
         by_name = any(Anchor(written.path).overlaps(each) for each in under_any_name)
         if written.start is None:

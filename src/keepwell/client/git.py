@@ -76,9 +76,9 @@ class Repository:
     def text(self, *arguments: str, stdin: str = "") -> str:
         return self.run(*arguments, stdin=stdin).decode(errors="replace").strip()
 
-    def fields(self, *arguments: str) -> list[str]:
+    def fields(self, *arguments: str, stdin: str = "") -> list[str]:
         """The output of a command that was given `-z`."""
-        return [os.fsdecode(field) for field in self.run(*arguments).split(b"\0") if field]
+        return [os.fsdecode(field) for field in self.run(*arguments, stdin=stdin).split(b"\0") if field]
 
     def head(self) -> str | None:
         """None until the first commit."""

@@ -75,7 +75,7 @@ def history(repository: Repository, anchor: Anchor) -> History:
     ids: list[str] = []
     paths = [anchor.path]
     if head and file.is_dir() and anchor.start is None:
-        ids = repository.text("rev-list", "--topo-order", head, "--", anchor.path).split()
+        ids, paths = _folder_log(repository, anchor.path)
     elif head:
         changes = Changes(repository, head)
         committed = changes.predecessor(anchor.path)
@@ -87,6 +87,24 @@ def history(repository: Repository, anchor: Anchor) -> History:
         raise NotFoundError(f"{anchor.path} is neither in the working tree nor in its history.")
     merges = _merges(repository, ids) if ids else []
     return History(tuple(dict.fromkeys(paths)), _commits(repository, ids), _commits(repository, merges))
+
+
+def _folder_log(repository: Repository, folder: str) -> tuple[list[str], list[str]]:
+    """The commits that touched a folder's files, and the folder with the names that they had outside it."""
+
+    def selection(paths: Iterable[str]) -> str:
+        return "".join(f"{line}\n" for line in ("HEAD", "--", *paths))
+
+    # Git follows the renames of one file only, so each round goes one move further back.
+    options = ("--stdin", "--full-diff", "--diff-filter=R", "--name-status", "-z", "-M", "--format=")
+    paths, latest = {folder}, {folder} - {"."}
+    while latest:
+        renames = name_status(repository.fields("log", *options, stdin=selection(latest)))
+        moved_in = {old for _, old, new in renames if new in latest or new.startswith(f"{folder}/")}
+        latest = {old for old in moved_in - paths if old.isprintable() and not old.startswith(f"{folder}/")}
+        paths |= latest
+    ids = repository.text("rev-list", "--topo-order", "--stdin", stdin=selection(paths)).split()
+    return ids, [folder, *sorted(paths - {folder})]
 
 
 def _file_log(repository: Repository, path: str) -> tuple[list[str], list[str]]:
