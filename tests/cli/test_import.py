@@ -148,3 +148,11 @@ def test_an_empty_scope_takes_the_language_of_its_first_import(keepwell, checkou
 
     checkout.write("notes/invoices.md", "The invoices of the customers are kept in the database for a year. " * 9)
     assert keepwell.json("import", "notes")["language"] is None
+
+
+def test_the_longest_origin_is_stored_and_a_longer_one_is_reported(ana):
+    origin = "".join(chr(0x20000 + n * n % 40_000) for n in range(600))
+    records = [{"origin": origin, "text": "Fits"}, {"origin": origin + "x", "text": "Does not"}]
+    answer = ana.http.post("/api/keepwell/import", json={"records": records})
+    report = json.loads(answer.text.split("\n")[-2])["report"]
+    assert (report["added"], len(report["problems"])) == (1, 1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 MAX_RECORDS = 100_000
+MAX_ORIGIN_LENGTH = 600  # what fits in one of PostgreSQL's index rows, in any script
 MAX_TEXT = 5_000
 MAX_TAG_LENGTH = 100
 MAX_TAGS = 64

@@ -10,6 +10,7 @@ from keepwell.domain.entries import MAX_LABEL_LENGTH, MAX_TEXT_LENGTH, Content
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import INVERSES
 from keepwell.domain.memories import LAST_MOMENT, MAX_ID_LENGTH
+from keepwell.domain.records import MAX_ORIGIN_LENGTH
 from keepwell.domain.refs import Ref, with_ref
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import checked
@@ -66,7 +67,7 @@ def _check_entry(entry: ArchivedEntry, files: Mapping[str, bytes]) -> None:
         _within(version.written_at, "written_at")
     for name in archive_rows.STATE:
         if isinstance(value := getattr(entry, name), str):
-            checked(value, name, MAX_LABEL_LENGTH)
+            checked(value, name, MAX_ORIGIN_LENGTH if name == "origin" else MAX_LABEL_LENGTH)
         else:
             _within(value, name, 1 if name in ("confidence", "importance") else LAST_MOMENT)
     checked(entry.author.name if entry.author else "", "author", MAX_LABEL_LENGTH)

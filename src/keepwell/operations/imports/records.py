@@ -10,7 +10,16 @@ from keepwell.access import WriteScope
 from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError, KeepwellError, TooLargeError
 from keepwell.domain.links import RELATES_TO, REPLACES, Edge, Link
-from keepwell.domain.records import EXPORTED, MAX_RECORDS, Problem, Record, RecordLink, Skipped, whole_of
+from keepwell.domain.records import (
+    EXPORTED,
+    MAX_ORIGIN_LENGTH,
+    MAX_RECORDS,
+    Problem,
+    Record,
+    RecordLink,
+    Skipped,
+    whole_of,
+)
 from keepwell.domain.refs import Ref, with_ref
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import checked, digest, heading, shortened
@@ -23,7 +32,6 @@ from keepwell.storage.origin_rows import Imported
 from keepwell.storage.scoped import ScopeWriter
 
 _LINKS_AT_ONCE = 50  # few enough that other writers hardly wait
-_MAX_ORIGIN = 1_000
 
 
 class _Write(NamedTuple):
@@ -110,7 +118,7 @@ class RecordImport:
         return list(writes.values())
 
     def _content(self, record: Record) -> Content:
-        checked(record.origin, "origin", _MAX_ORIGIN, required=True)
+        checked(record.origin, "origin", MAX_ORIGIN_LENGTH, required=True)
         today = self._scope.caller.today
         content = Content(
             text=record.text,
