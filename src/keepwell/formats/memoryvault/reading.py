@@ -1,0 +1,177 @@
+"""The file's rows as a bundle."""
+
+from functools import reduce
+from typing import Any
+from uuid import uuid4
+
+from keepwell.domain import watches
+from keepwell.domain.bundles import Bundle, BundledLink, BundledMemory
+from keepwell.domain.curation import (
+    POLICY_RANGES,
+    STATUSES,
+    Alias,
+    Logged,
+    Resolution,
+    Snapshot,
+    Trust,
+    capped,
+    source_key,
+)
+from keepwell.domain.entries import KINDS, MAX_TEXT_LENGTH, Content
+from keepwell.domain.errors import InvalidError, TooLargeError
+from keepwell.domain.links import INVERSES, RELATIONS, as_stored, relation_of
+from keepwell.domain.memories import tag_fields
+from keepwell.domain.refs import Ref, with_ref
+from keepwell.domain.scores import clamp
+from keepwell.domain.watches import Watch
+from keepwell.formats.memoryvault.fields import MAX_ROWS, Row
+from keepwell.formats.memoryvault.layout import (
+    ALIASES,
+    CHANGELOG,
+    ENDS,
+    LINKS,
+    MEMORIES,
+    POLICY,
+    RESOLUTIONS,
+    SCHEMA,
+    SNAPSHOTS,
+    TRUST,
+    WATCHES,
+    Data,
+    by_id,
+    day_of,
+)
+from keepwell.formats.memoryvault.writing import write_data
+
+
+def _ref(row: Row) -> Ref:
+    return Ref.parse(row.text("type") or "", row.text("value") or "", *map(row.text, ("repo", "title", "at")))
+
+
+def _memory(row: Row) -> BundledMemory | None:
+    if not (text := (row.text("content", MAX_TEXT_LENGTH) or "").strip()):
+        return None
+    (created, updated), own, kind = row.stamps(), row.inner("keepwell"), row.text("type")
+    tags = row.fields.get("tags")
+    content = Content(
+        text=text,
+        event_date=own.day("event_date") or day_of(created),
+        given_title=row.text("title"),
+        kind=kind if kind and kind in KINDS else "note",
+        key=row.text("key"),
+        source=row.text("source"),
+        static=own.fields.get("static") is True,
+        refs=reduce(with_ref, own.each("refs", _ref), tuple[Ref, ...]()),
+        marked_obsolete=own.day("obsolete_since"),
+        **tag_fields(",".join(map(str, tags)) if isinstance(tags, list) else row.text("tags", MAX_TEXT_LENGTH)),
+    )
+    return BundledMemory(
+        uid=row.uid(),
+        content=content,
+        successor=own.id("replaced_by") or None,
+        complete=bool(own.fields),
+        confidence=row.score("confidence", 0.7),
+        importance=row.score("importance", 0.5),
+        created_at=created,
+        updated_at=updated,
+        archived_at=row.moment("archived_at"),
+        access_count=int(clamp(row.number("access_count") or 0, 0, 2**50)),
+        last_accessed_at=row.moment("last_accessed_at"),
+        last_decayed_at=row.moment("last_decayed_at"),
+    )
+
+
+def _link(row: Row) -> BundledLink | None:
+    relation = next((name for name in RELATIONS if name == row.text("relation_type")), RELATIONS[0])
+    start, end, type = as_stored(row.id("from_id"), row.id("to_id"), relation)
+    own_type = row.inner("keepwell").text("type") or ""
+    is_own = own_type in INVERSES and relation_of(own_type) == relation
+    link = BundledLink(
+        row.uid(), start, end, own_type if is_own else type, row.text("label"), not is_own, row.stamps()[0]
+    )
+    return link if start != end else None
+
+
+def _trust(row: Row) -> Trust | None:
+    key = source_key(row.text("source_key") or "")
+    return Trust(key, row.score("trust", 0.5), capped(row.text("notes"), 400), *row.stamps()) if key else None
+
+
+def _resolution(row: Row) -> Resolution | None:
+    a, b, canonical = row.id("a_id"), row.id("b_id"), row.id("canonical_id")
+    status = next((status for status in STATUSES if status == row.text("status")), STATUSES[0])
+    winner, note = canonical if canonical in (a, b) else None, capped(row.text("note"), 600)
+    return Resolution(row.uid(), a, b, status, winner, note, *row.stamps()) if a != b else None
+
+
+def _alias(row: Row) -> Alias | None:
+    canonical, alias = row.id("canonical_memory_id"), row.id("alias_memory_id")
+    found = Alias(row.uid(), canonical, alias, row.text("note"), row.score("confidence", 0.9), *row.stamps())
+    return found if canonical != alias else None
+
+
+def _event(row: Row) -> Logged | None:
+    type, entity_type, entity_id = (row.text(name, 500) or "" for name in ("event_type", "entity_type", "entity_id"))
+    summary = row.text("summary") or ""
+    return (
+        Logged(row.uid(), type, entity_type, entity_id, summary, row.json("payload"), row.stamps()[0]) if type else None
+    )
+
+
+def _watch(row: Row) -> Watch | None:
+    named = row.json("event_types")
+    types = watches.event_types(name for name in (named if isinstance(named, list) else ()) if isinstance(name, str))
+    name, query = capped(row.text("name"), 120), capped(row.text("query"), 200)
+    url, active = watches.webhook_url(row.text("webhook_url")), row.fields.get("is_active", 1) not in (0, "0")
+    return Watch(str(uuid4()), name, types, query, url, active, *row.stamps()) if name else None
+
+
+def _policy(row: Row) -> Data:
+    numbers = {name: value for name in POLICY_RANGES if (value := row.number(name)) is not None}
+    private = row.fields.get("private_mode")
+    return numbers | ({"private_mode": private} if isinstance(private, bool) else {})
+
+
+def _snapshots(data: Row) -> list[tuple[Snapshot, Data]]:
+    if not data.listed(SNAPSHOTS):
+        return []
+    sizes = data.each(SNAPSHOTS, lambda row: 1 + sum(len(row.inner("data").listed(name)) for name in ENDS))
+    if sum(sizes) > MAX_ROWS or len(sizes) > POLICY_RANGES["snapshot_retention"][1]:
+        raise TooLargeError(f"The limit is 500 snapshots of {MAX_ROWS:,} rows in all. Export with ?snapshots=false.")
+    current = by_id(data.fields)
+
+    def snapshot(row: Row) -> tuple[Snapshot, Data]:
+        held = row.inner("data")
+        expanded = {
+            name: [rows.get(item) if isinstance(item, str) else item for item in held.listed(name)]
+            for name, rows in current.items()
+        }
+        bundle = read_data(held.fields | expanded | {SNAPSHOTS: []}, row.now)
+        label, summary = capped(row.text("label"), 160), capped(row.text("summary"), 500)
+        counts = len(bundle.memories), len(bundle.links)
+        return Snapshot(row.uid(), label, summary, *counts, row.stamps()[0]), write_data(bundle)
+
+    return data.each(SNAPSHOTS, snapshot)
+
+
+def read_data(data: Data, now: float) -> Bundle:
+    row = Row(data, now)
+    return Bundle(
+        memories=row.each(MEMORIES, _memory),
+        links=row.each(LINKS, _link),
+        trust=row.each(TRUST, _trust),
+        resolutions=row.each(RESOLUTIONS, _resolution),
+        aliases=row.each(ALIASES, _alias),
+        policy=_policy(row.inner(POLICY)),
+        changelog=row.each(CHANGELOG, _event),
+        watches=row.each(WATCHES, _watch),
+        snapshots=_snapshots(row),
+    )
+
+
+def read_export(document: Any, now: float) -> Bundle:
+    if not isinstance(document, dict) or document.get("schema") != SCHEMA:
+        raise InvalidError(f'must be "{SCHEMA}"', "schema")
+    if not isinstance(document.get("data"), dict):
+        raise InvalidError("must be an object", "data")
+    return read_data(document["data"], now)
