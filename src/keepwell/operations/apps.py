@@ -71,6 +71,14 @@ def approve(runtime: Runtime, user: User, asked: Authorization, grant: Grant) ->
     return code
 
 
+def approve_as_asked(runtime: Runtime, user: User, asked: Authorization, only_scope_id: int | None = None) -> str:
+    """With no choices made, as in MemoryVault: write access, unless the app asked only to read."""
+    asked, write = asked.assuming(oauth.FULL), asked.scope != oauth.READ
+    scopes = {only_scope_id: write} if only_scope_id else None
+    grant = Grant(scopes=scopes, write=write, toolset="memoryvault" if asked.wants_memoryvault or scopes else "core")
+    return approve(runtime, user, asked, grant)
+
+
 def _held(tx: Transaction, secret: str, *uses: str) -> Token | None:
     token = credential_rows.locked_token(tx, digest(secret))
     return token if token and token.kind == "oauth" and token.use in uses else None

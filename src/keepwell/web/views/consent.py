@@ -10,7 +10,6 @@ from keepwell.domain.accounts import User
 from keepwell.domain.errors import InvalidError, KeepwellError, TakenError
 from keepwell.domain.oauth import Authorization
 from keepwell.operations import apps, signins
-from keepwell.operations.keys import Grant
 from keepwell.transport.guard import CONTENT_SECURITY_POLICY
 from keepwell.transport.oauth import authorizing, replies
 from keepwell.transport.visitors import is_browsing
@@ -84,14 +83,11 @@ def _identify(visit: Visit) -> User:
 
 def _approve_at_once(visit: Visit, asked: Authorization) -> Response:
     """MemoryVault's form: giving the password, or AUTH_SECRET, is the consent to what the app asked for."""
-    write, scopes = asked.scope != oauth.READ, None
     if visit.form["auth_mode"] == "token":
         caller = signins.identify_by_auth_secret(visit.runtime, visit.network_address, visit.form["legacy_token"])
-        user, scopes = caller.user, {caller.default_scope().id: write}
+        code = apps.approve_as_asked(visit.runtime, caller.user, asked, caller.default_scope().id)
     else:
-        user = _identify(visit)
-    asked = asked.assuming(oauth.FULL)
-    grant = Grant(scopes=scopes, write=write, toolset="memoryvault" if asked.wants_memoryvault or scopes else "core")
-    response = _answer(visit, asked, code=apps.approve(visit.runtime, user, asked, grant))
+        code = apps.approve_as_asked(visit.runtime, _identify(visit), asked)
+    response = _answer(visit, asked, code=code)
     response.status_code = 302
     return response
