@@ -37,6 +37,16 @@ def test_a_merge_joins_text_tags_scores_and_links(vault):
     assert [link["memory"]["id"] for link in vault.memory_links(id="c")] == ["a"]
 
 
+def test_a_merge_keeps_the_references_of_all_as_far_as_they_fit(vault):
+    def about(id, numbers):
+        return row(id, keepwell={"refs": [{"type": "issue", "value": str(n), "title": id} for n in numbers]})
+
+    vault.load(about("a", [1, 2]), about("b", range(2, 22)))
+    vault.memory_merge(memory_ids=["a", "b"], primary_id="a")
+    (kept,) = (memory["keepwell"]["refs"] for memory in vault.export()["memories"] if memory["id"] == "a")
+    assert [pick(ref, "value", "title") for ref in kept] == [(str(n), "a" if n < 3 else "b") for n in range(1, 21)]
+
+
 def test_batch_tools_obey_the_author_rule(vault, writer):
     hers = [vault.save("Same", importance=0.9), vault.save("Same")]
     his = writer.save("Same")

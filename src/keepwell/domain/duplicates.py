@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from keepwell.domain.entries import Content, Entry
+from keepwell.domain.errors import InvalidError
 from keepwell.domain.memories import age, plain, tag_fields, tag_set
+from keepwell.domain.refs import Ref, with_ref
 
 SEPARATOR = "\n\n---\n\n"
 
@@ -49,6 +52,15 @@ def find_duplicates(entries: Iterable[Entry]) -> list[Duplicates]:
     return [Duplicates(mark, group[0], group[1:]) for mark, group in ranked]
 
 
+def _all_refs(entries: Sequence[Entry]) -> tuple[Ref, ...]:
+    """As many as fit. One that is there already keeps its title and commit."""
+    refs = entries[0].content.refs
+    for ref in (ref for entry in entries[1:] for ref in entry.content.refs):
+        with suppress(InvalidError):
+            refs += with_ref(refs, ref)[len(refs) :]
+    return refs
+
+
 def merged(entries: Sequence[Entry], text: str | None, title: str | None) -> Content:
     """The first entry's content, with what the others add."""
     first = entries[0].content
@@ -57,6 +69,7 @@ def merged(entries: Sequence[Entry], text: str | None, title: str | None) -> Con
         first,
         text=(text or "").strip() or SEPARATOR.join(entry.content.text for entry in entries),
         given_title=(title or "").strip() or first.given_title,
+        refs=_all_refs(entries),
         **tag_fields(",".join(tags) or None),
     )
     content.check()
