@@ -60,6 +60,13 @@ def test_each_mistake_has_its_status_and_words(http, account):
     assert http.post("/auth/login", content="x").json() == {"error": "Invalid JSON body."}
 
 
+@pytest.mark.parametrize("page", ["/logout", "/login"])
+def test_pages_end_a_sign_in_whose_access_token_is_gone(open_server, http, account, page):
+    token = http.cookies.pop("auth_token")
+    assert http.post(page, data=account).status_code == 303
+    assert not works(open_server, token)
+
+
 def test_a_refresh_ends_both_old_tokens_and_a_logout_the_new(open_server, http):
     old = dict(http.cookies)
     assert http.post("/auth/refresh").json() == {"success": True}

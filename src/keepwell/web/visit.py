@@ -125,15 +125,19 @@ class Visit:
             cookies.put(response, self.runtime.settings, _NOTICE, sealed, _NOTICE_SECONDS)
         return response
 
+    def _end_sign_in(self) -> None:
+        """By either cookie: one from /auth/login lasts long after its access token."""
+        signins.sign_out(self.runtime, *map(self.request.cookies.get, (cookies.ACCESS, cookies.REFRESH)))
+
     def sign_in(self, user: User, to: str) -> Response:
-        signins.sign_out(self.runtime, self.request.cookies.get(cookies.ACCESS))
+        self._end_sign_in()
         token = signins.sign_in_browser(self.runtime, user, device_of(self.request))
         response = self.redirect(to)
         cookies.put(response, self.runtime.settings, cookies.ACCESS, token, signins.LIFETIME_SECONDS)
         return response
 
     def sign_out(self, to: str, notice: str | None = None) -> Response:
-        signins.sign_out(self.runtime, self.request.cookies.get(cookies.ACCESS))
+        self._end_sign_in()
         response = self.redirect(to, notice)
         cookies.clear(response, self.runtime.settings)
         return response
