@@ -120,8 +120,10 @@ class Caller:
     def default_scope(self) -> ReadScope:
         """The chosen one; else the personal one; else the first that was granted."""
         chosen = self.credential.default_scope_id
-        if scope := (chosen and self._reached(chosen)) or self._reached(None):
+        if scope := self._reached(chosen):
             return scope
+        if chosen is not None:  # a save or a purge that was meant for it must not land in another
+            raise ForbiddenError("This credential has lost its default scope. Authorize again, or make a new key.")
         for membership in sorted(self._memberships(), key=lambda membership: membership.grant_position or 0):
             if scope := self._opened(membership):
                 return scope

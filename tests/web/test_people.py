@@ -10,6 +10,7 @@ import time_machine
 from aiosmtpd.controller import Controller
 from sqlalchemy import select
 
+from keepwell.operations import attachments, keys
 from keepwell.storage.tables import metadata
 from tests.support.apps import App
 from tests.support.people import Person
@@ -32,6 +33,8 @@ def test_the_first_owner_sets_an_address_once_and_runs_the_server(installation):
         mei.post(shown_once(added), data={"password": PASSWORD})
         http.post("/operator/users/2", data={"plan": "free"})
         assert "Your plan is free" in words(mei.get("/plan"))
+        assert mei.post("/account/email", data={"email": "owner@localhost", "password": PASSWORD}).status_code == 409
+        assert http.post("/operator", data={"email": "owner@localhost"}).status_code == 409
         assert "only operator" in words(http.post("/account/delete", data={"password": PASSWORD}))
 
         ticket = installation.admin("reset-password", "root@example.com").rpartition("/")[2]
@@ -87,6 +90,23 @@ def test_an_invitation_takes_its_link_and_its_address_within_seven_days(ana, lui
     assert luis.http.get("/api/v1/tags", params={"scope_id": ana.scope_id}).status_code == 403
 
 
+def test_a_key_that_loses_its_default_scope_does_not_turn_to_the_personal_one(ana, luis):
+    ana.share_with(luis, "writer")
+    http = luis.http_with(luis.add_key(write=True, default_scope_id=ana.scope_id))
+    own = luis.save("Mine alone", luis.personal_id)
+    signed_in(luis).post(f"/scopes/{ana.scope_id}/leave")
+    assert http.post("/api/purge", json={"confirm": "PURGE ALL DATA"}).status_code == 403
+    assert luis.get(own, scope_id=luis.personal_id)["entry_text"] == "Mine alone"
+
+
+def test_a_download_link_ends_with_its_key(server, ana):
+    file = attachments.attach(ana.scope, ana.save("With a file"), "plan.txt", b"x")
+    url, stranger = ana.call("get_attachment_download_url", attachment_id=file)["url"], visitor(server)
+    assert stranger.get(url).content == b"x"
+    keys.revoke_all(ana.caller, ["key"])
+    assert stranger.get(url).status_code == 404
+
+
 def test_plans_bound_sharing_on_both_sides(person, ana):
     free = person("Mei", plan="free")
     http, owner = signed_in(free), signed_in(ana)
@@ -125,9 +145,10 @@ def test_invitations_and_resets_go_by_mail(tmp_path, mailbox):
         newcomer.post(re.search(r"http\S+", letters[0].get_content())[0], data={"password": PASSWORD})
         assert newcomer.get(f"/scopes/{ana.scope_id}").status_code == 200
 
-        asked = [visitor(server).post("/forgot", data={"email": to}) for to in ("no@example.com", "new@example.com")]
-        assert [answer.headers["location"] for answer in asked] == ["/login"] * 2
-        (reset,) = eventually(lambda: letters[1:])
+        for address in ("no@example.com", "owner@localhost", "new@example.com"):
+            assert visitor(server).post("/forgot", data={"email": address}).headers["location"] == "/login"
+        eventually(lambda: letters[-1]["To"] == "new@example.com" and letters[1:])
+        (reset,) = letters[1:]
         link = re.search(r"http\S+", reset.get_content())[0]
         assert visitor(server).post(link, data={"password": "another password"}).status_code == 303
         assert newcomer.get("/scopes").status_code == 303

@@ -11,7 +11,7 @@ app = typer.Typer(no_args_is_help=True, help="Manage the installation on this ma
 for command in (backups.backup, backups.restore, backups.move_to):
     app.command()(command)
 
-Email = Annotated[str, typer.Argument(help="The account's address. The first owner's is owner@localhost.")]
+Email = Annotated[str, typer.Argument(help="The account's address. The first owner's starts as owner@localhost.")]
 
 
 @app.command()

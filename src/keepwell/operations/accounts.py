@@ -48,6 +48,13 @@ def find_user(runtime: Runtime, email: str) -> User:
     return user
 
 
+def claim_email(tx: Transaction, email: str, *, may_be_first_owner: bool = False) -> None:
+    """The first owner's address stays taken once they have another, since an operator's commands may still name it."""
+    tx.lock("accounts")
+    if people_rows.by_email(tx, email) or (email == FIRST_OWNER and not may_be_first_owner):
+        raise TakenError("is already registered", "email")
+
+
 def insert_user(
     runtime: Runtime,
     tx: Transaction,
@@ -62,10 +69,7 @@ def insert_user(
     personal_scope: str = "Personal",
 ) -> User:
     """An account with its personal scope."""
-    email = normal_email(email)
-    tx.lock("accounts")
-    if people_rows.by_email(tx, email):
-        raise TakenError("is already registered", "email")
+    claim_email(tx, email := normal_email(email), may_be_first_owner=operator)
     user = people_rows.insert(
         tx,
         email=email,

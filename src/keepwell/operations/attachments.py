@@ -10,7 +10,7 @@ from keepwell.domain.text import one_line
 from keepwell.operations import events, plans, writing
 from keepwell.runtime import Runtime
 from keepwell.settings import MEGABYTE
-from keepwell.storage import attachment_rows, people_rows
+from keepwell.storage import attachment_rows, credential_rows, people_rows
 from keepwell.storage.event_rows import Event
 from keepwell.storage.scoped import ScopeReader, ScopeWriter
 
@@ -75,15 +75,17 @@ def download(scope: ReadScope, attachment_id: int) -> tuple[Attachment, bytes]:
 
 def download_link(scope: ReadScope, attachment_id: int) -> tuple[Attachment, str]:
     """A URL that needs no credential for five minutes."""
-    attachment = _require(scope.db, attachment_id)
-    ticket = scope.runtime.sealer.seal("download", f"{scope.caller.user.id} {scope.id} {attachment_id}")
+    attachment, caller = _require(scope.db, attachment_id), scope.caller
+    named = f"{caller.user.id} {caller.credential.id or 0} {scope.id} {attachment_id}"
+    ticket = scope.runtime.sealer.seal("download", named)
     return attachment, f"{scope.runtime.settings.url}/downloads/{ticket}"
 
 
 def download_by_link(runtime: Runtime, ticket: str) -> tuple[Attachment, bytes]:
-    """The link stops working early if whoever asked for it loses the scope."""
+    """The link stops working early if whoever asked for it loses the scope, or their credential is revoked."""
     if opened := runtime.sealer.unseal("download", ticket, LINK_SECONDS):
-        user_id, scope_id, attachment_id = map(int, opened.split())
-        if user := people_rows.by_id(runtime.database, user_id):
+        user_id, credential_id, scope_id, attachment_id = map(int, opened.split())
+        user = people_rows.by_id(runtime.database, user_id)
+        if user and (not credential_id or credential_rows.is_unrevoked(runtime.database, credential_id)):
             return download(acting_as(runtime, user).scope(scope_id), attachment_id)
     raise NotFoundError("This download link is wrong or has expired. Ask for a new one.")

@@ -3,7 +3,7 @@
 from keepwell.access import Caller
 from keepwell.domain import dates, passwords
 from keepwell.domain.accounts import FIRST_OWNER, MAX_NAME_LENGTH, User, normal_email
-from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError, TakenError
+from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError
 from keepwell.domain.text import digest, one_line
 from keepwell.operations import accounts, keys, tries
 from keepwell.runtime import Runtime
@@ -33,10 +33,8 @@ def _confirm(caller: Caller, address: str, password: str) -> None:
 
 
 def _set_email(tx: Transaction, user: User, email: str) -> None:
-    tx.lock("accounts")
-    holder = people_rows.by_email(tx, email := normal_email(email))
-    if holder and holder.id != user.id:
-        raise TakenError("is already registered", "email")
+    if (email := normal_email(email)) != user.email:
+        accounts.claim_email(tx, email)
     people_rows.set_columns(tx, user.id, email=email)
     ticket_rows.drop_password_links(tx, user.id)
 
@@ -64,6 +62,8 @@ def change_password(caller: Caller, address: str, password: str, new_password: s
 def ask_for_reset(runtime: Runtime, address: str, email: str) -> User | None:
     """Whose password is meant. The visitor must be answered the same whether or not there is such a person."""
     tries.spend(runtime, tries.RESET_MAILS, address, email := normal_email(email))
+    if email == FIRST_OWNER:  # mail to it would reach whoever has that name on the mail server
+        return None
     return people_rows.by_email(runtime.database, email)
 
 

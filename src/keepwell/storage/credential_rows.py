@@ -78,6 +78,11 @@ def any_for(db: Reader, user_id: int) -> bool:
     return db.value(select(credentials.c.id).where(credentials.c.user_id == user_id).limit(1)) is not None
 
 
+def is_unrevoked(db: Reader, credential_id: int) -> bool:
+    standing = (credentials.c.id == credential_id) & credentials.c.revoked_at.is_(None)
+    return db.value(select(credentials.c.id).where(standing)) is not None
+
+
 def insert(tx: Transaction, user_id: int, granted: Mapping[int, bool], **columns: Any) -> int:
     """`granted` says, for each chosen scope in the order of choosing, whether it may be written."""
     credential_id = tx.insert(credentials, uuid=str(uuid4()), user_id=user_id, created_at=time.time(), **columns)
