@@ -139,3 +139,8 @@ def test_a_language_has_every_message_with_its_placeholders(code):
 def test_refusals_are_in_the_visitors_language(server):
     answer = visitor(server).post("/login", data={"email": "x"}, headers={"Accept-Language": "es-MX,en;q=0.8"})
     assert "No es una dirección de correo." in words(answer)
+
+
+def test_a_link_in_an_excerpt_is_its_text(http, ana):
+    ana.save('# Reading\n\nSee [Raft](https://example.com/Raft_(algorithm)) and [Paxos](https://example.com "Paper").')
+    assert "See Raft and Paxos." in words(http.get("", follow_redirects=True))

@@ -15,7 +15,10 @@ from keepwell.search.text import asked_words, matched_spans
 _LEAD = 60  # characters before a match
 _TITLE_LINE = re.compile(r"\s*# [^\n]*")
 _SECTION = re.compile(r"^ {0,3}#{1,6} +(.*?):?$", re.MULTILINE)
-_MARKUP = re.compile(r"^ {0,3}(?:>|[-*+] |```.*|[-|: ]{3,}$)|\*\*|`|\[(?=[^][]*\]\()|\]\([^()\s]*\)", re.MULTILINE)
+_LINK_END = r'\]\((?:[^()\s]|\([^()\s]*\))*(?: "[^"\n]{0,200}")?\)'  # a URL may hold brackets, and have a title
+_MARKUP = re.compile(
+    rf"^ {{0,3}}(?:>|[-*+] |```.*|[-|: ]{{3,}}$)|\*\*|`|\[(?=[^][]*{_LINK_END})|{_LINK_END}", re.MULTILINE
+)
 
 
 class Marked(NamedTuple):
