@@ -13,6 +13,11 @@ for name in list(os.environ):
         del os.environ[name]
 
 
+def pytest_collection_modifyitems(items):
+    if os.environ.get("KEEPWELL_TEST_POSTGRES"):
+        items[:] = [item for item in items if not (item.get_closest_marker("one_database") and "sqlite" in item.name)]
+
+
 @pytest.fixture(scope="session", params=KINDS)
 def server(request, tmp_path_factory):
     """One server per kind of database. Tests keep out of each other's way by having their own accounts."""

@@ -120,6 +120,7 @@ def test_two_processes_share_one_store_and_lose_nothing(installation):
         assert http.get("/api/v1/tags", params={"scope_id": 1}).json()["tags"] == []
 
 
+@pytest.mark.one_database
 def test_admin_commands_work_beside_a_running_server(installation):
     with installation.serving() as server:
         assert "/password/" in installation.admin("add-user", " Ana@Example.com ", "--time-zone", "pacific/auckland")

@@ -16,6 +16,8 @@ from tests.support.checkout import function
 from tests.support.clients import GENERATIONS, Blocking, ids
 from tests.support.servers import eventually, free_port
 
+pytestmark = pytest.mark.one_database
+
 
 @contextmanager
 def stranger(status=200, headers=(), body=b"<html>Hello</html>"):

@@ -247,6 +247,7 @@ def test_excerpts_never_cut_a_character(ana):
         assert all(set(fragment) <= set("Fleet 🚢…") and len(fragment) <= 202 for fragment in fragments)
 
 
+@pytest.mark.one_database
 def test_compact_is_a_small_fraction_of_full(ana):
     ana.save_all((f"# Report {n}\n\n" + "The quarterly report covers billing. " * 200)[:5000] for n in range(20))
     full, compact = (len(json.dumps(ana.search("quarterly report", format=form))) for form in ("full", "compact"))

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from keepwell.dialects.memoryvault import memoryvault
 from tests.memoryvault.support import row
 
@@ -12,6 +14,7 @@ ODD = {
 }
 
 
+@pytest.mark.one_database
 def test_odd_arguments(vault):
     usual = {
         "id": "a",
