@@ -10,6 +10,7 @@ from keepwell.domain.watches import is_public
 from keepwell.operations import webhooks
 from keepwell.storage import scope_rows
 from tests.memoryvault.support import pick
+from tests.support.certificates import trusted_context
 from tests.support.clients import Refused
 from tests.support.databases import rows_of
 from tests.support.servers import eventually
@@ -78,6 +79,19 @@ def test_a_silent_receiver_holds_up_no_write_and_times_out(vault, receiver, watc
     receiver.open.clear()
     vault.save("Loaf", title="Rye")
     assert eventually(lambda: vault.memory_watch()["watches"][0]["last_error"]) == "webhook_timeout"
+
+
+@pytest.mark.parametrize(("certified", "delivered"), [("hooks.test", True), ("127.0.0.1", False)])
+def test_https_checks_the_name_and_not_the_address(
+    vault, receiver, allowed, tmp_path, monkeypatch, certified, delivered
+):
+    context = trusted_context(certified, tmp_path, monkeypatch)
+    monkeypatch.setattr(webhooks, "_tls", webhooks._tls.__wrapped__)
+    receiver.socket = context.wrap_socket(receiver.socket, server_side=True)
+    id = vault.memory_watch(mode="create", name="Safe", webhook_url=receiver.url.replace("http", "https"))["watch"][
+        "id"
+    ]
+    assert (vault.memory_watch(mode="test", id=id)["delivered"], len(receiver.posts)) == (delivered, delivered)
 
 
 def test_a_redirect_is_not_followed(vault, receiver, watch, allowed):

@@ -37,3 +37,7 @@ def hidden_in(answer, name):
 def shown_once(answer):
     """The key or the link that a page has just made."""
     return re.search(r"<pre><code>(.*?)</code>", answer.text)[1]
+
+
+def invite(http, owner, address, role="writer"):
+    return http.post(f"/scopes/{owner.scope_id}/members", data={"email": address, "role": role})

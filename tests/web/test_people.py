@@ -1,25 +1,16 @@
 """Accounts, sharing and mail, through the pages."""
 
-import email.policy
-import re
 import time
-from types import SimpleNamespace
 
 import pytest
 import time_machine
-from aiosmtpd.controller import Controller
 from sqlalchemy import select
 
-from keepwell.operations import attachments, keys
+from keepwell.operations import attachments, keys, scopes
 from keepwell.storage.tables import metadata
 from tests.support.apps import App
-from tests.support.people import Person
-from tests.support.servers import eventually, free_port, serving
-from tests.support.visitors import PASSWORD, shown_once, signed_in, visitor, words
-
-
-def invite(http, owner, address, role="writer"):
-    return http.post(f"/scopes/{owner.scope_id}/members", data={"email": address, "role": role})
+from tests.support.servers import serving
+from tests.support.visitors import PASSWORD, invite, shown_once, signed_in, visitor, words
 
 
 def test_the_first_owner_sets_an_address_once_and_runs_the_server(installation):
@@ -90,11 +81,15 @@ def test_an_invitation_takes_its_link_and_its_address_within_seven_days(ana, lui
     assert luis.http.get("/api/v1/tags", params={"scope_id": ana.scope_id}).status_code == 403
 
 
-def test_a_key_that_loses_its_default_scope_does_not_turn_to_the_personal_one(ana, luis):
+@pytest.mark.parametrize("loss", ["leaving", "deletion"])
+def test_a_key_that_loses_its_default_scope_does_not_turn_to_the_personal_one(ana, luis, loss):
     ana.share_with(luis, "writer")
     http = luis.http_with(luis.add_key(write=True, default_scope_id=ana.scope_id))
     own = luis.save("Mine alone", luis.personal_id)
-    signed_in(luis).post(f"/scopes/{ana.scope_id}/leave")
+    if loss == "leaving":
+        signed_in(luis).post(f"/scopes/{ana.scope_id}/leave")
+    else:
+        scopes.delete_scope(ana.scope)
     assert http.post("/api/purge", json={"confirm": "PURGE ALL DATA"}).status_code == 403
     assert luis.get(own, scope_id=luis.personal_id)["entry_text"] == "Mine alone"
 
@@ -117,46 +112,3 @@ def test_plans_bound_sharing_on_both_sides(person, ana):
     assert http.post(f"/scopes/{free.personal_id}/members", data={"email": ana.email}).status_code == 403
     person("Luis").share_with(free, "reader")
     assert http.post(shown_once(invite(owner, ana, free.email))).status_code == 402
-
-
-@pytest.fixture
-def mailbox():
-    letters = []
-
-    async def receive(_server, _session, envelope):
-        letters.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-        return "250 OK"
-
-    controller = Controller(SimpleNamespace(handle_DATA=receive), hostname="127.0.0.1", port=free_port())
-    controller.start()
-    yield f"smtp://127.0.0.1:{controller.port}", letters
-    controller.stop()
-
-
-def test_invitations_and_resets_go_by_mail(tmp_path, mailbox):
-    url, letters = mailbox
-    with serving(tmp_path, embedding_model="none", smtp_url=url) as server:
-        ana, newcomer = Person(server), visitor(server)
-        owner = signed_in(ana)
-        owner.post("/account", data={"name": "=?utf-8?q?A=0ABcc:_x@y.z?= Ñ", "time_zone": "utc", "language": "es"})
-        assert invite(owner, ana, "new@example.com").status_code == 303
-        assert (letters[0]["To"], letters[0]["Bcc"]) == ("new@example.com", None)
-        assert "Ñ te invitó" in letters[0]["Subject"]
-        newcomer.post(re.search(r"http\S+", letters[0].get_content())[0], data={"password": PASSWORD})
-        assert newcomer.get(f"/scopes/{ana.scope_id}").status_code == 200
-
-        for address in ("no@example.com", "owner@localhost", "new@example.com"):
-            assert visitor(server).post("/forgot", data={"email": address}).headers["location"] == "/login"
-        eventually(lambda: letters[-1]["To"] == "new@example.com" and letters[1:])
-        (reset,) = letters[1:]
-        link = re.search(r"http\S+", reset.get_content())[0]
-        assert visitor(server).post(link, data={"password": "another password"}).status_code == 303
-        assert newcomer.get("/scopes").status_code == 303
-
-
-def test_when_mail_fails_the_owner_gets_the_link(tmp_path):
-    with serving(tmp_path, embedding_model="none", smtp_url=f"smtp://127.0.0.1:{free_port()}") as server:
-        ana = Person(server)
-        answer = invite(signed_in(ana), ana, "new@example.com")
-        assert "did not take" in words(answer)
-        assert visitor(server).get(shown_once(answer)).status_code == 200

@@ -62,7 +62,8 @@ credentials = numbered(
     required("name", Text),
     required("all_scopes", Boolean),
     required("write", Boolean),
-    Column("default_scope_id", Id, ForeignKey("scopes.id", ondelete="SET NULL"), index=True),
+    # No foreign key: it outlives its scope, so that what was meant for that one is refused and lands in no other.
+    Column("default_scope_id", Id),
     required("toolset", Text),
     Column("hint", Text),  # the end of a key, to tell it from others
     required("created_at", Double),

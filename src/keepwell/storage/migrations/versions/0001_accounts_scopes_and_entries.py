@@ -85,16 +85,12 @@ def upgrade() -> None:
         sa.Column("last_used_at", sa.Double(), nullable=True),
         sa.Column("expires_at", sa.Double(), nullable=True),
         sa.Column("revoked_at", sa.Double(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["default_scope_id"], ["scopes.id"], name=op.f("fk_credentials_default_scope_id"), ondelete="SET NULL"
-        ),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_credentials_user_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_credentials")),
         sa.UniqueConstraint("uuid", name=op.f("uq_credentials_uuid")),
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("credentials", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_credentials_default_scope_id"), ["default_scope_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_credentials_user_id"), ["user_id"], unique=False)
 
     op.create_table(
