@@ -1,5 +1,6 @@
 import io
 import json
+import random
 import zipfile
 from contextlib import closing
 
@@ -8,6 +9,8 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 from keepwell.domain.records import SourceFile
+from keepwell.formats import archive as archive_format
+from keepwell.formats import paths
 from keepwell.formats.archive import read_archive, zipped
 from keepwell.formats.reading import read_files
 from keepwell.operations import anchors, attachments, exporting, scopes, trash
@@ -71,6 +74,22 @@ def test_an_archive_imports_with_nothing_lost_and_only_once(keepwell, full, luis
     (deleted,) = trash.list_trash(full.scope, 10)
     trash.restore_entry(full.scope, deleted.id)
     assert full.get(deleted.id)["relations"] == {"refines": [found["id"]]}
+
+
+def test_an_archive_over_the_limit_of_a_file_goes_in_parts(keepwell, full, luis, tmp_path, monkeypatch):
+    for entry in (full.old, full.new, full.marked):
+        attachments.attach(full.scope, entry, "scan.png", random.Random(entry).randbytes(40_000))
+    for module in (archive_format, paths):
+        monkeypatch.setattr(module, "MAX_FILE_BYTES", 100_000)
+    original, full.scope_id = full.scope, full.add_scope("Copy")
+    full.share_with(luis, "reader")
+    keepwell("export", file := tmp_path / "work.zip", "--scope", "Work")
+    assert "Use `keepwell import`" in str(imported(full.scope, file.read_bytes()).problems[0])
+
+    for options, added, unchanged in ((["--dry-run"], 5, 0), ([], 5, 0), ([], 0, 5)):
+        report = keepwell.json("import", file, "--scope", "Copy", *options)
+        assert (report["added"], report["unchanged"], report["problems"]) == (added, unchanged, [])
+    assert contents(full.scope) == contents(original)
 
 
 def imported(scope, data):

@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 
-from keepwell.formats import zips
 from keepwell.formats.limits import MB
 from keepwell.formats.reading import read_paths
 from tests.formats.support import read, zipped
@@ -58,7 +57,7 @@ def test_a_refused_file_names_the_cause_and_the_rest_go_in(path: str, content: o
 
 
 def test_zips_share_one_limit_on_unpacked_size(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(zips, "MAX_UNPACKED_BYTES", len(NOTE) + 1)
+    monkeypatch.setattr("keepwell.formats.reading.MAX_UNPACKED_BYTES", len(NOTE) + 1)
     reading = read({"1.zip": zipped({"a.md": NOTE}), "2.zip": zipped({"b.md": NOTE})})
     assert (len(reading.records), [problem.file for problem in reading.problems]) == (1, ["2.zip"])
 

@@ -4,7 +4,7 @@ import base64
 import io
 import zipfile
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -16,8 +16,7 @@ from keepwell.cli.output import counted, progress_bar, say, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.client.git import GitError, Repository
 from keepwell.domain.errors import InvalidError, KeepwellError
-from keepwell.domain.records import Problem, Reading, in_repository
-from keepwell.formats.limits import MAX_FILE_BYTES, MB
+from keepwell.domain.records import Export, Problem, Reading, in_repository
 
 _COUNTS = ("added", "updated", "removed", "unchanged", "links_added", "links_removed")
 _SHOWN_SKIPS = 10
@@ -53,6 +52,19 @@ def _send(server: Session, path: str, **arguments: Any) -> dict[str, Any]:
     raise KeepwellError("The server stopped before the import was done. Import again, and it will do the rest.")
 
 
+def _send_export(server: Session, export: Export, dry_run: bool) -> Iterator[dict[str, Any]]:
+    from keepwell.formats.archive import in_parts
+
+    def send(data: bytes) -> dict[str, Any]:
+        content = base64.b64encode(data).decode()
+        return _send(server, "/api/keepwell/import/file", name=export.file.path, content=content, dry_run=dry_run)
+
+    parts = in_parts(export.file.data) if export.format == "keepwell" else iter([export.file.data])
+    yield (report := send(next(parts)))
+    for part in () if dry_run or report["problems"] else parts:
+        yield send(part) | {"unchanged": 0}  # the first part counted these entries
+
+
 def _summed(reading: Reading, reports: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     return {
         **{name: sum(report[name] for report in reports) for name in _COUNTS},
@@ -79,8 +91,7 @@ def import_(
             reports.append(_send(server, "/api/keepwell/import", records=reading.records, dry_run=dry_run))
         for export in reading.exports:
             try:
-                sent = {"name": export.file.path, "content": base64.b64encode(export.file.data).decode()}
-                reports.append(_send(server, "/api/keepwell/import/file", **sent, dry_run=dry_run))
+                reports += _send_export(server, export, dry_run)
             except KeepwellError as error:
                 reading.problems.append(Problem(export.file.path, None, str(error)))
     report = {"scope_id": server.scope_id, "dry_run": dry_run, **_summed(reading, reports)}
@@ -139,10 +150,6 @@ def export(
     with session(scope) as server:
         data = b"".join(
             server.connection.send("GET", "/api/keepwell/export", {"scope": server.scope_id, "format": format})
-        )
-    if format == "archive" and len(data) > MAX_FILE_BYTES:
-        warn(
-            f"An import takes up to {MAX_FILE_BYTES // MB} MB. To move a scope this large, use `keepwell admin backup`."
         )
     try:
         if to_folder:

@@ -1,15 +1,17 @@
 """Keepwell's own archive: a zip of `keepwell.json` and the attachments. docs/import.md describes it."""
 
 import io
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from pydantic import TypeAdapter, ValidationError
 
-from keepwell.domain.archives import Archive, Files
+from keepwell.domain.archives import Archive, ArchivedEntry, Files
 from keepwell.domain.errors import InvalidError
-from keepwell.formats.zips import Unpacker
+from keepwell.formats.limits import MAX_ARCHIVE_BYTES, MAX_FILE_BYTES, MAX_UNPACKED_BYTES
+from keepwell.formats.zips import DAMAGED, Unpacker
 
 MANIFEST = "keepwell.json"
 VERSION = 1
@@ -38,8 +40,16 @@ def write_archive(archive: Archive, files: Files) -> bytes:
     return zipped([(MANIFEST, manifest), *files.items()])
 
 
-def read_archive(data: bytes) -> tuple[Archive, Files]:
-    unpacker = Unpacker()
+def is_archive(file: Path | io.BytesIO) -> bool:
+    try:
+        with ZipFile(file) as opened:
+            return MANIFEST in opened.namelist()
+    except DAMAGED:
+        return False
+
+
+def read_archive(data: bytes, unpacked_limit: int = MAX_UNPACKED_BYTES) -> tuple[Archive, Files]:
+    unpacker = Unpacker(unpacked_limit)
     opened = unpacker.open(data)
     unpacker.reserve(opened.infolist())
     files = {member.filename: unpacker.read(opened, member) for member in opened.infolist()}
@@ -55,3 +65,34 @@ def read_archive(data: bytes) -> tuple[Archive, Files]:
         if file.path not in files:
             raise InvalidError(f"The archive lacks the attachment {file.path}.")
     return archive, files
+
+
+def in_parts(data: bytes) -> Iterator[bytes]:
+    """The archive itself, or if a server would not take so much at once, smaller ones that import as it does:
+    first all but the attachments, then those, some at a time.
+    """
+    unpacker = Unpacker(MAX_UNPACKED_BYTES)
+    opened = unpacker.open(data)
+    unpacker.reserve([opened.getinfo(MANIFEST)])
+    if max(len(data), sum(member.file_size for member in opened.infolist())) <= MAX_FILE_BYTES:
+        yield data
+        return
+    archive, files = read_archive(data, MAX_ARCHIVE_BYTES)
+    yield write_archive(replace(archive, entries=tuple(replace(each, attachments=()) for each in archive.entries)), {})
+    for group in _groups(archive.entries, files):
+        attached = {file.path: files[file.path] for entry in group for file in entry.attachments}
+        yield write_archive(replace(archive, entries=tuple(group), links=(), curation={}), attached)
+
+
+def _groups(entries: Iterable[ArchivedEntry], files: Files) -> list[list[ArchivedEntry]]:
+    """Those that have attachments, with half of a file's limit left for their text."""
+    groups: list[list[ArchivedEntry]] = []
+    room = -1
+    for entry in (each for each in entries if each.attachments):
+        size = sum(len(files[file.path]) for file in entry.attachments)
+        if size > room:
+            groups.append([])
+            room = MAX_FILE_BYTES // 2
+        groups[-1].append(entry)
+        room -= size
+    return groups

@@ -17,6 +17,7 @@ _NOT_TEXT = {
     *("layout", "parent", "nav_order", "weight", "sidebar_position", "sidebar_label", "cssclasses", "alwaysapply"),
     ID_FIELD,
 }
+_UNKNOWN_RECORD = "names no one record of this import, so it is not linked. If it exists, import their whole folder."
 
 
 def read_documents(documents: list[Document], findings: Findings, skipped: list[Skipped]) -> None:
@@ -79,7 +80,7 @@ def _successions(decisions: dict[Draft, Decision], catalog: Catalog) -> list[Edg
             other = catalog.find(statement.other, decision.document, persistent=True)
             if other is None:
                 if statement.whole:
-                    draft.report(f"'{statement.other}' names no one record of this import, so it is not linked.", place)
+                    draft.report(f"'{statement.other}' {_UNKNOWN_RECORD}", place)
                     draft.obsolete |= statement.other_is_newer and not decision.partly_replaced
             elif other is not draft:
                 claims[(other, draft) if statement.other_is_newer else (draft, other)].append((draft, statement.whole))

@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from keepwell.domain.errors import TooLargeError
-from keepwell.domain.records import Problem, Skipped, SourceFile
-from keepwell.formats.limits import check_size
+from keepwell.domain.records import Export, Problem, Skipped, SourceFile
+from keepwell.formats.archive import is_archive
+from keepwell.formats.limits import MAX_ARCHIVE_BYTES, check_size
 from keepwell.formats.paths import IGNORED_FOLDERS, IN_IGNORED_FOLDER, UNKNOWN_TYPE, file_type, size_limit
 
 
 @dataclass(slots=True)
 class Gathered:
     files: list[SourceFile] = field(default_factory=list)
+    archives: list[Export] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
 
@@ -68,6 +70,9 @@ def _add(file: Path, name: str, gathered: Gathered) -> None:
             gathered.skipped.append(Skipped(name, "A symbolic link. Name it in the command to import it."))
         elif file_type(name) is None or not file.is_file():
             gathered.skipped.append(Skipped(name, UNKNOWN_TYPE))
+        elif file_type(name) == "zip" and is_archive(file):
+            check_size(file.stat().st_size, MAX_ARCHIVE_BYTES)
+            gathered.archives.append(Export("keepwell", SourceFile(name, file.read_bytes())))
         else:
             check_size(file.stat().st_size, size_limit(name))
             gathered.files.append(SourceFile(name, file.read_bytes()))

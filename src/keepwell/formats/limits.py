@@ -5,6 +5,7 @@ from keepwell.domain.errors import TooLargeError
 MB = 1024 * 1024
 
 MAX_FILE_BYTES = 100 * MB
+MAX_ARCHIVE_BYTES = 1280 * MB  # on disk; room for the most attachments that an export holds
 MAX_MARKDOWN_BYTES = 1 * MB
 MAX_UNPACKED_BYTES = 250 * MB
 MAX_ZIP_MEMBERS = 50_000
@@ -15,7 +16,7 @@ MAX_YAML_ALIASES = 10
 
 def check_size(size: int, limit: int) -> None:
     if size > limit:
-        raise TooLargeError(f"The file is larger than the limit of {limit // MB} MB. Split it.")
+        raise TooLargeError(f"The file is larger than the limit of {limit // MB:,} MB. Split it.")
 
 
 def too_deep() -> TooLargeError:

@@ -1,19 +1,20 @@
 """The way in: tell each file's format, and turn them all into records."""
 
+import io
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from keepwell.domain.errors import KeepwellError
+from keepwell.domain.errors import KeepwellError, TooLargeError
 from keepwell.domain.records import Export, Problem, Reading, Skipped, SourceFile
-from keepwell.formats.archive import MANIFEST
+from keepwell.formats.archive import MANIFEST, is_archive
 from keepwell.formats.assembly import assemble
 from keepwell.formats.documents import read_documents
 from keepwell.formats.drafts import Findings
 from keepwell.formats.gathering import gather
 from keepwell.formats.knowledge_graph import is_knowledge_graph, read_knowledge_graph
-from keepwell.formats.limits import check_size
+from keepwell.formats.limits import MAX_UNPACKED_BYTES, check_size
 from keepwell.formats.markdown import Document, parse_document
 from keepwell.formats.memory_lists import read_memory_list
 from keepwell.formats.paths import IN_IGNORED_FOLDER, UNKNOWN_TYPE, file_type, is_ignored, relative_path, size_limit
@@ -32,6 +33,7 @@ def read_files(files: Iterable[SourceFile]) -> Reading:
 def read_paths(paths: Iterable[Path]) -> Reading:
     gathered = gather(paths)
     reading = read_files(gathered.files)
+    reading.exports += gathered.archives
     reading.problems[:0] = gathered.problems
     reading.skipped[:0] = gathered.skipped
     return reading
@@ -42,12 +44,16 @@ class _Reader:
         self._reading = Reading()
         self._findings = Findings()
         self._documents: list[Document] = []
-        self._unpacker = Unpacker()
+        self._unpacker = Unpacker(MAX_UNPACKED_BYTES)
 
     def read(self, file: SourceFile) -> None:
         if not self._wants(file.path):
             return
         with self._reporting(file.path):
+            if len(file.data) > size_limit(file.path) and is_archive(io.BytesIO(file.data)):
+                raise TooLargeError(
+                    "The archive is too large to upload. Use `keepwell import`, which sends it in parts."
+                )
             check_size(len(file.data), size_limit(file.path))
             if file_type(file.path) == "zip":
                 self._read_zip(file)

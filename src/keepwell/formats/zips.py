@@ -5,17 +5,17 @@ import zlib
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from keepwell.domain.errors import InvalidError, TooLargeError
-from keepwell.formats.limits import MAX_UNPACKED_BYTES, MAX_ZIP_MEMBERS, MB
+from keepwell.formats.limits import MAX_ZIP_MEMBERS, MB
 
 # zipfile has no one error for a damaged archive.
-_DAMAGED = (BadZipFile, zlib.error, EOFError, ValueError, OSError, RuntimeError, OverflowError)
+DAMAGED = (BadZipFile, zlib.error, EOFError, ValueError, OSError, RuntimeError, OverflowError)
 
 
 class Unpacker:
     """All the zips of one import share one allowance."""
 
-    def __init__(self) -> None:
-        self._allowance = MAX_UNPACKED_BYTES
+    def __init__(self, limit: int) -> None:
+        self._limit = self._allowance = limit
 
     def open(self, data: bytes) -> ZipFile:
         # Counting the marks of directory entries spares parsing a directory of millions.
@@ -23,13 +23,13 @@ class Unpacker:
             raise TooLargeError(f"The zip holds more than the limit of {MAX_ZIP_MEMBERS:,} files.")
         try:
             return ZipFile(io.BytesIO(data))
-        except _DAMAGED as error:
+        except DAMAGED as error:
             raise InvalidError("The file is not a zip, or is damaged.") from error
 
     def reserve(self, members: list[ZipInfo]) -> None:
         size = sum(member.file_size for member in members)
         if size > self._allowance:
-            raise TooLargeError(f"Unpacked, the import is larger than the limit of {MAX_UNPACKED_BYTES // MB} MB.")
+            raise TooLargeError(f"Unpacked, the import is larger than the limit of {self._limit // MB:,} MB.")
         self._allowance -= size
 
     def read(self, archive: ZipFile, member: ZipInfo) -> bytes:
@@ -39,5 +39,5 @@ class Unpacker:
         try:
             with archive.open(member) as stream:
                 return stream.read(member.file_size + 1)
-        except _DAMAGED as error:
+        except DAMAGED as error:
             raise InvalidError("It cannot be unpacked: the zip is damaged or has a password.") from error

@@ -59,7 +59,9 @@ def contents(
     for row in db.all(select(versions).where(in_scope(versions)).order_by(versions.c.number)):
         earlier[row.entry_id].append(version(row._mapping, row.number, row.written_at))
     attached, files = defaultdict(list), dict[str, bytes]()
-    for row in db.all(select(attachments).where(in_scope(attachments)).order_by(attachments.c.id)):
+    for row in db.all(
+        select(attachments).where(in_scope(attachments)).order_by(attachments.c.entry_id, attachments.c.id)
+    ):
         if row.entry_id in uids:
             files[path := f"attachments/{len(files) + 1}"] = row.content
             attached[row.entry_id].append(ArchivedFile(row.name, row.created_at, path))
