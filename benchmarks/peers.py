@@ -2,9 +2,11 @@
 
 Each peer runs from its own environment, in hybrid mode, as a library behind a pipe: a line of JSON asks it to save or
 to search, and a line of JSON lists the texts found. That spares it the cost of a protocol, which Keepwell pays.
+mcp-memory-service is also asked as assistants ask it, through its own MCP server on the same store.
 """
 
 import argparse
+import hashlib
 import itertools
 import json
 import os
@@ -15,6 +17,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import huggingface_hub as hub
 
@@ -28,6 +31,7 @@ from keepwell.search.model import DEFAULT_MODEL, DEFAULT_REVISION, WEIGHTS
 Search = Callable[[str], list[str]]
 
 _OFFLINE = {"HF_HUB_OFFLINE": "1", "MEM0_TELEMETRY": "False", "MCP_MEMORY_ONNX_ALLOW_DOWNLOAD": "0"}
+_QUIET = {"MCP_MDNS_ENABLED": "false", "MCP_BACKUP_ENABLED": "false", "ORT_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
 _BEST_MODE = {"MCP_MEMORY_USE_ONNX": "1", "MCP_HYBRID_FUSION_METHOD": "rrf", "MCP_QUALITY_SYSTEM_ENABLED": "false"}
 
 
@@ -45,21 +49,47 @@ def prepare(folder: Path, turns: Sequence[Turn]) -> None:
 
 
 @contextmanager
-def peer(python: Path, name: str, folder: Path, turns: Sequence[Turn]) -> Iterator[Search]:
+def piped(command: Sequence[Path | str], folder: Path, **variables: str) -> Iterator[Callable[..., Any]]:
+    """A peer's process, as a function that sends it a line of JSON and reads the line that answers."""
+    variables |= {"PATH": os.defpath, "HOME": str(folder), **_OFFLINE, **_QUIET, **_BEST_MODE}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": (folder / "log").open("a")}
+    with subprocess.Popen(command, env=variables, cwd=folder, text=True, **pipes) as process:
+
+        def send(*, answered: bool = True, **message: object) -> Any:
+            print(json.dumps(message, default=str), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline()) if answered else None
+
+        yield send
+
+
+@contextmanager
+def library(python: Path, name: str, folder: Path, turns: Sequence[Turn]) -> Iterator[Search]:
     filled = folder.exists()
     if not filled:
         prepare(folder, turns)
     script = Path(__file__).parent / f"support/peers/ask_{name.replace('-', '_')}.py"
-    variables = {"PATH": os.defpath, "HOME": str(folder), **_OFFLINE, **_BEST_MODE}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": (folder / "log").open("a")}
-    with subprocess.Popen([python, script, folder], env=variables, text=True, **pipes) as process:
+    with piped([python, script, folder], folder) as send:
+        send(save=[] if filled else [(turn.text, turn.day) for turn in turns])
+        yield lambda question: send(question=question)
 
-        def ask(**request: object) -> list[str]:
-            print(json.dumps(request, default=str), file=process.stdin, flush=True)
-            return list(json.loads(process.stdout.readline()))
 
-        ask(save=[] if filled else [(turn.text, turn.day) for turn in turns])
-        yield lambda question: ask(question=question)
+@contextmanager
+def mms_server(python: Path, folder: Path, turns: Sequence[Turn]) -> Iterator[Search]:
+    """On the store that its library has filled."""
+    text_of = {hashlib.sha256(turn.text.encode()).hexdigest(): turn.text for turn in turns}
+    store = {"MCP_MEMORY_STORAGE_BACKEND": "sqlite_vec", "MCP_MEMORY_SQLITE_PATH": str(folder / "memories.db")}
+    with piped([python.with_name("memory"), "server"], folder, **store) as send:
+        client = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "peers", "version": "1"}}
+        send(jsonrpc="2.0", id=0, method="initialize", params=client)
+        send(jsonrpc="2.0", method="notifications/initialized", answered=False)
+        ids = itertools.count(1)
+
+        def search(question: str) -> list[str]:
+            call = {"name": "memory_search", "arguments": {"query": question, "limit": 10, "mode": "hybrid"}}
+            answer = send(jsonrpc="2.0", id=next(ids), method="tools/call", params=call)["result"]
+            return [text_of[hash] for hash in re.findall(r"Hash: (\w{64})", answer["content"][0]["text"])]
+
+        yield search
 
 
 @contextmanager
@@ -91,11 +121,15 @@ def main() -> None:
     turn_of, evidence = {turn.text: turn.id for turn in turns}, dict(questions)
 
     with ExitStack() as stack:
-        folder = options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        searches = {
-            name: stack.enter_context(peer(python, name, folder.absolute() / name, turns))
-            for name, python in (("mem0", options.mem0), ("mcp-memory-service", options.mms))
-        } | {"Keepwell": stack.enter_context(keepwell(folder / "keepwell", turns))}
+        folder = (options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))).absolute()
+        mem0, mms = options.mem0.absolute(), options.mms.absolute()
+        servers = {
+            "mem0, as a library": library(mem0, "mem0", folder / "mem0", turns),
+            "mcp-memory-service, as a library": library(mms, "mcp-memory-service", folder / "mms", turns),
+            "mcp-memory-service": mms_server(mms, folder / "mms", turns),
+            "Keepwell": keepwell(folder / "keepwell", turns),
+        }
+        searches = {name: stack.enter_context(server) for name, server in servers.items()}
         scored: dict[str, list[tuple[float, ...]]] = {name: [] for name in searches}
         found: dict[tuple[str, str], list[str]] = {}
         interleaved(searches, [turn.text for turn in turns[-10:]])
