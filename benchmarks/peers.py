@@ -126,7 +126,7 @@ def main() -> None:
         servers = {
             "mem0, as a library": library(mem0, "mem0", folder / "mem0", turns),
             "mcp-memory-service, as a library": library(mms, "mcp-memory-service", folder / "mms", turns),
-            "mcp-memory-service": mms_server(mms, folder / "mms", turns),
+            "mcp-memory-service, over MCP's stdio": mms_server(mms, folder / "mms", turns),
             "Keepwell": keepwell(folder / "keepwell", turns),
         }
         searches = {name: stack.enter_context(server) for name, server in servers.items()}

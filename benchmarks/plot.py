@@ -18,7 +18,8 @@ def table(first_column: str) -> list[dict[str, str]]:
 
 def bars(axes: plt.Axes, title: str, values: dict[str, str]) -> None:
     colours = [OTHERS if name.startswith(("mem0", "mcp")) else OURS for name in values]
-    drawn = axes.barh(list(values), [float(value.replace(",", "")) for value in values.values()], color=colours)
+    labels = [name.replace(", ", ",\n") for name in values]
+    drawn = axes.barh(labels, [float(value.replace(",", "")) for value in values.values()], color=colours)
     axes.bar_label(drawn, list(values.values()), padding=3)
     axes.set_title(title, loc="left", fontsize=10)
     axes.set(xticks=[], yinverted=True, xmargin=0.2)
@@ -27,7 +28,7 @@ def bars(axes: plt.Axes, title: str, values: dict[str, str]) -> None:
 
 def main() -> None:
     peers = [row for row in table("Server") if row["Entries"] == "10,000"]
-    figure, (recall, speed, scale) = plt.subplots(1, 3, figsize=(12, 2.4), layout="constrained")
+    figure, (recall, speed, scale) = plt.subplots(1, 3, figsize=(13, 2.6), layout="constrained")
     bars(recall, "Recall@5 among 10,000 entries", {row["Server"]: row["Recall@5"] for row in peers})
     bars(speed, "Median search among 10,000 entries, ms", {row["Server"]: row["Median ms"] for row in peers})
     bars(
