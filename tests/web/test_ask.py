@@ -42,6 +42,15 @@ def test_the_model_gets_the_context_and_its_citations_become_links(model, ask):
 
 
 @pytest.mark.parametrize(
+    ("written", "warned"),
+    [("100 MB [1].", False), ("100 MB [7, 1].", False), ("As large as you like.", True), ("1 GB [7] [0].", True)],
+)
+def test_an_answer_that_cites_no_source_comes_with_a_warning(model, ask, written, warned):
+    model.script = [200, model.says(written), "data: [DONE]"]
+    assert ("cites no entry" in words(ask())) == warned
+
+
+@pytest.mark.parametrize(
     ("script", "reason"),
     [
         ([401, '{"error": {"message": "Wrong key sk-hush"}}'], "status 401: Wrong key …"),

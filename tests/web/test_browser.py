@@ -231,6 +231,32 @@ def test_a_node_of_the_graph_is_found_dragged_and_opened(ana, page):
     page.wait_for_url(f"**/entries/{entry}")
 
 
+def test_a_finger_focuses_a_node_with_one_tap_and_opens_it_with_a_second(ana, page):
+    entry = ana.save("# Café hours")
+    page.emulate_media(reduced_motion="reduce")
+    press(page, "Graph", "link")
+    canvas, screen = page.locator("canvas"), page.context.new_cdp_session(page)
+    box = canvas.bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    def touch(*moments):
+        """Each moment has every finger's distance to the right of the middle."""
+        for n, fingers in enumerate(moments):
+            points = [{"id": id, "x": x + right, "y": y} for id, right in enumerate(fingers)]
+            screen.send("Input.dispatchTouchEvent", {"type": "touchMove" if n else "touchStart", "touchPoints": points})
+        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    touch([-200], [-150], [-100])  # pans the node to 100
+    touch([-100, -200], [-50, -200], [0, -200])  # doubles its distance from the finger that rests
+    touch([100])
+    expect(canvas).not_to_have_class("pointing")
+    touch([400])
+    expect(canvas).to_have_class("pointing")
+    assert page.url.endswith("/graph")
+    touch([400])
+    page.wait_for_url(f"**/entries/{entry}")
+
+
 def test_the_palette_and_shortcuts_lead_to_pages_entries_and_themes(ana, page):
     entry = ana.save("# Invoices go out on Monday", tags=["billing"])
     page.keyboard.press("Control+k")

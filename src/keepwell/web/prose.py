@@ -37,3 +37,8 @@ def with_citations(text: str, addresses: Sequence[str]) -> Markup:
         return rf"[\[{number}\]]({addresses[number - 1]})" if 1 <= number <= len(addresses) else rf"\[{number}\]"
 
     return render(_CITATION.sub(lambda cited: "".join(linked(int(each)) for each in cited[1].split(",")), text))
+
+
+def cites(text: str, sources: int) -> bool:
+    """Whether any citation names one of that many sources."""
+    return any(1 <= int(each) <= sources for cited in _CITATION.findall(text) for each in cited.split(","))

@@ -46,7 +46,7 @@ def ask(visit: Visit, scope: ReadScope) -> Response:
         except UnavailableError as error:
             yield shown(failure=visit.language.explain(error))
         else:
-            yield shown(answer=prose.with_citations(written, addresses))
+            yield shown(answer=prose.with_citations(written, addresses), cited=prose.cites(written, len(addresses)))
 
     if visit.wants_updates:
         return visit.stream(updates())
