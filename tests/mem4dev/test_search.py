@@ -1,8 +1,10 @@
 import json
+from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 
-from keepwell.operations import scopes
+from keepwell.operations import exporting, scopes
 from tests.support.clients import Refused, ids
 
 LOG = [
@@ -186,7 +188,7 @@ def test_candidates_are_capped_and_the_answer_says_so(ana):
     assert (latest["total_candidates"], latest["total_matches"], latest["candidates_truncated"]) == (5, 5, True)
 
 
-def test_paging_shows_each_of_many_entries_of_one_day_once(ana):
+def test_paging_and_exports_show_each_of_many_entries_of_one_day_once(ana):
     saved = [result["entry_id"] for result in ana.save_all(f"{n}" for n in range(1050))]
     pages = [
         ana.http.get("/api/v1/entries", params={"scope_id": ana.scope_id, "limit": 500, "offset": n}).json()
@@ -195,6 +197,14 @@ def test_paging_shows_each_of_many_entries_of_one_day_once(ana):
     assert [id for page in pages for id in ids(page)] == saved[::-1]
     assert [page["has_more"] for page in pages] == [True, True, False]
     assert [id for offset in range(0, 1050, 20) for id in ids(ana.search(offset=offset))] == saved[::-1]
+
+    scope = ana.caller.scope(ana.scope_id)
+    archive, folder = (ZipFile(BytesIO(export(scope))) for export in (exporting.as_archive, exporting.as_markdown))
+    archived = [
+        entry["versions"][-1]["text"] for entry in json.loads(archive.read("keepwell.json"))["scope"]["entries"]
+    ]
+    written = [folder.read(name).split()[-1] for name in folder.namelist()]
+    assert sorted(map(int, archived)) == sorted(map(int, written)) == list(range(1050))
 
 
 def test_explain_shows_each_signal(ana, log):
