@@ -13,8 +13,9 @@ from keepwell.formats import archive as archive_format
 from keepwell.formats import paths
 from keepwell.formats.archive import read_archive, zipped
 from keepwell.formats.reading import read_files
-from keepwell.operations import anchors, attachments, exporting, scopes, trash
+from keepwell.operations import accounts, anchors, attachments, exporting, scopes, trash
 from keepwell.operations.imports import Import
+from keepwell.settings import Plan
 from tests.support.clients import ids
 from tests.support.people import Person
 
@@ -76,20 +77,58 @@ def test_an_archive_imports_with_nothing_lost_and_only_once(keepwell, full, luis
     assert full.get(deleted.id)["relations"] == {"refines": [found["id"]]}
 
 
-def test_an_archive_over_the_limit_of_a_file_goes_in_parts(keepwell, full, luis, tmp_path, monkeypatch):
+@pytest.fixture
+def large(keepwell, full, luis, tmp_path, monkeypatch):
+    """An archive of "Work" that is over the limit of a file. Ana's scope is now the empty "Copy"."""
     for entry in (full.old, full.new, full.marked):
         attachments.attach(full.scope, entry, "scan.png", random.Random(entry).randbytes(40_000))
     for module in (archive_format, paths):
         monkeypatch.setattr(module, "MAX_FILE_BYTES", 100_000)
-    original, full.scope_id = full.scope, full.add_scope("Copy")
+    full.original, full.scope_id = full.scope, full.add_scope("Copy")
     full.share_with(luis, "reader")
-    keepwell("export", file := tmp_path / "work.zip", "--scope", "Work")
-    assert "Use `keepwell import`" in str(imported(full.scope, file.read_bytes()).problems[0])
+    file = tmp_path / "work.zip"
+    assert keepwell("export", file, "--scope", "Work").err == ""
+    return file
 
-    for options, added, unchanged in ((["--dry-run"], 5, 0), ([], 5, 0), ([], 0, 5)):
-        report = keepwell.json("import", file, "--scope", "Copy", *options)
-        assert (report["added"], report["unchanged"], report["problems"]) == (added, unchanged, [])
-    assert contents(full.scope) == contents(original)
+
+def test_an_archive_over_the_limit_of_a_file_goes_in_parts(keepwell, full, large):
+    assert "Use `keepwell import`" in str(imported(full.scope, large.read_bytes()).problems[0])
+    for options, counts in ((["--dry-run"], [5, 0, 4]), ([], [5, 0, 4]), ([], [0, 5, 0])):
+        report = keepwell.json("import", large, "--scope", "Copy", *options)
+        assert [report[name] for name in ("added", "unchanged", "attachments_added", "problems")] == [*counts, []]
+    assert contents(full.scope) == contents(full.original)
+
+
+def test_an_import_that_stops_between_parts_fails_and_the_next_adds_the_rest(keepwell, full, large, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(full.server.runtime.settings.plans, "small", Plan(storage_bytes=170_000))
+        accounts.set_plan(full.server.runtime, full.caller.user, "small")
+        stopped = keepwell("import", large, "--scope", "Copy")
+        accounts.set_plan(full.server.runtime, full.caller.user, "unlimited")
+    assert (stopped.code, "bytes of attachments" in stopped.err) == (1, True)
+    assert "Only partly imported into Copy: 5 added, 2 links added, 1 attachment added." in stopped.out
+    assert "Imported into Copy: 5 unchanged, 3 attachments added." in keepwell("import", large, "--scope", "Copy").out
+    assert contents(full.scope) == contents(full.original)
+
+
+def test_a_large_archive_is_checked_whole_before_any_part_is_sent(keepwell, full, large):
+    data, opened = large.read_bytes(), zipfile.ZipFile(io.BytesIO(large.read_bytes()))
+    files = {name: opened.read(name) for name in opened.namelist()}
+    renamed = b'"name":"x.exe"'.join(files["keepwell.json"].rsplit(b'"name":"scan.png"', 1))
+    for damaged, cause in (
+        (zipped((files | {"keepwell.json": renamed}).items()), "entries[2]"),
+        (data[:-500], "damaged"),
+    ):
+        large.write_bytes(damaged)
+        assert cause in keepwell.json("import", large, "--scope", "Copy", code=1)["problems"][0]["message"]
+    assert full.search(include_obsolete=True)["entries"] == []
+
+
+@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_UNPACKED_BYTES"])
+def test_an_export_warns_when_its_text_is_too_much_to_import(keepwell, full, tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(archive_format, limit, 500)
+    done = keepwell("export", tmp_path / "work.zip")
+    assert (done.code, "will not import again" in done.err) == (0, True)
 
 
 def imported(scope, data):

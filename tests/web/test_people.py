@@ -86,10 +86,13 @@ def test_a_key_that_loses_its_default_scope_does_not_turn_to_the_personal_one(an
     ana.share_with(luis, "writer")
     http = luis.http_with(luis.add_key(write=True, default_scope_id=ana.scope_id))
     own = luis.save("Mine alone", luis.personal_id)
+    browser = signed_in(luis)
+    assert "Its default scope is gone" not in words(browser.get("/api-keys"))
     if loss == "leaving":
-        signed_in(luis).post(f"/scopes/{ana.scope_id}/leave")
+        browser.post(f"/scopes/{ana.scope_id}/leave")
     else:
         scopes.delete_scope(ana.scope)
+    assert "Its default scope is gone" in words(browser.get("/api-keys"))
     assert http.post("/api/purge", json={"confirm": "PURGE ALL DATA"}).status_code == 403
     assert luis.get(own, scope_id=luis.personal_id)["entry_text"] == "Mine alone"
 

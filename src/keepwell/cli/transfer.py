@@ -4,7 +4,7 @@ import base64
 import io
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -15,10 +15,11 @@ import typer
 from keepwell.cli.output import counted, progress_bar, say, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.client.git import GitError, Repository
-from keepwell.domain.errors import InvalidError, KeepwellError
+from keepwell.domain.errors import InvalidError, KeepwellError, TooLargeError
 from keepwell.domain.records import Export, Problem, Reading, in_repository
 
-_COUNTS = ("added", "updated", "removed", "unchanged", "links_added", "links_removed")
+_COUNTS = ("added", "updated", "removed", "unchanged", "links_added", "links_removed", "attachments_added")
+_COUNTED_BY_THE_FIRST_PART: dict[str, Any] = {"added": 0, "updated": 0, "unchanged": 0, "changes": []}
 _SHOWN_SKIPS = 10
 
 
@@ -52,17 +53,32 @@ def _send(server: Session, path: str, **arguments: Any) -> dict[str, Any]:
     raise KeepwellError("The server stopped before the import was done. Import again, and it will do the rest.")
 
 
-def _send_export(server: Session, export: Export, dry_run: bool) -> Iterator[dict[str, Any]]:
-    from keepwell.formats.archive import in_parts
+def _parts(data: bytes) -> Iterable[bytes]:
+    """A large archive is checked whole, here, so that no part is refused for its content once others are in."""
+    from keepwell.formats.archive import in_parts, needs_parts, read_archive
+    from keepwell.formats.limits import MAX_ARCHIVE_BYTES
 
+    if not needs_parts(data):
+        return [data]
+    from keepwell.operations.imports.archive_rules import check
+
+    archive, files = read_archive(data, MAX_ARCHIVE_BYTES)
+    check(archive, files)
+    return in_parts(archive, files)
+
+
+def _send_export(server: Session, export: Export, dry_run: bool) -> Iterator[dict[str, Any]]:
     def send(data: bytes) -> dict[str, Any]:
         content = base64.b64encode(data).decode()
         return _send(server, "/api/keepwell/import/file", name=export.file.path, content=content, dry_run=dry_run)
 
-    parts = in_parts(export.file.data) if export.format == "keepwell" else iter([export.file.data])
-    yield (report := send(next(parts)))
-    for part in () if dry_run or report["problems"] else parts:
-        yield send(part) | {"unchanged": 0}  # the first part counted these entries
+    if export.format != "keepwell":
+        yield send(export.file.data)
+        return
+    for position, report in enumerate(map(send, _parts(export.file.data))):
+        if report["problems"]:
+            raise InvalidError(report["problems"][0]["message"])
+        yield report | _COUNTED_BY_THE_FIRST_PART if position else report
 
 
 def _summed(reading: Reading, reports: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
@@ -85,7 +101,7 @@ def import_(
     as_json: JsonOption = False,
 ) -> None:
     """Bring in decision records, notes, instruction files or another product's export. Run it again to update."""
-    reading, reports = _read(paths), []
+    reading, reports, complete = _read(paths), [], True
     with session(scope, needs_model=not dry_run) as server:
         if reading.records:
             reports.append(_send(server, "/api/keepwell/import", records=reading.records, dry_run=dry_run))
@@ -94,12 +110,14 @@ def import_(
                 reports += _send_export(server, export, dry_run)
             except KeepwellError as error:
                 reading.problems.append(Problem(export.file.path, None, str(error)))
-    report = {"scope_id": server.scope_id, "dry_run": dry_run, **_summed(reading, reports)}
+                complete = False
+    report = {"scope_id": server.scope_id, "dry_run": dry_run, "complete": complete, **_summed(reading, reports)}
     if as_json:
         say_json(report)
     else:
         _say_report(report, server.scope_name)
-    raise typer.Exit((bool(report["problems"]) and not any(report[name] for name in _COUNTS)) or not reports)
+    only_problems = bool(report["problems"]) and not any(report[name] for name in _COUNTS)
+    raise typer.Exit(only_problems or not reports or not complete)
 
 
 def _say_report(report: Mapping[str, Any], scope_name: str) -> None:
@@ -122,14 +140,19 @@ def _say_report(report: Mapping[str, Any], scope_name: str) -> None:
     counts += [
         f"{counted(report[f'links_{how}'], 'link')} {how}" for how in ("added", "removed") if report[f"links_{how}"]
     ]
-    say(
-        (
-            f"{'Plan for' if dry_run else 'Imported into'} {scope_name}: {', '.join(counts)}."
-            if counts
-            else "Nothing to import.",
-            "bold",
-        )
-    )
+    if report["attachments_added"]:
+        counts.append(f"{counted(report['attachments_added'], 'attachment')} added")
+    outcome = "Plan for" if dry_run else "Imported into" if report["complete"] else "Only partly imported into"
+    say((f"{outcome} {scope_name}: {', '.join(counts)}." if counts else "Nothing to import.", "bold"))
+
+
+def _warn_if_too_large(data: bytes) -> None:
+    from keepwell.formats.archive import needs_parts
+
+    try:
+        needs_parts(data)
+    except TooLargeError as error:
+        warn(f"This archive will not import again. {error} To move or restore it all, use `keepwell admin backup`.")
 
 
 def export(
@@ -159,6 +182,8 @@ def export(
             path.write_bytes(data)
     except OSError as error:
         raise InvalidError(f"{path} cannot be written: {error.strerror}.") from None
+    if format == "archive":
+        _warn_if_too_large(data)
     if as_json:
         say_json({"scope_id": server.scope_id, "format": format, "path": path})
     else:

@@ -3,15 +3,15 @@
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from pydantic import TypeAdapter, ValidationError
 
 from keepwell.domain.archives import Archive, ArchivedEntry, Files
-from keepwell.domain.errors import InvalidError
-from keepwell.formats.limits import MAX_ARCHIVE_BYTES, MAX_FILE_BYTES, MAX_UNPACKED_BYTES
-from keepwell.formats.zips import DAMAGED, Unpacker
+from keepwell.domain.errors import InvalidError, TooLargeError
+from keepwell.formats.limits import MAX_FILE_BYTES, MAX_UNPACKED_BYTES, MB
+from keepwell.formats.zips import Unpacker
 
 MANIFEST = "keepwell.json"
 VERSION = 1
@@ -40,12 +40,11 @@ def write_archive(archive: Archive, files: Files) -> bytes:
     return zipped([(MANIFEST, manifest), *files.items()])
 
 
-def is_archive(file: Path | io.BytesIO) -> bool:
-    try:
-        with ZipFile(file) as opened:
-            return MANIFEST in opened.namelist()
-    except DAMAGED:
-        return False
+def begins_as_archive(file: BinaryIO) -> bool:
+    """Whether a zip's first member is the manifest, as in an export. Its directory, which may be vast, is not read."""
+    name = MANIFEST.encode()
+    header = file.read(30 + len(name))
+    return header[26:28] == len(name).to_bytes(2, "little") and header[30:] == name
 
 
 def read_archive(data: bytes, unpacked_limit: int = MAX_UNPACKED_BYTES) -> tuple[Archive, Files]:
@@ -67,17 +66,19 @@ def read_archive(data: bytes, unpacked_limit: int = MAX_UNPACKED_BYTES) -> tuple
     return archive, files
 
 
-def in_parts(data: bytes) -> Iterator[bytes]:
-    """The archive itself, or if a server would not take so much at once, smaller ones that import as it does:
-    first all but the attachments, then those, some at a time.
-    """
+def needs_parts(data: bytes) -> bool:
+    """Whether a server would not take so much at once. Raises TooLargeError if parts would not help."""
     unpacker = Unpacker(MAX_UNPACKED_BYTES)
-    opened = unpacker.open(data)
-    unpacker.reserve([opened.getinfo(MANIFEST)])
-    if max(len(data), sum(member.file_size for member in opened.infolist())) <= MAX_FILE_BYTES:
-        yield data
-        return
-    archive, files = read_archive(data, MAX_ARCHIVE_BYTES)
+    members = unpacker.open(data).infolist()
+    manifests = [member for member in members if member.filename == MANIFEST]
+    unpacker.reserve(manifests)
+    if any(member.compress_size > MAX_FILE_BYTES for member in manifests):
+        raise TooLargeError(f"Without its attachments, it is larger than the limit of {MAX_FILE_BYTES // MB:,} MB.")
+    return max(len(data), sum(member.file_size for member in members)) > MAX_FILE_BYTES
+
+
+def in_parts(archive: Archive, files: Files) -> Iterator[bytes]:
+    """Smaller archives that import as the whole does: first all but the attachments, then those, some at a time."""
     yield write_archive(replace(archive, entries=tuple(replace(each, attachments=()) for each in archive.entries)), {})
     for group in _groups(archive.entries, files):
         attached = {file.path: files[file.path] for entry in group for file in entry.attachments}

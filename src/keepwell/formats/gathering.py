@@ -7,7 +7,7 @@ from pathlib import Path
 
 from keepwell.domain.errors import TooLargeError
 from keepwell.domain.records import Export, Problem, Skipped, SourceFile
-from keepwell.formats.archive import is_archive
+from keepwell.formats.archive import begins_as_archive
 from keepwell.formats.limits import MAX_ARCHIVE_BYTES, check_size
 from keepwell.formats.paths import IGNORED_FOLDERS, IN_IGNORED_FOLDER, UNKNOWN_TYPE, file_type, size_limit
 
@@ -63,6 +63,11 @@ def _walk(top: Path, base: Path, gathered: Gathered) -> Iterator[Path]:
         yield from (Path(folder, name) for name in sorted(files))
 
 
+def _is_archive(file: Path) -> bool:
+    with file.open("rb") as opened:
+        return begins_as_archive(opened)
+
+
 def _add(file: Path, name: str, gathered: Gathered) -> None:
     try:
         # A link in a cloned repository could point at any file on this machine.
@@ -70,7 +75,7 @@ def _add(file: Path, name: str, gathered: Gathered) -> None:
             gathered.skipped.append(Skipped(name, "A symbolic link. Name it in the command to import it."))
         elif file_type(name) is None or not file.is_file():
             gathered.skipped.append(Skipped(name, UNKNOWN_TYPE))
-        elif file_type(name) == "zip" and is_archive(file):
+        elif file_type(name) == "zip" and _is_archive(file):
             check_size(file.stat().st_size, MAX_ARCHIVE_BYTES)
             gathered.archives.append(Export("keepwell", SourceFile(name, file.read_bytes())))
         else:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from keepwell.domain.errors import KeepwellError, TooLargeError
 from keepwell.domain.records import Export, Problem, Reading, Skipped, SourceFile
-from keepwell.formats.archive import MANIFEST, is_archive
+from keepwell.formats.archive import MANIFEST, begins_as_archive
 from keepwell.formats.assembly import assemble
 from keepwell.formats.documents import read_documents
 from keepwell.formats.drafts import Findings
@@ -50,7 +50,7 @@ class _Reader:
         if not self._wants(file.path):
             return
         with self._reporting(file.path):
-            if len(file.data) > size_limit(file.path) and is_archive(io.BytesIO(file.data)):
+            if len(file.data) > size_limit(file.path) and begins_as_archive(io.BytesIO(file.data)):
                 raise TooLargeError(
                     "The archive is too large to upload. Use `keepwell import`, which sends it in parts."
                 )

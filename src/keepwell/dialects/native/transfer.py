@@ -47,6 +47,7 @@ def _progress(job: Import, dry_run: bool) -> Iterator[dict[str, Any]]:
             "unchanged": report.unchanged,
             "links_added": report.links_added,
             "links_removed": report.links_removed,
+            "attachments_added": report.attachments_added,
             "changes": [change._asdict() for change in report.changes],
             "problems": report.problems,
             "skipped": report.skipped,

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from keepwell.access import WriteScope
-from keepwell.domain.archives import ArchivedEntry, ArchivedLink, Person
+from keepwell.domain.archives import ArchivedEntry, ArchivedFile, ArchivedLink, Person
 from keepwell.domain.entries import Entry
 from keepwell.domain.graph import closing_cycles
 from keepwell.domain.links import REPLACES, Link
@@ -17,7 +17,7 @@ from keepwell.operations.imports.archive_rules import check, content_of
 from keepwell.operations.imports.report import Change, Progress, Report
 from keepwell.storage import archive_rows, attachment_rows, entry_rows, link_rows, listing
 from keepwell.storage.feed import Embedding
-from keepwell.storage.scoped import ScopeWriter
+from keepwell.storage.scoped import ScopeReader, ScopeWriter
 
 _AT_ONCE = 100
 
@@ -42,7 +42,8 @@ class ArchiveImport:
             for entry in self._writes
         ]
         new_links = len(links) - len(link_rows.by_uids(scope.db, [link.uid for link in links]))
-        self.report = Report(changes, len(entries) - len(changes), new_links)
+        new_files = sum(len(_missing_files(scope.db, entry, stored.get(entry.uid))) for entry in entries)
+        self.report = Report(changes, len(entries) - len(changes), new_links, attachments_added=new_files)
 
     def run(self) -> Iterator[Progress]:
         scope, archive, done = self._scope, self._archive, 0
@@ -116,9 +117,7 @@ class ArchiveImport:
                 if each.number < old.version and (old.id, each.number) not in present:
                     content = content_of(each, ids.get(each.marked_replaced_by or ""))
                     entry_rows.add_version(tx, old.id, each.number, content, self._user(each.editor), each.written_at)
-            had = attachment_rows.of_entry(tx, old.id) if entry.attachments else []
-            missing = [file for file in entry.attachments if file.created_at not in {each.created_at for each in had}]
-            for file in missing[: attachments.MAX_PER_ENTRY - len(had)]:
+            for file in _missing_files(tx, entry, old):
                 attachments.store(self._scope, tx, old.id, file.name, self._files[file.path], file.created_at)
 
     def _mark(self, tx: ScopeWriter, ids: Mapping[str, int]) -> None:
@@ -143,6 +142,12 @@ def _is_news(entry: ArchivedEntry, stored: Entry | None) -> bool:
     now = entry.versions[-1]
     newer = now.written_at > stored.updated_at
     return entry.trashed_at is None and (stored.trashed_at is not None or newer)
+
+
+def _missing_files(db: ScopeReader, entry: ArchivedEntry, stored: Entry | None) -> list[ArchivedFile]:
+    had = attachment_rows.of_entry(db, stored.id) if stored and entry.attachments else []
+    missing = [file for file in entry.attachments if file.created_at not in {each.created_at for each in had}]
+    return missing[: attachments.MAX_PER_ENTRY - len(had)]
 
 
 def _link(tx: ScopeWriter, archived: Sequence[ArchivedLink], ids: Mapping[str, int]) -> None:

@@ -27,6 +27,7 @@ class Report:
     unchanged: int = 0
     links_added: int = 0
     links_removed: int = 0
+    attachments_added: int = 0
     problems: list[Problem] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     language: str | None = None  # that an empty scope is switched to, since the records are written in it
@@ -39,6 +40,7 @@ class Report:
         self.unchanged += other.unchanged
         self.links_added += other.links_added
         self.links_removed += other.links_removed
+        self.attachments_added += other.attachments_added
         self.problems += other.problems
         self.skipped += other.skipped
         self.language = self.language or other.language
