@@ -120,7 +120,8 @@ def test_a_large_archive_is_checked_whole_before_any_part_is_sent(keepwell, full
         (data[:-500], "damaged"),
     ):
         large.write_bytes(damaged)
-        assert cause in keepwell.json("import", large, "--scope", "Copy", code=1)["problems"][0]["message"]
+        refused = keepwell("import", large, "--scope", "Copy")
+        assert (refused.code, cause in refused.err, refused.out) == (1, True, "The import was not completed.\n")
     assert full.search(include_obsolete=True)["entries"] == []
 
 

@@ -143,7 +143,8 @@ def _say_report(report: Mapping[str, Any], scope_name: str) -> None:
     if report["attachments_added"]:
         counts.append(f"{counted(report['attachments_added'], 'attachment')} added")
     outcome = "Plan for" if dry_run else "Imported into" if report["complete"] else "Only partly imported into"
-    say((f"{outcome} {scope_name}: {', '.join(counts)}." if counts else "Nothing to import.", "bold"))
+    uncounted = "Nothing to import." if report["complete"] else "The import was not completed."
+    say((f"{outcome} {scope_name}: {', '.join(counts)}." if counts else uncounted, "bold"))
 
 
 def _warn_if_too_large(data: bytes) -> None:
