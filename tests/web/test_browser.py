@@ -108,8 +108,12 @@ def test_the_sdk_signs_in_through_the_consent_page(site, ana, window):
         def do_GET(self):
             if query := dict(parse_qsl(urlsplit(self.path).query)):
                 result.set_result(AuthorizationCodeResult(**query))
+            body = b'<link rel="icon" href="data:,">Done'  # with no icon to fetch from a listener that has closed
             self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.send_header("Content-Length", str(len(body)))
             self.end_headers()
+            self.wfile.write(body)
 
     async def visit(url):
         address.set_result(url)
@@ -142,8 +146,8 @@ def test_the_sdk_signs_in_through_the_consent_page(site, ana, window):
         press(page, "Allow")
         assert [scope["scope_id"] for scope in reached.result(60)] == [ana.scope_id]
         page.wait_for_url("**/callback?*")
+        page.goto("/apps")
         listener.shutdown()
-    page.goto("/apps")
     press(page, "Disconnect: Desk")
     expect(page.get_by_text("No apps yet")).to_be_visible()
     assert ana.http_with(memory.tokens.access_token).post("/mcp").status_code == 401

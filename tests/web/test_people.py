@@ -70,6 +70,7 @@ def test_an_invitation_takes_its_link_and_its_address_within_seven_days(ana, lui
     assert signed_in(person("Mei")).post(link).status_code == 403
     with time_machine.travel(time.time() + 7 * 86400 + 1):
         assert guest.post(link).status_code == 404
+    link = shown_once(invite(owner, ana, luis.email.upper(), "reader"))  # the sweep may have dropped the first
     assert [guest.post(link).status_code for _ in range(2)] == [303, 404]
 
     home = f"/scopes/{ana.scope_id}"
