@@ -217,6 +217,22 @@ def test_an_answer_shows_while_it_is_written(ana, page, model):
     page.wait_for_url(f"**/entries/{entry}")
 
 
+@pytest.mark.parametrize(
+    ("path", "script", "field", "found"),
+    [("/graph", "graph", ".finder input", ".finder a"), ("", "timeline", '[name="q"]', "#results mark")],
+)
+def test_what_is_typed_before_a_script_arrives_is_searched_for(ana, page, path, script, field, found):
+    ana.save("# Invoices")
+    held = []
+    page.route(f"**/{script}.js", lambda route: held.append(route))
+    page.goto(f"/scopes/{ana.scope_id}{path}", wait_until="commit")
+    page.locator(field).fill("invoices")
+    while not held:
+        page.wait_for_timeout(20)
+    held[0].continue_()
+    expect(page.locator(found)).to_have_text("Invoices")
+
+
 def test_a_node_of_the_graph_is_found_dragged_and_opened(ana, page):
     entry = ana.save("# Café hours")
     page.emulate_media(reduced_motion="reduce")

@@ -55,3 +55,10 @@ const tab = document.querySelector(".tabs [aria-current]");
 if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.clientWidth / 2;
 
 document.querySelector("[aria-invalid]")?.focus();
+
+// A person can type before the page's own script has arrived. By this event it has, and is told.
+document.addEventListener("DOMContentLoaded", () => {
+  for (const field of document.querySelectorAll(":is(input, textarea):read-write")) {
+    if (field.value !== field.defaultValue) field.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+});
