@@ -1,7 +1,6 @@
 import time
 
 import pytest
-import time_machine
 
 from keepwell.dialects.mem4dev import mem4dev
 from keepwell.domain.dates import DAY, HOUR
@@ -9,11 +8,12 @@ from keepwell.domain.errors import PlanLimitError
 from keepwell.operations import attachments, scopes
 from keepwell.settings import Plan
 from tests.support.clients import Refused, ids
+from tests.support.clock import travel
 
 
 @pytest.fixture
 def start_of_an_hour():
-    with time_machine.travel(time.time() // HOUR * HOUR + 1):
+    with travel(time.time() // HOUR * HOUR + 1):
         yield
 
 
@@ -89,7 +89,7 @@ def test_at_the_interactions_limit_calls_pause_until_next_month(on_plan):
     with pytest.raises(Refused, match="plan_limit"):
         ana.save("More")
     assert ana.http.get("/api/v1/plan").json()["remaining"]["interactions"] == 0
-    with time_machine.travel(time.time() + 32 * DAY):
+    with travel(time.time() + 32 * DAY):
         ana.save("More")
 
 
@@ -100,7 +100,7 @@ def test_each_tool_has_its_hourly_limit_per_account(person, start_of_an_hour):
     with pytest.raises(Refused, match="rate_limited"):
         ana.mcp_with(ana.add_key()).query_entries(scope_id=ana.scope_id)
     ana.save("Another tool still works")
-    with time_machine.travel(time.time() + HOUR):
+    with travel(time.time() + HOUR):
         assert len(ids(ana.search())) == 1
     assert {tool.name: tool.hourly for tool in mem4dev.tools if tool.hourly} == {
         "query_entries": 20,
@@ -134,5 +134,5 @@ def test_an_attachment_link_works_for_five_minutes(ana):
     assert download.content == b"<script>alert(1)</script>"
     assert download.headers["Content-Disposition"] == "attachment; filename*=UTF-8''pl%C3%A1n.txt"
     assert stranger.get(url[:-8]).status_code == 404
-    with time_machine.travel(time.time() + 310):
+    with travel(time.time() + 310):
         assert stranger.get(url).status_code == 404

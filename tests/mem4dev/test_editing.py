@@ -1,13 +1,13 @@
 import time
 
 import pytest
-import time_machine
 
 from keepwell.domain.dates import DAY
 from keepwell.domain.errors import NotFoundError
 from keepwell.operations import trash, upkeep
 from keepwell.storage import entry_rows
 from tests.support.clients import Refused, ids
+from tests.support.clock import travel
 
 
 def versions(person, entry_id):
@@ -144,10 +144,10 @@ def test_the_trash_keeps_an_entry_for_thirty_days(ana):
     ana.call("update_entry", entry_id=new, entry_text="Uploads may be 120 MB")
     ana.call("delete_entry", entry_id=new)
 
-    with time_machine.travel(time.time() + 29 * DAY):
+    with travel(time.time() + 29 * DAY):
         upkeep.sweep(ana.server.runtime)
         assert [entry.id for entry in trash.list_trash(ana.scope, 10)] == [new]
-    with time_machine.travel(time.time() + 31 * DAY):
+    with travel(time.time() + 31 * DAY):
         with pytest.raises(NotFoundError):
             trash.restore_entry(ana.scope, new)
         upkeep.sweep(ana.server.runtime)

@@ -2,9 +2,9 @@ import json
 from datetime import UTC, datetime
 
 import pytest
-import time_machine
 
 from tests.support.clients import Refused, ids
+from tests.support.clock import travel
 
 
 def test_an_entry_comes_back_as_it_was_saved(ana):
@@ -134,7 +134,7 @@ def test_dates_may_be_spelled_in_any_unambiguous_way(ana, day):
 
 def test_today_is_the_users_own(person):
     auckland, utc = person(time_zone="Pacific/Auckland"), person()
-    with time_machine.travel(datetime(2026, 3, 2, 19, tzinfo=UTC)):
+    with travel(datetime(2026, 3, 2, 19, tzinfo=UTC)):
         assert auckland.get(auckland.save("Morning stand-up"))["event_date"] == "2026-03-03"
         assert auckland.save_all([{"entry_text": "Said so", "event_date": "2026-03-03"}])[0]["ok"]
         assert not utc.save_all([{"entry_text": "Said so", "event_date": "2026-03-03"}])[0]["ok"]

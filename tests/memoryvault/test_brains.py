@@ -1,10 +1,10 @@
 import pytest
-import time_machine
 
 from keepwell.domain.dates import DAY
 from keepwell.operations import events, trash
 from tests.memoryvault.support import Vault, ids, pick, row
 from tests.support.clients import Refused
+from tests.support.clock import travel
 from tests.support.databases import rows_of
 
 
@@ -113,10 +113,10 @@ def test_time_empties_the_trash_from_snapshots_too_and_prunes_the_changelog(ana,
     vault.memory_delete(id="a")
     assert "Zanzibar" not in str(vault.export())
     vault.brain_policy_set(retention_days=7)
-    assert vault.memory_changelog()["count"] > 0  # once time has moved, the server's own sweep is due too
-    with time_machine.travel(row("then", -31)["created_at"] + DAY):
+    with travel(row("then", -31)["created_at"] + DAY):
         trash.expire(ana.server.runtime)
         assert "Zanzibar" not in str(rows_of(ana.server, ana.scope_id))
+        assert vault.memory_changelog()["count"] > 0
         events.prune(ana.server.runtime)
     assert pick(vault.brain_snapshot_list()["snapshots"][0], "memory_count", "link_count") == (4, 1)
     assert (vault.memory_changelog()["count"], vault.memory_stats()["total"]) == (0, 4)

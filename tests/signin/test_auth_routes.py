@@ -5,11 +5,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import time_machine
 
 from keepwell.operations import accounts
 from keepwell.storage import people_rows
 from tests.support.clients import bearer, http_client
+from tests.support.clock import travel
 from tests.support.servers import serving
 from tests.support.visitors import PASSWORD, visitor
 
@@ -82,7 +82,7 @@ def test_a_refresh_ends_both_old_tokens_and_a_logout_the_new(open_server, http):
 
 
 def test_an_access_token_lasts_an_hour(open_server, http):
-    with time_machine.travel(time.time() + 3601):
+    with travel(time.time() + 3601):
         assert http.get("/auth/me").status_code == 401
         http.post("/auth/refresh")
         assert http.get("/auth/me").status_code == 200
@@ -111,7 +111,7 @@ def test_guesses_sent_together_cannot_pass_the_limit_of_an_account(open_server, 
         assert sorted(pool.map(guess, range(14))) == [401] * 10 + [429] * 4
     refused = http.post("/auth/login", json=account)
     assert refused.json() == {"error": "Too many attempts. Try again in 15 minutes."}
-    with time_machine.travel(time.time() + int(refused.headers["Retry-After"]) + 1):
+    with travel(time.time() + int(refused.headers["Retry-After"]) + 1):
         assert http.post("/auth/login", json=account).status_code == 200
 
 

@@ -3,11 +3,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import time_machine
 
 from keepwell.operations import upkeep
 from tests.support.apps import CALLBACK, VERIFIER, App, result_of
 from tests.support.clients import Refused, bearer, http_client
+from tests.support.clock import travel
 from tests.support.people import Person
 from tests.support.servers import serving
 from tests.support.visitors import PASSWORD, signed_in, visitor
@@ -90,7 +90,7 @@ def test_a_code_is_bound_to_its_request_and_works_once(server, app, browser):
     assert not app.works(tokens)
 
     code = app.code(browser)
-    with time_machine.travel(time.time() + 601):
+    with travel(time.time() + 601):
         assert app.redeem(code).json()["error"] == "invalid_grant"
 
 
@@ -99,7 +99,7 @@ def test_parallel_refreshes_get_one_pair_and_a_late_repeat_ends_the_family(app, 
     with ThreadPoolExecutor(5) as pool:
         second, *others = pool.map(lambda _: app.refresh(first).json(), range(5))
     assert others == [second] * 4
-    with time_machine.travel(time.time() + 32):
+    with travel(time.time() + 32):
         assert (app.works(first), app.works(second)) == (False, True)
         assert app.refresh(first).json()["error"] == "invalid_grant"
         assert not app.works(second)
@@ -143,7 +143,7 @@ def test_a_sign_in_crosses_replicas_but_not_public_urls(tmp_path, database_url):
         app.http = visitor(two)
         tokens = app.redeem(code).json()
         assert app.works(tokens)
-        with time_machine.travel(time.time() + 8 * 86400):
+        with travel(time.time() + 8 * 86400):
             upkeep.sweep(one.runtime)
         assert [visitor(two).get(each.address).status_code for each in (app, unused)] == [200, 401]
         tokens = app.refresh(tokens).json()

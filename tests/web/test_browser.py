@@ -25,6 +25,7 @@ from tests.support.apps import App
 from tests.support.browsers import choose_password, chromium, node_tool
 from tests.support.clients import Blocking, http_client
 from tests.support.people import Person
+from tests.support.servers import eventually
 from tests.support.visitors import PASSWORD, signed_in
 
 MARKUP = "\"'><img src=x class=planted>"
@@ -227,8 +228,7 @@ def test_what_is_typed_before_a_script_arrives_is_searched_for(ana, page, path, 
     page.route(f"**/{script}.js", lambda route: held.append(route))
     page.goto(f"/scopes/{ana.scope_id}{path}", wait_until="commit")
     page.locator(field).fill("invoices")
-    while not held:
-        page.wait_for_timeout(20)
+    eventually(lambda: page.wait_for_timeout(20) or held)  # Playwright runs its handlers only inside a call
     held[0].continue_()
     expect(page.locator(found)).to_have_text("Invoices")
 

@@ -3,12 +3,12 @@
 import time
 
 import pytest
-import time_machine
 from sqlalchemy import select
 
 from keepwell.operations import attachments, keys, scopes
 from keepwell.storage.tables import metadata
 from tests.support.apps import App
+from tests.support.clock import travel
 from tests.support.servers import serving
 from tests.support.visitors import PASSWORD, invite, shown_once, signed_in, visitor, words
 
@@ -68,9 +68,8 @@ def test_an_invitation_takes_its_link_and_its_address_within_seven_days(ana, lui
     owner, guest = signed_in(ana), signed_in(luis)
     link = shown_once(invite(owner, ana, luis.email.upper(), "reader"))
     assert signed_in(person("Mei")).post(link).status_code == 403
-    with time_machine.travel(time.time() + 7 * 86400 + 1):
+    with travel(time.time() + 7 * 86400 + 1):
         assert guest.post(link).status_code == 404
-    link = shown_once(invite(owner, ana, luis.email.upper(), "reader"))  # the sweep may have dropped the first
     assert [guest.post(link).status_code for _ in range(2)] == [303, 404]
 
     home = f"/scopes/{ana.scope_id}"
