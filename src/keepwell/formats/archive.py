@@ -43,7 +43,7 @@ def write_archive(archive: Archive, files: Files) -> bytes:
 def begins_as_archive(file: BinaryIO) -> bool:
     """Whether a zip's first member is the manifest, as in an export. Its directory, which may be vast, is not read."""
     name = MANIFEST.encode()
-    header = file.read(30 + len(name))
+    header = file.read(30 + len(name))  # a member begins with 30 bytes, its name's length at 26, and then the name
     return header[26:28] == len(name).to_bytes(2, "little") and header[30:] == name
 
 

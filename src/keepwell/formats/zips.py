@@ -8,7 +8,7 @@ from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.formats.limits import MAX_ZIP_MEMBERS, MB
 
 # zipfile has no one error for a damaged archive.
-DAMAGED = (BadZipFile, zlib.error, EOFError, ValueError, OSError, RuntimeError, OverflowError)
+_DAMAGED = (BadZipFile, zlib.error, EOFError, ValueError, OSError, RuntimeError, OverflowError)
 
 
 class Unpacker:
@@ -23,7 +23,7 @@ class Unpacker:
             raise TooLargeError(f"The zip holds more than the limit of {MAX_ZIP_MEMBERS:,} files.")
         try:
             return ZipFile(io.BytesIO(data))
-        except DAMAGED as error:
+        except _DAMAGED as error:
             raise InvalidError("The file is not a zip, or is damaged.") from error
 
     def reserve(self, members: list[ZipInfo]) -> None:
@@ -39,5 +39,5 @@ class Unpacker:
         try:
             with archive.open(member) as stream:
                 return stream.read(member.file_size + 1)
-        except DAMAGED as error:
+        except _DAMAGED as error:
             raise InvalidError("It cannot be unpacked: the zip is damaged or has a password.") from error
