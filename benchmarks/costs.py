@@ -10,7 +10,8 @@ import psycopg
 from benchmarks.support.data import invented_decisions
 from benchmarks.support.server import installation
 from benchmarks.support.timing import print_table
-from keepwell.operations import finding, scopes
+from keepwell.operations.identity import scopes
+from keepwell.operations.retrieval import searching
 
 CALLS = 200
 
@@ -48,7 +49,7 @@ def main() -> None:
         (empty,), entries = ask(size), [{"entry_text": next(texts), "tags": ["a", "b"]} for _ in range(options.entries)]
         client.save(scope_id, entries)
         (full,) = ask(size)
-        finding.find(store.owner.scope(scope_id), finding.Search(question="queue"))
+        searching.find(store.owner.scope(scope_id), searching.Search(question="queue"))
         totals = (
             sum(len(each["entry_text"]) for each in entries),
             full - empty,

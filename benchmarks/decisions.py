@@ -10,7 +10,7 @@ from typing import Any
 
 from benchmarks.support.server import Client, installation
 from benchmarks.support.timing import print_table
-from keepwell.operations import scopes
+from keepwell.operations.identity import scopes
 
 GONE = ("superseded", "deprecated", "rejected")
 # Things that people say to a coding assistant, on which no decision bears.

@@ -18,7 +18,7 @@ from benchmarks.support.filling import Filler
 from benchmarks.support.server import Client, installation
 from benchmarks.support.timing import milliseconds, print_table
 from keepwell.access import acting_as
-from keepwell.operations import accounts, keys
+from keepwell.operations.identity import accounts, credentials
 
 CONNECTIONS = 32
 Flood = Callable[[Client, int], object]
@@ -57,7 +57,7 @@ def main() -> None:
         }
         rows = []
         with store.serving() as server:
-            client = server.client(keys.create_key(quiet, "Quiet", keys.Grant(write=True)))
+            client = server.client(credentials.create_key(quiet, "Quiet", credentials.Grant(write=True)))
             client.tool("query_entries", scope_id=own, question="warm")
             for name, (connections, call) in floods.items():
                 done, numbers, searches, saves = threading.Event(), itertools.count(), [], []

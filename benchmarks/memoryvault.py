@@ -12,7 +12,8 @@ from benchmarks.support.server import Client, installation
 from benchmarks.support.timing import interleaved, milliseconds, print_table
 from keepwell.access import WriteScope
 from keepwell.domain.dates import DAY
-from keepwell.operations import brains, keys
+from keepwell.operations.identity import credentials
+from keepwell.operations.transfer import brains
 
 OLDEST = "oldest"
 
@@ -66,8 +67,10 @@ def main() -> None:
         scope_ids = {str(size): filler.scope(f"Brain of {size}", size - 1) for size in options.sizes}
         ids = {size: furnish(owner.scope(id).for_writing()) for size, id in scope_ids.items()}
         with store.serving() as server:
-            grants = {size: keys.Grant(write=True, default_scope_id=id) for size, id in scope_ids.items()}
-            clients = {size: server.client(keys.create_key(owner, size, grant)) for size, grant in grants.items()}
+            grants = {size: credentials.Grant(write=True, default_scope_id=id) for size, id in scope_ids.items()}
+            clients = {
+                size: server.client(credentials.create_key(owner, size, grant)) for size, grant in grants.items()
+            }
             (small, large), texts = clients, invented_decisions(1)
             questions = [next(texts).partition("Decision: ")[2] for _ in range(200)]
             arguments = {

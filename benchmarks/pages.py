@@ -17,9 +17,10 @@ from benchmarks.support.server import installation
 from benchmarks.support.timing import Times, milliseconds, print_table
 from keepwell.domain.dates import DAY
 from keepwell.domain.links import Edge
-from keepwell.operations import finding, signins
-from keepwell.storage import entry_rows, link_rows
-from keepwell.storage.scoped import ScopeWriter
+from keepwell.operations.identity import sessions
+from keepwell.operations.retrieval import searching
+from keepwell.storage.db.scoped import ScopeWriter
+from keepwell.storage.entries import entry_rows, link_rows
 from keepwell.web.routing import PAGES
 
 ROUNDS = 10
@@ -79,7 +80,7 @@ def main() -> None:
     with installation(options.database_url) as place:
         owner, chance = place.owner, random.Random(0)
         scope = owner.scope(Filler(owner, invented_decisions(), real=100).scope("Pages", options.entries)).as_owner()
-        newest = finding.find(scope, finding.Search(limit=1)).results[0].entry.id
+        newest = searching.find(scope, searching.Search(limit=1)).results[0].entry.id
         with scope.transaction() as tx:
             for start in range(newest - options.entries // 2, newest + 1):
                 kind = chance.choice(["refines", "implements", "caused_by", "relates_to"])
@@ -87,7 +88,7 @@ def main() -> None:
             _give_cause_for_review(tx, range(newest - options.entries + 1, newest + 1))
             for entry_id in range(newest - 1_000, newest + 1):  # so that the graph has edges to infer
                 entry_rows.set_columns(tx, [entry_id], tags=[f"tag{n}" for n in chance.sample(range(100), 3)])
-        token, home = signins.sign_in_browser(owner.runtime, owner.user, "Benchmark"), f"/scopes/{scope.id}"
+        token, home = sessions.sign_in_browser(owner.runtime, owner.user, "Benchmark"), f"/scopes/{scope.id}"
         shown = [page.path for page in PAGES if page.method == "GET" and not page.public and page.gives != "file"]
         cases: list[tuple[str, str | None]] = [
             (path.format(scope_id=scope.id, entry_id=newest), None) for path in shown

@@ -25,8 +25,8 @@ from benchmarks.quality import marks
 from benchmarks.support.data import Turn, invented_decisions, locomo
 from benchmarks.support.server import installation
 from benchmarks.support.timing import interleaved, print_table
-from keepwell.search.languages import language_of
-from keepwell.search.model import DEFAULT_MODEL, DEFAULT_REVISION, WEIGHTS
+from keepwell.search.lexical.languages import language_of
+from keepwell.search.semantic.model import DEFAULT_MODEL, DEFAULT_REVISION, WEIGHTS
 
 Search = Callable[[str], list[str]]
 

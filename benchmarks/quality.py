@@ -9,7 +9,7 @@ from typing import Any
 from benchmarks.support.data import locomo
 from benchmarks.support.server import Client, installation
 from benchmarks.support.timing import print_table
-from keepwell.operations import scopes
+from keepwell.operations.identity import scopes
 
 RANKINGS = {"Vectors alone": "semantic_score", "BM25 alone": "lexical_score", "Keepwell": "score"}
 

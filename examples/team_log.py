@@ -13,8 +13,9 @@ from keepwell.domain.dates import DAY
 from keepwell.domain.entries import Content
 from keepwell.domain.links import INVERSES
 from keepwell.domain.refs import Ref
-from keepwell.operations import accounts, anchors, saving, scopes, sharing
-from keepwell.operations.saving import Draft, Relation
+from keepwell.operations.entries import code_anchors, saving
+from keepwell.operations.entries.saving import Draft, Relation
+from keepwell.operations.identity import accounts, membership, scopes
 from keepwell.runtime import Runtime
 
 
@@ -22,7 +23,7 @@ def _leave_things_to_review(
     scope: OwnerScope, team: dict[str, Caller], log: dict[str, Any], ids: dict[str, int]
 ) -> None:
     for key, reason in log["stale"].items():
-        anchors.mark_stale(scope, ids[key], reason, ())
+        code_anchors.mark_stale(scope, ids[key], reason, ())
     for memory in log["memories"]:
         author, day = team[memory["by"]], scope.caller.today - timedelta(memory["ago"])
         named = {"given_title": memory["title"], "key": memory.get("key"), "kind": memory["kind"]}
@@ -42,7 +43,7 @@ def fill(runtime: Runtime) -> tuple[str, int, dict[str, int]]:
         scope, name="Harbour", context=log["context"], instructions="", language="en", context_ranking=True
     )
     for name in ("Luis", "Mei"):
-        sharing.accept(team[name], sharing.invite(scope, emails[name], "writer").rpartition("/")[2])
+        membership.accept(team[name], membership.invite(scope, emails[name], "writer").rpartition("/")[2])
 
     ids: dict[str, int] = {}
     for entry in log["entries"]:

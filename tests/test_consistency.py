@@ -14,7 +14,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from keepwell.operations import trash
+from keepwell.operations.entries import trash
 from tests.support.people import Person
 
 WORDS = ["heron", "otter", "lynx", "newt"]

@@ -7,7 +7,7 @@ import pytest
 
 from keepwell.app import CATALOG
 from keepwell.settings import Plan, Settings
-from keepwell.transport.reference import reference
+from keepwell.transport.actions.reference import reference
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]

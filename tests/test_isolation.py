@@ -10,8 +10,13 @@ from typing import NamedTuple
 import pytest
 
 from keepwell.app import CATALOG
-from keepwell.operations import attachments, brains, finding, policies, scopes, snapshots, watches
-from keepwell.transport.declarations import Tool
+from keepwell.operations.curation import policies
+from keepwell.operations.entries import attachments
+from keepwell.operations.identity import scopes
+from keepwell.operations.retrieval import searching
+from keepwell.operations.transfer import brains, snapshots
+from keepwell.operations.webhooks import watches
+from keepwell.transport.actions.declarations import Tool
 from tests.support.databases import rows_of
 from tests.support.people import Person
 
@@ -46,7 +51,7 @@ def stock(person, scope_id, word):
     first = person.save(f"# Ledger {word}", scope_id, **fields)
     second = person.save(f"# Ledger again {word}", scope_id, relations=[{"type": "refines", "target": first}], **fields)
     person.save("ledger", scope_id, tags=[word])
-    entries = [finding.get_entry(scope, entry_id) for entry_id in (first, second)]
+    entries = [searching.get_entry(scope, entry_id) for entry_id in (first, second)]
     policies.set_trust(scope, "ledger", 0.9, word)
     kept = snapshots.take_snapshot(scope, word).snapshot.uid, watches.create_watch(scope, word).uid
     return Stock(scope_id, entries, attachments.attach(scope, first, f"{word}.txt", word.encode()), *kept)
@@ -167,7 +172,7 @@ def test_a_credential_reaches_nothing_in_a_scope_that_it_lacks(server, person, v
             assert refused or theirs.scope_id not in (arguments.get("scope_id"), arguments.get("scope"))
         if action.writes:
             assert SECRET not in str(rows_of(server, own.scope_id, settled=False)), name_of(action)
-            mine = finding.get_entries(intruder.caller.scope(own.scope_id), [entry.id for entry in own.entries])
+            mine = searching.get_entries(intruder.caller.scope(own.scope_id), [entry.id for entry in own.entries])
             assert not any(entry.content.marked_replaced_by for entry in mine.values()), name_of(action)
             own = stock(intruder, own.scope_id, "ordinary")
 

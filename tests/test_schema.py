@@ -8,7 +8,7 @@ from keepwell.domain.errors import UnavailableError
 from keepwell.domain.links import Edge
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
-from keepwell.storage import link_rows
+from keepwell.storage.entries import link_rows
 from keepwell.storage.tables import metadata
 
 

@@ -11,10 +11,11 @@ from sqlalchemy import select
 from keepwell.access import Caller
 from keepwell.domain.entries import Content
 from keepwell.domain.text import digest
-from keepwell.operations import embedding, scopes, writing
-from keepwell.storage.feed import Embedding
-from keepwell.storage.scoped import ScopeWriter
-from keepwell.storage.sql import in_scope
+from keepwell.operations.core import embedding, entry_writes
+from keepwell.operations.identity import scopes
+from keepwell.storage.db.scoped import ScopeWriter
+from keepwell.storage.db.sql import in_scope
+from keepwell.storage.entries.feed import Embedding
 from keepwell.storage.tables import entries, entry_tags, passages
 
 TAGS = 20
@@ -61,7 +62,7 @@ class Filler:
 def _store(tx: ScopeWriter, batch: list[tuple[Content, Embedding]]) -> None:
     """The rows that a save would make, apart from its event, in three statements."""
     stamps = {"created_at": tx.now, "updated_at": tx.now, "author_id": tx.actor_id, "editor_id": tx.actor_id}
-    common = {"change": tx.change, "version": 1, **stamps, **writing.DEFAULT_SCORES}
+    common = {"change": tx.change, "version": 1, **stamps, **entry_writes.DEFAULT_SCORES}
     rows = [
         {name: getattr(content, name) for name in Content.__slots__}
         | {"uid": str(uuid4()), "digest": digest(content.text), **common, **made.columns}

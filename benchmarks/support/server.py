@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from keepwell.access import Caller, acting_as
-from keepwell.operations import accounts, keys
+from keepwell.operations.identity import accounts, credentials
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
 
@@ -100,7 +100,7 @@ class Installation:
     def serving(self, **variables: str) -> Iterator[Server]:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        key = keys.create_key(self.owner, "Benchmark", keys.Grant(write=True))
+        key = credentials.create_key(self.owner, "Benchmark", credentials.Grant(write=True))
         command = [sys.executable, "-m", "keepwell", "serve", "--port", str(port)]
         with (
             (self.owner.runtime.settings.data_dir / "server.log").open("a") as log,

@@ -11,15 +11,15 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 
-from keepwell.domain.accounts import LEGACY_SCOPE, Credential, Role, Scope, User
 from keepwell.domain.dates import local_day
 from keepwell.domain.errors import ForbiddenError, NotFoundError, ReadOnlyError, UnauthorizedError
+from keepwell.domain.identity.accounts import LEGACY_SCOPE, Credential, Role, Scope, User
 from keepwell.domain.text import digest
 from keepwell.runtime import Runtime
 from keepwell.settings import Plan
-from keepwell.storage import credential_rows, people_rows, scope_rows
-from keepwell.storage.scope_rows import Membership
-from keepwell.storage.scoped import ScopeReader, ScopeWriter, change_scope
+from keepwell.storage.db.scoped import ScopeReader, ScopeWriter, change_scope
+from keepwell.storage.identity import credential_rows, scope_rows, user_rows
+from keepwell.storage.identity.scope_rows import Membership
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,7 +166,7 @@ def authenticate(runtime: Runtime, secret: str | None) -> Caller:
 
 def _legacy_caller(runtime: Runtime) -> Caller:
     found = scope_rows.id_and_owner(runtime.database, LEGACY_SCOPE)
-    owner = found and people_rows.by_id(runtime.database, found[1])
+    owner = found and user_rows.by_id(runtime.database, found[1])
     if not found or not owner:
         raise UnauthorizedError("The scope of AUTH_SECRET was deleted. Restarting the server makes a new one.")
     return Caller(runtime, owner, Credential(None, "legacy", "AUTH_SECRET", False, True, found[0], "memoryvault"))

@@ -13,17 +13,18 @@ from keepwell import __version__, web
 from keepwell.dialects import mem4dev, memoryvault, native
 from keepwell.dialects.melso import melso
 from keepwell.domain.errors import UnavailableError
-from keepwell.operations import embedding
+from keepwell.operations.core import embedding
 from keepwell.runtime import Runtime
 from keepwell.settings import MEGABYTE
-from keepwell.transport import downloads, mcp_http, metrics, oauth, rest
-from keepwell.transport.catalog import Catalog, Document
-from keepwell.transport.failures import HANDLERS
-from keepwell.transport.guard import Guard
+from keepwell.transport import downloads, mcp_http, oauth, rest
+from keepwell.transport.error_handlers import HANDLERS
+from keepwell.transport.fair_scheduling import Turns
 from keepwell.transport.mcp_http import McpGate
-from keepwell.transport.observing import Observer
+from keepwell.transport.mcp_server import Catalog, Document
+from keepwell.transport.monitoring import metrics
+from keepwell.transport.monitoring.request_logging import Observer
+from keepwell.transport.origin_checks import Guard
 from keepwell.transport.requests import Json, runtime_of
-from keepwell.transport.turns import Turns
 from keepwell.worker import Worker
 
 MAX_BODY_BYTES = MEGABYTE

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from keepwell.domain.errors import UnavailableError
 from keepwell.search.indexes import Indexes
-from keepwell.search.model import Model
+from keepwell.search.semantic.model import Model
 from keepwell.settings import MEGABYTE, Settings
-from keepwell.storage import schema
-from keepwell.storage.database import Database
-from keepwell.storage.sealing import Sealer, key_in
-from keepwell.storage.tally import Tally
+from keepwell.storage.background.tally import Tally
+from keepwell.storage.db import schema
+from keepwell.storage.db.database import Database
+from keepwell.storage.db.sealing import Sealer, key_in
 
 
 @dataclass(frozen=True, slots=True)

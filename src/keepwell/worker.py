@@ -8,11 +8,14 @@ from contextlib import contextmanager, suppress
 
 from keepwell.domain.dates import HOUR
 from keepwell.domain.errors import UnavailableError
-from keepwell.operations import embedding, events, finding, upkeep, webhooks
+from keepwell.operations import housekeeping
+from keepwell.operations.core import embedding, events
+from keepwell.operations.retrieval import searching
+from keepwell.operations.webhooks import delivery
 from keepwell.runtime import Runtime
-from keepwell.storage import job_rows
-from keepwell.storage.job_rows import Job
-from keepwell.storage.tally import FLUSH_SECONDS
+from keepwell.storage.background import job_rows
+from keepwell.storage.background.job_rows import Job
+from keepwell.storage.background.tally import FLUSH_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -30,12 +33,12 @@ def _embed(runtime: Runtime, _job: Job) -> float | None:
 
 
 def _sweep(runtime: Runtime, _job: Job) -> float:
-    upkeep.sweep(runtime)
+    housekeeping.sweep(runtime)
     events.prune(runtime)
     return HOUR
 
 
-HANDLERS: dict[str, Handler] = {"embed": _embed, "sweep": _sweep, events.WEBHOOK: webhooks.deliver}
+HANDLERS: dict[str, Handler] = {"embed": _embed, "sweep": _sweep, events.WEBHOOK: delivery.deliver}
 
 
 class Worker:
@@ -92,7 +95,7 @@ class Worker:
         if model.encoder is None:
             log.warning("%s", model.problem)
         with suppress(UnavailableError):
-            finding.warm_up(self._runtime)
+            searching.warm_up(self._runtime)
         while model.encoder is None and not self._stopping.wait(wait):
             model.load()
             wait = min(wait * 2, longest)

@@ -11,7 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from keepwell.client.target import saved_file
-from keepwell.operations import scopes
+from keepwell.operations.identity import scopes
 from tests.support.checkout import function
 from tests.support.clients import GENERATIONS, Blocking, ids
 from tests.support.servers import eventually, free_port
@@ -229,7 +229,8 @@ def test_a_hook_imports_nothing_of_the_server(keepwell, ana):
     done = subprocess.run(command, input="{}", capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "Something" in done.stdout
-    assert {name.split(".")[1] for name in imported if name.startswith("keepwell.")} == {"cli", "client", "domain"}
+    light = {"cli", "client", "domain", "moved"}
+    assert {name.split(".")[1] for name in imported if name.startswith("keepwell.")} == light
     assert imported.isdisjoint({"typer", "rich", "pydantic"})
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from keepwell.operations import anchors
+from keepwell.operations.entries import code_anchors
 from tests.support.checkout import function
 from tests.support.clients import ids
 
@@ -87,7 +87,7 @@ def test_a_mark_warns_until_the_entry_is_confirmed(keepwell, shop, ana, by):
     if by == "the command":
         keepwell("check", "--confirm", entry)
     elif by == "the web app":
-        anchors.confirm(ana.scope, entry)
+        code_anchors.confirm(ana.scope, entry)
     else:
         old, new = (
             {"type": "file", "value": "src/shop.py:1-4"},
@@ -105,7 +105,7 @@ def test_replacing_a_marked_entry_ends_its_warning(keepwell, shop, ana):
     keepwell("check", "--mark")
     keepwell.add("Wait 45 seconds", "--replaces", entry)
     assert "stale" not in ana.get(entry)
-    assert anchors.stale_entries(ana.scope, 10) == []
+    assert code_anchors.stale_entries(ana.scope, 10) == []
 
 
 def test_lines_are_anchored_as_the_commit_numbers_them(keepwell, shop, ana):

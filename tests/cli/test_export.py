@@ -8,13 +8,15 @@ import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
-from keepwell.domain.records import SourceFile
-from keepwell.formats import archive as archive_format
+from keepwell.domain.transfer.records import SourceFile
 from keepwell.formats import paths
-from keepwell.formats.archive import read_archive, zipped
+from keepwell.formats.exports import archive as archive_format
+from keepwell.formats.exports.archive import read_archive, zipped
 from keepwell.formats.reading import read_files
-from keepwell.operations import accounts, anchors, attachments, exporting, scopes, trash
-from keepwell.operations.imports import Import
+from keepwell.operations.entries import attachments, code_anchors, trash
+from keepwell.operations.identity import accounts, scopes
+from keepwell.operations.transfer import exporting
+from keepwell.operations.transfer.imports import Import
 from keepwell.settings import Plan
 from tests.support.clients import ids
 from tests.support.people import Person
@@ -40,7 +42,7 @@ def full(ana, luis):
     ana.marked = ana.save("Marked by hand", replaced_by=ana.new)
     ana.gone = ana.save("Deleted", relations=[{"type": "refines", "target": ana.new}])
     attachments.attach(ana.scope, ana.new, "Plan ñ.pdf", b"%PDF\x00\xff")
-    anchors.mark_stale(ana.scope, ana.new, "a.py has changed", [])
+    code_anchors.mark_stale(ana.scope, ana.new, "a.py has changed", [])
     vault = ana.mcp_with(ana.add_key(write=True, default_scope_id=ana.scope_id))
     vault.memory_save(type="fact", key="oven", content="Gas", importance=0.9, source="Baker", tags="a,b")
     vault.memory_source_trust_set(source="Baker", trust=0.8)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from keepwell.operations import accounts
+from keepwell.operations.identity import accounts
 from tests.support.clients import ids
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from keepwell.client.assistants import SettingsError, connect
-from keepwell.formats.assistant_settings import ASSISTANTS, HttpServer, StdioServer, snippet
+from keepwell.formats.assistants.settings import ASSISTANTS, HttpServer, StdioServer, snippet
 from tests.support.checkout import Checkout
 
 URL = "https://memory.example.com/mcp"

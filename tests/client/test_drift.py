@@ -1,6 +1,6 @@
 import pytest
 
-from keepwell.client.drift import AnchorNotFoundError, Drift, Tracker
+from keepwell.client.code.drift import AnchorNotFoundError, Drift, Tracker
 from keepwell.domain.anchors import Anchor
 from tests.support.checkout import Checkout, function
 

@@ -2,7 +2,13 @@ from pathlib import Path
 
 import pytest
 
-from keepwell.client.git import GitMissingError, NotARepositoryError, Repository, ShallowCloneError, UnknownCommitError
+from keepwell.client.code.git import (
+    GitMissingError,
+    NotARepositoryError,
+    Repository,
+    ShallowCloneError,
+    UnknownCommitError,
+)
 from keepwell.domain.errors import InvalidError
 from tests.support.checkout import Checkout
 

@@ -3,7 +3,7 @@ import json
 import zipfile
 from collections.abc import Mapping
 
-from keepwell.domain.records import Reading, Record, SourceFile
+from keepwell.domain.transfer.records import Reading, Record, SourceFile
 from keepwell.formats.reading import read_files
 
 

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from keepwell.domain.records import Reading
+from keepwell.domain.transfer.records import Reading
 from tests.formats.support import links, only, read
 
 OLD, NEW = "[1. Gas](0001-gas.md)", "[2. Wood](0002-wood.md)"

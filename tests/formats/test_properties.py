@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keepwell.domain.anchors import Anchor
-from keepwell.domain.records import MAX_TAG_LENGTH, MAX_TAGS, MAX_TEXT, Reading
+from keepwell.domain.transfer.records import MAX_TAG_LENGTH, MAX_TAGS, MAX_TEXT, Reading
 from tests.formats.support import read, zipped
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)

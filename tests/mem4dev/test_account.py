@@ -5,7 +5,8 @@ import pytest
 from keepwell.dialects.mem4dev import mem4dev
 from keepwell.domain.dates import DAY, HOUR
 from keepwell.domain.errors import PlanLimitError
-from keepwell.operations import attachments, scopes
+from keepwell.operations.entries import attachments
+from keepwell.operations.identity import scopes
 from keepwell.settings import Plan
 from tests.support.clients import Refused, ids
 from tests.support.clock import travel

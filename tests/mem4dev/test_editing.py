@@ -4,8 +4,9 @@ import pytest
 
 from keepwell.domain.dates import DAY
 from keepwell.domain.errors import NotFoundError
-from keepwell.operations import trash, upkeep
-from keepwell.storage import entry_rows
+from keepwell.operations import housekeeping
+from keepwell.operations.entries import trash
+from keepwell.storage.entries import entry_rows
 from tests.support.clients import Refused, ids
 from tests.support.clock import travel
 
@@ -145,12 +146,12 @@ def test_the_trash_keeps_an_entry_for_thirty_days(ana):
     ana.call("delete_entry", entry_id=new)
 
     with travel(time.time() + 29 * DAY):
-        upkeep.sweep(ana.server.runtime)
+        housekeeping.sweep(ana.server.runtime)
         assert [entry.id for entry in trash.list_trash(ana.scope, 10)] == [new]
     with travel(time.time() + 31 * DAY):
         with pytest.raises(NotFoundError):
             trash.restore_entry(ana.scope, new)
-        upkeep.sweep(ana.server.runtime)
+        housekeeping.sweep(ana.server.runtime)
 
     assert entry_rows.by_ids(ana.scope.db, [old, new], trashed_too=True).keys() == {old}
     assert ids(ana.search("uploads", include_obsolete=True)) == [old]

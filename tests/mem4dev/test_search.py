@@ -4,7 +4,8 @@ from zipfile import ZipFile
 
 import pytest
 
-from keepwell.operations import exporting, scopes
+from keepwell.operations.identity import scopes
+from keepwell.operations.transfer import exporting
 from tests.support.clients import Refused, ids
 
 LOG = [

@@ -1,7 +1,8 @@
 import pytest
 
 from keepwell.domain.dates import DAY
-from keepwell.operations import events, trash
+from keepwell.operations.core import events
+from keepwell.operations.entries import trash
 from tests.memoryvault.support import Vault, ids, pick, row
 from tests.support.clients import Refused
 from tests.support.clock import travel

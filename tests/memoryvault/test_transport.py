@@ -38,7 +38,7 @@ def test_the_event_stream_names_its_endpoint_and_pings(vault, monkeypatch):
 
 
 def test_an_internal_error_tells_the_client_nothing(vault, monkeypatch):
-    monkeypatch.setattr("keepwell.operations.memories.count_by_kind", lambda scope: {}["zanzibar"])
+    monkeypatch.setattr("keepwell.operations.curation.memories.count_by_kind", lambda scope: {}["zanzibar"])
     answer = vault.http.post("/mcp", json=PING | {"method": "tools/call", "params": {"name": "memory_stats"}})
     assert answer.json()["error"]["code"] == -32603
     assert "zanzibar" not in answer.text

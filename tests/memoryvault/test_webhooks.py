@@ -7,8 +7,8 @@ from ipaddress import ip_address
 import pytest
 
 from keepwell.domain.watches import is_public
-from keepwell.operations import webhooks
-from keepwell.storage import scope_rows
+from keepwell.operations.webhooks import delivery
+from keepwell.storage.identity import scope_rows
 from tests.memoryvault.support import pick
 from tests.support.certificates import trusted_context
 from tests.support.clients import Refused
@@ -35,7 +35,7 @@ def receiver(monkeypatch):
         server.posts, server.statuses, server.open = [], [], threading.Event()
         server.url = f"http://hooks.test:{server.server_port}/in"
         server.open.set()
-        monkeypatch.setattr(webhooks, "resolve", lambda host, port: ["127.0.0.1"])
+        monkeypatch.setattr(delivery, "resolve", lambda host, port: ["127.0.0.1"])
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.open.set()
@@ -61,7 +61,7 @@ def watch(vault, receiver):
 
 
 def test_a_change_in_any_dialect_is_signed_sent_and_retried(ana, vault, receiver, watch, allowed, monkeypatch):
-    monkeypatch.setattr(webhooks, "RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr(delivery, "RETRY_SECONDS", (0, 0))
     receiver.statuses += [503]
     ana.save_all(["# Spelt", "# Rye"])
     eventually(lambda: len(receiver.posts) == 2 and not vault.memory_watch()["watches"][0]["last_error"])
@@ -75,7 +75,7 @@ def test_a_change_in_any_dialect_is_signed_sent_and_retried(ana, vault, receiver
 
 
 def test_a_silent_receiver_holds_up_no_write_and_times_out(vault, receiver, watch, allowed, monkeypatch):
-    monkeypatch.setattr(webhooks, "TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(delivery, "TIMEOUT_SECONDS", 0.2)
     receiver.open.clear()
     vault.save("Loaf", title="Rye")
     assert eventually(lambda: vault.memory_watch()["watches"][0]["last_error"]) == "webhook_timeout"
@@ -86,7 +86,7 @@ def test_https_checks_the_name_and_not_the_address(
     vault, receiver, allowed, tmp_path, monkeypatch, certified, delivered
 ):
     context = trusted_context(certified, tmp_path, monkeypatch)
-    monkeypatch.setattr(webhooks, "_tls", webhooks._tls.__wrapped__)
+    monkeypatch.setattr(delivery, "_tls", delivery._tls.__wrapped__)
     receiver.socket = context.wrap_socket(receiver.socket, server_side=True)
     id = vault.memory_watch(mode="create", name="Safe", webhook_url=receiver.url.replace("http", "https"))["watch"][
         "id"

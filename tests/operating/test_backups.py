@@ -9,11 +9,13 @@ import pytest
 from sqlalchemy import select, text
 
 from keepwell.domain.errors import InvalidError, UnavailableError
-from keepwell.operations import backups, scopes
+from keepwell.operations.identity import scopes
+from keepwell.operations.transfer import backups
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
-from keepwell.storage import copying, watch_rows
-from keepwell.storage.database import Transaction
+from keepwell.storage.background import watch_rows
+from keepwell.storage.db import copying
+from keepwell.storage.db.database import Transaction
 from keepwell.storage.tables import metadata
 from tests.support.clients import http_client, ids, mcp_client
 from tests.support.databases import KINDS, empty_database

@@ -17,9 +17,10 @@ import pytest
 from sqlalchemy import event
 
 from keepwell.access import acting_as
-from keepwell.operations import accounts, keys, plans
+from keepwell.operations.core import quotas
+from keepwell.operations.identity import accounts, credentials
 from keepwell.runtime import Runtime
-from keepwell.search.model import DEFAULT_MODEL, DEFAULT_REVISION, TOKENIZER, WEIGHTS
+from keepwell.search.semantic.model import DEFAULT_MODEL, DEFAULT_REVISION, TOKENIZER, WEIGHTS
 from keepwell.settings import MEGABYTE, Settings
 from tests.support.clients import Refused, http_client, ids
 from tests.support.forking import forked
@@ -36,7 +37,7 @@ def owner_of(folder, database_url=None):
 
 def key_to(folder, database_url=None):
     with owner_of(folder, database_url) as owner:
-        return keys.create_key(owner, "Test", keys.Grant(write=True))
+        return credentials.create_key(owner, "Test", credentials.Grant(write=True))
 
 
 def test_kill_9_during_writes_loses_no_acknowledged_one_and_leaves_no_half(tmp_path, database_url):
@@ -86,7 +87,7 @@ def test_a_stop_finishes_the_requests_under_way_and_does_not_wait_for_streams(tm
         server.popen.wait(60)
     assert [line for line in server.log if line["level"] == "error"] == []
     with owner_of(tmp_path) as owner:
-        used = plans.usage(owner).used
+        used = quotas.usage(owner).used
     assert (used["entries"], used["interactions"]) == (1, 1)
 
 

@@ -12,7 +12,8 @@ from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 
 from keepwell.app import CATALOG
-from keepwell.operations import finding, webhooks
+from keepwell.operations.retrieval import searching
+from keepwell.operations.webhooks import delivery
 from tests.support.load import DRILL
 from tests.support.people import Person
 
@@ -29,7 +30,7 @@ EXAMPLES = settings(
 @pytest.fixture(autouse=True)
 def no_webhooks(monkeypatch):
     """A generated URL must never be called."""
-    monkeypatch.setattr(webhooks, "send", lambda *_: webhooks.Outcome(error="not sent"))
+    monkeypatch.setattr(delivery, "send", lambda *_: delivery.Outcome(error="not sent"))
 
 
 class Target:
@@ -38,7 +39,7 @@ class Target:
     def __init__(self, person):
         self.person, self.chance = person, random.Random(0)
         numbers = [person.save(f"Entry {n}", person.personal_id, tags=["one"]) for n in range(3)]
-        uids = [entry.uid for entry in finding.get_entries(person.caller.personal_scope(), numbers).values()]
+        uids = [entry.uid for entry in searching.get_entries(person.caller.personal_scope(), numbers).values()]
         self.real = {
             **dict.fromkeys(["scope_id", "scope"], (person.personal_id,)),
             **dict.fromkeys(["entry_id", "replaced_by"], numbers),

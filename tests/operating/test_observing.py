@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 import pytest
 from mcp.shared.exceptions import MCPError
 
-from keepwell.operations import attachments, finding
-from keepwell.transport.logs import JsonLines, Plain
+from keepwell.operations.entries import attachments
+from keepwell.operations.retrieval import searching
+from keepwell.transport.monitoring.logs import JsonLines, Plain
 from tests.support.apps import App
 from tests.support.clients import GENERATIONS, Refused, bearer, http_client
 from tests.support.scraping import TOKEN, scrape
@@ -76,7 +77,7 @@ def broken(monkeypatch):
     def find(scope, search):
         raise ValueError(f"cannot rank {search.question}")
 
-    monkeypatch.setattr(finding, "find", find)
+    monkeypatch.setattr(searching, "find", find)
 
 
 def test_an_unexpected_error_is_a_clean_500_whose_id_leads_to_the_trace(ana, log, broken, caplog):

@@ -9,11 +9,11 @@ from contextlib import closing
 import pytest
 from alembic import command
 
-from keepwell.operations import backups
+from keepwell.operations.transfer import backups
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
-from keepwell.storage import copying, schema
-from keepwell.storage.database import Database
+from keepwell.storage.db import copying, schema
+from keepwell.storage.db.database import Database
 from tests.support import old_data
 from tests.support.clients import http_client, mcp_client
 from tests.support.furnishing import check_furnished

@@ -17,10 +17,10 @@ import pytest
 from mcp import Client
 from mcp.client.sse import sse_client
 
-from keepwell.operations.plans import usage
+from keepwell.operations.core.quotas import usage
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
-from keepwell.storage import job_rows, watch_rows
+from keepwell.storage.background import job_rows, watch_rows
 from tests.support.apps import App
 from tests.support.clients import Blocking, bearer, http_client, ids
 from tests.support.databases import empty_database

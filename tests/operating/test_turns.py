@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select
 
-from keepwell.operations import brains, finding
-from keepwell.storage import job_rows
+from keepwell.operations.retrieval import searching
+from keepwell.operations.transfer import brains
+from keepwell.storage.background import job_rows
 from keepwell.storage.tables import jobs
-from keepwell.transport.turns import CALLS_AT_ONCE
+from keepwell.transport.fair_scheduling import CALLS_AT_ONCE
 from keepwell.worker import HANDLERS
 from tests.memoryvault.support import Vault, row
 from tests.support.clients import http_client, ids
@@ -20,7 +21,7 @@ EXPORT = {"schema": "memoryvault_export_v1", "data": {"memories": [row("a")]}}
 
 @pytest.mark.parametrize(
     ("module", "name", "path", "at_once"),
-    [(finding, "find", "/api/v1/entries/search", CALLS_AT_ONCE), (brains, "import_brain", "/api/import", 1)],
+    [(searching, "find", "/api/v1/entries/search", CALLS_AT_ONCE), (brains, "import_brain", "/api/import", 1)],
     ids=["searches", "imports"],
 )
 def test_an_account_whose_calls_pile_up_leaves_room_for_another(ana, luis, monkeypatch, module, name, path, at_once):

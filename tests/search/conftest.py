@@ -1,7 +1,7 @@
 import pytest
 
-from keepwell.search.encoder import Encoder
-from keepwell.search.model import DEFAULT_MODEL, Model
+from keepwell.search.semantic.encoder import Encoder
+from keepwell.search.semantic.model import DEFAULT_MODEL, Model
 from tests.search.memory import Memory
 
 

@@ -5,8 +5,8 @@ from datetime import date
 from typing import Any
 
 from keepwell.domain.retrieval import Indexed, Passage, Query, Ranking
-from keepwell.search.encoder import Encoder
 from keepwell.search.indexes import Indexes
+from keepwell.search.semantic.encoder import Encoder
 
 TODAY = date(2026, 7, 15)  # a Wednesday
 

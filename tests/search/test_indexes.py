@@ -7,8 +7,8 @@ from datetime import timedelta
 import pytest
 
 from keepwell.domain.retrieval import Indexed
-from keepwell.search import vectors
 from keepwell.search.indexes import Indexes
+from keepwell.search.semantic import vectors
 from tests.search.memory import TODAY, Memory
 
 WORDS = ["cache", "queue", "deploys", "rollback", "schema", "tokens", "retry", "billing", "ERR_12", "the", "vendor"]

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import huggingface_hub as hub
 import pytest
 
-from keepwell.search.encoder import Encoder
-from keepwell.search.model import DEFAULT_MODEL, DEFAULT_REVISION, TOKENIZER, WEIGHTS, Model
+from keepwell.search.semantic.encoder import Encoder
+from keepwell.search.semantic.model import DEFAULT_MODEL, DEFAULT_REVISION, TOKENIZER, WEIGHTS, Model
 
 
 @pytest.fixture

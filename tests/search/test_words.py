@@ -1,6 +1,6 @@
 import pytest
 
-from keepwell.search.text import LANGUAGES, matched_spans
+from keepwell.search.lexical.text import LANGUAGES, matched_spans
 from tests.search.memory import Memory
 
 NOTES = {

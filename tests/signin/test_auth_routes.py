@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from keepwell.operations import accounts
-from keepwell.storage import people_rows
+from keepwell.operations.identity import accounts
+from keepwell.storage.identity import user_rows
 from tests.support.clients import bearer, http_client
 from tests.support.clock import travel
 from tests.support.servers import serving
@@ -35,7 +35,7 @@ def test_signing_up_signs_in_and_stores_an_argon2_hash(open_server, http, accoun
     assert http.get("/auth/me").json() == {"ok": True}
     assert [scope["scope_name"] for scope in http.get("/api/v1/scopes").json()["scopes"]] == ["Allotment"]
     user = accounts.find_user(open_server.runtime, account["email"])
-    assert people_rows.password_hash(open_server.runtime.database, user.id).startswith("$argon2id$")
+    assert user_rows.password_hash(open_server.runtime.database, user.id).startswith("$argon2id$")
 
 
 def test_sign_up_is_by_invitation_unless_opened(server, account):

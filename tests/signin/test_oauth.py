@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from keepwell.operations import upkeep
+from keepwell.operations import housekeeping
 from tests.support.apps import CALLBACK, VERIFIER, App, result_of
 from tests.support.clients import Refused, bearer, http_client
 from tests.support.clock import travel
@@ -144,7 +144,7 @@ def test_a_sign_in_crosses_replicas_but_not_public_urls(tmp_path, database_url):
         tokens = app.redeem(code).json()
         assert app.works(tokens)
         with travel(time.time() + 8 * 86400):
-            upkeep.sweep(one.runtime)
+            housekeeping.sweep(one.runtime)
         assert [visitor(two).get(each.address).status_code for each in (app, unused)] == [200, 401]
         tokens = app.refresh(tokens).json()
         assert app.works(tokens)

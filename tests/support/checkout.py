@@ -1,7 +1,7 @@
 import subprocess
 from pathlib import Path
 
-from keepwell.client.git import Repository
+from keepwell.client.code.git import Repository
 
 
 class Checkout:

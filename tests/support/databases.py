@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import psycopg
 from sqlalchemy import select
 
-from keepwell.operations import embedding
+from keepwell.operations.core import embedding
 from keepwell.storage.tables import metadata
 from tests.support.needs import need
 from tests.support.servers import eventually

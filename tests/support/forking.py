@@ -4,11 +4,11 @@ import multiprocessing
 import os
 from contextlib import contextmanager
 
-from keepwell.cli import server
+from keepwell.cli.installation import server
 from tests.support.servers import eventually, free_port, listens
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["keepwell.cli.server", "psycopg", "pytest"])
+_FORKS.set_forkserver_preload(["keepwell.cli.installation.server", "psycopg", "pytest"])
 
 
 def _serve(environment):

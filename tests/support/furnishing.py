@@ -2,8 +2,9 @@
 
 from urllib.parse import urlsplit
 
-from keepwell.operations import attachments, sharing
-from keepwell.storage import copying
+from keepwell.operations.entries import attachments
+from keepwell.operations.identity import membership
+from keepwell.storage.db import copying
 from tests.support.apps import App
 from tests.support.visitors import signed_in
 
@@ -14,7 +15,7 @@ FILE = bytes(range(256))
 def furnish(ana, luis):
     """Fill Ana's scope, and return a key whose default scope it is."""
     ana.share_with(luis, "writer")
-    sharing.invite(ana.scope, "guest@example.com", "reader")
+    membership.invite(ana.scope, "guest@example.com", "reader")
     luis.add_key(scopes={ana.scope_id: False})
     App(ana.server).tokens(signed_in(ana))
     refs = [{"type": "issue", "value": "SHOP-7", "title": "Slow orders"}]

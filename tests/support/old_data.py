@@ -8,8 +8,8 @@ from pathlib import Path
 
 from alembic.script import ScriptDirectory
 
-from keepwell.operations import backups, exporting
-from keepwell.storage import schema
+from keepwell.operations.transfer import backups, exporting
+from keepwell.storage.db import schema
 from tests.support.furnishing import furnish
 from tests.support.people import Person
 from tests.support.servers import serving

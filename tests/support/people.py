@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from functools import cached_property
 
 from keepwell.access import acting_as
-from keepwell.operations import accounts, keys, scopes
-from keepwell.storage import scope_rows
+from keepwell.operations.identity import accounts, credentials, scopes
+from keepwell.storage.identity import scope_rows
 from tests.support.clients import http_client, mcp_client
 
 
@@ -43,7 +43,7 @@ class Person:
         return scopes.create_scope(self.caller, name)
 
     def add_key(self, **grant):
-        return keys.create_key(self.caller, "Test", keys.Grant(**grant))
+        return credentials.create_key(self.caller, "Test", credentials.Grant(**grant))
 
     def share_with(self, other, role):
         with self.server.runtime.database.transaction() as tx:

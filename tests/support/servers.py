@@ -16,9 +16,9 @@ import httpx2
 import uvicorn
 
 from keepwell.app import create_app
-from keepwell.operations import accounts
+from keepwell.operations.identity import accounts
 from keepwell.runtime import Runtime
-from keepwell.search.model import DEFAULT_MODEL, Model
+from keepwell.search.semantic.model import DEFAULT_MODEL, Model
 from keepwell.settings import Settings
 from tests.support.clients import http_client
 

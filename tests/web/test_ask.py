@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from keepwell.operations import plans
+from keepwell.operations.core import quotas
 from tests.support.people import Person
 from tests.support.visitors import signed_in, words
 
@@ -13,12 +13,12 @@ def test_without_a_model_the_answer_is_cited_passages_and_counts_as_an_interacti
     old = ana.save("# Upload limit\n\nUploads are capped at 50 MB.")
     text = "# New upload limit\n\n" + "Some history of the office. " * 80 + "Uploads are capped at 100 MB."
     new = ana.save(text, relations=[{"type": "replaces", "target": old}])
-    http, used = signed_in(ana), plans.usage(ana.caller).used["interactions"]
+    http, used = signed_in(ana), quotas.usage(ana.caller).used["interactions"]
     answer = http.post(f"/scopes/{ana.scope_id}/ask", data=QUESTION)
     assert f'/entries/{new}"' in answer.text
     assert ("100 MB" in words(answer), "50 MB" in words(answer)) == (True, False)
     assert "50 MB" in words(http.post(f"/scopes/{ana.scope_id}/ask", data=QUESTION | {"obsolete": 1}))
-    assert plans.usage(ana.caller).used["interactions"] == used + 2
+    assert quotas.usage(ana.caller).used["interactions"] == used + 2
 
 
 @pytest.fixture(scope="module")

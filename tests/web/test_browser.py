@@ -17,10 +17,12 @@ from mcp.shared.auth import AuthorizationCodeResult, OAuthClientMetadata
 from playwright.sync_api import expect
 
 from keepwell.domain.entries import Content
-from keepwell.operations import anchors, attachments, memories, profiles, review, sharing
-from keepwell.storage import people_rows
-from keepwell.web.looks import THEMES
+from keepwell.operations.curation import memories, review
+from keepwell.operations.entries import attachments, code_anchors
+from keepwell.operations.identity import membership, profiles
+from keepwell.storage.identity import user_rows
 from keepwell.web.routing import PAGES
+from keepwell.web.themes import THEMES
 from tests.support.apps import App
 from tests.support.browsers import choose_password, chromium, node_tool
 from tests.support.clients import Blocking, http_client
@@ -316,14 +318,14 @@ def test_a_folder_is_planned_and_then_imported_without_choosing_it_again(ana, pa
 def test_every_page_keeps_markup_as_text_passes_axe_and_fits_a_phone(site, ana, page, window):
     axe, home = node_tool("axe-core/axe.min.js").read_text(), f"/scopes/{ana.scope_id}"
     with site.runtime.database.transaction() as tx:
-        people_rows.set_columns(tx, ana.caller.user.id, name=MARKUP, operator=True, plan="individual")
+        user_rows.set_columns(tx, ana.caller.user.id, name=MARKUP, operator=True, plan="individual")
     text = f"# {MARKUP}\n\n{MARKUP}</textarea></script> [a](javascript:alert(1)) ![b](https://x.example/b.png)"
     refs = [{"type": "url", "value": 'https://x.example/"><img/class=planted>', "title": MARKUP, "repo": MARKUP}]
     old, gone = ana.save(text + " old"), ana.save(text + " gone")
     entry = ana.save(text, tags=[MARKUP], refs=refs, relations=[{"type": "replaces", "target": old}])
     ana.call("update_entry", entry_id=entry, entry_text=text + MARKUP)
     ana.call("delete_entry", entry_id=gone)
-    anchors.mark_stale(ana.scope, entry, MARKUP, ())
+    code_anchors.mark_stale(ana.scope, entry, MARKUP, ())
     attachments.attach(ana.scope, entry, MARKUP + ".txt", b"x")
     app, fields = App(site, client_name=MARKUP), dict.fromkeys(["name", "context", "instructions"], MARKUP)
     page.request.post(f"{home}/settings", form=fields | {"language": "en"})
@@ -342,7 +344,10 @@ def test_every_page_keeps_markup_as_text_passes_axe_and_fits_a_phone(site, ana, 
     inside = [each.path.format(**ids) for each in drawn if not each.public]
     inside += [f"{home}?q=planted&obsolete=1&tag={MARKUP}", f"/scopes/{ana.personal_id}", app.address]
     outside = ["/", "/mcp", "/api/memories", "/login", "/signup", "/forgot", "/docs/", "/docs/es/", app.address]
-    outside += [profiles.reset_link(site.runtime, ana.caller.user), sharing.invite(ana.scope, "a@b.example", "reader")]
+    outside += [
+        profiles.reset_link(site.runtime, ana.caller.user),
+        membership.invite(ana.scope, "a@b.example", "reader"),
+    ]
     faults, seen = [], set()
 
     def judge(tab, name, passes=(("light", 1280, {}), ("dark", 360, {"runOnly": BY_LOOKS}))):

@@ -3,7 +3,8 @@
 import json
 import re
 
-from keepwell.operations import embedding, watches
+from keepwell.operations.core import embedding
+from keepwell.operations.webhooks import watches
 from tests.support.servers import eventually
 from tests.support.visitors import words
 

@@ -9,7 +9,7 @@ import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from keepwell.operations import mail
+from keepwell.operations.outbound import mail
 from keepwell.settings import Settings
 from tests.support.certificates import trusted_context
 from tests.support.people import Person

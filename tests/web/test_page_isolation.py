@@ -6,7 +6,10 @@ import pytest
 from sqlalchemy import select
 
 from keepwell.access import OwnerScope, WriteScope
-from keepwell.operations import attachments, keys, sharing, snapshots, watches
+from keepwell.operations.entries import attachments
+from keepwell.operations.identity import credentials, membership
+from keepwell.operations.transfer import snapshots
+from keepwell.operations.webhooks import watches
 from keepwell.storage.tables import metadata
 from keepwell.web.routing import PAGES, needs_of
 from tests.support.people import Person
@@ -25,13 +28,13 @@ class Target:
         self.owner.share_with(self.writer, "writer")
         self.owner.share_with(self.reader, "reader")
         entry = self.owner.save(f"# Ledger {SECRET}", tags=[SECRET])
-        sharing.invite(self.owner.scope, "guest@example.com", "reader")
+        membership.invite(self.owner.scope, "guest@example.com", "reader")
         self.ids = {
             "scope_id": self.owner.scope_id,
             "entry_id": entry,
             "attachment_id": attachments.attach(self.owner.scope, entry, f"{SECRET}.txt", SECRET.encode()),
             "user_id": self.reader.caller.user.id,
-            "uuid": keys.active(self.owner.caller, "key")[0].uuid,
+            "uuid": credentials.active(self.owner.caller, "key")[0].uuid,
             "snapshot": snapshots.take_snapshot(self.owner.scope, SECRET).snapshot.uid,
             "watch": watches.create_watch(self.owner.scope, SECRET).uid,
         }
@@ -44,7 +47,7 @@ class Target:
         database, scope_id = self.owner.server.runtime.database, self.owner.scope_id
         tables = [table for table in metadata.tables.values() if "scope_id" in table.c]
         rows = [sorted(map(str, database.all(select(t).where(t.c.scope_id == scope_id)))) for t in tables]
-        return rows, self.owner.scope.info, self.reader.caller.user, len(keys.active(self.owner.caller, "key"))
+        return rows, self.owner.scope.info, self.reader.caller.user, len(credentials.active(self.owner.caller, "key"))
 
     def attempt(self, http, page, headers=None, may_read=False, **ids):
         sent = {"data" if page.method == "POST" else "params": self.form}

@@ -5,8 +5,8 @@ import re
 import pytest
 from babel.messages.pofile import read_po
 
-from keepwell.operations import anchors
-from keepwell.web import documents, languages
+from keepwell.operations.entries import code_anchors
+from keepwell.web import languages, manual_pages
 from tests.support.messages import interface_messages
 from tests.support.visitors import hidden_in, shown_once, signed_in, visitor, words
 
@@ -35,7 +35,7 @@ def test_kinds_are_counted_and_filtered_and_scores_explained(ana, http):
 
 
 def test_any_tag_is_suggested_and_shared_tags_join_entries_in_the_graph(ana, http, monkeypatch):
-    monkeypatch.setattr("keepwell.operations.overview.FACET_ENTRIES", 1)
+    monkeypatch.setattr("keepwell.operations.retrieval.overview.FACET_ENTRIES", 1)
     old, twin = (ana.save(text, tags=["Ölpreis", "100%"], event_date="2020-01-01") for text in "ab")
     ana.call("delete_entry", entry_id=ana.save("Gone", tags=["öl"]))
     ana.save("New", tags=["preis"])
@@ -72,7 +72,7 @@ def test_relations_and_references_are_added_and_a_stale_entry_confirmed(ana, htt
     entry, other = ana.save("Retry thrice"), ana.save("Outage")
     http.post(f"entries/{entry}/relations", data={"relation": "caused_by", "target": f"#{other} Outage"})
     http.post(f"entries/{entry}/refs", data={"type": "file", "value": "a b.py:3", "repo": "git@git.example:o/r.git"})
-    anchors.mark_stale(ana.scope, entry, "Its lines changed", ())
+    code_anchors.mark_stale(ana.scope, entry, "Its lines changed", ())
     page = http.get(f"entries/{entry}")
     assert ana.get(entry)["relations"] == {"caused_by": [other]}
     assert 'href="https://git.example/o/r/blob/HEAD/a%20b.py#L3"' in page.text
@@ -118,10 +118,10 @@ def test_a_scope_is_renamed_and_deleted_only_by_its_name(ana, http):
 
 def test_the_manual_is_the_docs_folder_and_its_links_hold(server):
     http = visitor(server)
-    assert http.get("/docs/index.md").text == documents.files()["index.md"].read_text()
+    assert http.get("/docs/index.md").text == manual_pages.files()["index.md"].read_text()
     assert '<html lang="es"' in http.get("/docs/es/").text
     assert http.get("/docs/%2e%2e/README.md").status_code == 404
-    pages = [http.get(page.address).text for page in documents.pages().values()]
+    pages = [http.get(page.address).text for page in manual_pages.pages().values()]
     for address in {link for page in pages for link in re.findall(r'(?:href|src)="(/docs/[^"#]*)', page)}:
         assert http.get(address).status_code == 200, address
 

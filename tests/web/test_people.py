@@ -5,7 +5,8 @@ import time
 import pytest
 from sqlalchemy import select
 
-from keepwell.operations import attachments, keys, scopes
+from keepwell.operations.entries import attachments
+from keepwell.operations.identity import credentials, scopes
 from keepwell.storage.tables import metadata
 from tests.support.apps import App
 from tests.support.clock import travel
@@ -101,7 +102,7 @@ def test_a_download_link_ends_with_its_key(server, ana):
     file = attachments.attach(ana.scope, ana.save("With a file"), "plan.txt", b"x")
     url, stranger = ana.call("get_attachment_download_url", attachment_id=file)["url"], visitor(server)
     assert stranger.get(url).content == b"x"
-    keys.revoke_all(ana.caller, ["key"])
+    credentials.revoke_all(ana.caller, ["key"])
     assert stranger.get(url).status_code == 404
 
 

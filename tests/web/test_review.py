@@ -6,7 +6,8 @@ from html import unescape
 
 from keepwell.domain.dates import DAY
 from keepwell.domain.entries import Content
-from keepwell.operations import anchors, finding, saving
+from keepwell.operations.entries import code_anchors, saving
+from keepwell.operations.retrieval import searching
 from tests.support.visitors import words
 
 
@@ -33,7 +34,7 @@ def test_the_winner_of_a_conflict_replaces_the_loser_and_a_dismissed_one_stays_a
 
 
 def test_duplicates_merge_without_losing_tags_or_text(ana, http, monkeypatch):
-    monkeypatch.setattr("keepwell.operations.review.LOOSELY_COMPARED", 2)
+    monkeypatch.setattr("keepwell.operations.curation.review.LOOSELY_COMPARED", 2)
     copy, kept = remember(ana, "Lunch at noon", tags=("food",)), remember(ana, "Lunch at noon")
     _, joined = (remember(ana, text, key="desk") for text in ("By the door", "Second floor"))
     remember(ana, "Went running"), remember(ana, "went  running")
@@ -42,7 +43,7 @@ def test_duplicates_merge_without_losing_tags_or_text(ana, http, monkeypatch):
     assert "Nothing to review" in click(http, "Merge: desk")
     assert (ana.get(kept)["entry_text"], ana.get(kept)["tags"]) == ("Lunch at noon", ["food"])
     assert ana.get(joined)["entry_text"] == "Second floor\n\n---\n\nBy the door"
-    assert finding.get_entry(ana.scope, copy).archived_at
+    assert searching.get_entry(ana.scope, copy).archived_at
     for entries in ("", "x y", f"{kept} {kept}", f"{copy} {kept}"):
         assert http.post("review/merge", data={"entries": entries}).status_code == 400
 
@@ -51,7 +52,7 @@ def test_a_fading_entry_is_kept_or_archived_and_comes_back(ana, http):
     kept, _ = remember(ana, "Useful", idle_days=40), remember(ana, "Dusty", idle_days=40)
     remember(ana, "Lasting", idle_days=40, static=True), remember(ana, "Recent", idle_days=20)
     assert "Fading 1" in click(http, "Keep: Useful")
-    assert finding.get_entry(ana.scope, kept).importance == 0.56
+    assert searching.get_entry(ana.scope, kept).importance == 0.56
     assert "Nothing to review" in click(http, "Archive: Dusty")
     assert ana.search()["total_matches"] == 3
     click(http, "Bring back: Dusty", "archived")
@@ -61,7 +62,7 @@ def test_a_fading_entry_is_kept_or_archived_and_comes_back(ana, http):
 def test_a_stale_entry_warns_everywhere_until_it_is_confirmed_or_replaced(ana, http):
     confirmed, replaced = ana.save("Retry thrice"), ana.save("Retry never")
     for entry in (confirmed, replaced):
-        anchors.mark_stale(ana.scope, entry, "Its lines changed", ())
+        code_anchors.mark_stale(ana.scope, entry, "Its lines changed", ())
     search = f"{ana.server.url}/scopes/{ana.scope_id}?q=retry&obsolete=1"
 
     def warnings():

@@ -11,11 +11,11 @@ import typer
 from keepwell.cli.output import say, warn
 from keepwell.cli.session import current_target, remote
 from keepwell.client import assistants
+from keepwell.client.code.git import GitError, Repository
 from keepwell.client.connection import Remote
-from keepwell.client.git import GitError, Repository
 from keepwell.client.relay import relay
 from keepwell.client.target import find_target, key_for, normal_key, normal_url, read_saved, remember
-from keepwell.formats.assistant_settings import HttpServer, Server, StdioServer, snippet
+from keepwell.formats.assistants.settings import HttpServer, Server, StdioServer, snippet
 
 _STDIO = ("-P", "-m", "keepwell", "mcp")  # -P keeps the files of the open project off the import path
 _STORE_VARIABLES = ("KEEPWELL_DATA_DIR", "KEEPWELL_DATABASE_URL")

@@ -9,8 +9,8 @@ import typer
 
 from keepwell.cli.output import counted, progress_bar, say, say_heading, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
-from keepwell.client.anchoring import Checkout, Finding, Summary, anchored_entries
-from keepwell.client.history import history
+from keepwell.client.code.anchoring import Checkout, Finding, Summary, anchored_entries
+from keepwell.client.code.history import history
 from keepwell.domain.errors import InvalidError, KeepwellError, NotFoundError
 from keepwell.domain.text import shortened
 

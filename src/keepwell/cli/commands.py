@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from keepwell import __version__
-from keepwell.cli import admin, assistants, code, doctor, entries, serve, transfer
+from keepwell.cli import assistants, code, doctor, entries, transfer
+from keepwell.cli.installation import admin, serve
 from keepwell.cli.output import harmless
 from keepwell.domain.errors import KeepwellError
 

@@ -11,11 +11,11 @@ from keepwell import __version__
 from keepwell.cli.output import say, say_json
 from keepwell.cli.session import JsonOption, remote
 from keepwell.client import assistants
+from keepwell.client.code.git import GitError, NotARepositoryError, Repository
 from keepwell.client.connection import Connection, RefusedError
-from keepwell.client.git import GitError, NotARepositoryError, Repository
 from keepwell.client.target import Target, find_target
 from keepwell.domain.errors import KeepwellError, UnavailableError
-from keepwell.formats.assistant_settings import ASSISTANTS
+from keepwell.formats.assistants.settings import ASSISTANTS
 
 _MARKS = {"ok": ("ok      ", "green"), "note": ("note    ", "yellow"), "problem": ("problem ", "red")}
 

@@ -10,7 +10,7 @@ import typer
 
 from keepwell.cli.output import counted, say, say_heading, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, session
-from keepwell.client.anchoring import Checkout
+from keepwell.client.code.anchoring import Checkout
 from keepwell.domain.entries import Content
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.excerpts import gist

@@ -12,8 +12,9 @@ from keepwell.cli import local
 from keepwell.client.connection import Connection, encoded
 from keepwell.dialects.mem4dev import mem4dev
 from keepwell.dialects.native import native
-from keepwell.operations import accounts, embedding
-from keepwell.transport.arguments import parse_json
+from keepwell.operations.core import embedding
+from keepwell.operations.identity import accounts
+from keepwell.transport.actions.arguments import parse_json
 
 
 class InProcess(Connection):

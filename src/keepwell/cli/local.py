@@ -8,7 +8,7 @@ from pydantic_settings import SettingsError
 
 from keepwell.access import Caller, acting_as
 from keepwell.domain.errors import InvalidError
-from keepwell.operations import accounts
+from keepwell.operations.identity import accounts
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
 

@@ -6,9 +6,9 @@ from mcp.server.stdio import stdio_server
 from keepwell.access import acting_as
 from keepwell.app import CATALOG
 from keepwell.cli import local
-from keepwell.operations import accounts
-from keepwell.transport.catalog import Visit, mcp_server
-from keepwell.transport.turns import Turns
+from keepwell.operations.identity import accounts
+from keepwell.transport.fair_scheduling import Turns
+from keepwell.transport.mcp_server import Visit, mcp_server
 from keepwell.worker import Worker
 
 

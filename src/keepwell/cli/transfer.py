@@ -14,9 +14,9 @@ import typer
 
 from keepwell.cli.output import counted, progress_bar, say, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
-from keepwell.client.git import GitError, Repository
+from keepwell.client.code.git import GitError, Repository
 from keepwell.domain.errors import InvalidError, KeepwellError, TooLargeError
-from keepwell.domain.records import Export, Problem, Reading, in_repository
+from keepwell.domain.transfer.records import Export, Problem, Reading, in_repository
 
 _COUNTS = ("added", "updated", "removed", "unchanged", "links_added", "links_removed", "attachments_added")
 _COUNTED_BY_THE_FIRST_PART: dict[str, Any] = {"added": 0, "updated": 0, "unchanged": 0, "changes": []}
@@ -55,12 +55,12 @@ def _send(server: Session, path: str, **arguments: Any) -> dict[str, Any]:
 
 def _parts(data: bytes) -> Iterable[bytes]:
     """A large archive is checked whole, here, so that no part is refused for its content once others are in."""
-    from keepwell.formats.archive import in_parts, needs_parts, read_archive
+    from keepwell.formats.exports.archive import in_parts, needs_parts, read_archive
     from keepwell.formats.limits import MAX_ARCHIVE_BYTES
 
     if not needs_parts(data):
         return [data]
-    from keepwell.operations.imports.archive_rules import check
+    from keepwell.operations.transfer.imports.archive_rules import check
 
     archive, files = read_archive(data, MAX_ARCHIVE_BYTES)
     check(archive, files)
@@ -148,7 +148,7 @@ def _say_report(report: Mapping[str, Any], scope_name: str) -> None:
 
 
 def _warn_if_too_large(data: bytes) -> None:
-    from keepwell.formats.archive import needs_parts
+    from keepwell.formats.exports.archive import needs_parts
 
     try:
         needs_parts(data)

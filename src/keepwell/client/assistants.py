@@ -10,7 +10,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from keepwell.client.files import replace_file
 from keepwell.domain.errors import KeepwellError
-from keepwell.formats.assistant_settings import (
+from keepwell.formats.assistants.settings import (
     SERVER_NAME,
     HttpServer,
     Server,

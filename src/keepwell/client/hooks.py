@@ -49,7 +49,7 @@ def _text(event: str, sent: dict[str, Any], options: dict[str, str]) -> str:
 
 
 def _branch(folder: Path) -> dict[str, Any]:
-    from keepwell.client.git import GitError, Repository
+    from keepwell.client.code.git import GitError, Repository
 
     try:
         repository = Repository.find(folder)

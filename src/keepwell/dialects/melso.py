@@ -7,10 +7,11 @@ from pydantic import Field
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.entries import MAX_TEXT_LENGTH, Content
-from keepwell.operations import finding, saving, trash
-from keepwell.operations.finding import MAX_QUESTION_LENGTH, Result, Search
-from keepwell.transport.arguments import Positive, text_of
-from keepwell.transport.declarations import Dialect
+from keepwell.operations.entries import saving, trash
+from keepwell.operations.retrieval import searching
+from keepwell.operations.retrieval.searching import MAX_QUESTION_LENGTH, Result, Search
+from keepwell.transport.actions.arguments import Positive, text_of
+from keepwell.transport.actions.declarations import Dialect
 
 PAGE = 20
 FOUND = 10
@@ -24,7 +25,7 @@ melso = Dialect(name="melso", toolset="core", locate=lambda caller, /, **_: call
 def _lines(scope: ReadScope, results: Sequence[Result]) -> list[str]:
     """A long memory is shown from where it matched, with a pointer to the whole."""
     long = [result for result in results if len(result.entry.content.text) > SHOWN_LENGTH]
-    spans = finding.best_passages(scope, long) if long else {}
+    spans = searching.best_passages(scope, long) if long else {}
     lines = []
     for entry, _ in results:
         text = entry.content.text
@@ -43,7 +44,7 @@ def _answer(*lines: str | None) -> str:
 @melso.tool("Search memories")
 def memories_search(scope: ReadScope, query: Annotated[str, text_of(MAX_QUESTION_LENGTH, required=True)]) -> str:
     """Search what is remembered about the user (preferences, traits, personal facts) by meaning and by words."""
-    found = finding.find(scope, Search(question=query, limit=FOUND))
+    found = searching.find(scope, Search(question=query, limit=FOUND))
     opening = "Memories, the best match first:" if found.results else "No memories found."
     return _answer(opening, *_lines(scope, found.results), found.notice)
 
@@ -51,7 +52,7 @@ def memories_search(scope: ReadScope, query: Annotated[str, text_of(MAX_QUESTION
 @melso.tool("List memories")
 def memories_list(scope: ReadScope, page: Annotated[Positive, Field(description="From 1.")] = 1) -> str:
     """List what is remembered about the user, 20 a page: static memories first, then the latest."""
-    found = finding.find(scope, Search(limit=PAGE, offset=(page - 1) * PAGE, static_first=True))
+    found = searching.find(scope, Search(limit=PAGE, offset=(page - 1) * PAGE, static_first=True))
     pages = -(-found.total_matches // PAGE)
     if not found.results:
         return f"No memories on page {page}. The last page is {pages}." if pages else "No memories saved yet."
@@ -85,7 +86,7 @@ def memories_forget(scope: WriteScope, content: Annotated[Memory, Field(descript
     """Forget a memory about the user. It stays in their trash for 30 days."""
     if forgotten := trash.delete_with_text(scope, content):
         return f"Forgot {forgotten} {'memory' if forgotten == 1 else 'memories'}."
-    nearest = _lines(scope, finding.find(scope, Search(question=content[:MAX_QUESTION_LENGTH], limit=3)).results)
+    nearest = _lines(scope, searching.find(scope, Search(question=content[:MAX_QUESTION_LENGTH], limit=3)).results)
     return _answer(
         "No memory has exactly that text, so nothing was forgotten.", "The nearest are:" if nearest else None, *nearest
     )

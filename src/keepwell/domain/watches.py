@@ -7,7 +7,7 @@ from ipaddress import IPv4Address, IPv6Address, IPv6Network
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from keepwell.domain.curation import Logged
+from keepwell.domain.curation.state import Logged
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.text import checked
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from keepwell.domain.records import (
+from keepwell.domain.transfer.records import (
     MAX_TAG_LENGTH,
     MAX_TAGS,
     MAX_TEXT,

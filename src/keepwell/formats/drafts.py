@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.records import LinkType, Problem, RecordKind
+from keepwell.domain.transfer.records import LinkType, Problem, RecordKind
 from keepwell.formats.dates import read_date
 
 _LONGEST_IDENTITY = 200

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from keepwell.domain.errors import TooLargeError
-from keepwell.domain.records import Export, Problem, Skipped, SourceFile
-from keepwell.formats.archive import begins_as_archive
+from keepwell.domain.transfer.records import Export, Problem, Skipped, SourceFile
+from keepwell.formats.exports.archive import begins_as_archive
 from keepwell.formats.limits import MAX_ARCHIVE_BYTES, check_size
 from keepwell.formats.paths import IGNORED_FOLDERS, IN_IGNORED_FOLDER, UNKNOWN_TYPE, file_type, size_limit
 

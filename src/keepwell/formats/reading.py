@@ -7,16 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from keepwell.domain.errors import KeepwellError, TooLargeError
-from keepwell.domain.records import Export, Problem, Reading, Skipped, SourceFile
-from keepwell.formats.archive import MANIFEST, begins_as_archive
+from keepwell.domain.transfer.records import Export, Problem, Reading, Skipped, SourceFile
 from keepwell.formats.assembly import assemble
-from keepwell.formats.documents import read_documents
 from keepwell.formats.drafts import Findings
+from keepwell.formats.exports.archive import MANIFEST, begins_as_archive
+from keepwell.formats.exports.knowledge_graph import is_knowledge_graph, read_knowledge_graph
+from keepwell.formats.exports.memory_lists import read_memory_list
 from keepwell.formats.gathering import gather
-from keepwell.formats.knowledge_graph import is_knowledge_graph, read_knowledge_graph
 from keepwell.formats.limits import MAX_UNPACKED_BYTES, check_size
-from keepwell.formats.markdown import Document, parse_document
-from keepwell.formats.memory_lists import read_memory_list
+from keepwell.formats.markup.documents import read_documents
+from keepwell.formats.markup.markdown import Document, parse_document
 from keepwell.formats.paths import IN_IGNORED_FOLDER, UNKNOWN_TYPE, file_type, is_ignored, relative_path, size_limit
 from keepwell.formats.values import decode, load_json
 from keepwell.formats.zips import Unpacker

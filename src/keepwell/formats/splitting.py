@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 
-from keepwell.formats.markdown import block_starts
+from keepwell.formats.markup.markdown import block_starts
 
 _WITHIN_BLOCK = [re.compile(f".*{end}", re.DOTALL) for end in (r"\n", r"(?:[.!?] |[。！？])", r"\s")]
 

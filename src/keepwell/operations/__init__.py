@@ -1,1 +1,1 @@
-"""What a user can do, one module per subject. Each operation owns its transaction."""
+"""What a user can do, by subject. Each operation owns its transaction."""

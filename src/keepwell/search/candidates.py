@@ -8,10 +8,10 @@ import numpy as np
 
 from keepwell.domain.retrieval import Query
 from keepwell.search.arrays import Floats, Ints, Mask, union
-from keepwell.search.encoder import Encoded
+from keepwell.search.lexical.text import Word, asked_words, words
 from keepwell.search.periods import may_name_date, named_periods
 from keepwell.search.scope import ScopeIndex
-from keepwell.search.text import Word, asked_words, words
+from keepwell.search.semantic.encoder import Encoded
 
 CLEAR_SIMILARITY = 0.3  # unrelated texts seldom come this close
 LEADERS = 5  # of each source; their neighbours become candidates

@@ -11,9 +11,9 @@ import numpy as np
 
 from keepwell.domain.retrieval import Feed, Query, Ranking
 from keepwell.search.candidates import gather
-from keepwell.search.encoder import Encoder
 from keepwell.search.ranking import rank
 from keepwell.search.scope import ScopeIndex
+from keepwell.search.semantic.encoder import Encoder
 
 RESEMBLANCE = 0.7  # the cosine from which two passages tend to be about the same thing
 COMPARED_PASSAGES = 4

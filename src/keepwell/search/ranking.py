@@ -5,8 +5,8 @@ import numpy as np
 from keepwell.domain.retrieval import Feed, Hit, Query
 from keepwell.search.arrays import Floats, Ints, Mask, starts_of
 from keepwell.search.candidates import Candidates
-from keepwell.search.encoder import Encoded
-from keepwell.search.late import late_scores, token_weights
+from keepwell.search.semantic.encoder import Encoded
+from keepwell.search.semantic.late_interaction import late_scores, token_weights
 
 MEANING = 0.65  # of the base; the rest is words
 FOREIGN_MEANING = 0.3  # for a question in a script that the model does not know

@@ -7,9 +7,9 @@ import numpy as np
 
 from keepwell.domain.retrieval import Feed, Indexed, Query
 from keepwell.search.arrays import Column, Floats, Ints, Mask, highest
-from keepwell.search.encoder import Encoder
-from keepwell.search.vectors import VectorIndex
-from keepwell.search.words import WordIndex
+from keepwell.search.lexical.words import WordIndex
+from keepwell.search.semantic.encoder import Encoder
+from keepwell.search.semantic.vectors import VectorIndex
 
 NEVER = date.max.toordinal() + 1
 NO_AUTHOR = -1

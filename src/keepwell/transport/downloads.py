@@ -5,7 +5,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Request, Response
 
 from keepwell.domain.errors import KeepwellError
-from keepwell.operations import attachments
+from keepwell.operations.entries import attachments
 from keepwell.transport.requests import refusal, runtime_of
 
 router = APIRouter(include_in_schema=False)

@@ -12,12 +12,12 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from keepwell.access import Caller
-from keepwell.domain.accounts import TOOLSETS
 from keepwell.domain.errors import InvalidError, KeepwellError, RateLimitError, UnauthorizedError
-from keepwell.transport.arguments import without_lone_surrogates
-from keepwell.transport.catalog import Catalog, Context, Visit, mcp_server
+from keepwell.domain.identity.accounts import TOOLSETS
+from keepwell.transport.actions.arguments import without_lone_surrogates
+from keepwell.transport.fair_scheduling import Turns
+from keepwell.transport.mcp_server import Catalog, Context, Visit, mcp_server
 from keepwell.transport.requests import caller_of, refusal
-from keepwell.transport.turns import Turns
 
 MAX_STREAMS = 16  # of one credential, in one process
 MELSO_PATH = "/api/mcp"

@@ -12,11 +12,12 @@ from starlette.responses import JSONResponse
 
 from keepwell import access
 from keepwell.access import Caller
-from keepwell.domain import errors, oauth
+from keepwell.domain import errors
+from keepwell.domain.identity import oauth
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
 from keepwell.transport import cookies
-from keepwell.transport.turns import Turns
+from keepwell.transport.fair_scheduling import Turns
 
 _STATUSES: dict[type[errors.KeepwellError], int] = {
     errors.UnauthorizedError: 401,

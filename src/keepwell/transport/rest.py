@@ -10,8 +10,8 @@ from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
 from keepwell.domain.errors import InvalidError, KeepwellError
-from keepwell.transport.arguments import parse_json
-from keepwell.transport.declarations import Dialect, Endpoint
+from keepwell.transport.actions.arguments import parse_json
+from keepwell.transport.actions.declarations import Dialect, Endpoint
 from keepwell.transport.requests import Json, caller_of, refusal, turns_of
 
 JSON_LINES = "application/x-ndjson"

@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from keepwell.transport.catalog import Catalog
+from keepwell.transport.mcp_server import Catalog
 from keepwell.transport.visitors import is_browsing
 from keepwell.web import guides, routing, views
 

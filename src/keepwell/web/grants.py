@@ -1,7 +1,7 @@
 """The choices that the consent page and the form for a new key share."""
 
-from keepwell.domain.accounts import TOOLSETS
-from keepwell.operations.keys import Grant
+from keepwell.domain.identity.accounts import TOOLSETS
+from keepwell.operations.identity.credentials import Grant
 from keepwell.web.forms import Fields, whole_number
 
 

@@ -9,8 +9,8 @@ from fastapi.routing import APIRoute, iter_route_contexts
 from starlette.requests import Request
 from starlette.routing import BaseRoute, compile_path
 
-from keepwell.transport.catalog import Catalog
 from keepwell.transport.mcp_http import MELSO_PATH
+from keepwell.transport.mcp_server import Catalog
 from keepwell.transport.oauth.authorizing import PARAMETERS
 
 HEALTH = "operations"  # the tag of routes whose own answer a monitor must get, whatever it says that it accepts

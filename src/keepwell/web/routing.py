@@ -31,7 +31,7 @@ from keepwell.settings import MEGABYTE
 from keepwell.transport import cookies
 from keepwell.transport.requests import check_same_origin, runtime_of, turns_of
 from keepwell.web.forms import Fields, storable, whole_number
-from keepwell.web.visit import Visit
+from keepwell.web.page_request import Visit
 
 View = Callable[..., Response]
 V = TypeVar("V", bound=View)

@@ -11,8 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from keepwell.domain.dates import MINUTE
-from keepwell.operations.excerpts import Marked, opening
-from keepwell.web import prose
+from keepwell.operations.retrieval.excerpts import Marked, opening
+from keepwell.web import markdown
 from keepwell.web.languages import Language
 
 
@@ -63,8 +63,8 @@ def environment(language: Language) -> Environment:
         "size": partial(_size, language),
         "highlighted": _highlighted,
         "opening": opening,
-        "markdown": prose.render,
-        "markdown_line": cache(prose.render_line),  # of declarations, so there are few
+        "markdown": markdown.render,
+        "markdown_line": cache(markdown.render_line),  # of declarations, so there are few
     }
     made.globals["icon"] = vars(made.get_template("parts/icons.html").module)["icon"]
     made.globals["words"] = made.get_template("parts/words.html").module

@@ -8,7 +8,8 @@ from keepwell.access import Caller, ReadScope
 from keepwell.dialects.mem4dev.dialect import API, CATALOG_VERSION, mem4dev
 from keepwell.dialects.mem4dev.guide import GUIDE
 from keepwell.dialects.mem4dev.shapes import Ok
-from keepwell.operations import plans, scopes
+from keepwell.operations.core import quotas
+from keepwell.operations.identity import scopes
 
 
 class ScopeShape(TypedDict):
@@ -61,7 +62,7 @@ def list_scopes(caller: Caller) -> Scopes:
 @mem4dev.route("GET", f"{API}/plan")
 def get_plan_usage(caller: Caller) -> PlanUsage:
     """Show your plan's limits and what is used of them: scopes, entries, interactions this month and storage."""
-    usage = plans.usage(caller)
+    usage = quotas.usage(caller)
     limits = usage.plan.model_dump(exclude={"hourly_limits"})
     return {
         "ok": True,

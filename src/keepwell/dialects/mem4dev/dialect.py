@@ -6,8 +6,8 @@ from pydantic import Field
 
 from keepwell.access import Caller, ReadScope
 from keepwell.dialects.mem4dev import shapes
-from keepwell.transport.arguments import Positive
-from keepwell.transport.declarations import Dialect
+from keepwell.transport.actions.arguments import Positive
+from keepwell.transport.actions.declarations import Dialect
 
 CATALOG_VERSION = "2026-10-22.2"
 API = "/api/v1"

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, SkipValidation, model_validator
 from keepwell.dialects.mem4dev.relations import RelationName
 from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.domain.refs import Ref
-from keepwell.transport.arguments import (
+from keepwell.transport.actions.arguments import (
     AnyCase,
     Arguments,
     Day,

@@ -14,11 +14,23 @@ from keepwell.dialects.mem4dev.inputs import Depth, FilterInput, RefQuery, Relat
 from keepwell.dialects.mem4dev.relations import Direction, RelationName
 from keepwell.dialects.mem4dev.shapes import CompactEntry, FullEntry, Ok, RefShape
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.filters import TextFilter, fragments
 from keepwell.domain.tags import tag_key
-from keepwell.operations import attachments, editing, finding, links
-from keepwell.operations.finding import Result, Search, Selection
-from keepwell.transport.arguments import AnyCase, Day, Natural, NumberAsText, Positive, Separated, Tags, Text, at_most
+from keepwell.domain.text_filters import TextFilter, fragments
+from keepwell.operations.entries import attachments, editing, links
+from keepwell.operations.retrieval import searching
+from keepwell.operations.retrieval.searching import Result, Search
+from keepwell.storage.entries.listing import Selection
+from keepwell.transport.actions.arguments import (
+    AnyCase,
+    Day,
+    Natural,
+    NumberAsText,
+    Positive,
+    Separated,
+    Tags,
+    Text,
+    at_most,
+)
 
 PAGE = 20
 
@@ -99,7 +111,7 @@ def _among(scope: ReadScope, related_to: RelatedTo | None, ref: RefQuery | None)
         limits.append({step.entry_id for step in steps})
     if ref:
         try:
-            limits.append(finding.referring_to(scope, ref.type, ref.value, ref.repo))
+            limits.append(searching.referring_to(scope, ref.type, ref.value, ref.repo))
         except InvalidError as error:
             raise under("ref", error) from None
     return set.intersection(*limits) if limits else None
@@ -147,7 +159,7 @@ def query_entries(
         limit=limit,
         offset=offset,
     )
-    found = finding.find(scope, search)
+    found = searching.find(scope, search)
     entries: Sequence[FullEntry | CompactEntry]
     if format == "full":
         entries = _full(scope, found.results, explain=explain)
@@ -185,9 +197,9 @@ def list_entries(
     offset: Natural = 0,
 ) -> Listing:
     """List entries in a range of dates, the latest first."""
-    among = [finding.get_entry(scope, entry_id).id] if entry_id else None
+    among = [searching.get_entry(scope, entry_id).id] if entry_id else None
     selection = Selection(date_from=date_from, date_to=date_to, among=among, include_obsolete=include_obsolete)
-    found = finding.find(scope, Search(selection=selection, limit=limit, offset=offset))
+    found = searching.find(scope, Search(selection=selection, limit=limit, offset=offset))
     entries = _full(scope, found.results)
     return {"ok": True, "entries": entries, "has_more": found.has_more, "total_matches": found.total_matches}
 
@@ -195,7 +207,7 @@ def list_entries(
 @mem4dev.tool("Read an entry")
 def get_entry(scope: ReadScope, entry_id: Positive) -> dict[str, object]:
     """Read one entry whole, obsolete or not, with its relations, references and attachments."""
-    entry = finding.get_entry(scope, entry_id)
+    entry = searching.get_entry(scope, entry_id)
     files = [
         {"id": file.id, "name": file.name, "size": file.size} for file in attachments.attachments_of(scope, entry_id)
     ]
@@ -269,7 +281,7 @@ def list_versions(scope: ReadScope, entry_id: Positive) -> Versions:
 @mem4dev.route("GET", f"{API}/tags")
 def list_tags(scope: ReadScope) -> TagCounts:
     """List a scope's tags and how many entries have each. Reuse one before you make a near twin of it."""
-    return {"ok": True, "tags": [{"name": name, "count": count} for name, count in finding.tag_counts(scope)]}
+    return {"ok": True, "tags": [{"name": name, "count": count} for name, count in searching.tag_counts(scope)]}
 
 
 @mem4dev.tool("Link to an attachment")

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from typing import Annotated, Literal
 
 from keepwell.domain.links import INVERSES, RELATES_TO, Link
-from keepwell.operations.links import Follow
-from keepwell.transport.arguments import AnyCase
+from keepwell.operations.entries.links import Follow
+from keepwell.transport.actions.arguments import AnyCase
 
 MAX_RELATIONS = 50
 TYPES = ("replaces", "caused_by", "implements", "refines", "continues", RELATES_TO)

@@ -27,10 +27,10 @@ from keepwell.domain.entries import Content
 from keepwell.domain.errors import InvalidError, KeepwellError, PlanLimitError
 from keepwell.domain.links import Edge, Link
 from keepwell.domain.refs import Ref, with_ref
-from keepwell.operations import editing, links, saving, trash
-from keepwell.operations.editing import Edit
-from keepwell.operations.saving import Draft, Relation, Saved
-from keepwell.transport.arguments import Day, Positive, Tags
+from keepwell.operations.entries import editing, links, saving, trash
+from keepwell.operations.entries.editing import Edit
+from keepwell.operations.entries.saving import Draft, Relation, Saved
+from keepwell.transport.actions.arguments import Day, Positive, Tags
 
 Failures = dict[tuple[str, int], KeepwellError]
 

@@ -5,6 +5,7 @@ from fastapi import FastAPI
 from keepwell.dialects.memoryvault import (
     auth,
     brain,
+    curation,
     discovery,
     events,
     graph,
@@ -12,7 +13,6 @@ from keepwell.dialects.memoryvault import (
     objectives,
     retrieval,
     routes,
-    upkeep,
 )
 from keepwell.dialects.memoryvault.dialect import Refusal, memoryvault
 from keepwell.transport import rest
@@ -20,6 +20,7 @@ from keepwell.transport.mcp_http import McpAliases
 
 __all__ = [
     "brain",
+    "curation",
     "discovery",
     "events",
     "graph",
@@ -28,7 +29,6 @@ __all__ = [
     "memoryvault",
     "objectives",
     "retrieval",
-    "upkeep",
 ]
 
 

@@ -9,13 +9,14 @@ from starlette.concurrency import run_in_threadpool
 
 from keepwell import access
 from keepwell.access import Caller
-from keepwell.domain.accounts import User, name_from_email, normal_email
 from keepwell.domain.dates import DAY
 from keepwell.domain.errors import ForbiddenError, InvalidError, KeepwellError, TakenError, UnauthorizedError
-from keepwell.operations import keys, signins
-from keepwell.operations.signins import Pair
+from keepwell.domain.identity.accounts import User, name_from_email, normal_email
+from keepwell.operations.identity import credentials
+from keepwell.operations.identity import sessions as signins
+from keepwell.operations.identity.sessions import Pair
 from keepwell.transport import cookies
-from keepwell.transport.arguments import Arguments, Text, parse_json, validated
+from keepwell.transport.actions.arguments import Arguments, Text, parse_json, validated
 from keepwell.transport.requests import Json, bearer_of, check_same_origin, refusal, runtime_of
 from keepwell.transport.visitors import address_of, device_of
 
@@ -174,7 +175,7 @@ def sessions(request: Request, _: bytes) -> Response:
     caller = _person(request, "listing")
     scopes = {scope.id: scope.info for scope in caller.scopes()}
     listed = []
-    for each in sorted(keys.issued(caller, *SESSION_KINDS), key=lambda each: each.id != caller.credential.id):
+    for each in sorted(credentials.issued(caller, *SESSION_KINDS), key=lambda each: each.id != caller.credential.id):
         brain = scopes.get(each.default_scope_id or 0) or caller.personal_scope().info
         is_current = each.id == caller.credential.id
         listed.append(
@@ -199,13 +200,13 @@ def revoke_sessions(request: Request, body: bytes) -> Response:
     caller = _person(request, "revocation")
     sent = _read(Revocation, body)
     if sent.all:
-        count = keys.revoke_all(caller, SESSION_KINDS, keep_current=sent.keep_current)
+        count = credentials.revoke_all(caller, SESSION_KINDS, keep_current=sent.keep_current)
         return Json({"revoked_count": count, "all": True, "kept_current_session": sent.keep_current})
     if not (uuid := sent.session_id.strip()):
         raise InvalidError("Provide session_id or all=true.")
-    if any((each.id, each.uuid) == (caller.credential.id, uuid) for each in keys.active(caller, "signin")):
+    if any((each.id, each.uuid) == (caller.credential.id, uuid) for each in credentials.active(caller, "signin")):
         raise InvalidError(
             "Cannot revoke the current session via session_id. "
             "Use all=true with keep_current=false if you intend full logout."
         )
-    return Json({"revoked_count": keys.revoke(caller, SESSION_KINDS, uuid), "session_id": uuid})
+    return Json({"revoked_count": credentials.revoke(caller, SESSION_KINDS, uuid), "session_id": uuid})

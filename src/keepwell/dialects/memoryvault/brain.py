@@ -7,10 +7,11 @@ from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.memoryvault.dialect import memoryvault
 from keepwell.dialects.memoryvault.inputs import Flag, Label, Name, Score, given, whole
 from keepwell.dialects.memoryvault.shapes import Shape
-from keepwell.domain.curation import POLICY_RANGES
+from keepwell.domain.curation.state import POLICY_RANGES
 from keepwell.formats.memoryvault import snapshot_row, trust_row
-from keepwell.operations import policies, snapshots
-from keepwell.transport.arguments import AnyCase, Text
+from keepwell.operations.curation import policies
+from keepwell.operations.transfer import snapshots
+from keepwell.transport.actions.arguments import AnyCase, Text
 
 
 @memoryvault.tool("Trust a source")

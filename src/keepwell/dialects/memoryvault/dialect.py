@@ -4,7 +4,7 @@ from typing_extensions import TypedDict
 
 from keepwell import __version__
 from keepwell.domain.errors import KeepwellError
-from keepwell.transport.declarations import Dialect
+from keepwell.transport.actions.declarations import Dialect
 
 SERVER = {"name": "keepwell", "version": __version__}
 

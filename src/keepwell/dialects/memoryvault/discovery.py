@@ -12,7 +12,7 @@ from keepwell.dialects.memoryvault.dialect import SERVER, memoryvault
 from keepwell.dialects.memoryvault.inputs import Flag, Moment, OptionalName, whole
 from keepwell.dialects.memoryvault.shapes import Shape
 from keepwell.domain.errors import InvalidError, NotFoundError
-from keepwell.transport.declarations import Tool
+from keepwell.transport.actions.declarations import Tool
 
 # The newest first. A tool that no later release added is from the first.
 RELEASES: list[dict[str, Any]] = [

@@ -11,8 +11,9 @@ from keepwell.dialects.memoryvault.shapes import Shape
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.watches import Watch
 from keepwell.formats.memoryvault import event_row
-from keepwell.operations import events, watches
-from keepwell.transport.arguments import AnyCase, Text
+from keepwell.operations.core import events
+from keepwell.operations.webhooks import watches
+from keepwell.transport.actions.arguments import AnyCase, Text
 
 
 @memoryvault.tool("Read the changelog")

@@ -20,13 +20,13 @@ from keepwell.dialects.memoryvault.inputs import (
     whole,
 )
 from keepwell.dialects.memoryvault.shapes import Shape
-from keepwell.domain.affinity import Suggestion
+from keepwell.domain.curation.affinity import Suggestion
+from keepwell.domain.curation.graph import SIGNAL, Path
+from keepwell.domain.curation.scores import r3
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.graph import SIGNAL, Path
 from keepwell.domain.links import RELATIONS
-from keepwell.domain.scores import r3
-from keepwell.operations import graphs, memories, policies, seeds, ties
-from keepwell.operations.graphs import Survey
+from keepwell.operations.curation import graph_seeds, graphs, memories, pair_links, policies
+from keepwell.operations.curation.graphs import Survey
 
 EMPTY = "No memories available."
 
@@ -36,7 +36,7 @@ def memory_link(
     scope: WriteScope, from_id: Name, to_id: Name, relation_type: RelationType = "related", label: Label | None = None
 ) -> Shape:
     """Say how one memory bears on another, as in "from_id supersedes to_id". Linking a pair again changes its link."""
-    link, updated = ties.tie(scope, from_id, to_id, relation_type, label)
+    link, updated = pair_links.tie(scope, from_id, to_id, relation_type, label)
     ends = {"from_id": from_id, "to_id": to_id, "relation_type": relation_type}
     return {"link_id": link.uid, **ends, "label": link.label, **given(updated=updated or None)}
 
@@ -44,7 +44,7 @@ def memory_link(
 @memoryvault.tool("Unlink two memories", destructive=True)
 def memory_unlink(scope: WriteScope, from_id: Name, to_id: Name, relation_type: RelationType | None = None) -> str:
     """Remove the links between two memories, whichever way they point, or only those of one type."""
-    if ties.untie(scope, from_id, to_id, relation_type):
+    if pair_links.untie(scope, from_id, to_id, relation_type):
         return f"Link removed between {from_id} and {to_id}."
     return "No link found between these memories."
 
@@ -52,7 +52,7 @@ def memory_unlink(scope: WriteScope, from_id: Name, to_id: Name, relation_type: 
 @memoryvault.tool("List a memory's links")
 def memory_links(scope: ReadScope, id: Name) -> list[Shape] | str:
     """List the links of a memory, each with the memory at its other end."""
-    return [shapes.linked(*each) for each in ties.ties_of(scope, id)] or "No links found for this memory."
+    return [shapes.linked(*each) for each in pair_links.ties_of(scope, id)] or "No links found for this memory."
 
 
 @memoryvault.tool("Neighbours of a memory")
@@ -73,7 +73,7 @@ def memory_neighbors(
         scope, id, query, hops=max_hops, limit=limit_nodes, relation=relation_type, inferred=inferred
     )
     if not (region and region.seeds):
-        return "No memory has that id or matches that query." if seeds.any_memory(scope) else EMPTY
+        return "No memory has that id or matches that query." if graph_seeds.any_memory(scope) else EMPTY
     asked = {"max_hops": max_hops, "relation_filter": relation_type, "include_inferred": inferred}
     return {"seed_id": region.seeds[0].entry.uid, "seed": shapes.node(region.seeds[0]), **asked, **shapes.graph(region)}
 
@@ -94,7 +94,7 @@ def memory_subgraph(
         scope, seed_id, query, tag_keys(tag), radius=radius, limit=limit_nodes, inferred=include_inferred
     )
     if region is None:
-        return "No seed nodes matched the requested filters." if seeds.any_memory(scope) else EMPTY
+        return "No seed nodes matched the requested filters." if graph_seeds.any_memory(scope) else EMPTY
     return {"seed_ids": [seed.entry.uid for seed in region.seeds], "radius": radius, **shapes.graph(region)}
 
 
@@ -208,7 +208,7 @@ def memory_activate(
         raise InvalidError(hint)
     found = graphs.activate(scope, seed_id, query, hops=hops, limit=limit, inferred=include_inferred)
     if not found.seeds:
-        return hint if seeds.any_memory(scope) else "No active memories found."
+        return hint if graph_seeds.any_memory(scope) else "No active memories found."
     results = [
         {
             **shapes.brief(memory.entry),

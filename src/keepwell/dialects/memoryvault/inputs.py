@@ -7,15 +7,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from keepwell.domain.curation.memories import LAST_MOMENT, Sieve, split_tags
+from keepwell.domain.curation.scores import clamp
 from keepwell.domain.dates import DAY
 from keepwell.domain.entries import MAX_LABEL_LENGTH, MAX_TEXT_LENGTH
 from keepwell.domain.links import Relation
-from keepwell.domain.memories import LAST_MOMENT, Sieve, split_tags
-from keepwell.domain.scores import clamp
 from keepwell.domain.tags import MAX_TAGS, tag_key
-from keepwell.operations import retrieval
-from keepwell.operations.finding import MAX_QUESTION_LENGTH
-from keepwell.transport.arguments import AnyCase, decoded, text_of
+from keepwell.operations.curation import scored_search
+from keepwell.operations.retrieval.searching import MAX_QUESTION_LENGTH
+from keepwell.transport.actions.arguments import AnyCase, decoded, text_of
 
 
 def _number(value: Any) -> float:
@@ -68,7 +68,7 @@ TagString = Annotated[str, text_of(), Field(description="With commas between the
 Tag = Annotated[Label, Field(description="A whole tag, in any case.")]
 Kind = Annotated[Literal["note", "fact", "journal"], AnyCase]
 RelationType = Annotated[Relation, AnyCase]
-Mode = Annotated[retrieval.Mode, AnyCase]
+Mode = Annotated[scored_search.Mode, AnyCase]
 
 
 def tag_keys(tag: str | None) -> tuple[str, ...]:

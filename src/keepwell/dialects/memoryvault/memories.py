@@ -24,12 +24,12 @@ from keepwell.dialects.memoryvault.inputs import (
     whole,
 )
 from keepwell.dialects.memoryvault.shapes import Shape
-from keepwell.domain import scores
+from keepwell.domain.curation import scores
+from keepwell.domain.curation.memories import Sieve, tag_fields, tag_string
+from keepwell.domain.curation.scores import r3
 from keepwell.domain.entries import Content
-from keepwell.domain.memories import Sieve, tag_fields, tag_string
-from keepwell.domain.scores import r3
-from keepwell.operations import memories
-from keepwell.transport.arguments import AnyCase, text_of
+from keepwell.operations.curation import memories
+from keepwell.transport.actions.arguments import AnyCase, text_of
 
 
 @memoryvault.tool("Save a memory", always_load=True)

@@ -7,10 +7,10 @@ from keepwell.dialects.memoryvault import shapes
 from keepwell.dialects.memoryvault.dialect import memoryvault
 from keepwell.dialects.memoryvault.inputs import Body, Flag, Name, OptionalName, Score, TagString, whole
 from keepwell.dialects.memoryvault.shapes import Shape
-from keepwell.domain.objectives import Horizon, Intent, Kind, Progress, State
-from keepwell.domain.scores import r3
-from keepwell.operations import objectives
-from keepwell.transport.arguments import AnyCase
+from keepwell.domain.curation.objectives import Horizon, Intent, Kind, Progress, State
+from keepwell.domain.curation.scores import r3
+from keepwell.operations.curation import objectives
+from keepwell.transport.actions.arguments import AnyCase
 
 _ACTIONS = {
     "goal": 'Advance "{}" with one concrete deliverable-level action today.',

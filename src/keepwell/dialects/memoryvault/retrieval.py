@@ -24,14 +24,15 @@ from keepwell.dialects.memoryvault.inputs import (
     within,
 )
 from keepwell.dialects.memoryvault.shapes import Shape
-from keepwell.domain import windows
+from keepwell.domain.curation import time_windows
+from keepwell.domain.curation.context_packing import Match, Piece
+from keepwell.domain.curation.decay import Due
+from keepwell.domain.curation.scores import r3
 from keepwell.domain.dates import DAY
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.fading import Due
-from keepwell.domain.packing import Match, Piece
-from keepwell.domain.scores import r3
-from keepwell.operations import fading, reindexing, retrieval, timeline
-from keepwell.transport.arguments import AnyCase
+from keepwell.operations.curation import decay, scored_search, time_clusters
+from keepwell.operations.retrieval import reindexing
+from keepwell.transport.actions.arguments import AnyCase
 
 
 def _match(scope: ReadScope, match: Match) -> Shape:
@@ -53,7 +54,7 @@ def memory_search(
     min_score: Annotated[float, within(-1, 1), Field(description="The least cosine for a match by meaning.")] = -1,
 ) -> list[Shape] | str:
     """Search by meaning and by words, the most relevant first. Superseded memories rank lower and are marked."""
-    matches = retrieval.search_memories(scope, query, kind=type, mode=mode, limit=limit, min_similarity=min_score)
+    matches = scored_search.search_memories(scope, query, kind=type, mode=mode, limit=limit, min_similarity=min_score)
     return [_match(scope, match) for match in matches] or "No memories found."
 
 
@@ -84,7 +85,7 @@ def memory_context_pack(
     """Gather what is known about a subject into one text that fits a token budget: the best matches and the memories
     linked to them, less those that were superseded or lost a conflict.
     """
-    pack = retrieval.pack_context(
+    pack = scored_search.pack_context(
         scope, query, kind=type, mode=mode, budget=token_budget, hops=hops, limit=max_memories
     )
     if pack is None or not pack.pieces:
@@ -143,7 +144,7 @@ def memory_temporal_cluster(
     scope: ReadScope,
     start: Moment | None = None,
     end: Moment | None = None,
-    window: Annotated[windows.Window, AnyCase] = "day",
+    window: Annotated[time_windows.Window, AnyCase] = "day",
     type: Kind | None = None,
     tag: Tag | None = None,
     include_links: Flag = True,
@@ -154,14 +155,14 @@ def memory_temporal_cluster(
     first = last - 7 * DAY if start is None else math.floor(start)
     if first >= last:
         raise InvalidError("must be before end", "start")
-    found = timeline.timeline(
+    found = time_clusters.timeline(
         scope, sieve(type, tag, created_from=first, created_before=last), window, limit_per_window
     )
     clusters = [
         {
             "window_start": opens,
-            "window_end": min(opens + windows.SECONDS[window], last),
-            "label": windows.window_label(opens, window),
+            "window_end": min(opens + time_windows.SECONDS[window], last),
+            "label": time_windows.window_label(opens, window),
             "memory_count": len(entries),
             "memories": list(map(shapes.preview, entries)),
             **given(links=list(map(shapes.edge, ties)) if include_links and len(entries) > 1 else None),
@@ -196,6 +197,6 @@ def memory_spaced_repetition(
 ) -> Shape:
     """List memories that matter but are uncertain, long unused or isolated, the most urgent to check first."""
     filters = {"min_importance": min_importance, "min_age_days": min_age_days, "max_confidence": max_confidence}
-    scanned, due = fading.due_for_review(scope, **filters)
+    scanned, due = decay.due_for_review(scope, **filters)
     shown = [_due(each, include_score_breakdown) for each in due[:limit]]
     return {"candidates_scanned": scanned, "review_count": len(shown), "filters": filters, "memories": shown}

@@ -16,15 +16,16 @@ from keepwell.dialects.memoryvault import shapes
 from keepwell.dialects.memoryvault.dialect import SERVER, memoryvault
 from keepwell.dialects.memoryvault.inputs import Label, Name, OptionalQuery, whole
 from keepwell.dialects.memoryvault.shapes import Shape
-from keepwell.domain.bundles import Strategy
+from keepwell.domain.curation.memories import Sieve
 from keepwell.domain.entries import KINDS
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import RELATIONS
-from keepwell.domain.memories import Sieve
+from keepwell.domain.transfer.bundles import Strategy
 from keepwell.formats.limits import MAX_FILE_BYTES
 from keepwell.formats.memoryvault import named_counts
-from keepwell.operations import brains, graphs, memories, ties
-from keepwell.transport.arguments import AnyCase
+from keepwell.operations.curation import graphs, memories, pair_links
+from keepwell.operations.transfer import brains
+from keepwell.transport.actions.arguments import AnyCase
 from keepwell.transport.downloads import as_download
 from keepwell.transport.requests import Json
 from keepwell.transport.visitors import is_browsing
@@ -79,7 +80,7 @@ def draw_graph(scope: ReadScope) -> Shape:
 @memoryvault.route("GET", "/api/links/{id:path}")
 def list_links(scope: ReadScope, id: Name) -> list[Shape]:
     """List the links of a memory, each with the memory at its other end."""
-    return [shapes.linked(*each) for each in ties.ties_of(scope, id)]
+    return [shapes.linked(*each) for each in pair_links.ties_of(scope, id)]
 
 
 @memoryvault.route("GET", "/api/tools")

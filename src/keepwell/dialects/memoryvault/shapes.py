@@ -5,13 +5,13 @@ from statistics import fmean
 from typing import Any
 
 from keepwell.access import ReadScope
+from keepwell.domain.curation.inferred_links import Inferred
+from keepwell.domain.curation.memories import tag_string
+from keepwell.domain.curation.scores import Scored, Shift, r3
 from keepwell.domain.entries import Entry
-from keepwell.domain.inference import Inferred
 from keepwell.domain.links import RELATIONS, Tie
-from keepwell.domain.memories import tag_string
-from keepwell.domain.scores import Scored, Shift, r3
 from keepwell.formats.memoryvault import whole
-from keepwell.operations.graphs import Region
+from keepwell.operations.curation.graphs import Region
 
 Shape = dict[str, Any]
 

@@ -11,10 +11,10 @@ from keepwell.dialects.native.dialect import API, native
 from keepwell.domain.entries import Entry
 from keepwell.domain.excerpts import gist
 from keepwell.domain.refs import MAX_REFS, Ref
-from keepwell.operations import anchors
-from keepwell.operations.anchors import Trail
+from keepwell.operations.entries import code_anchors
+from keepwell.operations.entries.code_anchors import Trail
 from keepwell.settings import MEGABYTE
-from keepwell.transport.arguments import Arguments, Listed, Natural, NumberAsText, Positive, Text
+from keepwell.transport.actions.arguments import Arguments, Listed, Natural, NumberAsText, Positive, Text
 
 PAGE = 500
 
@@ -85,7 +85,7 @@ def _summary(entry: Entry) -> Summary:
 @native.route("GET", f"{API}/anchored")
 def list_anchored(scope: ReadScope, after: Annotated[Natural, Field(description="The last id seen.")] = 0) -> Anchored:
     """List the entries that have a file reference, 500 at a time, by id."""
-    entries = anchors.anchored(scope, after, PAGE + 1)
+    entries = code_anchors.anchored(scope, after, PAGE + 1)
     return {"entries": list(map(_summary, entries[:PAGE])), "has_more": len(entries) > PAGE}
 
 
@@ -108,7 +108,7 @@ def explain_code(
                 matched=lead.refs,
                 via=lead.via and Via(entry_id=lead.via.entry_id, relation=lead.via.relation),
             )
-            for lead in anchors.behind(scope, trail)
+            for lead in code_anchors.behind(scope, trail)
         ]
     }
 
@@ -116,12 +116,12 @@ def explain_code(
 @native.route("POST", f"{API}/stale")
 def mark_stale(scope: WriteScope, entry_id: Positive, reason: Text, files: Files | None = None) -> Done:
     """Flag an entry whose code has changed. Every answer warns of it until it is confirmed or replaced."""
-    anchors.mark_stale(scope, entry_id, reason, [file.ref() for file in files or ()])
+    code_anchors.mark_stale(scope, entry_id, reason, [file.ref() for file in files or ()])
     return {"entry_id": entry_id}
 
 
 @native.route("POST", f"{API}/confirm")
 def confirm_entry(scope: WriteScope, entry_id: Positive, files: Files | None = None) -> Done:
     """Say that an entry still holds. It is anchored to `files`, or else to the code as it was when it was flagged."""
-    anchors.confirm(scope, entry_id, [file.ref() for file in files or ()])
+    code_anchors.confirm(scope, entry_id, [file.ref() for file in files or ()])
     return {"entry_id": entry_id}

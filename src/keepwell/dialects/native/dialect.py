@@ -6,9 +6,9 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from keepwell.access import Caller, ReadScope
-from keepwell.operations import scopes
-from keepwell.transport.arguments import NumberAsText, text_of
-from keepwell.transport.declarations import Dialect
+from keepwell.operations.identity import scopes
+from keepwell.transport.actions.arguments import NumberAsText, text_of
+from keepwell.transport.actions.declarations import Dialect
 
 API = "/api/keepwell"
 

@@ -14,8 +14,8 @@ from keepwell.dialects.native.dialect import API, native
 from keepwell.domain.entries import Entry
 from keepwell.domain.excerpts import gist
 from keepwell.domain.text import shortened
-from keepwell.operations import briefing
-from keepwell.transport.arguments import Listed, Positive, Text, at_most
+from keepwell.operations.assist import hook_context
+from keepwell.transport.actions.arguments import Listed, Positive, Text, at_most
 
 DEFAULT_TOKENS = 1_500
 MAX_TOKENS = 3_000  # Claude Code cuts a hook's output at 10,000 characters
@@ -79,7 +79,7 @@ def get_brief(
     tokens: Tokens = DEFAULT_TOKENS,
 ) -> Told:
     """A brief to start work with: the scope's context, your static memories, and current decisions."""
-    found = briefing.brief(scope, changed_files or (), repo)
+    found = hook_context.brief(scope, changed_files or (), repo)
     context = shortened(found.context, tokens * BYTES_PER_TOKEN // 4)
     sections = {
         "The scope's context:": [_quoted(context)] if context else [],
@@ -99,7 +99,7 @@ def brief(scope: ReadScope) -> str:
 @native.route("POST", f"{API}/recall")
 def recall_for_prompt(scope: ReadScope, prompt: Text, tokens: Tokens = DEFAULT_TOKENS) -> Told:
     """The few entries that clearly bear on a prompt, or an empty text."""
-    lines = [_line(entry, passage) for entry, passage in briefing.bearing_on(scope, prompt)]
+    lines = [_line(entry, passage) for entry, passage in hook_context.bearing_on(scope, prompt)]
     return {"text": _within(tokens, scope, {"Entries that may bear on this prompt:": lines})}
 
 

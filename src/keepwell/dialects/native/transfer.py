@@ -8,11 +8,11 @@ from pydantic import Base64Bytes, Field
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.native.dialect import API, native
-from keepwell.domain.records import Reading, Record, SourceFile
-from keepwell.operations import exporting
-from keepwell.operations.imports import Import
+from keepwell.domain.transfer.records import Reading, Record, SourceFile
+from keepwell.operations.transfer import exporting
+from keepwell.operations.transfer.imports import Import
 from keepwell.settings import MEGABYTE
-from keepwell.transport.arguments import AnyCase, Text
+from keepwell.transport.actions.arguments import AnyCase, Text
 
 MAX_IMPORT_BYTES = 150 * MEGABYTE  # room for the largest file, in Base64
 

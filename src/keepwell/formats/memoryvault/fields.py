@@ -9,11 +9,11 @@ from uuid import uuid4
 
 from pydantic_core import from_json
 
+from keepwell.domain.curation.memories import LAST_MOMENT, MAX_ID_LENGTH
+from keepwell.domain.curation.scores import clamp
 from keepwell.domain.dates import parse_day
 from keepwell.domain.entries import MAX_LABEL_LENGTH, MAX_TEXT_LENGTH
 from keepwell.domain.errors import InvalidError, TooLargeError
-from keepwell.domain.memories import LAST_MOMENT, MAX_ID_LENGTH
-from keepwell.domain.scores import clamp
 from keepwell.domain.text import checked
 from keepwell.domain.watches import compact_json
 

@@ -5,8 +5,9 @@ from typing import Any
 from uuid import uuid4
 
 from keepwell.domain import watches
-from keepwell.domain.bundles import Bundle, BundledLink, BundledMemory
-from keepwell.domain.curation import (
+from keepwell.domain.curation.memories import tag_fields
+from keepwell.domain.curation.scores import clamp
+from keepwell.domain.curation.state import (
     POLICY_RANGES,
     STATUSES,
     Alias,
@@ -20,9 +21,8 @@ from keepwell.domain.curation import (
 from keepwell.domain.entries import KINDS, MAX_TEXT_LENGTH, Content
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.links import INVERSES, RELATIONS, as_stored, relation_of
-from keepwell.domain.memories import tag_fields
 from keepwell.domain.refs import Ref, with_ref
-from keepwell.domain.scores import clamp
+from keepwell.domain.transfer.bundles import Bundle, BundledLink, BundledMemory
 from keepwell.domain.watches import Watch
 from keepwell.formats.memoryvault.fields import MAX_ROWS, Row
 from keepwell.formats.memoryvault.layout import (

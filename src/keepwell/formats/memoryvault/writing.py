@@ -3,16 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from keepwell.domain.bundles import Bundle, BundledLink, BundledMemory, Counts
-from keepwell.domain.curation import (
-    Alias,
-    Logged,
-    Resolution,
-    Snapshot,
-    Trust,
-)
+from keepwell.domain.curation.memories import tag_string
+from keepwell.domain.curation.state import Alias, Logged, Resolution, Snapshot, Trust
 from keepwell.domain.links import as_relation
-from keepwell.domain.memories import tag_string
+from keepwell.domain.transfer.bundles import Bundle, BundledLink, BundledMemory, Counts
 from keepwell.domain.watches import Watch, compact_json
 from keepwell.formats.memoryvault.layout import (
     ALIASES,

@@ -9,11 +9,11 @@ from urllib.parse import urlencode
 
 from fastapi import Request
 
-from keepwell.domain import oauth
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.oauth import Authorization, OAuthError
+from keepwell.domain.identity import oauth
+from keepwell.domain.identity.oauth import Authorization, OAuthError
 from keepwell.domain.text import checked
-from keepwell.operations import apps
+from keepwell.operations.identity import oauth_clients
 from keepwell.transport.oauth.registration import check_redirect
 from keepwell.transport.requests import runtime_of, url_of
 
@@ -44,7 +44,7 @@ def read(request: Request, sent: Mapping[str, str]) -> Authorization:
         raise InvalidError("Only S256 code_challenge_method is supported")
     if not re.fullmatch(r"[\w-]{43}", given["code_challenge"], re.ASCII):
         raise InvalidError("code_challenge must be the 43 base64url characters of a SHA-256 hash.")
-    client = apps.find_client(runtime, given["client_id"])
+    client = oauth_clients.find_client(runtime, given["client_id"])
     if not client.may_redirect_to(uri):
         raise InvalidError("redirect_uri is not allowed for this client.")
     check_redirect(runtime.settings, uri)

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from keepwell.domain import oauth
+from keepwell.domain.identity import oauth
 from keepwell.transport.oauth.registration import AUTH_METHODS, GRANT_TYPES
 from keepwell.transport.requests import Json, url_of
 

@@ -5,14 +5,14 @@ import time
 
 from fastapi import APIRouter, Request, Response
 
-from keepwell.domain import oauth
-from keepwell.domain.accounts import MAX_NAME_LENGTH
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.oauth import OAuthError
+from keepwell.domain.identity import oauth
+from keepwell.domain.identity.accounts import MAX_NAME_LENGTH
+from keepwell.domain.identity.oauth import OAuthError
 from keepwell.domain.text import digest, shortened
-from keepwell.operations import apps
+from keepwell.operations.identity import oauth_clients
 from keepwell.settings import LOOPBACK_HOSTS, Settings
-from keepwell.transport.arguments import Arguments, Listed, Text, parse_json, validated
+from keepwell.transport.actions.arguments import Arguments, Listed, Text, parse_json, validated
 from keepwell.transport.oauth.replies import endpoint, reply
 from keepwell.transport.requests import bearer_of, runtime_of
 from keepwell.transport.visitors import address_of
@@ -72,7 +72,7 @@ def register(request: Request, body: bytes) -> Response:
         raise OAuthError("invalid_client_metadata", str(error)) from None
     _check_admin_token(request, sent.redirect_uris)
     name, method = shortened(sent.client_name, MAX_NAME_LENGTH) or None, sent.token_endpoint_auth_method
-    client, secret = apps.register(
+    client, secret = oauth_clients.register(
         runtime, address_of(request), name, sent.redirect_uris, confidential=method != "none"
     )
     registered = {

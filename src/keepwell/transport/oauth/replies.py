@@ -7,7 +7,7 @@ from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from keepwell.domain.errors import KeepwellError, RateLimitError, UnavailableError
-from keepwell.domain.oauth import OAuthError
+from keepwell.domain.identity.oauth import OAuthError
 from keepwell.transport.requests import Json, refusal
 
 _NO_STORE = {"Cache-Control": "no-store"}

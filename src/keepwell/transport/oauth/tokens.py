@@ -9,10 +9,10 @@ from fastapi import APIRouter, Request, Response
 from pydantic.alias_generators import to_snake
 
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.oauth import OAuthError
-from keepwell.operations import apps, signins
-from keepwell.operations.apps import Claim
-from keepwell.transport.arguments import parse_json
+from keepwell.domain.identity.oauth import OAuthError
+from keepwell.operations.identity import oauth_clients, sessions
+from keepwell.operations.identity.oauth_clients import Claim
+from keepwell.transport.actions.arguments import parse_json
 from keepwell.transport.oauth.replies import endpoint, reply
 from keepwell.transport.requests import runtime_of
 
@@ -43,11 +43,11 @@ def token(request: Request, body: bytes) -> Response:
     match sent["grant_type"]:
         case "authorization_code" if sent["code"] and sent["code_verifier"]:
             claim = _claim(request, sent)
-            granted = apps.redeem(runtime, claim, sent["code"], sent["code_verifier"], sent["redirect_uri"])
+            granted = oauth_clients.redeem(runtime, claim, sent["code"], sent["code_verifier"], sent["redirect_uri"])
         case "authorization_code":
             raise InvalidError("grant_type=authorization_code requires code and code_verifier.")
         case "refresh_token" if sent["refresh_token"]:
-            granted = apps.refresh(runtime, _claim(request, sent), sent["refresh_token"])
+            granted = oauth_clients.refresh(runtime, _claim(request, sent), sent["refresh_token"])
         case "refresh_token":
             raise InvalidError("refresh_token is required.")
         case "":
@@ -56,7 +56,7 @@ def token(request: Request, body: bytes) -> Response:
             raise OAuthError(
                 "unsupported_grant_type", "Supported grant types are authorization_code and refresh_token."
             )
-    lifetime = {"token_type": "Bearer", "expires_in": signins.ACCESS_SECONDS}
+    lifetime = {"token_type": "Bearer", "expires_in": sessions.ACCESS_SECONDS}
     return reply(granted.pair._asdict() | lifetime | {"scope": granted.scope})
 
 
@@ -67,5 +67,5 @@ def revoke(request: Request, body: bytes) -> Response:
     sent = _parameters(body)
     if not sent["token"]:
         raise InvalidError("token is required.")
-    apps.revoke(runtime_of(request), _claim(request, sent), sent["token"])
+    oauth_clients.revoke(runtime_of(request), _claim(request, sent), sent["token"])
     return reply({})

@@ -1,45 +1,5 @@
 """The pages, by subject. Importing a module declares its pages."""
 
-from keepwell.web.views import (
-    account,
-    appearance,
-    ask,
-    connections,
-    consent,
-    editor,
-    entries,
-    graph,
-    manual,
-    members,
-    operator,
-    portal,
-    review,
-    scopes,
-    signin,
-    snapshots,
-    timeline,
-    transfer,
-    watches,
-)
+from keepwell.web.views import account, appearance, connections, consent, manual, operator, portal, scope, signin
 
-__all__ = [
-    "account",
-    "appearance",
-    "ask",
-    "connections",
-    "consent",
-    "editor",
-    "entries",
-    "graph",
-    "manual",
-    "members",
-    "operator",
-    "portal",
-    "review",
-    "scopes",
-    "signin",
-    "snapshots",
-    "timeline",
-    "transfer",
-    "watches",
-]
+__all__ = ["account", "appearance", "connections", "consent", "manual", "operator", "portal", "scope", "signin"]

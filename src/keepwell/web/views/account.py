@@ -3,16 +3,17 @@
 from starlette.responses import Response
 
 from keepwell.domain.dates import time_zones
-from keepwell.operations import keys, plans, profiles
+from keepwell.operations.core import quotas
+from keepwell.operations.identity import credentials, profiles
 from keepwell.web import languages
+from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
-from keepwell.web.visit import Visit
 
 
 @get("/account")
 def account(visit: Visit) -> Response:
     names = [(code, str(languages.language(code).locale.display_name).capitalize()) for code in languages.CODES]
-    sign_ins = keys.active(visit.caller, "signin")
+    sign_ins = credentials.active(visit.caller, "signin")
     return visit.render("account.html", languages=names, zones=time_zones().values(), sign_ins=sign_ins)
 
 
@@ -37,13 +38,13 @@ def change_password(visit: Visit) -> Response:
 
 @post("/account/sign-ins/{uuid}/revoke")
 def end_sign_in(visit: Visit, uuid: str) -> Response:
-    keys.revoke(visit.caller, ["signin"], uuid)
+    credentials.revoke(visit.caller, ["signin"], uuid)
     return visit.redirect("/account", visit.gettext("That sign-in has ended."))
 
 
 @post("/account/sign-ins/revoke")
 def end_other_sign_ins(visit: Visit) -> Response:
-    keys.revoke_all(visit.caller, ["signin"])
+    credentials.revoke_all(visit.caller, ["signin"])
     return visit.redirect("/account", visit.gettext("Your other sign-ins have ended."))
 
 
@@ -55,4 +56,4 @@ def delete(visit: Visit) -> Response:
 
 @get("/plan")
 def plan(visit: Visit) -> Response:
-    return visit.render("plan.html", usage=plans.usage(visit.caller))
+    return visit.render("plan.html", usage=quotas.usage(visit.caller))

@@ -4,10 +4,10 @@ from starlette.responses import Response
 
 from keepwell.domain.dates import DAY
 from keepwell.transport import cookies
-from keepwell.web import looks
-from keepwell.web.looks import Look
+from keepwell.web import themes
+from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
-from keepwell.web.visit import Visit
+from keepwell.web.themes import Look
 
 
 @get("/appearance")
@@ -19,5 +19,5 @@ def appearance(visit: Visit) -> Response:
 def choose(visit: Visit) -> Response:
     look = Look.of(f"{visit.form['theme'] or visit.look.theme}.{visit.form['mode'] or visit.look.mode}")
     response = Response(status_code=204) if "quietly" in visit.form else visit.redirect("/appearance")
-    cookies.put(response, visit.runtime.settings, looks.COOKIE, str(look), 400 * DAY)  # the most that browsers allow
+    cookies.put(response, visit.runtime.settings, themes.COOKIE, str(look), 400 * DAY)  # the most that browsers allow
     return response

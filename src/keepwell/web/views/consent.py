@@ -5,19 +5,19 @@ from urllib.parse import urlencode, urlsplit
 
 from starlette.responses import Response
 
-from keepwell.domain import oauth
-from keepwell.domain.accounts import User
 from keepwell.domain.errors import InvalidError, KeepwellError, TakenError
-from keepwell.domain.oauth import Authorization
-from keepwell.operations import apps, signins
-from keepwell.transport.guard import CONTENT_SECURITY_POLICY
+from keepwell.domain.identity import oauth
+from keepwell.domain.identity.accounts import User
+from keepwell.domain.identity.oauth import Authorization
+from keepwell.operations.identity import oauth_clients, sessions
 from keepwell.transport.oauth import authorizing, replies
+from keepwell.transport.origin_checks import CONTENT_SECURITY_POLICY
 from keepwell.transport.visitors import is_browsing
 from keepwell.web import guides
 from keepwell.web.grants import grant_from
+from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
 from keepwell.web.views.portal import render_guide
-from keepwell.web.visit import Visit
 
 # Chrome holds every redirect after a form to `form-action`, and callbacks send the browser on to these.
 _ONWARD = "https: http://localhost:* http://127.0.0.1:* vscode: vscode-insiders: cursor:"
@@ -59,7 +59,9 @@ def decide(visit: Visit) -> Response:
     if form["decision"] == "deny":
         return _answer(visit, asked, error="access_denied")
     if form["decision"] == "allow" and visit.signed_in:
-        return _answer(visit, asked, code=apps.approve(visit.runtime, visit.caller.user, asked, grant_from(form)))
+        return _answer(
+            visit, asked, code=oauth_clients.approve(visit.runtime, visit.caller.user, asked, grant_from(form))
+        )
     if form["decision"]:  # their sign-in ended while the page was open
         return visit.redirect(f"/authorize?{urlencode(parameters)}")
     if form["then"] == "consent":
@@ -74,9 +76,9 @@ def _answer(visit: Visit, asked: Authorization, **result: str) -> Response:
 def _identify(visit: Visit) -> User:
     form, credentials = visit.form, (visit.runtime, visit.network_address, visit.form["email"], visit.form["password"])
     if form["auth_mode"] != "signup":
-        return signins.identify(*credentials)
+        return sessions.identify(*credentials)
     try:
-        return signins.sign_up(*credentials, personal_scope=form["brain_name"].strip() or "Personal")
+        return sessions.sign_up(*credentials, personal_scope=form["brain_name"].strip() or "Personal")
     except TakenError:
         raise TakenError("Account already exists.", "email") from None
 
@@ -84,10 +86,10 @@ def _identify(visit: Visit) -> User:
 def _approve_at_once(visit: Visit, asked: Authorization) -> Response:
     """MemoryVault's form: giving the password, or AUTH_SECRET, is the consent to what the app asked for."""
     if visit.form["auth_mode"] == "token":
-        caller = signins.identify_by_auth_secret(visit.runtime, visit.network_address, visit.form["legacy_token"])
-        code = apps.approve_as_asked(visit.runtime, caller.user, asked, caller.default_scope().id)
+        caller = sessions.identify_by_auth_secret(visit.runtime, visit.network_address, visit.form["legacy_token"])
+        code = oauth_clients.approve_as_asked(visit.runtime, caller.user, asked, caller.default_scope().id)
     else:
-        code = apps.approve_as_asked(visit.runtime, _identify(visit), asked)
+        code = oauth_clients.approve_as_asked(visit.runtime, _identify(visit), asked)
     response = _answer(visit, asked, code=code)
     response.status_code = 302
     return response

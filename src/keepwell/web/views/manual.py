@@ -3,9 +3,9 @@
 from starlette.responses import FileResponse, Response
 
 from keepwell.domain.errors import NotFoundError
-from keepwell.web import documents, languages
+from keepwell.web import languages, manual_pages
+from keepwell.web.page_request import Visit
 from keepwell.web.routing import get
-from keepwell.web.visit import Visit
 
 _TYPES = {".md": "text/markdown; charset=utf-8", ".png": "image/png", ".webp": "image/webp"}
 
@@ -18,9 +18,9 @@ def front_page(visit: Visit) -> Response:
 @get("/docs/{name:path}", public=True)
 def manual_page(visit: Visit, name: str) -> Response:
     """`search` is the page, and `search.md` its source."""
-    if (file := documents.files().get(name)) and file.suffix in _TYPES:
+    if (file := manual_pages.files().get(name)) and file.suffix in _TYPES:
         return FileResponse(file, media_type=_TYPES[file.suffix])
-    pages = documents.pages()
+    pages = manual_pages.pages()
     if f"{name}/" in pages:
         return visit.redirect(f"/docs/{name}/")
     if name not in pages:

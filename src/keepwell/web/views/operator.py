@@ -4,15 +4,15 @@ from typing import Any
 
 from starlette.responses import Response
 
-from keepwell.operations import operating
+from keepwell.operations.identity import administration
+from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
-from keepwell.web.visit import Visit
 
 PAGE = 50
 
 
 def _page(visit: Visit, **context: Any) -> Response:
-    found = operating.list_users(visit.caller, visit.query["q"], PAGE + 1, (visit.page_number - 1) * PAGE)
+    found = administration.list_users(visit.caller, visit.query["q"], PAGE + 1, (visit.page_number - 1) * PAGE)
     return visit.render("operator.html", accounts=found[:PAGE], has_more=len(found) > PAGE, **context)
 
 
@@ -23,17 +23,17 @@ def operator_page(visit: Visit) -> Response:
 
 @post("/operator", back=operator_page)
 def add_user(visit: Visit) -> Response:
-    link = operating.add_user(visit.caller, visit.form["email"], visit.form["name"])
+    link = administration.add_user(visit.caller, visit.form["email"], visit.form["name"])
     return _page(visit, link=link, link_for=visit.form["email"])
 
 
 @post("/operator/users/{user_id}", back=operator_page)
 def configure_user(visit: Visit, user_id: int) -> Response:
-    operating.configure_user(visit.caller, user_id, visit.form["plan"], "operator" in visit.form)
+    administration.configure_user(visit.caller, user_id, visit.form["plan"], "operator" in visit.form)
     return visit.redirect("/operator", visit.gettext("Saved."))
 
 
 @post("/operator/users/{user_id}/password", back=operator_page)
 def password_link(visit: Visit, user_id: int) -> Response:
-    user, link = operating.password_link(visit.caller, user_id)
+    user, link = administration.password_link(visit.caller, user_id)
     return _page(visit, link=link, link_for=user.email)

@@ -7,9 +7,9 @@ from keepwell import __version__
 from keepwell.transport.requests import url_of
 from keepwell.transport.visitors import is_browsing
 from keepwell.web.guides import Call, directory_of
+from keepwell.web.page_request import Visit
 from keepwell.web.routing import get
 from keepwell.web.views.signin import HOME
-from keepwell.web.visit import Visit
 
 
 def _browsing(request: Request) -> bool:

@@ -6,13 +6,14 @@ from typing import Any
 from starlette.background import BackgroundTask
 from starlette.responses import Response
 
-from keepwell.domain.accounts import FIRST_OWNER, User
 from keepwell.domain.dates import time_zones
-from keepwell.operations import mail, profiles, signins
+from keepwell.domain.identity.accounts import FIRST_OWNER, User
+from keepwell.operations.identity import profiles, sessions
+from keepwell.operations.outbound import mail
 from keepwell.runtime import Runtime
 from keepwell.web import languages
+from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
-from keepwell.web.visit import Visit
 
 HOME = "/scopes"
 
@@ -38,7 +39,7 @@ def login_page(visit: Visit) -> Response:
 
 @post("/login", public=True, back=login_page)
 def log_in(visit: Visit) -> Response:
-    user = signins.identify(visit.runtime, visit.network_address, visit.form["email"], visit.form["password"])
+    user = sessions.identify(visit.runtime, visit.network_address, visit.form["email"], visit.form["password"])
     return visit.sign_in(user, _next(visit))
 
 
@@ -55,7 +56,7 @@ def signup_page(visit: Visit) -> Response:
 @post("/signup", public=True, back=signup_page)
 def sign_up(visit: Visit) -> Response:
     form = visit.form
-    user = signins.sign_up(visit.runtime, visit.network_address, form["email"], form["password"], **newcomer(visit))
+    user = sessions.sign_up(visit.runtime, visit.network_address, form["email"], form["password"], **newcomer(visit))
     return visit.sign_in(user, _next(visit))
 
 

@@ -1,0 +1,65 @@
+"""`keepwell admin backup`, `restore` and `move-to`."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from keepwell.cli.output import counted, warn
+from keepwell.domain.errors import UnusableDatabaseError
+
+
+def _holding(counts: Mapping[str, int]) -> str:
+    accounts, scopes = counted(counts["users"], "account"), counted(counts["scopes"], "scope")
+    return f"{accounts}, {scopes} and {counted(counts['entries'], 'entry', 'entries')}"
+
+
+def backup(file: Annotated[Path, typer.Argument(help="A new file, or a folder to get a dated name.")]) -> None:
+    """Write the whole installation to one file, and verify it."""
+    from keepwell.cli import local
+    from keepwell.operations.transfer import backups
+
+    file = backups.dated_file(file, "keepwell") if (file := file.expanduser()).is_dir() else file
+    with local.opened() as runtime:
+        print(f"Backed up {_holding(backups.back_up(runtime, file))} to {file}, and verified it.")
+
+
+def restore(file: Annotated[Path, typer.Argument(help="A backup, of either kind of database.")]) -> None:
+    """Replace everything with a backup. What is there now is first backed up in the data folder."""
+    from keepwell.cli import local
+    from keepwell.operations.transfer import backups
+
+    with ExitStack() as stack:
+        try:
+            runtime = stack.enter_context(local.opened())
+        except UnusableDatabaseError as error:
+            raise UnusableDatabaseError(
+                f"{error} To restore, stop the servers, and move keepwell.db* out of the data folder "
+                "or set KEEPWELL_DATABASE_URL to an empty database."
+            ) from error
+        restored = backups.restore(runtime, file.expanduser())
+    print(f"Restored {_holding(restored.counts)}, and verified them.")
+    if restored.earlier:
+        print(f"What was there before is in {restored.earlier}")
+    if restored.unreadable_secrets:
+        warn(
+            f"This secret key does not open {counted(restored.unreadable_secrets, 'webhook secret')}. "
+            "Set KEEPWELL_SECRET_KEY to the one that the backup was made under, or make those watches again."
+        )
+
+
+def move_to(
+    url: Annotated[str, typer.Argument(help="An empty database: postgresql://user:password@host/name")],
+) -> None:
+    """Copy the whole installation to another database, and verify it. The present one is left as it is."""
+    from keepwell.cli import local
+    from keepwell.operations.transfer import backups
+
+    with local.opened() as runtime:
+        print(f"Moved {_holding(backups.move(runtime, url.strip()))}, and verified every row.")
+        print("Now start the server with KEEPWELL_DATABASE_URL set to that URL.")
+        if runtime.settings.secret_key is None:
+            print(f"On other machines, set KEEPWELL_SECRET_KEY to what {runtime.settings.key_file} holds.")
+    warn("A server that is still running writes to the old database, and those writes are not moved.")

@@ -1,0 +1,114 @@
+"""Running the application under uvicorn, and greeting its first owner."""
+
+import gc
+import json
+import logging
+import logging.config
+import multiprocessing
+import os
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI
+
+from keepwell.app import create_app
+from keepwell.cli import local
+from keepwell.operations.identity import accounts
+from keepwell.operations.identity.accounts import Welcome
+from keepwell.runtime import Runtime
+from keepwell.settings import Settings
+from keepwell.transport.monitoring import logs, metrics
+
+log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 20
+
+
+def application() -> FastAPI:
+    """What each worker serves."""
+    logging.captureWarnings(True)
+    # A short call gives up the interpreter at each query, and waits this long to get it back from a busy thread.
+    sys.setswitchinterval(0.001)
+    if supervisor := multiprocessing.parent_process():
+        threading.Thread(target=_stop_after, args=[supervisor], daemon=True).start()
+    app = create_app(Runtime.open(local.read_settings()))
+    gc.freeze()  # what is loaded by now stays, and each full collection would pause every call to look through it
+    return app
+
+
+def _stop_after(supervisor: BaseProcess) -> None:
+    """Workers that outlived a killed supervisor would keep its port from the next start."""
+    supervisor.join()
+    signal.raise_signal(signal.SIGTERM)
+
+
+def run(workers: int) -> None:
+    settings = local.read_settings()
+    logging.config.dictConfig(logs.configuration(settings.log_level))
+    with local.opened() as runtime:
+        if welcome := accounts.prepare_to_serve(runtime):
+            _greet(settings, welcome)
+        if not runtime.database.is_sqlite and settings.secret_key is None:
+            log.warning("KEEPWELL_SECRET_KEY is not set. Replicas with other data folders need it, the same on each.")
+    print(f"Keepwell is starting at {settings.url}, with its data folder at {settings.data_dir}", flush=True)
+    with _shared_metrics() if workers > 1 and settings.metrics_token else nullcontext():
+        uvicorn.run(
+            f"{__name__}:application",
+            factory=True,
+            host=settings.host,
+            port=settings.port,
+            workers=workers,
+            log_config=logs.configuration(settings.log_level),
+            access_log=False,  # it would show the secrets in one-time links
+            server_header=False,
+            forwarded_allow_ips=settings.trusted_proxies,
+            timeout_graceful_shutdown=GRACE_SECONDS,
+            timeout_keep_alive=75,  # longer than clients and proxies keep a connection, so that they close it
+            timeout_worker_healthcheck=60,  # a worker that is parsing a large import is slow to answer, and not hung
+        )
+
+
+@contextmanager
+def _shared_metrics() -> Iterator[None]:
+    # The files are mapped, and to write to a mapped file on a full disk ends the process.
+    memory = Path("/dev/shm")
+    with tempfile.TemporaryDirectory(prefix="keepwell-", dir=memory if os.access(memory, os.W_OK) else None) as folder:
+        os.environ[metrics.SHARED_FOLDER] = folder
+        yield
+
+
+def _greet(settings: Settings, welcome: Welcome) -> None:
+    """Secrets go to a terminal or to a private file, never to what may be a log."""
+    url, header = settings.url, f'"Authorization: Bearer {welcome.key}"'
+    entry = {"scope_id": welcome.scope_id, "entries": [{"entry_text": "Decision: we keep our decisions in Keepwell."}]}
+    text = f"""
+Welcome to Keepwell. This key is shown only once:
+
+  {welcome.key}
+
+Connect Claude Code:
+
+  claude mcp add --transport http keepwell {url}/mcp --header {header}
+
+Or save an entry with curl:
+
+  curl {url}/api/v1/entries/bulk -H {header} -H "Content-Type: application/json" -d '{json.dumps(entry)}'
+
+Set your email and password for the web app (this link works once):
+
+  {welcome.password_link}
+"""
+    if sys.stdout.isatty():
+        print(text)
+        return
+    path = settings.data_dir / "first-start.txt"
+    with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(text)
+    print(f"Your first key and how to use it are in {path}")

@@ -1,0 +1,1 @@
+"""Scores, graph algorithms, and the rules for conflicts, duplicates and decay."""

@@ -1,0 +1,76 @@
+"""Which memories say the same, which of them survives, and what several become as one."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from keepwell.domain.curation.memories import age, plain, tag_fields, tag_set
+from keepwell.domain.entries import Content, Entry
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.refs import Ref, with_ref
+
+SEPARATOR = "\n\n---\n\n"
+
+
+class Duplicates(NamedTuple):
+    fingerprint: str
+    survivor: Entry
+    others: list[Entry]
+
+
+def fingerprint(content: Content) -> str:
+    for field, label in (("key", content.key), ("title", content.given_title)):
+        if label and label.strip():
+            return f"{content.kind}|{field}|{label.strip().lower()}"
+    return f"{content.kind}|content|{plain(content.text)[:160]}"
+
+
+def best_first(entries: Iterable[Entry]) -> list[Entry]:
+    """What is current outlives what has been replaced; then the more important, then the newer."""
+    return sorted(entries, key=lambda entry: (not entry.obsolete, entry.importance, age(entry)), reverse=True)
+
+
+def _wording(content: Content) -> str:
+    return plain(content.text).rstrip(".")
+
+
+def same_text(entries: Iterable[Entry]) -> bool:
+    """Apart from case, spacing and a full stop."""
+    return len({_wording(entry.content) for entry in entries}) == 1
+
+
+def find_duplicates(entries: Iterable[Entry]) -> list[Duplicates]:
+    """A key names one thing. A title or an opening does not, so without a key the whole text must agree as well."""
+    groups: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for entry in entries:
+        content = entry.content
+        text = "" if (content.key or "").strip() else _wording(content)
+        groups[fingerprint(content), text].append(entry)
+    ranked = ((mark, best_first(group)) for (mark, _), group in groups.items() if len(group) > 1)
+    return [Duplicates(mark, group[0], group[1:]) for mark, group in ranked]
+
+
+def _all_refs(entries: Sequence[Entry]) -> tuple[Ref, ...]:
+    """As many as fit. One that is there already keeps its title and commit."""
+    refs = entries[0].content.refs
+    for ref in (ref for entry in entries[1:] for ref in entry.content.refs):
+        with suppress(InvalidError):
+            refs += with_ref(refs, ref)[len(refs) :]
+    return refs
+
+
+def merged(entries: Sequence[Entry], text: str | None, title: str | None) -> Content:
+    """The first entry's content, with what the others add."""
+    first = entries[0].content
+    tags = sorted({tag for entry in entries for tag in tag_set(entry.content).values()})
+    content = replace(
+        first,
+        text=(text or "").strip() or SEPARATOR.join(entry.content.text for entry in entries),
+        given_title=(title or "").strip() or first.given_title,
+        refs=_all_refs(entries),
+        **tag_fields(",".join(tags) or None),
+    )
+    content.check()
+    return content

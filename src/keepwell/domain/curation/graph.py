@@ -1,0 +1,200 @@
+"""Walks over the links between memories. Each asks only for the links of the memories that it reaches."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+import networkx
+
+from keepwell.domain.curation.scores import Scored, r3
+from keepwell.domain.links import Relation, Tie
+
+SIGNAL: dict[Relation, float] = {
+    "supports": 0.88,
+    "causes": 0.82,
+    "example_of": 0.7,
+    "supersedes": 0.65,
+    "related": 0.62,
+    "contradicts": -0.75,
+}
+SPREAD: dict[Relation, float] = {
+    "supports": 1,
+    "causes": 0.9,
+    "example_of": 0.75,
+    "supersedes": 0.72,
+    "related": 0.68,
+    "contradicts": -0.65,
+}
+PATH_BRANCHES = 18
+PATH_STEPS = 50_000
+TAG_SHARERS = 6
+
+TiesOf = Callable[[Collection[int]], Mapping[int, Sequence[Tie]]]
+SharersOf = Callable[[Collection[int]], Mapping[int, Counter[int]]]
+"""For each memory, how many tags it has in common with each other one."""
+
+
+def breadth_first(
+    seeds: Iterable[int], beside: Callable[[Sequence[int]], Iterable[int]], hops: int, limit: int
+) -> dict[int, int]:
+    """The depth of each memory within reach, the nearest first."""
+    depths = dict.fromkeys(seeds, 0)
+    frontier = list(depths)
+    for depth in range(1, hops + 1):
+        if not frontier or len(depths) >= limit:
+            break
+        frontier = [id for id in dict.fromkeys(beside(frontier)) if id not in depths][: limit - len(depths)]
+        depths |= dict.fromkeys(frontier, depth)
+    return depths
+
+
+class Path(NamedTuple):
+    ties: tuple[Tie, ...]  # each in the direction of the walk
+
+    @property
+    def total(self) -> float:
+        return sum(SIGNAL[tie.relation] for tie in self.ties)
+
+    @property
+    def mean(self) -> float:
+        return self.total / len(self.ties) if self.ties else 1
+
+
+class Paths(NamedTuple):
+    found: list[Path]  # the best first
+    steps: int
+
+
+def find_paths(start: int, end: int, ties_of: TiesOf, max_hops: int) -> Paths:
+    """Simple paths, depth first and the strongest links first, for as many steps as the budget has."""
+    if start == end:
+        return Paths([Path(())], 0)
+    branches: dict[int, list[Tie]] = {}
+
+    def learn(ids: Iterable[int]) -> None:
+        if unknown := set(ids) - branches.keys():
+            for id, ties in ties_of(unknown).items():
+                strongest = sorted(ties, key=lambda tie: -SIGNAL[tie.relation])[:PATH_BRANCHES]
+                branches[id] = [tie.away_from(id) for tie in strongest]
+
+    def walks(so_far: tuple[Tie, ...], visited: tuple[int, ...]) -> Iterator[tuple[Tie, ...]]:
+        onward = [tie for tie in branches[visited[-1]] if tie.to_id not in visited]
+        if deeper := len(visited) < max_hops:
+            learn(tie.to_id for tie in onward)
+        for tie in onward:
+            yield (walk := (*so_far, tie))
+            if deeper and tie.to_id != end:
+                yield from walks(walk, (*visited, tie.to_id))
+
+    learn([start])
+    taken = list(islice(walks((), (start,)), PATH_STEPS))
+    found = [Path(walk) for walk in taken if walk[-1].to_id == end]
+    return Paths(sorted(found, key=lambda path: (-r3(path.mean), len(path.ties))), len(taken))
+
+
+class Signal(NamedTuple):
+    from_id: int
+    relation: str
+    delta: float
+
+
+@dataclass(slots=True)
+class Activation:
+    level: float = 0
+    seed: bool = False
+    signals: list[Signal] = field(default_factory=list)
+
+    def rank(self, memory: Scored) -> float:
+        return self.level + 0.45 * memory.importance + 0.2 * memory.confidence + 0.45 * self.seed
+
+    @property
+    def strongest(self) -> list[Signal]:
+        return sorted(self.signals, key=lambda signal: -abs(signal.delta))[:3]
+
+
+def _sent(id: int, power: float, hop: int, ties: Sequence[Tie], sharers: Counter[int]) -> Iterator[tuple[int, Signal]]:
+    for tie in ties:
+        if abs(delta := power * SIGNAL[tie.relation] * 0.78**hop) >= 0.01:
+            yield tie.other(id), Signal(id, tie.relation, delta)
+    linked = {id, *(tie.other(id) for tie in ties)}
+    unlinked = sorted(((count, other) for other, count in sharers.items() if other not in linked), reverse=True)
+    for count, other in unlinked[:TAG_SHARERS]:
+        if abs(delta := power * min(0.42, 0.16 + 0.08 * count) * 0.72**hop) >= 0.008:
+            yield other, Signal(id, f"inferred(shared:{count})", delta)
+
+
+def activate(seeds: Iterable[int], hops: int, ties_of: TiesOf, sharers_of: SharersOf | None) -> dict[int, Activation]:
+    """Spread a signal from the seeds, along links and to memories that share tags. It may flow back."""
+    reached = {id: Activation(1, seed=True) for id in seeds}
+    frontier = dict.fromkeys(reached, 1.0)
+    for hop in range(hops):
+        ties, sharers = ties_of(frontier), sharers_of(frontier) if sharers_of else {}
+        received: dict[int, list[Signal]] = defaultdict(list)
+        for id, power in frontier.items():
+            for receiver, signal in _sent(id, power, hop, ties[id], sharers.get(id, Counter())):
+                received[receiver].append(signal)
+        powers = {id: 0.74 * sum(signal.delta for signal in signals) for id, signals in received.items()}
+        frontier = {id: power for id, power in powers.items() if abs(power) >= 0.006}
+        for id, power in frontier.items():
+            activation = reached.setdefault(id, Activation())
+            activation.level += power
+            activation.signals += received[id]
+    return reached
+
+
+class Share(NamedTuple):
+    """How much of a reinforcement reaches a memory, and at what depth it first did."""
+
+    part: float
+    hops: int
+
+
+def reinforcement(seed: int, spread: float, hops: int, ties_of: TiesOf) -> dict[int, Share]:
+    """The largest share first."""
+    shares, frontier = {seed: Share(1, 0)}, {seed: 1.0}
+    for depth in range(1, hops + 1):
+        ties = ties_of(frontier)
+        received: dict[int, float] = defaultdict(float)
+        for id, energy in frontier.items():
+            for tie in ties[id]:
+                if abs(term := energy * SPREAD[tie.relation]) >= 0.04:
+                    received[tie.other(id)] += term * 0.62 ** (depth - 1)
+        frontier = {id: energy for id, energy in received.items() if abs(energy) >= 0.04}
+        for id, energy in frontier.items():
+            if id != seed:
+                part, first = shares.get(id, Share(0, depth))
+                shares[id] = Share(part + spread * energy, first)
+    return dict(sorted(shares.items(), key=lambda item: -abs(item[1].part)))
+
+
+class Shape(NamedTuple):
+    components: list[int]  # their sizes
+    isolated: int
+    density: float
+    degrees: dict[int, int]
+
+
+def shape_of(nodes: Iterable[int], edges: Iterable[tuple[int, int]]) -> Shape:
+    graph: networkx.Graph[int] = networkx.Graph()
+    graph.add_nodes_from(nodes)
+    graph.add_edges_from(edges)
+    sizes = list(map(len, networkx.connected_components(graph)))
+    return Shape(sizes, networkx.number_of_isolates(graph), networkx.density(graph), dict(graph.degree))
+
+
+def closing_cycles(existing: Iterable[tuple[int, int]], added: Sequence[tuple[int, int]]) -> set[tuple[int, int]]:
+    """Those of the added edges that must be left out to keep the graph free of cycles. Earlier ones are preferred."""
+    graph: networkx.DiGraph[int] = networkx.DiGraph([*existing, *added])
+    # Only an edge within a strongly connected part can be on a cycle, so most need no search.
+    parts = {id: n for n, part in enumerate(networkx.strongly_connected_components(graph)) for id in part}
+    suspects = [edge for edge in added if parts[edge[0]] == parts[edge[1]]]
+    graph.remove_edges_from(suspects)
+    closing = set()
+    for start, end in suspects:
+        if networkx.has_path(graph, end, start):
+            closing.add((start, end))
+        else:
+            graph.add_edge(start, end)
+    return closing

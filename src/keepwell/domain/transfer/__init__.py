@@ -1,0 +1,1 @@
+"""What imports and exports carry, independent of any file format or database."""

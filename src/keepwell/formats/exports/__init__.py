@@ -1,0 +1,1 @@
+"""The export files of Keepwell and of other memory products."""

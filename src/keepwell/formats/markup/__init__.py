@@ -1,0 +1,1 @@
+"""Readers of documents that people write: decision records, notes and instruction files."""

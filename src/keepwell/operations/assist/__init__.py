@@ -1,0 +1,1 @@
+"""What Keepwell prepares for a language model: context for hooks, and evidence for Ask."""

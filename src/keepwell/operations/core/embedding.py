@@ -1,0 +1,111 @@
+"""Turning text into vectors: before a write, or afterwards for what was saved without a model."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from keepwell.domain.entries import Content
+from keepwell.runtime import Runtime
+from keepwell.storage.db.scoped import ScopeReader, ScopeWriter, change_scope
+from keepwell.storage.entries import entry_rows, feed
+from keepwell.storage.entries.feed import Embedding
+from keepwell.storage.identity import scope_rows
+
+T = TypeVar("T")
+
+_STORED_AT_ONCE = 25
+_BATCH = 64
+_BATCH_SECONDS = 2
+
+
+def embed(runtime: Runtime, content: Content) -> Embedding:
+    """Call this before the transaction: SQLite has one writer, and a slow model inside would hold up every save."""
+    encoder = runtime.model.encoder
+    return Embedding(encoder.name, encoder.embed(content.title or "", content.text)) if encoder else Embedding()
+
+
+def in_batches(
+    runtime: Runtime, items: Sequence[T], content_of: Callable[[T], Content | None]
+) -> Iterator[tuple[Sequence[T], list[Embedding | None]]]:
+    """Batches small enough for one transaction each. The next is embedded while the caller stores this one."""
+
+    def embedded(batch: Sequence[T]) -> tuple[Sequence[T], list[Embedding | None]]:
+        return batch, [embed(runtime, content) if content else None for content in map(content_of, batch)]
+
+    with ThreadPoolExecutor(1) as pool:
+        ahead = None
+        for start in range(0, len(items), _STORED_AT_ONCE):
+            ready, ahead = ahead, pool.submit(embedded, items[start : start + _STORED_AT_ONCE])
+            if ready:
+                yield ready.result()
+        if ahead:
+            yield ahead.result()
+
+
+def same_meaning(one: Content, other: Content) -> bool:
+    """Whether one embedding serves both."""
+    return (one.title, one.text) == (other.title, other.text)
+
+
+def store(tx: ScopeWriter, entry_id: int, embedding: Embedding) -> None:
+    entry_rows.set_columns(tx, [entry_id], **embedding.columns)
+    feed.store_passages(tx, entry_id, embedding, replace=True)
+
+
+def count_pending(runtime: Runtime) -> int:
+    encoder = runtime.model.encoder
+    return feed.count_backlog(runtime.database, encoder.name if encoder else None)
+
+
+def has_backlog(runtime: Runtime) -> bool:
+    encoder = runtime.model.encoder
+    return bool(encoder and feed.backlog(runtime.database, encoder.name, 1))
+
+
+def embed_some(runtime: Runtime) -> int:
+    """Work on the backlog for a moment, and return how many entries that reached."""
+    if (encoder := runtime.model.encoder) is None:
+        return 0
+    waiting = defaultdict(list)
+    for scope_id, entry_id in feed.backlog(runtime.database, encoder.name, _BATCH):
+        waiting[scope_id].append(entry_id)
+    return _embed_waiting(runtime, waiting)
+
+
+def catch_up(runtime: Runtime, scope_id: int) -> Iterator[tuple[int, int]]:
+    """Embed one scope's backlog, and yield how much of it is done. The worker helps, from the other end."""
+    db, total = ScopeReader(runtime.database, scope_id), 0
+    while (encoder := runtime.model.encoder) and (waiting := feed.backlog_of_scope(db, encoder.name)):
+        total = max(total, len(waiting))
+        yield total - len(waiting), total
+        _embed_waiting(runtime, {scope_id: waiting[-_BATCH:]})
+
+
+def _embed_waiting(runtime: Runtime, waiting: Mapping[int, Sequence[int]]) -> int:
+    deadline, reached = time.monotonic() + _BATCH_SECONDS, 0
+    for scope_id, ids in waiting.items():
+        made = {}
+        for entry in entry_rows.by_ids(ScopeReader(runtime.database, scope_id), ids).values():
+            if time.monotonic() < deadline or not reached:
+                made[entry.id] = (entry.content, embed(runtime, entry.content))
+                reached += 1
+        if not made:
+            continue
+        with change_scope(runtime.database, scope_id) as tx:
+            for entry in entry_rows.by_ids(tx, made).values():
+                content, embedding = made[entry.id]
+                if same_meaning(content, entry.content):
+                    store(tx, entry.id, embedding)
+    return reached
+
+
+def rebuild_indexes(runtime: Runtime, *, embed_again: bool = False) -> int:
+    """Have every process rebuild every index. Return how many entries that put in the backlog."""
+    queued = 0
+    for scope_id in scope_rows.all_ids(runtime.database):
+        with change_scope(runtime.database, scope_id) as tx:
+            queued += feed.mark_for_embedding(tx) if embed_again else 0
+            tx.new_epoch()
+    return queued

@@ -1,0 +1,45 @@
+"""Which entries are obsolete. It follows from `replaces` links and marks, and is stored so that reads are cheap."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from keepwell.domain.errors import InvalidError
+from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
+from keepwell.storage.entries import entry_rows, link_rows
+
+
+def replaced_by(db: ScopeReader, ids: Collection[int]) -> set[int]:
+    """The entries that these replace, by a link or by a mark."""
+    return {*link_rows.replaced(db, ids), *entry_rows.marked_as_replaced_by(db, ids)}
+
+
+def refuse_cycle(db: ScopeReader, new_id: int, old_id: int, field: str) -> None:
+    """Trashed entries count, since they may come back."""
+    seen, older = {old_id}, {old_id}
+    while older:
+        if new_id in older:
+            raise InvalidError(f"would make a cycle of replacements between entries {new_id} and {old_id}", field)
+        older = replaced_by(db, older) - seen
+        seen |= older
+
+
+def settle(tx: ScopeWriter, ids: Collection[int]) -> None:
+    """Work out the state of these entries again."""
+    if not ids:
+        return
+    entries = entry_rows.by_ids(tx, ids, trashed_too=True)
+    successor_ids = defaultdict(list)
+    for link in link_rows.replacing(tx, ids):
+        successor_ids[link.to_id].append(link.from_id)
+    for entry in entries.values():
+        if entry.content.marked_replaced_by:
+            successor_ids[entry.id].append(entry.content.marked_replaced_by)
+    live = entry_rows.by_ids(tx, {id for group in successor_ids.values() for id in group})
+    for entry in entries.values():
+        successors = sorted((live[id].content.event_date, id) for id in successor_ids[entry.id] if id in live)
+        days = [day for day, _ in successors]
+        if entry.content.marked_obsolete and entry.content.marked_replaced_by not in live:
+            days.append(entry.content.marked_obsolete)
+        since, latest = min(days, default=None), successors[-1][1] if successors else None
+        if (since, latest) != (entry.obsolete_since, entry.replaced_by):
+            entry_rows.set_columns(tx, [entry.id], obsolete_since=since, replaced_by=latest)

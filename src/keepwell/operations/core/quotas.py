@@ -1,0 +1,92 @@
+"""Quotas and hourly limits. Reaching one blocks more of the same and deletes nothing."""
+
+import time
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from typing import Literal, NamedTuple
+
+from keepwell.access import Caller, ReadScope, WriteScope
+from keepwell.domain.dates import HOUR
+from keepwell.domain.errors import PlanLimitError, RateLimitError
+from keepwell.settings import Plan
+from keepwell.storage.background.tally import Counter
+from keepwell.storage.db.database import Transaction
+from keepwell.storage.db.scoped import ScopeWriter
+from keepwell.storage.identity import scope_rows
+
+Quota = Literal["scopes", "entries", "storage_bytes", "accepted_scopes"]
+_UNITS = {
+    "scopes": "own scopes",
+    "entries": "entries",
+    "storage_bytes": "bytes of attachments",
+    "accepted_scopes": "scopes from other accounts",
+}
+
+
+class Hourly(NamedTuple):
+    """A limit on calls in a clock hour, which holds on plans with hourly limits."""
+
+    counter: str
+    limit: int
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    plan_name: str
+    plan: Plan
+    used: dict[str, int]  # by the name of the plan's quota
+    renews_on: date
+
+
+def _next_month() -> datetime:
+    now = datetime.now(UTC)
+    return datetime(now.year + now.month // 12, now.month % 12 + 1, 1, tzinfo=UTC)
+
+
+def _interactions(user_id: int) -> Counter:
+    return Counter(f"interactions:{user_id}", int(_next_month().timestamp()))
+
+
+def count_interaction(caller: Caller, scope: ReadScope | None, hourly: Hourly | None = None) -> None:
+    """Count a call against the plan of the scope's owner, or refuse it. A refused call is not counted.
+
+    A call about no scope is never refused: it is how one learns of the limit, and finds other people's scopes.
+    """
+    tally, now = caller.runtime.tally, int(time.time())
+    hour = None
+    if hourly and caller.plan.hourly_limits:
+        hour = Counter(hourly.counter, now - now % HOUR + HOUR)
+        if not tally.add(hour, hourly.limit):
+            wait = hour.ends_at - now
+            raise RateLimitError(f"The limit is {hourly.limit} such calls an hour. Try again in {wait} seconds.", wait)
+    owner_id, plan = (scope.info.owner_id, scope.plan) if scope else (caller.user.id, caller.plan)
+    if not tally.add(_interactions(owner_id), plan.interactions) and scope:
+        if hour:
+            tally.add(hour, amount=-1)
+        raise PlanLimitError(
+            f"The plan of this scope's owner allows {plan.interactions:,} interactions a month, and they are used up. "
+            f"They renew on {_next_month().date()}."
+        )
+
+
+def check_room(tx: Transaction, owner_id: int, plan: Plan, quota: Quota, adding: int = 1) -> None:
+    """Refuse to go past a quota. What is checked stays true until the transaction ends."""
+    if (limit := getattr(plan, quota)) is None or adding <= 0:
+        return
+    tx.lock(f"plan:{owner_id}")
+    if getattr(scope_rows.holdings(tx, owner_id), quota) + adding > limit:
+        raise PlanLimitError(
+            f"The plan's limit on {_UNITS[quota]} is {limit:,}. Remove some, or ask for a larger plan."
+        )
+
+
+def check_room_for_entries(scope: WriteScope, tx: ScopeWriter, adding: int = 1) -> None:
+    check_room(tx.transaction, scope.info.owner_id, scope.plan, "entries", adding)
+
+
+def usage(caller: Caller) -> Usage:
+    runtime, user = caller.runtime, caller.user
+    used = scope_rows.holdings(runtime.database, user.id)._asdict()
+    used["interactions"] = runtime.tally.total(_interactions(user.id))
+    name = user.plan if user.plan in runtime.settings.plans else runtime.settings.default_plan
+    return Usage(name, caller.plan, used, _next_month().date())

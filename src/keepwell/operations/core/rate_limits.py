@@ -1,0 +1,51 @@
+"""Limits on what a stranger can repeat: guessing passwords, registering, making the server send mail."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from keepwell.domain.dates import DAY, HOUR, MINUTE
+from keepwell.domain.errors import RateLimitError
+from keepwell.domain.text import digest
+from keepwell.runtime import Runtime
+from keepwell.storage.background.tally import Counter
+from keepwell.storage.identity import rate_limit_rows
+
+
+class Limit(NamedTuple):
+    name: str
+    tries: int
+    seconds: int
+
+
+WRONG_PASSWORDS = Limit("password", 10, 15 * MINUTE)  # of a network address, and of an account
+SIGN_UPS = Limit("sign-up", 100, HOUR)  # of a network address
+REGISTRATIONS = Limit("registration", 100, HOUR)  # of a network address
+RESET_MAILS = Limit("reset", 5, HOUR)  # of a network address, and of an account
+INVITATIONS = Limit("invitation", 100, DAY)  # of an account
+WRITTEN_ANSWERS = Limit("answer", 120, HOUR)  # of an account
+
+
+def spend(runtime: Runtime, limit: Limit, *whose: str) -> list[Counter]:
+    """Count a try for each, or refuse it and count none."""
+    spent = []
+    with runtime.database.transaction() as tx:
+        for who in whose:
+            counter, count = rate_limit_rows.add(tx, f"{limit.name}:{digest(who)}", limit.seconds)
+            if count > limit.tries:
+                wait = max(math.ceil(counter.ends_at - time.time()), 1)
+                raise RateLimitError(f"Too many attempts. Try again in {math.ceil(wait / MINUTE)} minutes.", wait)
+            spent.append(counter)
+    return spent
+
+
+@contextmanager
+def guess(runtime: Runtime, *whose: str) -> Iterator[None]:
+    """Counts if the block raises. It is counted beforehand, so that guesses sent together cannot pass the limit."""
+    spent = spend(runtime, WRONG_PASSWORDS, *whose)
+    yield
+    with runtime.database.transaction() as tx:
+        for counter in spent:
+            rate_limit_rows.take_back(tx, counter)

@@ -1,0 +1,1 @@
+"""Keeping a scope in order: scores, the graph, conflicts, duplicates and review."""

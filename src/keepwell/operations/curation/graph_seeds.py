@@ -1,0 +1,41 @@
+"""Where a walk over the graph starts. Indexes name the memories worth a look, so that no scope is read whole."""
+
+from itertools import islice
+
+from keepwell.access import ReadScope
+from keepwell.domain.curation import affinity
+from keepwell.domain.curation.affinity import Fit
+from keepwell.domain.curation.memories import Sieve
+from keepwell.domain.entries import Entry
+from keepwell.operations.curation import scoring
+from keepwell.operations.retrieval import searching
+from keepwell.operations.retrieval.searching import Search
+from keepwell.storage.curation import memory_rows
+from keepwell.storage.entries.listing import Selection
+
+POOL = 100  # from each source
+
+
+def sharing_words(scope: ReadScope, words: str, tags: tuple[str, ...] = ()) -> list[Entry]:
+    selection = Selection(tags=tags, include_obsolete=True)
+    search = Search(question=words, selection=selection, candidates=POOL, limit=POOL, mode="lexical")
+    return [entry for entry, _ in searching.find(scope, search).results] if words.strip() else []
+
+
+def fitting(scope: ReadScope, query: str | None, fit: Fit, count: int, tags: tuple[str, ...] = ()) -> list[Entry]:
+    """The best among the index's matches and the newest. Only if none holds the query are the others read for it."""
+    if not (query := (query or "").strip().lower()):
+        return []
+    sieve = Sieve(tags=tags)
+    pool = sharing_words(scope, query, tags) + memory_rows.newest(scope.db, sieve, POOL)
+    if not any(affinity.holds(entry, query) for entry in pool):
+        pool += scoring.in_order(scope.db, list(islice(memory_rows.containing(scope.db, sieve, query), POOL)))
+    return affinity.best_fitting(distinct(pool), query, fit, count)
+
+
+def distinct(entries: list[Entry]) -> list[Entry]:
+    return list({entry.id: entry for entry in entries}.values())
+
+
+def any_memory(scope: ReadScope) -> bool:
+    return bool(memory_rows.newest(scope.db, Sieve(), 1))

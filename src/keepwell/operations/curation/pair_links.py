@@ -1,0 +1,55 @@
+"""Linking memories by their string ids, with one link to a pair."""
+
+from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.curation.scores import Scored
+from keepwell.domain.entries import MAX_LABEL_LENGTH
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.links import Edge, Link, Relation, Tie, as_stored, relation_of
+from keepwell.domain.text import checked
+from keepwell.operations.core import events
+from keepwell.operations.curation import scoring
+from keepwell.operations.entries import links
+from keepwell.storage.entries import entry_rows, link_rows
+from keepwell.storage.entries.event_rows import Event
+
+
+def tie(scope: WriteScope, start: str, end: str, relation: Relation, label: str | None = None) -> tuple[Link, bool]:
+    """Overwrite the pair's link if it was made this way; one made otherwise stays. Say whether there was one."""
+    if start == end:
+        raise InvalidError("Cannot link a memory to itself.")
+    label = checked(label or "", "label", MAX_LABEL_LENGTH).strip() or None
+    with scope.transaction() as tx:
+        edge = Edge(*as_stored(scoring.require(tx, start).id, scoring.require(tx, end).id, relation))
+        try:
+            link, updated = links.overwrite(scope, tx, edge, label, lambda old: old.pairwise)
+        except InvalidError:
+            raise InvalidError(f"That would make a cycle: {end} already supersedes {start}.") from None
+        type, summary = ("updated", "Updated link relation") if updated else ("created", "Created memory link")
+        payload = {"from_id": start, "to_id": end, "relation_type": relation}
+        events.record(tx, Event(f"memory_link_{type}", "memory_link", link.uid, summary, payload))
+    return link, updated
+
+
+def untie(scope: WriteScope, one: str, other: str, relation: Relation | None = None) -> bool:
+    """Remove the pair's links in either direction, and say whether there were any."""
+    with scope.transaction() as tx:
+        ends = [entry.id for entry in entry_rows.by_uids(tx, [one, other]).values()]
+        pair = link_rows.between(tx, *ends) if len(ends) == 2 else []
+        meant = [link for link in pair if relation in (None, relation_of(link.type))]
+        for link in meant:
+            links.disconnect(scope, tx, link)
+        if meant:
+            payload = {"from_id": one, "to_id": other, "relation_type": relation}
+            events.record(
+                tx, Event("memory_link_removed", "memory_link", f"{one}::{other}", "Removed memory link", payload)
+            )
+    return bool(meant)
+
+
+def ties_of(scope: ReadScope, uid: str) -> list[tuple[Tie, Scored]]:
+    """Each link to an active memory with that memory, the outgoing first."""
+    with scope.snapshot() as db:
+        id = scoring.require(db, uid).id
+        found = sorted(link_rows.ties_at(db, [id])[id], key=lambda tie: tie.from_id != id)
+        others = scoring.scored_by_id(scope, {tie.other(id) for tie in found}, db)
+    return [(tie, others[tie.other(id)]) for tie in found]

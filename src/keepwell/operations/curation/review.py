@@ -1,0 +1,132 @@
+"""What a person should look at in a scope, a few of each sort at a time, and the ways to settle it."""
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, combinations, islice
+from typing import NamedTuple
+
+from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.curation.decay import Decay
+from keepwell.domain.curation.duplicates import Duplicates, find_duplicates, same_text
+from keepwell.domain.curation.memories import Sieve
+from keepwell.domain.curation.scores import Scored
+from keepwell.domain.dates import DAY
+from keepwell.domain.entries import Entry
+from keepwell.domain.errors import InvalidError
+from keepwell.operations.core import entry_writes
+from keepwell.operations.curation import conflicts, decay, duplicates, memories, scoring
+from keepwell.operations.entries import code_anchors
+from keepwell.storage.curation import curation_rows, memory_rows, review_rows
+from keepwell.storage.curation.review_rows import Twin
+from keepwell.storage.db.scoped import ScopeReader
+
+MAX_SUSPECTS = 1_000  # of each sort
+LOOSELY_COMPARED = 100  # the newest entries, among which case and spacing hide no duplicate
+
+Settled = Collection[frozenset[int]]
+
+
+class Findings(NamedTuple):
+    stale: list[Entry]
+    conflicts: list[tuple[Scored, Scored]]
+    duplicates: list[Duplicates]
+    fading: list[Scored]
+    idle_days: float  # after which an entry is fading
+
+
+def findings(scope: ReadScope, limit: int) -> Findings:
+    db = scope.db
+    settled, keyed = review_rows.settled_pairs(db), review_rows.with_one_key(db, MAX_SUSPECTS)
+    rule = Decay(curation_rows.policy(db).decay_days)
+    unused = review_rows.unused_since(db, time.time() - rule.period_days * DAY, rule.max_links, limit)
+    return Findings(
+        code_anchors.stale_entries(scope, limit),
+        _conflicts(scope, keyed, settled, limit),
+        list(islice(_duplicates(db, keyed, settled), limit)),
+        list(scoring.scored_by_id(scope, unused).values()),
+        rule.period_days,
+    )
+
+
+def _conflicts(scope: ReadScope, keyed: list[list[Twin]], settled: Settled, limit: int) -> list[tuple[Scored, Scored]]:
+    """Entries that contradict each other by a link, and facts that give one key two values."""
+    of_facts = (combinations(group, 2) for group in keyed if group[0].kind == "fact" and _differ(group))
+    differing = ((a.id, b.id) for a, b in chain.from_iterable(of_facts) if a.digest != b.digest)
+    linked = review_rows.contradictions(scope.db, MAX_SUSPECTS)
+    pairs: dict[frozenset[int], tuple[int, int]] = {}
+    for pair in chain(linked, differing):
+        if len(pairs) == limit:
+            break
+        if frozenset(pair) not in settled:
+            pairs.setdefault(frozenset(pair), pair)
+    found = scoring.scored_by_id(scope, {id for pair in pairs for id in pair})
+    sides = ((found[a], found[b]) for a, b in pairs.values() if a in found and b in found)
+    return [(a, b) for a, b in sides if (a.entry.id, b.entry.id) in linked or not same_text([a.entry, b.entry])]
+
+
+def _differ(group: Sequence[Twin]) -> bool:
+    return len({twin.digest for twin in group}) > 1
+
+
+def _duplicates(db: ScopeReader, keyed: list[list[Twin]], settled: Settled) -> Iterator[Duplicates]:
+    def suspects() -> Iterator[list[Entry]]:
+        yield [entry for entry in memory_rows.newest(db, Sieve(), LOOSELY_COMPARED) if not entry.obsolete]
+        for group in chain(review_rows.with_one_text(db, MAX_SUSPECTS), (g for g in keyed if g[0].kind != "fact")):
+            ids = [twin.id for twin in group[: duplicates.MAX_MERGED]]
+            if any(frozenset(pair) not in settled for pair in combinations(ids, 2)):
+                yield scoring.in_order(db, ids)
+
+    shown: set[int] = set()
+    for entries in suspects():
+        for group in find_duplicates(entry for entry in entries if entry.id not in shown):
+            first = group.survivor
+            others = [other for other in group.others if frozenset((first.id, other.id)) not in settled]
+            if first.content.kind == "fact":  # one that says something else is a conflict
+                others = [other for other in others if same_text([first, other])]
+            if others:
+                shown.update(entry.id for entry in (first, *others))
+                yield group._replace(others=others[: duplicates.MAX_MERGED - 1])
+
+
+def _named(scope: ReadScope, ids: Sequence[int]) -> list[Entry]:
+    if not 2 <= len(set(ids)) == len(ids) <= duplicates.MAX_MERGED:
+        raise InvalidError(f"Choose 2 to {duplicates.MAX_MERGED} different entries.")
+    return [entry_writes.require(scope.db, id) for id in ids]
+
+
+def prefer(scope: WriteScope, ids: Sequence[int]) -> None:
+    """The first wins its conflict with the others, and replaces them."""
+    winner, *losers = _named(scope, ids)
+    for loser in losers:
+        conflicts.resolve_conflict(scope, winner.uid, loser.uid, "resolved", winner.uid)
+
+
+def keep_apart(scope: WriteScope, ids: Sequence[int]) -> None:
+    """The first neither conflicts with the others nor repeats them."""
+    first, *others = _named(scope, ids)
+    for other in others:
+        conflicts.resolve_conflict(scope, first.uid, other.uid, "dismissed")
+
+
+def merge(scope: WriteScope, ids: Sequence[int]) -> None:
+    """Into the first. Texts that differ are joined."""
+    entries = _named(scope, ids)
+    text = entries[0].content.text if same_text(entries) else None
+    duplicates.merge(scope, [entry.uid for entry in entries], entries[0].uid, text)
+
+
+def keep(scope: WriteScope, entry_id: int) -> None:
+    """Raise a fading entry's scores, and count it as recalled."""
+    uid = entry_writes.require(scope.db, entry_id).uid
+    decay.reinforce(scope, uid, hops=0)
+    memories.recall_memory(scope, uid)
+    scope.runtime.tally.flush()
+
+
+def archive(scope: WriteScope, entry_id: int) -> None:
+    memories.forget(scope, entry_writes.require(scope.db, entry_id).uid, hard=False)
+
+
+def archived(scope: ReadScope, limit: int, offset: int) -> list[Entry]:
+    """The latest first."""
+    return scoring.in_order(scope.db, review_rows.archived(scope.db, limit, offset))

@@ -1,0 +1,77 @@
+"""Searching memories with their scores taken into account, and packing what is found for a prompt."""
+
+from functools import partial
+from typing import Literal, NamedTuple
+
+from keepwell.access import ReadScope
+from keepwell.domain.curation import context_packing
+from keepwell.domain.curation.context_packing import Match, Piece
+from keepwell.domain.entries import Entry
+from keepwell.domain.errors import UnavailableError
+from keepwell.operations.curation import conflicts, scoring
+from keepwell.operations.retrieval import searching
+from keepwell.operations.retrieval.searching import Search
+from keepwell.storage.entries import link_rows
+from keepwell.storage.entries.listing import Selection
+
+Mode = Literal["lexical", "semantic", "hybrid"]
+
+CANDIDATES = 40
+
+
+class Pack(NamedTuple):
+    pieces: list[Piece]
+    superseded: list[str]
+    conflict_losers: list[str]
+    left_over: int
+
+
+def _retrieve(
+    scope: ReadScope, query: str, kind: str | None, mode: Mode, min_similarity: float = -1
+) -> list[tuple[Entry, float]]:
+    """The best matches with their scores. A query that is a memory's id finds it first."""
+    if mode == "semantic" and scope.runtime.model.encoder is None:
+        raise UnavailableError(f"Semantic search is unavailable. {scope.runtime.model.problem}")
+    search = partial(Search, question=query, selection=Selection(kind=kind, include_obsolete=True), limit=CANDIDATES)
+    results = searching.find(scope, search(mode=mode)).results
+    if not results and mode != "semantic":
+        results = searching.find(scope, search(mode="lexical", as_you_type=True)).results
+    named = [entry for entry in scoring.active_by_uids(scope.db, [query.strip()]) if kind in (None, entry.content.kind)]
+    return [(entry, 1.0) for entry in named] + [
+        (entry, hit.score)
+        for entry, hit in results
+        if hit and (hit.bm25 or (hit.similarity or 0) >= min_similarity) and entry.uid != query.strip()
+    ]
+
+
+def search_memories(
+    scope: ReadScope, query: str, *, kind: str | None, mode: Mode, limit: int, min_similarity: float = -1
+) -> list[Match]:
+    found = _retrieve(scope, query, kind, mode, min_similarity)
+    entries = [entry for entry, _ in found]
+    losers = conflicts.losers(scope.db, entries)
+    successors = link_rows.successors(scope.db, [entry.id for entry in entries if entry.obsolete])
+    matches = context_packing.by_relevance(
+        Match(memory, fused, found[0][1], successors.get(entry.id, []), entry.uid in losers)
+        for memory, (entry, fused) in zip(scoring.scored(scope, entries), found, strict=True)
+    )[:limit]
+    scoring.recall(scope, (match.memory for match in matches))
+    return matches
+
+
+def pack_context(
+    scope: ReadScope, query: str, *, kind: str | None, mode: Mode, budget: int, hops: int, limit: int
+) -> Pack | None:
+    """None if nothing matches."""
+    if not (found := _retrieve(scope, query, kind, mode)):
+        return None
+    seeds = {entry.id: fused / found[0][1] for entry, fused in found}
+    reached = context_packing.widen(seeds, hops, partial(link_rows.ties_at, scope.db))
+    memories = scoring.scored_by_id(scope, reached)
+    current = [memory.entry for memory in memories.values() if not memory.entry.obsolete]
+    losers = conflicts.losers(scope.db, current)
+    offered = [Piece.of(memories[entry.id], reached[entry.id]) for entry in current if entry.uid not in losers]
+    pieces = context_packing.pack(offered, budget, limit)
+    scoring.recall(scope, (piece.memory for piece in pieces))
+    superseded = [memory.entry.uid for memory in memories.values() if memory.entry.obsolete]
+    return Pack(pieces, superseded, [entry.uid for entry in current if entry.uid in losers], len(offered) - len(pieces))

@@ -1,0 +1,133 @@
+"""Entries that are anchored to code. Only a client can read the code, so it says what it found."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.entries import Entry
+from keepwell.domain.links import REPLACES
+from keepwell.domain.refs import SHORTEST_HASH, Ref, with_ref
+from keepwell.domain.text import one_line
+from keepwell.operations.core import entry_writes, events
+from keepwell.operations.entries import editing, links
+from keepwell.storage.entries import anchor_rows, entry_rows
+from keepwell.storage.entries.event_rows import Event
+
+MAX_REASON_LENGTH = 2_000
+MAX_FOLLOWED = 500  # entries that one question about code may reach by links
+
+_ONWARD = {"implements", "caused_by", REPLACES, "replaced_by"}
+_TICKETS = ("pull_request", "issue")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trail:
+    """What a client knows of some code."""
+
+    repo: str | None = None
+    anchored: Collection[int] = ()  # the entries whose file references lie on it
+    commits: Collection[str] = ()
+    tickets: Collection[str] = ()  # pull requests and issues, which share their numbers on most hosts
+
+
+@dataclass(slots=True)
+class Lead:
+    """An entry behind some code, and how it was reached: by its own references, or by a link from another."""
+
+    entry: Entry
+    refs: list[Ref] = field(default_factory=list)
+    via: "Via | None" = None
+    distance: int = 0
+
+
+class Via(NamedTuple):
+    entry_id: int
+    relation: str
+
+
+def anchored(scope: ReadScope, after: int, limit: int) -> list[Entry]:
+    return anchor_rows.with_files(scope.db, after, limit)
+
+
+def anchored_to(scope: ReadScope, paths: Collection[str], repo: str | None) -> list[Entry]:
+    """The current entries that refer to these files or to their folders, the latest first."""
+    places = {str(place).lower() for path in map(PurePosixPath, paths) for place in (path, *path.parents)}
+    found = [
+        entry
+        for entry in anchor_rows.with_keys(scope.db, ["file"], places)
+        if not entry.obsolete
+        and any(r.type == "file" and r.key in places and r.is_in(repo) for r in entry.content.refs)
+    ]
+    return sorted(found, key=lambda entry: (entry.content.event_date, entry.id), reverse=True)
+
+
+def behind(scope: ReadScope, trail: Trail) -> list[Lead]:
+    """The decisions behind some code: what is current first, then the nearest, then the latest."""
+    leads = _referring(scope, trail)
+    frontier, most = list(leads), len(leads) + MAX_FOLLOWED
+    while frontier and len(leads) < most:
+        linked = links.links_of(scope, frontier)
+        steps = {
+            link.other(start): Via(start, link.name_from(start))
+            for start in reversed(frontier)
+            for link in linked[start]
+            if link.name_from(start) in _ONWARD
+        }
+        steps |= {marked: Via(id, "replaced_by") for id in frontier if (marked := leads[id].entry.replaced_by)}
+        reached = entry_rows.by_ids(scope.db, sorted(steps.keys() - leads.keys())[: most - len(leads)])
+        frontier = [id for id, entry in reached.items() if entry.archived_at is None]
+        for id in frontier:
+            via = steps[id]
+            # A successor stands where the entry that it replaces stood.
+            leads[id] = Lead(reached[id], [], via, leads[via.entry_id].distance + (via.relation != "replaced_by"))
+    latest_first = sorted(leads.values(), key=lambda lead: (lead.entry.content.event_date, lead.entry.id), reverse=True)
+    return sorted(latest_first, key=lambda lead: (lead.entry.obsolete, lead.distance))
+
+
+def _referring(scope: ReadScope, trail: Trail) -> dict[int, Lead]:
+    tickets = {ticket.lstrip("#!").lower() for ticket in trail.tickets}
+    commits = {hash.lower()[:SHORTEST_HASH]: hash.lower() for hash in trail.commits}
+
+    def on_trail(ref: Ref) -> bool:
+        if ref.type == "commit":
+            return commits.get(ref.key[:SHORTEST_HASH], "").startswith(ref.key)
+        # Like a hash, a key such as SHOP-12 means the same in every repository; a bare number does not.
+        return ref.type in _TICKETS and ref.key in tickets and (ref.is_in(trail.repo) or not ref.key.isdigit())
+
+    direct = entry_rows.by_ids(scope.db, trail.anchored)
+    named = [*anchor_rows.with_commits_like(scope.db, commits), *anchor_rows.with_keys(scope.db, _TICKETS, tickets)]
+    leads = (Lead(entry, list(filter(on_trail, entry.content.refs))) for entry in (*direct.values(), *named))
+    return {lead.entry.id: lead for lead in leads if lead.refs or lead.entry.id in direct}
+
+
+def stale_entries(scope: ReadScope, limit: int) -> list[Entry]:
+    return anchor_rows.stale(scope.db, limit)
+
+
+def mark_stale(scope: WriteScope, entry_id: int, reason: str, files_now: Sequence[Ref]) -> None:
+    """Flag an entry. `files_now` become its file references if someone confirms it."""
+    reason = one_line(reason, "reason", MAX_REASON_LENGTH)
+    with scope.transaction() as tx:
+        entry = entry_writes.require(tx, entry_id)
+        _with_files(entry, files_now)  # refuse now what could not be confirmed later
+        anchor_rows.mark(tx, entry_id, reason, files_now)
+        if entry.stale != reason:
+            events.record(tx, Event("memory_updated", "memory", entry.uid, "Marked memory stale", {"stale": reason}))
+
+
+def confirm(scope: WriteScope, entry_id: int, files_now: Sequence[Ref] = ()) -> None:
+    """Say that the entry still holds, and anchor it to the code as it was last seen."""
+    with scope.transaction() as tx:
+        entry = entry_writes.require(tx, entry_id)
+        files_now = files_now or (anchor_rows.refs_now(tx, entry_id) if entry.stale else ())
+        refs = _with_files(entry, files_now) if files_now else entry.content.refs
+        editing.apply(tx, entry, replace(entry.content, refs=refs), stale=None)
+
+
+def _with_files(entry: Entry, files: Sequence[Ref]) -> tuple[Ref, ...]:
+    refs = tuple(ref for ref in entry.content.refs if ref.type != "file")
+    for ref in files:
+        refs = with_ref(refs, ref)
+    return refs

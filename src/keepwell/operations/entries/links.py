@@ -1,0 +1,188 @@
+"""Linking entries, and walking the links."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.entries import Entry
+from keepwell.domain.errors import EntryNotFoundError, ForbiddenError, InvalidError
+from keepwell.domain.links import RELATES_TO, REPLACES, Edge, Link, as_relation
+from keepwell.operations.core import entry_writes, events, obsolete
+from keepwell.storage.db.scoped import ScopeWriter
+from keepwell.storage.entries import entry_rows, link_rows, listing
+from keepwell.storage.entries.event_rows import Event
+from keepwell.storage.entries.listing import Selection
+
+Follow = Callable[[Link, int], bool]
+"""Whether to follow a link away from the entry with that id."""
+
+
+class Step(NamedTuple):
+    entry_id: int
+    link: Link
+    via: int
+    depth: int
+
+
+@dataclass(frozen=True, slots=True)
+class Related:
+    steps: list[tuple[Step, Entry]]  # the nearest first
+    omitted_obsolete: int
+    has_more: bool
+
+
+def may_link(scope: WriteScope, start: Entry, end: Entry, type: str) -> bool:
+    """The author rule: the owner may link anything, a writer only where an entry of their own is affected."""
+    authors = {end.author_id} if type == REPLACES else {start.author_id, end.author_id}
+    return scope.role == "owner" or scope.caller.user.id in authors
+
+
+def _permitted_ends(scope: WriteScope, tx: ScopeWriter, edge: Edge) -> tuple[Entry, Entry]:
+    found = entry_rows.by_ids(tx, edge[:2])
+    for entry_id in edge[:2]:
+        if entry_id not in found:
+            raise EntryNotFoundError(entry_id)
+    start, end = found[edge.from_id], found[edge.to_id]
+    if not may_link(scope, start, end, edge.type):
+        whose = "the entry that is replaced" if edge.type == REPLACES else "one of the two entries"
+        raise ForbiddenError(f"In a shared scope you must be its owner, or the author of {whose}.")
+    return start, end
+
+
+def _existing(tx: ScopeWriter, edge: Edge) -> Link | None:
+    pair = link_rows.between(tx, edge.from_id, edge.to_id)
+    same = (link for link in pair if link.type == edge.type)
+    return next((link for link in same if link.from_id == edge.from_id or link.type == RELATES_TO), None)
+
+
+def connect(
+    scope: WriteScope,
+    tx: ScopeWriter,
+    edge: Edge,
+    *,
+    label: str | None = None,
+    pairwise: bool = False,
+    uid: str | None = None,
+    successor_of: Link | None = None,
+    cap: int | None = None,
+) -> tuple[Link, bool]:
+    """Return the link, and whether it is new. Records no event.
+
+    `cap` is the most links that either end may have. A new link takes the id of the removed one in `successor_of`.
+    """
+    if edge.from_id == edge.to_id:
+        raise InvalidError("an entry cannot be linked to itself", "target")
+    _permitted_ends(scope, tx, edge)
+    if link := _existing(tx, edge):
+        return link, False
+    for entry_id in edge[:2]:
+        if cap is not None and len(link_rows.touching(tx, [entry_id])) >= cap:
+            raise InvalidError(f"entry {entry_id} already has the limit of {cap} relations", "target")
+    if edge.type == REPLACES:
+        obsolete.refuse_cycle(tx, edge.from_id, edge.to_id, "target")
+    uid, created_at = (successor_of.uid, successor_of.created_at) if successor_of else (uid, None)
+    link = link_rows.insert(tx, edge, label=label, pairwise=pairwise, uid=uid, created_at=created_at)
+    if edge.type == REPLACES:
+        obsolete.settle(tx, [edge.to_id])
+    return link, True
+
+
+def disconnect(scope: WriteScope, tx: ScopeWriter, link: Link) -> None:
+    """Records no event."""
+    _permitted_ends(scope, tx, link.edge)
+    link_rows.remove(tx, link)
+    if link.type == REPLACES:
+        obsolete.settle(tx, [link.to_id])
+
+
+def overwrite(
+    scope: WriteScope, tx: ScopeWriter, edge: Edge, label: str | None, gives_way: Callable[[Link], bool]
+) -> tuple[Link, bool]:
+    """Connect in place of those of the pair's links that give way, and say whether it had any. Records no event."""
+    earlier = list(filter(gives_way, link_rows.between(tx, edge.from_id, edge.to_id)))
+    for old in earlier:
+        disconnect(scope, tx, old)
+    link, new = connect(scope, tx, edge, label=label, pairwise=True, successor_of=earlier[0] if earlier else None)
+    if not new and label:
+        link_rows.relabel(tx, link := replace(link, label=label), label)
+    return link, bool(earlier) or not new
+
+
+def supersede(scope: WriteScope, tx: ScopeWriter, winner: int, loser: int, label: str) -> None:
+    """A replacement the other way goes first. Any other link from the loser stays. Records no event."""
+
+    def gives_way(link: Link) -> bool:
+        if as_relation(*link.edge)[0] == winner:
+            return link.pairwise
+        return link.type == REPLACES
+
+    overwrite(scope, tx, Edge(winner, loser, REPLACES), label, gives_way)
+
+
+def _payload(tx: ScopeWriter, link: Link) -> dict[str, str]:
+    start, end, name = as_relation(*link.edge)
+    ends = entry_rows.by_ids(tx, [start, end])
+    return {"from_id": ends[start].uid, "to_id": ends[end].uid, "relation_type": name}
+
+
+def add(
+    scope: WriteScope,
+    tx: ScopeWriter,
+    edge: Edge,
+    cap: int | None = None,
+    *,
+    label: str | None = None,
+    uid: str | None = None,
+) -> bool:
+    """Connect and record it. Return whether anything changed."""
+    link, new = connect(scope, tx, edge, label=label, uid=uid, cap=cap)
+    if new:
+        events.record(
+            tx, Event("memory_link_created", "memory_link", link.uid, "Created memory link", _payload(tx, link))
+        )
+    return new
+
+
+def remove(scope: WriteScope, tx: ScopeWriter, link: Link) -> None:
+    """Disconnect and record it."""
+    disconnect(scope, tx, link)
+    payload = _payload(tx, link)
+    pair = f"{payload['from_id']}::{payload['to_id']}"
+    events.record(tx, Event("memory_link_removed", "memory_link", pair, "Removed memory link", payload))
+
+
+def links_of(scope: ReadScope, ids: Collection[int]) -> dict[int, list[Link]]:
+    found: dict[int, list[Link]] = defaultdict(list)
+    for link in link_rows.touching(scope.db, ids):
+        found[link.from_id].append(link)
+        found[link.to_id].append(link)
+    return found
+
+
+def walk(scope: ReadScope, start: int, depth: int, follow: Follow) -> Iterator[Step]:
+    """Each entry within reach once, by its shortest way."""
+    entry_writes.require(scope.db, start)
+    seen, frontier = {start}, [start]
+    for distance in range(1, depth + 1):
+        links, reached = links_of(scope, frontier), []
+        for via in frontier:
+            for link in links[via]:
+                if (other := link.other(via)) not in seen and follow(link, via):
+                    seen.add(other)
+                    reached.append(other)
+                    yield Step(other, link, via, distance)
+        frontier = reached
+
+
+def related(scope: ReadScope, start: int, depth: int, follow: Follow, *, limit: int, include_obsolete: bool) -> Related:
+    """The walk passes through obsolete entries even when it leaves them out."""
+    steps = list(walk(scope, start, depth, follow))
+    among = [step.entry_id for step in steps]
+    shown = listing.ids(scope.db, Selection(among=among, include_obsolete=include_obsolete))
+    omitted = 0 if include_obsolete else listing.count(scope.db, Selection(among=among))[1]
+    steps = [step for step in steps if step.entry_id in shown]
+    entries = entry_rows.by_ids(scope.db, [step.entry_id for step in steps[:limit]])
+    page = [(step, entries[step.entry_id]) for step in steps[:limit] if step.entry_id in entries]
+    return Related(page, omitted, len(steps) > limit)

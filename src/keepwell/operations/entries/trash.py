@@ -1,0 +1,94 @@
+"""Deleting entries. They leave every answer at once, and the owner can bring them back for 30 days."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from keepwell.access import OwnerScope, WriteScope
+from keepwell.domain.entries import TRASH_SECONDS, Entry
+from keepwell.domain.errors import EntryNotFoundError
+from keepwell.formats.memoryvault import LINKS, MEMORIES
+from keepwell.operations.core import entry_writes, events, obsolete, quotas
+from keepwell.runtime import Runtime
+from keepwell.storage.curation import snapshot_rows
+from keepwell.storage.db.scoped import ScopeWriter, change_scope
+from keepwell.storage.entries import entry_rows, event_rows, link_rows, listing, trash_rows
+from keepwell.storage.entries.event_rows import Event
+
+_UNMARKED = {"marked_obsolete": None, "marked_replaced_by": None}
+
+
+@dataclass(frozen=True, slots=True)
+class Deleted:
+    """What became of the entries whose only replacement was deleted."""
+
+    kept_obsolete: list[int]
+    reactivated: list[int]
+
+
+def discard(tx: ScopeWriter, ids: Collection[int], *, reactivate: bool) -> Deleted:
+    """Move entries to the trash. Records no event."""
+    replaced = obsolete.replaced_by(tx, ids)
+    before = entry_rows.by_ids(tx, replaced, trashed_too=True)
+    entry_rows.set_columns(tx, ids, trashed_at=tx.now)
+    if reactivate:
+        entry_rows.set_columns(tx, entry_rows.marked_as_replaced_by(tx, ids), **_UNMARKED)
+    obsolete.settle(tx, replaced)
+    after = entry_rows.by_ids(tx, replaced, trashed_too=True).values()
+    orphans = [entry for entry in after if entry.replaced_by is None]
+    if not reactivate:
+        # A mark outlasts the link, which goes when the trash expires.
+        for old in (before[entry.id] for entry in orphans if not entry.obsolete):
+            entry_rows.set_columns(tx, [old.id], marked_obsolete=old.obsolete_since, marked_replaced_by=old.replaced_by)
+        obsolete.settle(tx, replaced)
+    stays = {entry.id: entry.obsolete or not reactivate for entry in orphans if entry.trashed_at is None}
+    return Deleted(sorted(id for id in stays if stays[id]), sorted(id for id in stays if not stays[id]))
+
+
+def revive(tx: ScopeWriter, ids: Collection[int]) -> None:
+    """Take entries out of the trash, with their links. Records no event."""
+    entry_rows.set_columns(tx, ids, trashed_at=None)
+    for entry_id in entry_rows.marked_as_replaced_by(tx, ids):
+        successor = entry_rows.by_ids(tx, [entry_id], trashed_too=True)[entry_id].content.marked_replaced_by
+        if any(link.from_id == successor for link in link_rows.replacing(tx, [entry_id])):
+            entry_rows.set_columns(tx, [entry_id], **_UNMARKED)  # the link that the mark stood in for is back
+    obsolete.settle(tx, {*ids, *obsolete.replaced_by(tx, ids)})
+
+
+def _delete(tx: ScopeWriter, entry: Entry, reactivate: bool) -> Deleted:
+    events.record(tx, Event("memory_deleted", "memory", entry.uid, "Deleted memory"))
+    return discard(tx, [entry.id], reactivate=reactivate)
+
+
+def delete_entry(scope: WriteScope, entry_id: int, *, reactivate: bool = False) -> Deleted:
+    with scope.transaction() as tx:
+        return _delete(tx, entry_writes.require(tx, entry_id), reactivate)
+
+
+def delete_with_text(scope: WriteScope, text: str) -> int:
+    """Delete every entry with exactly this text, and return how many there were."""
+    with scope.transaction() as tx:
+        return len([_delete(tx, entry, reactivate=False) for entry in entry_rows.with_text(tx, text)])
+
+
+def list_trash(scope: OwnerScope, limit: int, offset: int = 0) -> list[Entry]:
+    return listing.trash(scope.db, time.time() - TRASH_SECONDS, limit, offset)
+
+
+def restore_entry(scope: OwnerScope, entry_id: int) -> None:
+    with scope.transaction() as tx:
+        entry = entry_rows.by_ids(tx, [entry_id], trashed_too=True).get(entry_id)
+        if entry is None or entry.trashed_at is None or entry.trashed_at <= tx.now - TRASH_SECONDS:
+            raise EntryNotFoundError(entry_id)
+        quotas.check_room_for_entries(scope, tx)
+        revive(tx, [entry_id])
+        events.record(tx, Event("memory_restored", "memory", entry.uid, "Restored memory"))
+
+
+def expire(runtime: Runtime) -> None:
+    """Remove for good what has been in any trash for 30 days."""
+    cutoff = time.time() - TRASH_SECONDS
+    for scope_id in trash_rows.scopes_with_trash_before(runtime.database, cutoff):
+        with change_scope(runtime.database, scope_id) as tx:
+            event_rows.remove_about(tx, trash_rows.remove_trashed_before(tx, cutoff))
+            snapshot_rows.recount(tx, MEMORIES, LINKS)

@@ -1,0 +1,25 @@
+"""Hourly housekeeping."""
+
+import time
+
+from keepwell.domain.dates import DAY
+from keepwell.operations.entries import trash
+from keepwell.runtime import Runtime
+from keepwell.storage.background import job_rows, tally
+from keepwell.storage.identity import client_rows, credential_rows, ticket_rows
+
+ENDED_CREDENTIALS_SECONDS = 30 * DAY  # for so long a sign-in that has expired is still listed
+
+
+def sweep(runtime: Runtime) -> None:
+    trash.expire(runtime)
+    with runtime.database.transaction() as tx:
+        tally.drop_ended(tx)
+        ticket_rows.drop_expired(tx)
+        client_rows.drop_expired(tx)
+        credential_rows.drop_expired_before(tx, time.time() - ENDED_CREDENTIALS_SECONDS)
+        credential_rows.drop_expired_tokens(tx)
+
+
+def count_due_jobs(runtime: Runtime) -> int:
+    return job_rows.count_due(runtime.database)

@@ -1,0 +1,1 @@
+"""Accounts, scopes, their members, and the credentials that reach them."""

@@ -1,0 +1,131 @@
+"""Making accounts, and the first start."""
+
+from dataclasses import dataclass
+from zoneinfo import ZoneInfoNotFoundError
+
+import tzlocal
+
+from keepwell.domain import dates
+from keepwell.domain.errors import InvalidError, NotFoundError, TakenError
+from keepwell.domain.identity.accounts import (
+    FIRST_OWNER,
+    LEGACY_SCOPE,
+    MAX_NAME_LENGTH,
+    User,
+    name_from_email,
+    new_secret,
+    normal_email,
+)
+from keepwell.domain.text import digest, one_line
+from keepwell.operations.identity import credentials
+from keepwell.runtime import Runtime
+from keepwell.storage.db.database import Transaction
+from keepwell.storage.identity import credential_rows, scope_rows, ticket_rows, user_rows
+
+PASSWORD_LINK_SECONDS = 7 * dates.DAY
+
+
+@dataclass(frozen=True, slots=True)
+class Welcome:
+    """What the first start shows, once."""
+
+    key: str
+    password_link: str
+    scope_id: int
+
+
+def machine_time_zone() -> str:
+    try:
+        return dates.time_zone(tzlocal.get_localzone_name() or "UTC")
+    except (ZoneInfoNotFoundError, ValueError, InvalidError):  # TZ may hold a rule and not a name
+        return "UTC"
+
+
+def find_user(runtime: Runtime, email: str) -> User:
+    user = user_rows.by_email(runtime.database, normal_email(email))
+    if user is None:
+        raise NotFoundError(f"No account has the address {email}. `keepwell admin add-user` makes one.")
+    return user
+
+
+def claim_email(tx: Transaction, email: str, *, may_be_first_owner: bool = False) -> None:
+    """The first owner's address stays taken once they have another, since an operator's commands may still name it."""
+    tx.lock("accounts")
+    if user_rows.by_email(tx, email) or (email == FIRST_OWNER and not may_be_first_owner):
+        raise TakenError("is already registered", "email")
+
+
+def insert_user(
+    runtime: Runtime,
+    tx: Transaction,
+    email: str,
+    *,
+    name: str | None = None,
+    time_zone: str | None = None,
+    language: str = "en",
+    password_hash: str | None = None,
+    operator: bool = False,
+    first_scope: str | None = None,
+    personal_scope: str = "Personal",
+) -> User:
+    """An account with its personal scope."""
+    claim_email(tx, email := normal_email(email), may_be_first_owner=operator)
+    user = user_rows.insert(
+        tx,
+        email=email,
+        name=one_line(name, "name", MAX_NAME_LENGTH) if name else name_from_email(email),
+        time_zone=dates.time_zone(time_zone) if time_zone else machine_time_zone(),
+        language=language,
+        password_hash=password_hash,
+        plan=runtime.settings.default_plan,
+        operator=operator,
+    )
+    if first_scope:
+        scope_rows.insert(tx, user.id, name=first_scope, personal=False, language=language)
+    scope_rows.insert(
+        tx, user.id, name=one_line(personal_scope, "name", 2 * MAX_NAME_LENGTH), personal=True, language=language
+    )
+    return user
+
+
+def password_link(runtime: Runtime, tx: Transaction, user: User, lifetime: float = PASSWORD_LINK_SECONDS) -> str:
+    ticket = new_secret("")
+    ticket_rows.add(tx, digest(ticket), "password", user.id, lifetime)
+    return f"{runtime.settings.url}/password/{ticket}"
+
+
+def add_user(runtime: Runtime, email: str, name: str | None = None, time_zone: str | None = None) -> str:
+    """Make an account, and return the one-time link that sets its password."""
+    with runtime.database.transaction() as tx:
+        return password_link(runtime, tx, insert_user(runtime, tx, email, name=name, time_zone=time_zone))
+
+
+def set_plan(runtime: Runtime, user: User, plan: str) -> None:
+    if (plan := plan.strip().lower()) not in runtime.settings.plans:
+        raise InvalidError(f"must be one of {', '.join(runtime.settings.plans)}", "plan")
+    with runtime.database.transaction() as tx:
+        user_rows.set_columns(tx, user.id, plan=plan)
+
+
+def _owner(runtime: Runtime, tx: Transaction) -> User:
+    tx.lock("accounts")
+    return user_rows.first_operator(tx) or insert_user(runtime, tx, FIRST_OWNER, operator=True, first_scope="Work")
+
+
+def owner(runtime: Runtime) -> User:
+    """Whose installation this is. Made on first use."""
+    with runtime.database.transaction() as tx:
+        return _owner(runtime, tx)
+
+
+def prepare_to_serve(runtime: Runtime) -> Welcome | None:
+    """Make sure of the owner. If they have never had a way in, make one."""
+    with runtime.database.transaction() as tx:
+        user = _owner(runtime, tx)
+        if runtime.settings.auth_secret and not scope_rows.id_and_owner(tx, LEGACY_SCOPE):
+            scope_rows.insert(tx, user.id, uuid=LEGACY_SCOPE, name="Legacy brain", personal=False, language="en")
+        if credential_rows.any_for(tx, user.id) or user_rows.password_hash(tx, user.id):
+            return None
+        key = credentials.insert_key(tx, user, "First key", credentials.Grant(write=True))
+        first_scope = scope_rows.memberships(tx, user.id, None)[0].scope
+        return Welcome(key, password_link(runtime, tx, user), first_scope.id)

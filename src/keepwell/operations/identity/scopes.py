@@ -1,0 +1,99 @@
+"""Making, describing and deleting scopes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from keepwell.access import Caller, OwnerScope, ReadScope
+from keepwell.domain.errors import ForbiddenError, InvalidError
+from keepwell.domain.identity.accounts import MAX_NAME_LENGTH
+from keepwell.domain.text import checked, fold, one_line
+from keepwell.operations.core import quotas
+from keepwell.search.lexical.languages import LANGUAGES, likely_language
+from keepwell.storage.entries import listing
+from keepwell.storage.identity import scope_rows
+from keepwell.storage.identity.scope_rows import Member
+
+MAX_CONTEXT_LENGTH = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class ScopeContext:
+    context: str
+    instructions: str
+    members: list[Member]
+
+
+def _language(code: str) -> str:
+    if (code := code.strip().lower()) not in LANGUAGES:
+        raise InvalidError(f"must be one of {', '.join(sorted(LANGUAGES))}", "language")
+    return code
+
+
+def create_scope(caller: Caller, name: str, language: str | None = None) -> int:
+    name, language = one_line(name, "name", MAX_NAME_LENGTH), _language(language or caller.user.language)
+    with caller.runtime.database.transaction() as tx:
+        quotas.check_room(tx, caller.user.id, caller.plan, "scopes")
+        return scope_rows.insert(tx, caller.user.id, name=name, personal=False, language=language)
+
+
+def check_settings(context: str, instructions: str, language: str) -> dict[str, str]:
+    return {
+        "context": checked(context, "context", MAX_CONTEXT_LENGTH),
+        "instructions": checked(instructions, "instructions", MAX_CONTEXT_LENGTH),
+        "language": _language(language),
+    }
+
+
+def configure_scope(
+    scope: OwnerScope, *, name: str, context: str, instructions: str, language: str, context_ranking: bool
+) -> None:
+    columns = {"name": one_line(name, "name", MAX_NAME_LENGTH), **check_settings(context, instructions, language)}
+    with scope.transaction() as tx:
+        scope_rows.set_columns(tx.transaction, scope.id, context_ranking=context_ranking, **columns)
+
+
+def language_for(scope: ReadScope, first_texts: Iterable[str]) -> str | None:
+    """Another language that the owner's still empty scope had better stem its words in."""
+    if scope.role != "owner" or listing.page(scope.db, listing.Selection(include_obsolete=True), 1):
+        return None
+    language = likely_language(first_texts)
+    return language if language != scope.info.language else None
+
+
+def set_language(scope: OwnerScope, language: str) -> None:
+    with scope.transaction() as tx:
+        scope_rows.set_columns(tx.transaction, scope.id, language=_language(language))
+
+
+def delete_scope(scope: OwnerScope) -> None:
+    """Remove the scope and all in it, for good."""
+    if scope.info.personal:
+        raise ForbiddenError("The personal scope lasts as long as the account.")
+    with scope.transaction() as tx:
+        scope_rows.remove(tx.transaction, scope.id)
+
+
+def named_scope(caller: Caller, name: str) -> ReadScope:
+    """By its id or its name. With neither: the credential's default, or else its first that is not personal."""
+    name = " ".join(name.split())
+    if name.isdecimal() and len(name) < 16:
+        return caller.scope(int(name))
+    if not name and caller.credential.default_scope_id:
+        return caller.default_scope()
+    reached = caller.scopes()
+    if not name:
+        return reached[0] if reached else caller.default_scope()
+    named = [scope for scope in reached if fold(scope.info.name) == fold(name)]
+    if len(named) != 1:
+        choices = ", ".join(f"{scope.id} ({scope.info.name})" for scope in (named or reached)[:20])
+        raise InvalidError(f"names {'several scopes' if named else 'no scope'}; choose from {choices}", "scope")
+    return named[0]
+
+
+def describe_scope(scope: ReadScope) -> ScopeContext:
+    database = scope.runtime.database
+    return ScopeContext(*scope_rows.notes(database, scope.id), scope_rows.members_of(database, scope.id))
+
+
+def shared_scope_ids(caller: Caller) -> set[int]:
+    return scope_rows.shared_ids(caller.runtime.database, caller.user.id)

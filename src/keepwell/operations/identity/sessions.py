@@ -1,0 +1,113 @@
+"""Signing up, in and out. A sign-in is a credential with all of its person's access."""
+
+import hmac
+import time
+from typing import Any, NamedTuple
+
+from keepwell import access
+from keepwell.access import Caller
+from keepwell.domain.dates import DAY, HOUR
+from keepwell.domain.errors import ForbiddenError, InvalidError, UnauthorizedError
+from keepwell.domain.identity import passwords
+from keepwell.domain.identity.accounts import User, new_secret, normal_email
+from keepwell.domain.text import digest
+from keepwell.operations.core import rate_limits
+from keepwell.operations.identity import accounts, credentials
+from keepwell.runtime import Runtime
+from keepwell.storage.db.database import Transaction
+from keepwell.storage.identity import credential_rows, user_rows
+
+ACCESS_SECONDS = HOUR
+LIFETIME_SECONDS = 30 * DAY
+
+
+class Pair(NamedTuple):
+    access_token: str
+    refresh_token: str
+
+
+def check_sign_up_is_open(runtime: Runtime) -> None:
+    if runtime.settings.signup != "open":
+        raise ForbiddenError("Sign-up is by invitation. The operator can open it with KEEPWELL_SIGNUP=open.")
+
+
+def sign_up(runtime: Runtime, address: str, email: str, password: str, **details: Any) -> User:
+    """`details` are those of `accounts.insert_user`. A taken address counts as a wrong guess."""
+    email = normal_email(email)
+    passwords.check(password)
+    check_sign_up_is_open(runtime)
+    rate_limits.spend(runtime, rate_limits.SIGN_UPS, address)
+    with rate_limits.guess(runtime, address):
+        hash = passwords.hashed(password)
+        with runtime.database.transaction() as tx:
+            return accounts.insert_user(runtime, tx, email, password_hash=hash, **details)
+
+
+def identify(runtime: Runtime, address: str, email: str, password: str) -> User:
+    email = normal_email(email)
+    if not password:
+        raise InvalidError("is required", "password")
+    with rate_limits.guess(runtime, address, email):
+        user = user_rows.by_email(runtime.database, email)
+        hash = user_rows.password_hash(runtime.database, user.id) if user else None
+        if not passwords.matches(hash, password) or user is None:
+            raise UnauthorizedError("Invalid email or password.")
+        return user
+
+
+def identify_by_auth_secret(runtime: Runtime, address: str, secret: str) -> Caller:
+    expected, secret = runtime.settings.auth_secret, secret.strip()
+    with rate_limits.guess(runtime, address):
+        if not expected or not hmac.compare_digest(digest(secret), digest(expected.get_secret_value())):
+            raise UnauthorizedError("Invalid legacy API token.")
+    return access.authenticate(runtime, secret)
+
+
+def _insert(tx: Transaction, user: User, device: str, default_scope_id: int | None = None) -> int:
+    grant = credentials.Grant(write=True, default_scope_id=default_scope_id, toolset="memoryvault")
+    return credentials.insert_credential(tx, user, "signin", device, grant, expires_at=time.time() + LIFETIME_SECONDS)
+
+
+def issue_pair(tx: Transaction, credential_id: int) -> Pair:
+    """New tokens, with which the credential lasts another 30 days."""
+    pair = Pair(new_secret("kw_at_"), new_secret("kw_rt_"))
+    credential_rows.add_token(tx, credential_id, digest(pair.access_token), "bearer", ACCESS_SECONDS)
+    credential_rows.add_token(tx, credential_id, digest(pair.refresh_token), "refresh", LIFETIME_SECONDS)
+    credential_rows.set_columns(tx, credential_id, expires_at=time.time() + LIFETIME_SECONDS)
+    return pair
+
+
+def sign_in_browser(runtime: Runtime, user: User, device: str) -> str:
+    """One token for the whole 30 days, since pages do not refresh theirs."""
+    token = new_secret("kw_at_")
+    with runtime.database.transaction() as tx:
+        credential_rows.add_token(tx, _insert(tx, user, device), digest(token), "bearer", LIFETIME_SECONDS)
+    return token
+
+
+def sign_in(runtime: Runtime, user: User, device: str, scope_uuid: str | None = None) -> Pair:
+    """`scope_uuid` names the default scope, if it is not the personal one."""
+    ids = {scope.info.uuid: scope.id for scope in access.acting_as(runtime, user).scopes()}
+    if scope_uuid and scope_uuid not in ids:
+        raise ForbiddenError("Requested brain is not available for this user.")
+    with runtime.database.transaction() as tx:
+        return issue_pair(tx, _insert(tx, user, device, ids.get(scope_uuid or "")))
+
+
+def refresh(runtime: Runtime, refresh_token: str) -> Pair:
+    """Rotate strictly: both old tokens stop working at once."""
+    with runtime.database.transaction() as tx:
+        token = credential_rows.locked_token(tx, digest(refresh_token))
+        if token is None or (token.kind, token.use) != ("signin", "refresh"):
+            raise UnauthorizedError("Invalid or expired refresh token.")
+        credential_rows.drop_tokens(tx, token.credential_id)
+        return issue_pair(tx, token.credential_id)
+
+
+def sign_out(runtime: Runtime, *secrets: str | None) -> None:
+    """End the sign-ins that these tokens belong to. Any other secret is left alone."""
+    for secret in filter(None, secrets):
+        with runtime.database.transaction() as tx:
+            token = credential_rows.locked_token(tx, digest(secret))
+            if token and token.kind == "signin":
+                credential_rows.revoke(tx, [token.credential_id])

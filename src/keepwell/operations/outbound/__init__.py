@@ -1,0 +1,1 @@
+"""Clients of other servers: a language model and a mail server."""

@@ -1,0 +1,1 @@
+"""Searching, listing and reading entries."""

@@ -1,0 +1,171 @@
+"""Reading entries: one, a list, or those that answer a question."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+from keepwell.access import ReadScope
+from keepwell.domain.entries import Entry
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.refs import spellings
+from keepwell.domain.retrieval import Hit, Query
+from keepwell.domain.text import checked
+from keepwell.domain.text_filters import TextFilter
+from keepwell.operations.core import entry_writes
+from keepwell.runtime import Runtime
+from keepwell.storage.db.scoped import ScopeReader
+from keepwell.storage.entries import entry_rows, feed, listing
+from keepwell.storage.entries.feed import ScopeFeed
+from keepwell.storage.entries.listing import Selection
+
+MAX_QUESTION_LENGTH = 10_000
+DEFAULT_CANDIDATES = 50
+MAX_CANDIDATES = 200
+WARMED_SCOPES = 3
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Search:
+    question: str = ""
+    selection: Selection = field(default_factory=Selection)
+    text_filter: TextFilter = field(default_factory=TextFilter)
+    candidates: int | None = None
+    limit: int = 20
+    offset: int = 0
+    mode: Literal["hybrid", "lexical", "semantic"] = "hybrid"
+    as_you_type: bool = False
+    static_first: bool = False  # without a question
+
+    @property
+    def candidates_limit(self) -> int:
+        return min(self.candidates or (MAX_CANDIDATES if self.text_filter else DEFAULT_CANDIDATES), MAX_CANDIDATES)
+
+
+class Result(NamedTuple):
+    entry: Entry
+    hit: Hit | None  # None without a question
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    results: list[Result]
+    total_candidates: int
+    total_matches: int  # after obsolete entries and the text filter
+    omitted_obsolete: int
+    truncated: bool  # more entries might have matched than were looked at
+    has_more: bool
+    notice: str | None = None  # why the answer may be poorer than usual
+
+
+def get_entry(scope: ReadScope, entry_id: int) -> Entry:
+    return entry_writes.require(scope.db, entry_id)
+
+
+def get_entries(scope: ReadScope, ids: Sequence[int]) -> dict[int, Entry]:
+    return entry_rows.by_ids(scope.db, ids)
+
+
+def tag_counts(scope: ReadScope) -> list[tuple[str, int]]:
+    return listing.tag_counts(scope.db)
+
+
+def referring_to(scope: ReadScope, type: str | None, value: str, repo: str | None = None) -> set[int]:
+    return listing.referring_to(scope.db, spellings(type, value), repo)
+
+
+def find(scope: ReadScope, search: Search) -> Found:
+    chosen = search.selection
+    if chosen.date_from and chosen.date_to and chosen.date_from > chosen.date_to:
+        raise InvalidError("is after date_to", "date_from")
+    if checked(search.question, "question", MAX_QUESTION_LENGTH).strip():
+        return _ranked(scope, search)
+    return _filtered(scope, search) if search.text_filter else _listed(scope, search)
+
+
+def _listed(scope: ReadScope, search: Search) -> Found:
+    chosen = search.selection
+    total, obsolete = listing.count(scope.db, chosen)
+    omitted = 0 if chosen.include_obsolete else obsolete
+    page = listing.page(scope.db, chosen, search.limit, search.offset, static_first=search.static_first)
+    results = [Result(entry.as_of(chosen.as_of), None) for entry in page]
+    return Found(results, total, total - omitted, omitted, False, search.offset + search.limit < total - omitted)
+
+
+def _filtered(scope: ReadScope, search: Search) -> Found:
+    chosen, cap = search.selection, search.candidates_limit
+    latest = listing.page(scope.db, replace(chosen, include_obsolete=True), cap + 1)
+    matching = [entry.as_of(chosen.as_of) for entry in latest[:cap] if search.text_filter.passes(entry.content.text)]
+    shown = [Result(entry, None) for entry in matching if chosen.include_obsolete or not entry.obsolete]
+    end = search.offset + search.limit
+    omitted = len(matching) - len(shown)
+    return Found(
+        shown[search.offset : end], len(latest[:cap]), len(shown), omitted, len(latest) > cap, end < len(shown)
+    )
+
+
+def _ranked(scope: ReadScope, search: Search) -> Found:
+    chosen, encoder = search.selection, scope.runtime.model.encoder
+    query = Query(
+        search.question,
+        scope.caller.today,
+        candidates=search.candidates_limit,
+        mode=search.mode,
+        context=scope.info.context_ranking,
+        as_you_type=search.as_you_type,
+        **{name: getattr(chosen, name) for name in Selection.__slots__},
+    )
+    ranking = scope.runtime.indexes.search(_feed(scope, encoder.name if encoder else ""), encoder, query)
+    hits, omitted, end = ranking.hits, ranking.omitted_obsolete, search.offset + search.limit
+    total = len(hits) + len(omitted)
+    if search.text_filter:
+        loaded = entry_rows.by_ids(scope.db, [*(hit.id for hit in hits), *omitted])
+        passing = {id for id, entry in loaded.items() if search.text_filter.passes(entry.content.text)}
+        hits, omitted = [hit for hit in hits if hit.id in passing], [id for id in omitted if id in passing]
+    else:
+        loaded = entry_rows.by_ids(scope.db, [hit.id for hit in hits[search.offset : end]])
+    results = [Result(loaded[hit.id].as_of(chosen.as_of), hit) for hit in hits[search.offset : end] if hit.id in loaded]
+    notice = scope.runtime.model.problem or _backlog_notice(ranking.unembedded)
+    return Found(results, total, len(hits), len(omitted), ranking.truncated, end < len(hits), notice)
+
+
+def warm_up(runtime: Runtime) -> None:
+    """Build the indexes of the scopes that changed last, so that the first search after a start need not."""
+    encoder = runtime.model.encoder
+    for scope_id, *state in feed.changed_last(runtime.database, WARMED_SCOPES):
+        changes = ScopeFeed(ScopeReader(runtime.database, scope_id), encoder.name if encoder else "", *state)
+        runtime.indexes.build(changes, encoder)
+
+
+def _feed(scope: ReadScope, model: str) -> ScopeFeed:
+    return ScopeFeed(scope.db, model, scope.info.epoch, scope.info.counter, scope.info.language)
+
+
+def _backlog_notice(unembedded: int) -> str | None:
+    return (
+        f"{unembedded:,} of this scope's entries await embedding, and match only by words for now."
+        if unembedded
+        else None
+    )
+
+
+def similar_entries(scope: ReadScope, entry_id: int) -> list[tuple[Entry, float]]:
+    encoder = scope.runtime.model.encoder
+    return resembling(scope, entry_id, feed.vectors_of(scope.db, entry_id, encoder.name) if encoder else [])
+
+
+def resembling(scope: ReadScope, entry_id: int, vectors: Sequence[bytes]) -> list[tuple[Entry, float]]:
+    """Up to three other current entries that say much the same."""
+    encoder = scope.runtime.model.encoder
+    if encoder is None or not vectors:
+        return []
+    close = scope.runtime.indexes.similar(_feed(scope, encoder.name), encoder, vectors, exclude=[entry_id])
+    entries = entry_rows.by_ids(scope.db, [id for id, _ in close])
+    return [(entries[id], similarity) for id, similarity in close if id in entries]
+
+
+def best_passages(scope: ReadScope, results: Sequence[Result]) -> dict[int, tuple[int, int]]:
+    """Where in its text each result matched best in meaning. One that awaits embedding is left out."""
+    spans = feed.passage_spans(scope.db, [entry.id for entry, _ in results])
+    return {
+        entry.id: spans[entry.id, hit.passage] for entry, hit in results if hit and (entry.id, hit.passage) in spans
+    }

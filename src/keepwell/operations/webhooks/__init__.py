@@ -1,0 +1,1 @@
+"""Watches, and the delivery of their webhooks."""

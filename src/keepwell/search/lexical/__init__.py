@@ -1,0 +1,1 @@
+"""Matching by words: text analysis, and the BM25 index."""

@@ -1,0 +1,144 @@
+"""Text to terms. Entries and questions go through the same analysis, and a question is never syntax."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import regex
+
+from keepwell.domain.text import fold
+from keepwell.search.lexical.languages import LANGUAGES, language_of
+
+__all__ = ["LANGUAGES", "STEM", "Word", "asked_words", "matched_spans", "terms_of", "words"]
+
+STEM = "~"  # leads a stem, to keep it apart from a word as written
+MAX_ASKED_WORDS = 64
+MAX_STEMMED_LENGTH = 40
+
+_UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&[\p{L}\p{M}\p{N}]]"
+_LETTERS = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}][[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]*"
+_UNIT = regex.compile(
+    rf"(?V1)(?P<unspaced>{_UNSPACED}+)|({_LETTERS}(?:(?:_+|[.\-]){_LETTERS})*(?:(?:\+\+|#)(?!\w))?|\p{{So}})"
+)
+_PART = re.compile(r"[^_.\-+#]+")
+_HUMP = regex.compile(r"(?:\p{Lu}\p{M}*+)+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\p{N}+")
+_ASCII_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")  # the same, several times faster
+_MARKED = regex.compile(r"[\p{L}\p{M}]+")
+_HASH = re.compile(r"[0-9a-f]{7,64}")
+_IDENTIFIER = regex.compile(r"_|\w\w\.\w|\d\.\d|[+#]|\p{Ll}\p{Lu}|\p{L}-?\d|^(?!(?:19|20)\d\d$)\d{3,}$")
+
+
+class Word(NamedTuple):
+    start: int
+    end: int
+    written: str  # folded
+    stems: tuple[str, ...] = ()  # each led by STEM
+    stop: bool = False
+    whole: str = ""  # as it stands in the text; empty for a part of a compound
+
+    @property
+    def is_identifier(self) -> bool:
+        return self.is_hash or _IDENTIFIER.search(self.whole) is not None
+
+    @property
+    def is_hash(self) -> bool:
+        return _HASH.fullmatch(self.written) is not None
+
+
+def words(text: str, language: str) -> Iterator[Word]:
+    """Yield compounds whole and in parts, and scripts without spaces as characters and pairs."""
+    for unit in _UNIT.finditer(text):
+        at, found = unit.start(), unit[0]
+        if unit.lastgroup == "unspaced":
+            for start, end in _characters_and_pairs(len(found)):
+                yield Word(at + start, at + end, fold(found[start:end]))
+            continue
+        for start, end in _whole_and_parts(found):
+            written, stems, stop = _analyse(found[start:end], language)
+            yield Word(at + start, at + end, written, stems, stop, found if end - start == len(found) else "")
+
+
+def _characters_and_pairs(length: int) -> list[tuple[int, int]]:
+    return [(start, start + size) for size in (1, 2) for start in range(length - size + 1)]
+
+
+def _whole_and_parts(unit: str) -> Iterable[tuple[int, int]]:
+    whole = (0, len(unit))
+    if (unit.isalpha() and (unit.islower() or unit.istitle())) or _HASH.fullmatch(unit.lower()):
+        return [whole]
+    humps = _ASCII_HUMP if unit.isascii() else _HUMP
+    return dict.fromkeys([whole, *[part.span() for pattern in (_PART, humps) for part in pattern.finditer(unit)]])
+
+
+def _analyse(word: str, language: str) -> tuple[str, tuple[str, ...], bool]:
+    """A word as written, its stems, and whether it is a stop word."""
+    if not word.isascii():
+        word = unicodedata.normalize("NFC", word)
+    if len(word) > MAX_STEMMED_LENGTH or not (word.isalpha() or (not word.isascii() and _MARKED.fullmatch(word))):
+        return fold(word), (), False
+    return _analyse_letters(word.lower(), language)
+
+
+@lru_cache(maxsize=16_384)
+def _analyse_letters(lower: str, language: str) -> tuple[str, tuple[str, ...], bool]:
+    folded = fold(lower)
+    stems = language_of(language).stems(lower, folded)
+    return folded, tuple([STEM + stem for stem in stems]), not stems
+
+
+def terms_of(chunk: bytes, language: str) -> tuple[list[str], int]:
+    """The terms to index for a chunk, and how many of its words count towards an entry's length."""
+    chunk = chunk.rstrip(b".")
+    text = unicodedata.normalize("NFC", chunk.decode())
+    terms, length = [], 0
+    for unspaced, unit in [("", text)] if chunk.isalnum() else _UNIT.findall(text):
+        if unspaced:
+            terms += [fold(unspaced[start:end]) for start, end in _characters_and_pairs(len(unspaced))]
+            length += len(unspaced)
+            continue
+        for start, end in _whole_and_parts(unit):
+            written, stems, stop = _analyse(unit[start:end], language)
+            terms += (written, *stems)
+            length += not stop
+    return terms, length
+
+
+def asked_words(question: str, language: str) -> tuple[Word, ...]:
+    """The distinct words to look for. Stop words count in capitals (IT, WHO), or when there is nothing else."""
+    question = unicodedata.normalize("NFC", question)
+    every = list(words(question, language))
+    shouted = question.isupper()
+    telling = [
+        word
+        for word in every
+        if not word.stop or (not shouted and len(word.written) > 1 and question[word.start : word.end].isupper())
+    ]
+    return tuple({word.written: word for word in telling or every}.values())[:MAX_ASKED_WORDS]
+
+
+def matched_spans(text: str, question: str, language: str) -> list[tuple[int, int]]:
+    """Where the question's words stand in the text: character offsets, in order and without overlaps."""
+    asked = asked_words(question, language)
+    wanted = {term for word in asked for term in (word.written, *word.stems)}
+    hashes = tuple(word.written for word in asked if word.is_hash)
+
+    @cache
+    def within(unit: str) -> list[tuple[int, int]]:
+        return [
+            (word.start, word.end)
+            for word in words(unit, language)
+            if word.written in wanted or not wanted.isdisjoint(word.stems) or word.written.startswith(hashes)
+        ]
+
+    matches = [
+        (unit.start() + start, unit.start() + end) for unit in _UNIT.finditer(text) for start, end in within(unit[0])
+    ]
+    spans: list[tuple[int, int]] = []
+    for start, end in sorted(matches):
+        if spans and start <= spans[-1][1]:
+            spans[-1] = (spans[-1][0], max(spans[-1][1], end))
+        else:
+            spans.append((start, end))
+    return spans

@@ -1,0 +1,195 @@
+"""BM25 over one scope, with statistics of exactly the entries that are alive."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from keepwell.domain.retrieval import Indexed
+from keepwell.search.arrays import Column, Floats, Ints, Mask, highest, ranges, starts_of, union
+from keepwell.search.lexical.chunks import split
+from keepwell.search.lexical.postings import KEY, KeyRange, Postings, key_of, key_range
+from keepwell.search.lexical.text import Word, terms_of
+
+K1 = 0.9
+B = 0.4
+TITLE_WEIGHT = 3
+WRITTEN_SHARE = 0.2  # of a word's weight; the rest goes to its stem
+RARE_ENTRIES = 5  # a word is rare in this many entries or fewer,
+RARE_SHARE = 0.002  # or in this share of a large scope
+
+BATCH_CHARACTERS = 2_500_000
+MERGE_BELOW = 100_000  # postings; merging larger parts would be felt by the search that pays for it
+
+
+class WordMatches(NamedTuple):
+    scores: Floats  # by slot; zero where no word matched
+    rarity: list[float]  # of each asked word
+    holders: list[Ints]  # of each asked word, sorted
+    exact: Ints  # the slots that hold a rare identifier of the question, or all its words if one is rare
+    named: bool  # whether they are exact by an identifier
+
+    def top(self, allowed: Mask, count: int) -> tuple[Ints, Floats]:
+        slots = highest(self.scores * allowed, count, above=0)
+        return slots, self.scores[slots]
+
+    def complete(self, slots: Ints, counted: Sequence[bool]) -> Mask:
+        """Mark those that hold each of the asked words that count, apart from words that no entry has."""
+        held = [_among(slots, holders) for holders in compress(self.holders, counted) if len(holders)]
+        return np.logical_and.reduce(held) if held else np.zeros(len(slots), np.bool_)
+
+
+class WordIndex:
+    """Slots are numbered in the order of `add`. Entries wait as text until they are needed or fill a batch."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language
+        self._parts: list[Postings] = []
+        self._lengths = Column(np.float32)
+        self._waiting: list[tuple[str, Sequence[bytes]]] = []
+        self._waiting_characters = 0
+        self._damping: Floats | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in self._parts) + 2 * self._lengths.nbytes + 2 * self._waiting_characters
+
+    def add(self, entry: Indexed) -> None:
+        text = " ".join([entry.text, entry.keywords, *entry.tags])
+        if entry.title:
+            text += f" {entry.title}" * (TITLE_WEIGHT - entry.text.lstrip("# \n").startswith(entry.title))
+        self._waiting.append((text, _label_keys(entry.kind, *entry.tags)))
+        self._waiting_characters += len(text) + 100
+        if self._waiting_characters > BATCH_CHARACTERS:
+            self.flush()
+
+    def forget_statistics(self) -> None:
+        """To be called when the set of living slots changes."""
+        self._damping = None
+
+    def flush(self) -> bool:
+        """Index the waiting entries, and tell whether there were any."""
+        if not self._waiting:
+            return False
+        part, lengths = _invert(self._waiting, len(self._lengths.values), self._language)
+        self._lengths.extend(lengths)
+        self._waiting, self._waiting_characters = [], 0
+        # Each part stays several times the size of the next, so there are few and a posting moves seldom.
+        while self._parts and len(self._parts[-1].slots) < min(4 * len(part.slots), MERGE_BELOW):
+            part = Postings.merge([self._parts.pop(), part])
+        self._parts.append(part)
+        return True
+
+    def labelled(self, tags: Sequence[str], kind: str | None) -> Mask:
+        """Mark the slots that have all these tags and this kind."""
+        self.flush()
+        labels = set(_label_keys(kind, *tags))
+        held = np.zeros(len(self._lengths.values), np.int16)
+        for slots, _ in self._lookup([(key, key) for key in labels]):
+            held[slots] += 1
+        marked: Mask = held == len(labels)
+        return marked
+
+    def match(self, asked: Sequence[Word], alive: Mask, *, unfinished: Word | None = None) -> WordMatches:
+        self.flush()
+        total = int(np.count_nonzero(alive))
+        if self._damping is None:
+            lengths = self._lengths.values
+            mean = float(lengths.sum(where=alive, dtype=np.float64)) / max(total, 1)
+            self._damping = lengths * (K1 * B / (mean or 1)) + K1 * (1 - B)
+
+        forms = [_forms(word, begun=word is unfinished or word.is_hash) for word in asked]
+        found = iter(self._lookup([keys for each in forms for key_ranges, _ in each for keys in key_ranges]))
+        scores = np.zeros(len(alive), np.float32)
+        holders, rarity = [], []
+        for each in forms:
+            for position, (key_ranges, share) in enumerate(each):
+                slots, counts = next(found) if len(key_ranges) == 1 else _as_one([next(found) for _ in key_ranges])
+                if total < len(alive):
+                    living = alive.take(slots)
+                    slots, counts = slots[living], counts[living]
+                weight = math.log(1 + (total - len(slots) + 0.5) / (len(slots) + 0.5))
+                if position == 0:
+                    holders.append(slots)
+                    rarity.append(weight)
+                np.add.at(scores, slots, counts * (share * weight * (K1 + 1)) / (counts + self._damping.take(slots)))
+        return WordMatches(scores, rarity, holders, *_exact(asked, holders, max(RARE_ENTRIES, RARE_SHARE * total)))
+
+    def _lookup(self, key_ranges: Sequence[KeyRange]) -> list[tuple[Ints, Floats]]:
+        """The slots and counts for each range of keys."""
+        firsts, lasts = np.array(key_ranges, KEY).reshape(-1, 2).T
+        by_part = [part.runs(firsts, lasts) for part in self._parts]
+        return [
+            (
+                np.concatenate([part.slots[run] for part, run in zip(self._parts, runs, strict=True)], dtype=np.intp),
+                np.concatenate([part.counts[run] for part, run in zip(self._parts, runs, strict=True)], dtype="f4"),
+            )
+            for runs in zip(*by_part, strict=True)
+        ]
+
+
+def _forms(word: Word, *, begun: bool) -> list[tuple[list[KeyRange], float]]:
+    """The keys that stand for a word, loosest reading first, with each reading's share of its weight."""
+    stems, written = [key_range(stem) for stem in word.stems], key_range(word.written)
+    if begun:
+        return [([*stems, written, key_range(word.written, prefix=True)], 1)]
+    return [(stems, 1 - WRITTEN_SHARE), ([written], WRITTEN_SHARE)] if stems else [([written], 1)]
+
+
+def _as_one(found: list[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
+    """Count several terms as one word."""
+    slots, places = np.unique(np.concatenate([slots for slots, _ in found]), return_inverse=True)
+    counts = np.zeros(len(slots), np.float32)
+    np.maximum.at(counts, places, np.concatenate([counts for _, counts in found]))
+    return slots, counts
+
+
+def _exact(asked: Sequence[Word], holders: list[Ints], rare: float) -> tuple[Ints, bool]:
+    named = [slots for word, slots in zip(asked, holders, strict=True) if 0 < len(slots) <= rare and word.is_identifier]
+    if named:
+        return union(named), True
+    common, *others = sorted(holders, key=len) or [np.empty(0, np.intp)]
+    if len(common) > rare:
+        return common[:0], False
+    for slots in others:
+        if len(common):
+            common = common[_among(common, slots)]
+    return common, False
+
+
+def _among(slots: Ints, holders: Ints) -> Mask:
+    # A word's holders are sorted, as slots only ever rise.
+    found: Mask = holders.take(holders.searchsorted(slots), mode="clip") == slots
+    return found
+
+
+@lru_cache(maxsize=1024)
+def _label_keys(kind: str | None, *tags: str) -> Sequence[bytes]:
+    """Tags and kinds are matched whole, under keys that no word can have."""
+    labels = [f"#{tag}" for tag in tags] + ([] if kind is None else [f"={kind}"])
+    return [b"\x01" + hashlib.blake2b(label.encode(errors="replace"), digest_size=16).digest() for label in labels]
+
+
+def _invert(entries: Sequence[tuple[str, Sequence[bytes]]], first_slot: int, language: str) -> tuple[Postings, Floats]:
+    """Index texts with their labels, and count their words."""
+    chunks, occurrences, owners = split([text for text, _ in entries])
+    keys: list[bytes] = []
+    sizes, lengths = np.empty(len(chunks), np.intp), np.empty(len(chunks))
+    for number, chunk in enumerate(chunks):
+        terms, lengths[number] = terms_of(chunk, language)
+        sizes[number] = len(terms)
+        keys += map(key_of, terms)
+    places: dict[bytes, int] = {}
+    labels = [places.setdefault(label, len(keys) + len(places)) for _, each in entries for label in each]
+    label_owners = np.arange(len(entries), dtype=np.int32).repeat([len(each) for _, each in entries])
+    distinct, numbers = np.unique(np.array([*keys, *places], KEY), return_inverse=True)
+
+    numbers = numbers.astype(np.int32)
+    repeats = sizes[occurrences]
+    expanded = np.append(numbers[ranges(starts_of(sizes)[occurrences], repeats)], numbers[labels])
+    postings = Postings.count(distinct, expanded, np.append(owners.repeat(repeats), label_owners), first_slot)
+    return postings, np.bincount(owners, lengths[occurrences], len(entries)).astype(np.float32)

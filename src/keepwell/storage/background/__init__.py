@@ -1,0 +1,1 @@
+"""Queries for work that happens outside a request: jobs, webhooks and buffered counts."""

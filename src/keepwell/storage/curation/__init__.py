@@ -1,0 +1,1 @@
+"""Queries about scores, conflicts, aliases and snapshots."""

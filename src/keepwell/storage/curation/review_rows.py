@@ -1,0 +1,75 @@
+"""The current entries that may need a person's attention, found without loading the others."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from sqlalchemy import func, select, union_all
+
+from keepwell.storage.db.scoped import ScopeReader
+from keepwell.storage.db.sql import among, in_scope, later
+from keepwell.storage.entries.entry_rows import ACTIVE, LIVE
+from keepwell.storage.tables import entries, links
+from keepwell.storage.tables.curation import resolutions
+
+_c = entries.c
+_TWIN = (_c.id, _c.kind, _c.digest)
+_CURRENT = (in_scope(entries), ACTIVE, _c.obsolete_since.is_(None))
+
+
+class Twin(NamedTuple):
+    id: int
+    kind: str
+    digest: str
+
+
+def _grouped(rows: Iterable[Sequence[Any]]) -> list[list[Twin]]:
+    """Each row is what its group shares, and then a twin."""
+    groups = ([Twin(*row[1:]) for row in group] for _, group in groupby(rows, lambda row: (row[0], row[2])))
+    return [group for group in groups if len(group) > 1]
+
+
+def with_one_key(db: ScopeReader, limit: int) -> list[list[Twin]]:
+    """Groups of one kind, each with its newest entry first. `limit` counts entries."""
+    key = func.lower(func.trim(_c.key)).label("folded")
+    sharers = func.count().over(partition_by=(key, _c.kind)).label("sharers")
+    keyed = select(key, *_TWIN, sharers).where(*_CURRENT, _c.key.is_not(None)).subquery().c
+    chosen = select(*keyed["folded", "id", "kind", "digest"]).where(keyed.sharers > 1)
+    return _grouped(db.all(chosen.order_by(keyed.folded, keyed.kind, keyed.id.desc()).limit(limit)))
+
+
+def with_one_text(db: ScopeReader, limit: int) -> list[list[Twin]]:
+    # Apart, so that this reads only the index.
+    shared = db.column(select(_c.digest).where(in_scope(entries)).group_by(_c.digest).having(func.count() > 1))
+    chosen = select(_c.digest.label("shared"), *_TWIN).where(*_CURRENT, among(_c.digest, "digests", shared))
+    return _grouped(db.all(chosen.order_by(_c.digest, _c.kind, _c.id.desc()).limit(limit))) if shared else []
+
+
+def contradictions(db: ScopeReader, limit: int) -> list[tuple[int, int]]:
+    ends = (links.c.from_id, links.c.to_id)
+    are_current = (select(_c.id).where(*_CURRENT, _c.id == end).exists() for end in ends)
+    chosen = select(*ends).where(in_scope(links), links.c.type == "contradicts", *are_current)
+    return [(row[0], row[1]) for row in db.all(chosen.order_by(links.c.id.desc()).limit(limit))]
+
+
+def settled_pairs(db: ScopeReader) -> set[frozenset[int]]:
+    chosen = select(resolutions.c.a_id, resolutions.c.b_id).where(in_scope(resolutions))
+    return set(map(frozenset, db.all(chosen.where(resolutions.c.status != "needs_review"))))
+
+
+def unused_since(db: ScopeReader, moment: float, max_links: int, limit: int) -> list[int]:
+    """Neither changed nor recalled after that moment, and not marked as lasting. The longest unused first."""
+    ends = union_all(
+        *(select(end.label("id")).where(in_scope(links)) for end in links.c["from_id", "to_id"])
+    ).subquery()
+    well_linked = select(ends.c.id).group_by(ends.c.id).having(func.count() > max_links)
+    used = later(_c.updated_at, _c.last_accessed_at)
+    chosen = select(_c.id).where(
+        *_CURRENT, _c.created_at <= moment, used <= moment, ~_c.static, _c.id.not_in(well_linked)
+    )
+    return db.column(chosen.order_by(used, _c.id).limit(limit))
+
+
+def archived(db: ScopeReader, limit: int, offset: int) -> list[int]:
+    chosen = select(_c.id).where(in_scope(entries), LIVE, _c.archived_at.is_not(None))
+    return db.column(chosen.order_by(_c.archived_at.desc(), _c.id.desc()).limit(limit).offset(offset))

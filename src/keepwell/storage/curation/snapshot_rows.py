@@ -1,0 +1,58 @@
+"""Snapshots, each kept as one row per item."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import ScalarSelect, delete, func, select, update
+
+from keepwell.domain.curation.state import Snapshot
+from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
+from keepwell.storage.db.sql import among, in_scope
+from keepwell.storage.tables.curation import snapshot_items as items
+from keepwell.storage.tables.curation import snapshots
+
+_NEWEST = (snapshots.c.created_at.desc(), snapshots.c.id.desc())
+
+
+class Item(NamedTuple):
+    section: str
+    about: Sequence[int]  # up to two entries
+    value: Any
+
+
+def newest(db: ScopeReader, limit: int | None = None) -> list[Snapshot]:
+    statement = select(*snapshots.c[Snapshot._fields]).where(in_scope(snapshots)).order_by(*_NEWEST).limit(limit)
+    return [Snapshot(*row) for row in db.all(statement)]
+
+
+def items_of(db: ScopeReader, uid: str) -> list[tuple[str, Any]] | None:
+    """Each item with its section, or None if there is no such snapshot."""
+    if (id := db.value(select(snapshots.c.id).where(in_scope(snapshots), snapshots.c.uid == uid))) is None:
+        return None
+    chosen = select(items.c.section, items.c.item).where(in_scope(items), items.c.snapshot_id == id)
+    return [(row[0], row[1]) for row in db.all(chosen.order_by(items.c.position))]
+
+
+def insert(tx: ScopeWriter, snapshot: Snapshot, held: Iterable[Item]) -> None:
+    id = tx.insert(snapshots, **snapshot._asdict())
+    rows = []
+    for position, (section, about, value) in enumerate(held):
+        entry_id, other_id, *_ = *about, None, None
+        ends = {"entry_id": entry_id, "other_id": other_id}
+        rows.append({"snapshot_id": id, "position": position, "section": section, "item": value, **ends})
+    tx.insert_all(items, rows)
+
+
+def keep_newest(tx: ScopeWriter, count: int) -> int:
+    """Return how many that removed."""
+    older = tx.column(select(snapshots.c.id).where(in_scope(snapshots)).order_by(*_NEWEST))[count:]
+    return tx.run(delete(snapshots).where(in_scope(snapshots), among(snapshots.c.id, "ids", older)))
+
+
+def recount(tx: ScopeWriter, memory_section: str, link_section: str) -> None:
+    def size(section: str) -> ScalarSelect[int]:
+        own = in_scope(items) & (items.c.snapshot_id == snapshots.c.id)
+        return select(func.count()).where(own, items.c.section == section).scalar_subquery()
+
+    counts = {"memory_count": size(memory_section), "link_count": size(link_section)}
+    tx.run(update(snapshots).where(in_scope(snapshots)).values(**counts))

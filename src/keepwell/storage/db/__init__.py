@@ -1,0 +1,1 @@
+"""The database itself: connections, transactions, migrating, copying and backups."""

@@ -1,0 +1,84 @@
+"""Copying every row of an installation from one database to another, of either kind, and checking the copy."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import Table, delete, func, select, text
+
+from keepwell.domain.errors import UnavailableError
+from keepwell.storage.db.database import Database, Reader, Transaction
+from keepwell.storage.tables import attachments, metadata, scopes
+
+_NUMBERED = [table for table in metadata.sorted_tables if table.kwargs.get("sqlite_autoincrement")]
+
+
+class _Fingerprint:
+    """Of rows in any order, since the two databases sort text differently."""
+
+    def __init__(self) -> None:
+        self.value = 0
+
+    def add(self, rows: Iterable[Sequence[Any]]) -> None:
+        for row in rows:
+            # SQLite keeps no negative zero.
+            values = [value + 0.0 if isinstance(value, float) else value for value in row]
+            self.value += int.from_bytes(hashlib.sha256(ascii(values).encode()).digest())
+
+
+def _batches(tx: Transaction, table: Table) -> Iterator[Sequence[Any]]:
+    size = 4 if table is attachments else 250
+    with tx.connection.execute(select(table), execution_options={"yield_per": size}) as result:
+        yield from result.partitions()
+
+
+@contextmanager
+def alone(database: Database) -> Iterator[Transaction]:
+    """A transaction that keeps out every other writer, and no reader."""
+    with database.transaction() as tx:
+        if not database.is_sqlite:
+            # Scopes come first, as they do in a write, so that the two cannot deadlock.
+            names = dict.fromkeys(table.name for table in (scopes, *metadata.sorted_tables))
+            tx.run(text(f"LOCK TABLE {', '.join(names)} IN EXCLUSIVE MODE"))
+        yield tx
+
+
+def count_rows(db: Reader) -> dict[str, int]:
+    return {table.name: db.value(select(func.count()).select_from(table)) for table in metadata.sorted_tables}
+
+
+def replace_all(source: Transaction, target: Transaction) -> None:
+    """Give the target the source's rows and no others, and read them back. It never gives out an id of either again."""
+    for table in reversed(metadata.sorted_tables):
+        target.run(delete(table))
+    for table in metadata.sorted_tables:
+        sent, stored = _Fingerprint(), _Fingerprint()
+        for rows in _batches(source, table):
+            sent.add(rows)
+            target.insert_all(table, [row._asdict() for row in rows])
+        for rows in _batches(target, table):
+            stored.add(rows)
+        if sent.value != stored.value:
+            raise UnavailableError(f"The copy of the table {table.name} differs from its source. Nothing was changed.")
+        target.analyze(table)
+    theirs = _last_ids(source)
+    _set_last_ids(target, {name: max(last, theirs[name]) for name, last in _last_ids(target).items()})
+
+
+def _last_ids(tx: Transaction) -> dict[str, int]:
+    last = text(
+        "SELECT seq FROM sqlite_sequence WHERE name = :name"
+        if tx.is_sqlite
+        else "SELECT pg_sequence_last_value(pg_get_serial_sequence(:name, 'id'))"
+    )
+    return {table.name: tx.value(last, name=table.name) or 0 for table in _NUMBERED}
+
+
+def _set_last_ids(tx: Transaction, last_ids: Mapping[str, int]) -> None:
+    for name, last in last_ids.items():
+        if tx.is_sqlite:
+            tx.run(text("DELETE FROM sqlite_sequence WHERE name = :name"), name=name)
+            tx.run(text("INSERT INTO sqlite_sequence VALUES (:name, :last)"), name=name, last=last)
+        elif last:
+            tx.run(text("SELECT setval(pg_get_serial_sequence(:name, 'id'), :last)"), name=name, last=last)

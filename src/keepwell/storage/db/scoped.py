@@ -1,0 +1,74 @@
+"""Handles that tie statements to one scope."""
+
+import secrets
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from sqlalchemy import Executable, Table, update
+
+from keepwell.domain.errors import NotFoundError
+from keepwell.storage.db.database import Database, Reader, Rows, Transaction
+from keepwell.storage.db.sql import SCOPE
+from keepwell.storage.tables import scopes
+
+_RAISE_COUNTER = (
+    update(scopes)
+    .where(scopes.c.id == SCOPE)
+    .values(counter=scopes.c.counter + 1)
+    .returning(scopes.c.counter, scopes.c.epoch)
+)
+
+
+class ScopeReader(Reader):
+    """Supplies the parameter of `in_scope`."""
+
+    def __init__(self, source: Reader, scope_id: int) -> None:
+        self._source = source
+        self.scope_id = scope_id
+
+    def all(self, statement: Executable, /, **parameters: Any) -> Rows:
+        return self._source.all(statement, scope=self.scope_id, **parameters)
+
+
+class ScopeWriter(ScopeReader):
+    """One numbered change to a scope, which is locked until the transaction ends."""
+
+    def __init__(self, transaction: Transaction, scope_id: int, actor_id: int | None) -> None:
+        super().__init__(transaction, scope_id)
+        self.transaction = transaction
+        self.actor_id = actor_id
+        raised = self.first(_RAISE_COUNTER)
+        if raised is None:
+            raise NotFoundError(f"Scope {scope_id} does not exist.")
+        self.change: int = raised.counter
+        self.epoch: str = raised.epoch
+        self.now = time.time()
+
+    def run(self, statement: Executable, /, **parameters: Any) -> int:
+        return self.transaction.run(statement, scope=self.scope_id, **parameters)
+
+    def insert(self, table: Table, /, **values: Any) -> int:
+        return self.transaction.insert(table, scope_id=self.scope_id, **values)
+
+    def insert_all(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        self.transaction.insert_all(table, [{"scope_id": self.scope_id, **row} for row in rows])
+
+    def savepoint(self) -> AbstractContextManager[None]:
+        return self.transaction.savepoint()
+
+    def new_epoch(self) -> None:
+        """Make every process rebuild its index: the feed cannot tell of rows that are gone."""
+        self.epoch = random_epoch()
+        self.run(update(scopes).where(scopes.c.id == SCOPE).values(epoch=self.epoch))
+
+
+def random_epoch() -> str:
+    return secrets.token_hex(8)
+
+
+@contextmanager
+def change_scope(database: Database, scope_id: int, actor_id: int | None = None) -> Iterator[ScopeWriter]:
+    with database.transaction() as transaction:
+        yield ScopeWriter(transaction, scope_id, actor_id)

@@ -1,0 +1,1 @@
+"""Queries about entries and the rows that belong to them."""

@@ -1,0 +1,37 @@
+"""Files attached to entries. They are rows, so that every replica and every backup has them."""
+
+from sqlalchemy import delete, select
+
+from keepwell.domain.entries import Attachment
+from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
+from keepwell.storage.db.sql import in_scope
+from keepwell.storage.entries.entry_rows import LIVE
+from keepwell.storage.tables import attachments, entries
+
+_LISTED = select(*(attachments.c[name] for name in Attachment.__slots__)).where(in_scope(attachments))
+
+
+def of_entry(db: ScopeReader, entry_id: int) -> list[Attachment]:
+    rows = db.all(_LISTED.where(attachments.c.entry_id == entry_id).order_by(attachments.c.id))
+    return [Attachment(*row) for row in rows]
+
+
+def by_id(db: ScopeReader, attachment_id: int) -> Attachment | None:
+    """One whose entry is in the trash counts as missing."""
+    row = db.first(_LISTED.join_from(attachments, entries).where(attachments.c.id == attachment_id, LIVE))
+    return Attachment(*row) if row else None
+
+
+def content(db: ScopeReader, attachment_id: int) -> bytes:
+    return (
+        db.value(select(attachments.c.content).where(in_scope(attachments), attachments.c.id == attachment_id)) or b""
+    )
+
+
+def insert(tx: ScopeWriter, entry_id: int, name: str, content: bytes, created_at: float | None = None) -> int:
+    columns = {"entry_id": entry_id, "name": name, "size": len(content), "content": content}
+    return tx.insert(attachments, uploader_id=tx.actor_id, created_at=created_at or tx.now, **columns)
+
+
+def remove(tx: ScopeWriter, attachment_id: int) -> None:
+    tx.run(delete(attachments).where(in_scope(attachments), attachments.c.id == attachment_id))

@@ -1,0 +1,159 @@
+"""Entries, their versions, and the rows that find them by tag and by reference."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, fields
+from functools import cache
+from typing import Any
+
+from sqlalchemy import ColumnElement, Executable, Select, bindparam, delete, func, select, update
+
+from keepwell.domain.entries import Content, Entry, Version
+from keepwell.domain.refs import Ref
+from keepwell.domain.tags import tag_key
+from keepwell.domain.text import digest
+from keepwell.storage.db.prepared import often
+from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
+from keepwell.storage.db.sql import among, in_scope
+from keepwell.storage.tables import entries, entry_refs, entry_tags, users, versions
+
+_CONTENT = [field.name for field in fields(Content)]
+_AUTHOR = func.coalesce(users.c.name, entries.c.author_name)
+_STATE = [_AUTHOR if name == "author" else entries.c[name] for name in Entry._fields[3:]]
+
+LIVE = entries.c.trashed_at.is_(None)
+ACTIVE = LIVE & entries.c.archived_at.is_(None)
+# Narrow this with `where` and hand it to `load`.
+ENTRIES = (
+    select(entries.c.id, entries.c.uid, *_STATE, *(entries.c[name] for name in _CONTENT))
+    .outerjoin_from(entries, users, users.c.id == entries.c.author_id)
+    .where(in_scope(entries))
+)
+_BY_IDS = often(ENTRIES.where(among(entries.c.id, "ids")))
+_BY_UIDS = ENTRIES.where(among(entries.c.uid, "uids"))
+_BY_DIGEST = ENTRIES.where(entries.c.digest == bindparam("digest"), LIVE)
+
+
+def _content(values: Sequence[Any]) -> Content:
+    named = dict(zip(_CONTENT, values, strict=True))
+    named["tags"] = tuple(named["tags"])
+    named["refs"] = tuple(Ref(**ref) for ref in named["refs"])
+    return Content(**named)
+
+
+def _columns(content: Content) -> dict[str, Any]:
+    return {name: getattr(content, name) for name in _CONTENT} | {"refs": list(map(asdict, content.refs))}
+
+
+def load(db: ScopeReader, statement: Select[*tuple[Any, ...]], **parameters: Any) -> list[Entry]:
+    split = 2 + len(_STATE)
+    return [Entry(row[0], row[1], _content(row[split:]), *row[2:split]) for row in db.all(statement, **parameters)]
+
+
+def by_ids(db: ScopeReader, ids: Collection[int], *, trashed_too: bool = False) -> dict[int, Entry]:
+    found = load(db, _BY_IDS, ids=ids) if ids else []
+    return {entry.id: entry for entry in found if trashed_too or entry.trashed_at is None}
+
+
+def by_uids(db: ScopeReader, uids: Collection[str], *, trashed_too: bool = False) -> dict[str, Entry]:
+    found = load(db, _BY_UIDS, uids=uids) if uids else []
+    return {entry.uid: entry for entry in found if trashed_too or entry.trashed_at is None}
+
+
+def with_text(db: ScopeReader, text: str) -> list[Entry]:
+    """The entries with this text, apart from white space around it."""
+    return sorted(load(db, _BY_DIGEST, digest=digest(text.strip())), key=lambda entry: entry.id)
+
+
+def _new_row(tx: ScopeWriter, content: Content, columns: Mapping[str, Any]) -> dict[str, Any]:
+    defaults = {"created_at": tx.now, "updated_at": tx.now, "author_id": tx.actor_id, "editor_id": tx.actor_id}
+    derived = {"change": tx.change, "digest": digest(content.text.strip())}
+    return {**defaults, "version": 1, **columns, **_columns(content), **derived}
+
+
+def insert(tx: ScopeWriter, content: Content, **columns: Any) -> int:
+    entry_id = tx.insert(entries, **_new_row(tx, content, columns))
+    _index_tags(tx, {entry_id: content})
+    _index_refs(tx, {entry_id: content})
+    return entry_id
+
+
+def insert_all(tx: ScopeWriter, new: Mapping[str, tuple[Content, Mapping[str, Any]]]) -> dict[str, int]:
+    """Add entries by their string ids, in three statements, and return their numbers. All name the same columns."""
+    tx.insert_all(entries, [_new_row(tx, content, {"uid": uid, **columns}) for uid, (content, columns) in new.items()])
+    changed = tx.all(select(entries.c.uid, entries.c.id).where(in_scope(entries), entries.c.change == tx.change))
+    ids = {uid: id for uid, id in changed if uid in new}
+    contents = {id: new[uid][0] for uid, id in ids.items()}
+    _index_tags(tx, contents)
+    _index_refs(tx, contents)
+    return ids
+
+
+@cache
+def _update_by_ids() -> Executable:
+    return update(entries).where(in_scope(entries), among(entries.c.id, "ids"))
+
+
+def set_columns(tx: ScopeWriter, ids: Collection[int], **columns: Any) -> None:
+    """Change entries and put them on the feed."""
+    if ids:
+        tx.run(_update_by_ids(), ids=ids, change=tx.change, **columns)
+
+
+def rewrite(tx: ScopeWriter, entry: Entry, content: Content, **columns: Any) -> None:
+    """Give the entry new content, and keep the old as a version."""
+    add_version(tx, entry.id, entry.version, entry.content, entry.editor_id, entry.updated_at)
+    stamp = {"version": entry.version + 1, "editor_id": tx.actor_id, "updated_at": tx.now}
+    set_columns(tx, [entry.id], digest=digest(content.text.strip()), **(stamp | columns | _columns(content)))
+    if content.tags != entry.content.tags:
+        tx.run(delete(entry_tags).where(in_scope(entry_tags), entry_tags.c.entry_id == entry.id))
+        _index_tags(tx, {entry.id: content})
+    if content.refs != entry.content.refs:
+        tx.run(delete(entry_refs).where(in_scope(entry_refs), entry_refs.c.entry_id == entry.id))
+        _index_refs(tx, {entry.id: content})
+
+
+def _index_tags(tx: ScopeWriter, contents: Mapping[int, Content]) -> None:
+    rows = [{"entry_id": id, "key": tag_key(tag), "name": tag} for id, each in contents.items() for tag in each.tags]
+    tx.insert_all(entry_tags, rows)
+
+
+def _index_refs(tx: ScopeWriter, contents: Mapping[int, Content]) -> None:
+    rows = [
+        {"entry_id": entry_id, "position": n, "type": ref.type, "key": ref.key, "repo": ref.repo and ref.repo.lower()}
+        for entry_id, content in contents.items()
+        for n, ref in enumerate(content.refs)
+    ]
+    tx.insert_all(entry_refs, rows)
+
+
+def add_version(
+    tx: ScopeWriter, entry_id: int, number: int, content: Content, editor_id: int | None, written_at: float
+) -> None:
+    row = {"entry_id": entry_id, "number": number, "editor_id": editor_id, "written_at": written_at}
+    tx.insert_all(versions, [row | _columns(content)])
+
+
+def history(db: ScopeReader, entry: Entry) -> list[Version]:
+    """Every version, the current one first."""
+    earlier = db.all(
+        select(versions.c.number, users.c.name, versions.c.written_at, *(versions.c[name] for name in _CONTENT))
+        .outerjoin_from(versions, users, users.c.id == versions.c.editor_id)
+        .where(in_scope(versions), versions.c.entry_id == entry.id, versions.c.number < entry.version)
+        .order_by(versions.c.number.desc())
+    )
+    editor = db.value(select(users.c.name).where(users.c.id == entry.editor_id))
+    current = Version(entry.version, entry.content, editor, entry.updated_at)
+    return [current, *(Version(row[0], _content(row[3:]), row[1], row[2]) for row in earlier)]
+
+
+def marked_as_replaced_by(db: ScopeReader, ids: Collection[int]) -> list[int]:
+    marked = entries.c.marked_replaced_by
+    return db.column(select(entries.c.id).where(in_scope(entries), marked.is_not(None), among(marked, "ids", ids)))
+
+
+def remove(tx: ScopeWriter, condition: ColumnElement[bool]) -> list[str]:
+    """Delete entries for good, with all that hangs on them, and return their string ids."""
+    uids = tx.column(delete(entries).where(in_scope(entries), condition).returning(entries.c.uid))
+    if uids:
+        tx.new_epoch()
+    return uids

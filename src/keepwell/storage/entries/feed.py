@@ -1,0 +1,172 @@
+"""The change feed that the search indexes follow, and the vectors that it carries."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
+from sqlalchemy import BigInteger, Text, bindparam, case, cast, delete, func, or_, select, tuple_, update
+
+from keepwell.domain.retrieval import Indexed, Passage
+from keepwell.domain.tags import tag_key
+from keepwell.domain.text import heading
+from keepwell.storage.db.database import Reader, Rows
+from keepwell.storage.db.prepared import often
+from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
+from keepwell.storage.db.sql import among, in_scope
+from keepwell.storage.tables import entries, passages, scopes
+
+_PAGE = 2000
+_c = entries.c
+_CHANGES = (
+    select(
+        *(_c.change, _c.id, _c.trashed_at, _c.archived_at, _c.given_title, _c.text, _c.key, _c.source),
+        # As text: most entries share theirs with others, so each distinct one is parsed once.
+        *(
+            cast(_c.refs, Text),
+            cast(_c.tags, Text),
+            _c.kind,
+            _c.author_id,
+            _c.event_date,
+            _c.obsolete_since,
+            _c.passages,
+        ),
+        case((_c.model == bindparam("model"), _c.vectors)),
+    )
+    .where(
+        in_scope(entries),
+        tuple_(_c.change, _c.id) > tuple_(bindparam("change", type_=BigInteger), bindparam("id", type_=BigInteger)),
+    )
+    .order_by(_c.change, _c.id)
+    .limit(_PAGE)
+)
+_POSITIONS = 2**16
+_TOKEN_BITS = often(
+    select(passages.c.entry_id, passages.c.position, passages.c.token_bits).where(
+        in_scope(passages),
+        among(passages.c.entry_id, "ids"),
+        among(passages.c.entry_id * _POSITIONS + passages.c.position, "keys"),
+    )
+)
+
+
+class Embedding(NamedTuple):
+    """What a model made of a text. The empty one stands for "not yet"."""
+
+    model: str = ""
+    passages: Sequence[Passage] = ()
+
+    @property
+    def vectors(self) -> list[bytes]:
+        return [passage.vector for passage in self.passages]
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {"model": self.model, "passages": len(self.passages), "vectors": b"".join(self.vectors)}
+
+
+@dataclass(frozen=True, slots=True)
+class ScopeFeed:
+    db: ScopeReader
+    model: str
+    epoch: str
+    counter: int
+    language: str
+
+    @property
+    def scope_id(self) -> int:
+        return self.db.scope_id
+
+    def changes(self, after: int) -> Iterator[Indexed]:
+        # A row that changes between two pages moves ahead of the cursor, so none is missed.
+        cursor = (after + 1, 0)
+        while True:
+            rows = self.db.all(_CHANGES, model=self.model, change=cursor[0], id=cursor[1])
+            yield from _indexed(rows)
+            if len(rows) < _PAGE:
+                return
+            cursor = rows[-1][:2]
+
+    def token_bits(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], bytes]:
+        keys = [entry_id * _POSITIONS + position for entry_id, position in passages]
+        rows = self.db.all(_TOKEN_BITS, ids={entry_id for entry_id, _ in passages}, keys=keys)
+        return {(entry_id, position): bits for entry_id, position, bits in rows}
+
+
+def _indexed(rows: Rows) -> Iterator[Indexed]:
+    ref_values = cache(lambda refs: " ".join(ref["value"] for ref in from_json(refs)))
+    tag_keys = cache(lambda tags: list(map(tag_key, from_json(tags))))
+    for _, id, trashed, archived, title, text, key, source, refs, tags, *rest, count, vectors in rows:
+        title, keywords = title or heading(text) or "", f"{key or ''} {source or ''} {ref_values(refs)}"
+        gone = (trashed is not None, archived is not None)
+        yield Indexed._make((id, *gone, title, text, keywords, tag_keys(tags), *rest, _split(vectors, count)))
+
+
+def _split(vectors: bytes | None, count: int) -> list[bytes]:
+    if not vectors:
+        return []
+    if count == 1:
+        return [vectors]
+    size = len(vectors) // count
+    return [vectors[start : start + size] for start in range(0, len(vectors), size)]
+
+
+def changed_last(db: Reader, count: int) -> Rows:
+    """The id, epoch, counter and language of some scopes that got the newest entries."""
+    newest = db.column(select(_c.scope_id).order_by(_c.id.desc()).limit(1_000))
+    chosen = scopes.c.id.in_(list(dict.fromkeys(newest))[:count])
+    return db.all(select(scopes.c.id, scopes.c.epoch, scopes.c.counter, scopes.c.language).where(chosen))
+
+
+def store_passages(tx: ScopeWriter, entry_id: int, embedding: Embedding, *, replace: bool) -> None:
+    if replace:
+        tx.run(delete(passages).where(in_scope(passages), passages.c.entry_id == entry_id))
+    rows = [
+        {
+            "entry_id": entry_id,
+            "position": n,
+            "start": passage.start,
+            "stop": passage.end,
+            "token_bits": passage.token_bits,
+        }
+        for n, passage in enumerate(embedding.passages)
+    ]
+    tx.insert_all(passages, rows)
+
+
+def vectors_of(db: ScopeReader, entry_id: int, model: str) -> list[bytes]:
+    row = db.first(select(_c.vectors, _c.passages).where(in_scope(entries), _c.id == entry_id, _c.model == model))
+    return _split(*row) if row else []
+
+
+def passage_spans(db: ScopeReader, ids: Sequence[int]) -> dict[tuple[int, int], tuple[int, int]]:
+    """Where each (entry id, position) lies in its entry's text."""
+    columns = (passages.c.entry_id, passages.c.position, passages.c.start, passages.c.stop)
+    rows = db.all(select(*columns).where(in_scope(passages), among(passages.c.entry_id, "ids", ids)))
+    return {(entry_id, position): (start, stop) for entry_id, position, start, stop in rows}
+
+
+def _awaits(model: str) -> Any:
+    # Two ranges rather than `!=`, so that the index answers at once when nothing waits.
+    return or_(_c.model < model, _c.model > model) & _c.trashed_at.is_(None)
+
+
+def count_backlog(db: Reader, model: str | None) -> int:
+    """How many entries this model has yet to embed; with no model, how many were never embedded."""
+    waiting = _awaits(model) if model else (_c.model == "") & _c.trashed_at.is_(None)
+    return int(db.value(select(func.count()).where(waiting)))
+
+
+def backlog(db: Reader, model: str, limit: int) -> list[tuple[int, int]]:
+    """Some (scope id, entry id) pairs that await this model."""
+    return [(row[0], row[1]) for row in db.all(select(_c.scope_id, _c.id).where(_awaits(model)).limit(limit))]
+
+
+def backlog_of_scope(db: ScopeReader, model: str) -> list[int]:
+    return db.column(select(_c.id).where(in_scope(entries), _awaits(model)).order_by(_c.id))
+
+
+def mark_for_embedding(tx: ScopeWriter) -> int:
+    """Put every entry of the scope in the backlog."""
+    return tx.run(update(entries).where(in_scope(entries)).values(model="", change=tx.change))

@@ -1,0 +1,181 @@
+"""Links. One with a trashed end stays in the table, unseen, and returns when that end does."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import ColumnElement, CompoundSelect, Select, delete, func, select, union_all, update
+
+from keepwell.domain.links import REPLACES, Edge, Link, Relation, Tie, as_relation, relation_of
+from keepwell.storage.db.prepared import often
+from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
+from keepwell.storage.db.sql import among, in_scope
+from keepwell.storage.tables import entries, links
+
+_COLUMNS = [links.c[name] for name in Link.__slots__]
+_start, _end = entries.alias("start_entry"), entries.alias("end_entry")
+
+ALL_LINKS = select(*_COLUMNS, links.c.id).where(in_scope(links))
+LIVE_LINKS = (
+    ALL_LINKS.join_from(links, _start, _start.c.id == links.c.from_id)
+    .join(_end, _end.c.id == links.c.to_id)
+    .where(_start.c.trashed_at.is_(None), _end.c.trashed_at.is_(None))
+)
+
+
+def _at_either_end(base: Select[*tuple[Any, ...]]) -> CompoundSelect[*tuple[Any, ...]]:
+    # Two lookups, as neither database uses both indexes well for an OR.
+    return union_all(base.where(among(links.c.from_id, "starts")), base.where(among(links.c.to_id, "ends")))
+
+
+_TOUCHING = {False: often(_at_either_end(LIVE_LINKS)), True: _at_either_end(ALL_LINKS)}
+_TIES = LIVE_LINKS.with_only_columns(
+    *links.c["id", "uid", "type", "label", "from_id", "to_id"], _start.c.uid.label("start"), _end.c.uid.label("end")
+).where(_start.c.archived_at.is_(None), _end.c.archived_at.is_(None))
+_TIES_AT = _at_either_end(_TIES)
+_TIES_FROM = _TIES.where(among(links.c.from_id, "ids"))
+_SUCCESSORS = LIVE_LINKS.with_only_columns(links.c.to_id, _start.c.uid).where(
+    among(links.c.to_id, "ids"), links.c.type == REPLACES
+)
+
+
+def _counted(near: str, far: str, name: str) -> Select[*tuple[Any, ...]]:
+    is_live = select(entries.c.trashed_at.is_(None)).where(entries.c.id == links.c[far]).scalar_subquery()
+    chosen = select(links.c[near], links.c.type, func.count()).where(
+        in_scope(links), among(links.c[near], name), is_live
+    )
+    return chosen.group_by(links.c[near], links.c.type)
+
+
+_COUNTS = union_all(_counted("from_id", "to_id", "starts"), _counted("to_id", "from_id", "ends"))
+
+
+def load(db: ScopeReader, statement: Any, **parameters: Any) -> list[Link]:
+    """Each link once, the oldest first."""
+    rows = {row[-1]: row for row in db.all(statement, **parameters)}
+    return [Link(*rows[id][:-1]) for id in sorted(rows)]
+
+
+def touching(db: ScopeReader, ids: Collection[int], *, trashed_too: bool = False) -> list[Link]:
+    return load(db, _TOUCHING[trashed_too], starts=ids, ends=ids) if ids else []
+
+
+def by_uids(db: ScopeReader, uids: Collection[str]) -> list[Link]:
+    return load(db, ALL_LINKS.where(among(links.c.uid, "uids", uids)))
+
+
+def everything(db: ScopeReader) -> list[Link]:
+    return load(db, LIVE_LINKS)
+
+
+def _ties(db: ScopeReader, statement: Any, **parameters: Any) -> list[Tie]:
+    """Links between active entries, each once, the oldest first."""
+    rows = {row[0]: row for row in db.all(statement, **parameters)}
+    ties = []
+    for _, uid, type, label, from_id, to_id, from_uid, to_uid in map(rows.__getitem__, sorted(rows)):
+        start, end, relation = as_relation((from_id, from_uid), (to_id, to_uid), type)
+        ties.append(Tie(uid, start[0], end[0], start[1], end[1], relation, label))
+    return ties
+
+
+def ties_at(db: ScopeReader, ids: Collection[int]) -> dict[int, list[Tie]]:
+    found: dict[int, list[Tie]] = {id: [] for id in ids}
+    for tie in _ties(db, _TIES_AT, starts=ids, ends=ids) if ids else ():
+        for id in found.keys() & {tie.from_id, tie.to_id}:
+            found[id].append(tie)
+    return found
+
+
+def ties_within(db: ScopeReader, ids: Iterable[int]) -> list[Tie]:
+    ids = set(ids)
+    return [tie for tie in _ties(db, _TIES_FROM, ids=ids) if tie.from_id in ids and tie.to_id in ids]
+
+
+def all_ties(db: ScopeReader, type: str | None = None) -> list[Tie]:
+    return _ties(db, _TIES.where(links.c.type == type) if type else _TIES)
+
+
+def counts(db: ScopeReader, ids: Collection[int]) -> dict[int, Counter[Relation]]:
+    """Each entry's links in both directions, those to archived entries included."""
+    found = {id: Counter[Relation]() for id in ids}
+    for id, type, count in db.all(_COUNTS, starts=ids, ends=ids) if ids else ():
+        found[id][relation_of(type)] += count
+    return found
+
+
+def count_all(db: ScopeReader) -> Counter[Relation]:
+    found = Counter[Relation]()
+    for type, count in db.all(LIVE_LINKS.with_only_columns(links.c.type, func.count()).group_by(links.c.type)):
+        found[relation_of(type)] += count
+    return found
+
+
+def successors(db: ScopeReader, ids: Collection[int]) -> dict[int, list[str]]:
+    """The string ids of the entries that replace each of these by a link."""
+    found: dict[int, list[str]] = {}
+    for id, uid in db.all(_SUCCESSORS, ids=ids) if ids else ():
+        found.setdefault(id, []).append(uid)
+    return found
+
+
+def replacements(db: ScopeReader) -> list[tuple[int, int]]:
+    """Every (new, old) pair of the scope, by a link or by a mark, trashed entries included."""
+    linked = select(links.c.from_id, links.c.to_id).where(in_scope(links), links.c.type == REPLACES)
+    mark = entries.c.marked_replaced_by
+    marked = select(mark, entries.c.id).where(in_scope(entries), mark.is_not(None))
+    return [(row[0], row[1]) for row in db.all(union_all(linked, marked))]
+
+
+def between(db: ScopeReader, one: int, other: int) -> list[Link]:
+    """The links of a pair, in either direction."""
+
+    def directed(start: int, end: int) -> Select[*tuple[Any, ...]]:
+        return ALL_LINKS.where(links.c.from_id == start, links.c.to_id == end)
+
+    return load(db, union_all(directed(one, other), directed(other, one)))
+
+
+def replacing(db: ScopeReader, ids: Collection[int]) -> list[Link]:
+    """The links by which these entries are replaced, trashed ends included."""
+    return load(db, ALL_LINKS.where(among(links.c.to_id, "ids", ids), links.c.type == REPLACES))
+
+
+def replaced(db: ScopeReader, ids: Collection[int]) -> list[int]:
+    """The entries that these replace by a link, trashed ones included."""
+    condition = among(links.c.from_id, "ids", ids) & (links.c.type == REPLACES)
+    return db.column(select(links.c.to_id).where(in_scope(links), condition))
+
+
+def insert(
+    tx: ScopeWriter,
+    edge: Edge,
+    *,
+    label: str | None = None,
+    pairwise: bool = False,
+    uid: str | None = None,
+    created_at: float | None = None,
+) -> Link:
+    link = Link(uid or str(uuid4()), *edge, label, pairwise, tx.now if created_at is None else created_at)
+    insert_all(tx, [link])
+    return link
+
+
+def insert_all(tx: ScopeWriter, new: Iterable[Link]) -> None:
+    tx.insert_all(links, [{name: getattr(link, name) for name in Link.__slots__} for link in new])
+
+
+def _is(link: Link) -> ColumnElement[bool]:
+    return in_scope(links) & (links.c.uid == link.uid)
+
+
+def relabel(tx: ScopeWriter, link: Link, label: str | None) -> None:
+    tx.run(update(links).where(_is(link)).values(label=label))
+
+
+def remove(tx: ScopeWriter, link: Link) -> None:
+    tx.run(delete(links).where(_is(link)))
+
+
+def remove_all(tx: ScopeWriter, gone: Iterable[Link]) -> None:
+    tx.run(delete(links).where(in_scope(links), among(links.c.uid, "uids", (link.uid for link in gone))))

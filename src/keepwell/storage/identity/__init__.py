@@ -1,0 +1,1 @@
+"""Queries about accounts, scopes, members and credentials."""

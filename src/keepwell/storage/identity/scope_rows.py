@@ -1,0 +1,151 @@
+"""Scopes, their members, and what an owner's scopes hold in all."""
+
+import time
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from sqlalchemy import BigInteger, bindparam, delete, func, select, update
+
+from keepwell.domain.identity.accounts import Role, Scope
+from keepwell.storage.db.database import Reader, Transaction
+from keepwell.storage.db.prepared import often
+from keepwell.storage.db.scoped import random_epoch
+from keepwell.storage.entries.entry_rows import LIVE
+from keepwell.storage.tables import attachments, entries, grants, members, scopes, users
+
+_SCOPE_COLUMNS = [users.c.plan if name == "owner_plan" else scopes.c[name] for name in Scope.__slots__]
+_MEMBERSHIPS = (
+    select(members.c.role, grants.c.write, grants.c.position, users.c.name, *_SCOPE_COLUMNS)
+    .join_from(members, scopes, scopes.c.id == members.c.scope_id)
+    .join(users, users.c.id == scopes.c.owner_id)
+    .outerjoin(
+        grants,
+        (grants.c.scope_id == scopes.c.id) & (grants.c.credential_id == bindparam("credential", type_=BigInteger)),
+    )
+    .where(members.c.user_id == bindparam("user"))
+)
+_ONE_MEMBERSHIP = often(_MEMBERSHIPS.where(members.c.scope_id == bindparam("scope_id")))
+_PERSONAL = _MEMBERSHIPS.where(scopes.c.personal)
+
+
+class Membership(NamedTuple):
+    """A person's place in a scope, and what one of their credentials was granted there."""
+
+    role: Role
+    granted_write: bool | None  # None without a grant
+    grant_position: int | None
+    owner_name: str
+    scope: Scope
+
+
+class Member(NamedTuple):
+    user_id: int
+    name: str
+    email: str
+    role: Role
+
+
+class Holdings(NamedTuple):
+    scopes: int
+    entries: int
+    storage_bytes: int
+    accepted_scopes: int
+
+
+def _memberships(db: Reader, statement: Any, **parameters: Any) -> list[Membership]:
+    return [Membership(row[0], row[1], row[2], row[3], Scope(*row[4:])) for row in db.all(statement, **parameters)]
+
+
+def memberships(db: Reader, user_id: int, credential_id: int | None) -> list[Membership]:
+    statement = _MEMBERSHIPS.order_by(scopes.c.personal, scopes.c.id)
+    return _memberships(db, statement, user=user_id, credential=credential_id)
+
+
+def membership(db: Reader, user_id: int, credential_id: int | None, scope_id: int | None) -> Membership | None:
+    """In that scope, or with None in the person's personal one."""
+    statement = _PERSONAL if scope_id is None else _ONE_MEMBERSHIP
+    found = _memberships(db, statement, user=user_id, credential=credential_id, scope_id=scope_id)
+    return found[0] if found else None
+
+
+def exists(db: Reader, scope_id: int) -> bool:
+    return db.value(select(scopes.c.id).where(scopes.c.id == scope_id)) is not None
+
+
+def any_exist(db: Reader) -> bool:
+    return db.value(select(scopes.c.id).limit(1)) is not None
+
+
+def id_and_owner(db: Reader, uuid: str) -> tuple[int, int] | None:
+    row = db.first(select(scopes.c.id, scopes.c.owner_id).where(scopes.c.uuid == uuid))
+    return (row.id, row.owner_id) if row else None
+
+
+def all_ids(db: Reader) -> list[int]:
+    return db.column(select(scopes.c.id).order_by(scopes.c.id))
+
+
+def insert(tx: Transaction, owner_id: int, *, uuid: str | None = None, **columns: Any) -> int:
+    columns |= {"uuid": uuid or str(uuid4()), "epoch": random_epoch(), "created_at": time.time()}
+    scope_id = tx.insert(scopes, owner_id=owner_id, **columns)
+    add_member(tx, scope_id, owner_id, "owner")
+    return scope_id
+
+
+def set_columns(tx: Transaction, scope_id: int, **columns: Any) -> None:
+    tx.run(update(scopes).where(scopes.c.id == scope_id).values(**columns))
+
+
+def renew_epochs(tx: Transaction) -> None:
+    for scope_id in all_ids(tx):
+        set_columns(tx, scope_id, epoch=random_epoch())
+
+
+def remove(tx: Transaction, scope_id: int) -> None:
+    tx.run(delete(scopes).where(scopes.c.id == scope_id))
+
+
+def notes(db: Reader, scope_id: int) -> tuple[str, str]:
+    """The scope's context and its query instructions."""
+    row = db.first(select(scopes.c.context, scopes.c.instructions).where(scopes.c.id == scope_id))
+    return (row.context, row.instructions) if row else ("", "")
+
+
+def add_member(tx: Transaction, scope_id: int, user_id: int, role: Role) -> None:
+    row = tx.upsert(members).values(scope_id=scope_id, user_id=user_id, role=role, created_at=time.time())
+    tx.run(row.on_conflict_do_update(index_elements=["scope_id", "user_id"], set_={"role": role}))
+
+
+def remove_member(tx: Transaction, scope_id: int, user_id: int) -> None:
+    tx.run(
+        delete(members).where(members.c.scope_id == scope_id, members.c.user_id == user_id, members.c.role != "owner")
+    )
+
+
+def members_of(db: Reader, scope_id: int) -> list[Member]:
+    statement = select(users.c.id, users.c.name, users.c.email, members.c.role).join_from(members, users)
+    return [
+        Member(*row) for row in db.all(statement.where(members.c.scope_id == scope_id).order_by(members.c.created_at))
+    ]
+
+
+def shared_ids(db: Reader, user_id: int) -> set[int]:
+    """Those of the person's scopes that have more than one member."""
+    mine = select(members.c.scope_id).where(members.c.user_id == user_id)
+    return set(db.column(select(members.c.scope_id).where(members.c.scope_id.in_(mine), members.c.role != "owner")))
+
+
+def count_entries(db: Reader, owner_id: int) -> int:
+    return int(db.value(select(func.count()).join_from(entries, scopes).where(scopes.c.owner_id == owner_id, LIVE)))
+
+
+def holdings(db: Reader, owner_id: int) -> Holdings:
+    """What counts against a plan. The personal scope is not one of the scopes, but its entries are entries."""
+    owned = scopes.c.owner_id == owner_id
+    stored = select(func.sum(attachments.c.size)).join_from(attachments, scopes, scopes.c.id == attachments.c.scope_id)
+    return Holdings(
+        scopes=db.value(select(func.count()).where(owned, ~scopes.c.personal)),
+        entries=count_entries(db, owner_id),
+        storage_bytes=int(db.value(stored.where(owned)) or 0),
+        accepted_scopes=db.value(select(func.count()).where(members.c.user_id == owner_id, members.c.role != "owner")),
+    )

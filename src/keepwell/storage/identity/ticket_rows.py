@@ -1,0 +1,71 @@
+"""Links that work once: to set a password, or to join a scope."""
+
+import time
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, delete, select
+
+from keepwell.storage.db.database import Reader, Transaction
+from keepwell.storage.tables import scopes, tickets, users
+
+
+class Invitation(NamedTuple):
+    id: int
+    scope_id: int
+    email: str
+    role: Literal["reader", "writer"]
+    expires_at: float
+    scope_name: str
+    inviter: str
+
+
+def _live(purpose: str) -> ColumnElement[bool]:
+    return (tickets.c.purpose == purpose) & (tickets.c.expires_at > time.time())
+
+
+def add(tx: Transaction, hash: str, purpose: str, user_id: int, lifetime: float, **columns: Any) -> None:
+    now = time.time()
+    tx.insert(
+        tickets, hash=hash, purpose=purpose, user_id=user_id, created_at=now, expires_at=now + lifetime, **columns
+    )
+
+
+def take(tx: Transaction, hash: str, purpose: str) -> bool:
+    """Use a ticket up. Of two who try at once, one is told that it was not there."""
+    return tx.run(delete(tickets).where(tickets.c.hash == hash, _live(purpose))) == 1
+
+
+def password_holder(db: Reader, hash: str) -> int | None:
+    return db.value(select(tickets.c.user_id).where(tickets.c.hash == hash, _live("password")))  # type: ignore[no-any-return]
+
+
+def drop_password_links(tx: Transaction, user_id: int) -> None:
+    tx.run(delete(tickets).where(tickets.c.purpose == "password", tickets.c.user_id == user_id))
+
+
+def _invitations(db: Reader, condition: ColumnElement[bool]) -> list[Invitation]:
+    rows = db.all(
+        select(*(tickets.c[name] for name in Invitation._fields[:-2]), scopes.c.name, users.c.name)
+        .join_from(tickets, scopes, scopes.c.id == tickets.c.scope_id)
+        .join(users, users.c.id == tickets.c.user_id)
+        .where(_live("invitation"), condition)
+        .order_by(tickets.c.id)
+    )
+    return [Invitation(*row) for row in rows]
+
+
+def invitation(db: Reader, hash: str) -> Invitation | None:
+    return next(iter(_invitations(db, tickets.c.hash == hash)), None)
+
+
+def invitations_to(db: Reader, scope_id: int) -> list[Invitation]:
+    return _invitations(db, tickets.c.scope_id == scope_id)
+
+
+def drop_invitations(tx: Transaction, email: str, scope_id: int | None = None) -> None:
+    where = [] if scope_id is None else [tickets.c.scope_id == scope_id]
+    tx.run(delete(tickets).where(tickets.c.purpose == "invitation", tickets.c.email == email, *where))
+
+
+def drop_expired(tx: Transaction) -> None:
+    tx.run(delete(tickets).where(tickets.c.expires_at < time.time()))

@@ -1,0 +1,1 @@
+"""How a tool or a route is declared, and the schemas and reference that follow from its declaration."""

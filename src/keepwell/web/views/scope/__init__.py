@@ -1,0 +1,29 @@
+"""The pages of one scope."""
+
+from keepwell.web.views.scope import (
+    ask,
+    editor,
+    entries,
+    graph,
+    members,
+    review,
+    scopes,
+    snapshots,
+    timeline,
+    transfer,
+    watches,
+)
+
+__all__ = [
+    "ask",
+    "editor",
+    "entries",
+    "graph",
+    "members",
+    "review",
+    "scopes",
+    "snapshots",
+    "timeline",
+    "transfer",
+    "watches",
+]

@@ -1,0 +1,62 @@
+"""Ask: a question, and an answer that cites entries."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+from starlette.responses import HTMLResponse, Response, StreamingResponse
+
+from keepwell.access import ReadScope
+from keepwell.domain.errors import RateLimitError, UnavailableError
+from keepwell.operations.assist import asking
+from keepwell.web import markdown
+from keepwell.web.page_request import UNBUFFERED, Visit
+from keepwell.web.routing import get, post
+from keepwell.web.views.scope.entries import entry_address
+
+
+@get("/scopes/{scope_id}/ask")
+def ask_page(visit: Visit, scope: ReadScope) -> Response:
+    return visit.render("scope/ask.html", scope=scope)
+
+
+@post("/scopes/{scope_id}/ask", back=ask_page)
+def ask(visit: Visit, scope: ReadScope) -> Response:
+    """To ask.js, lines of JSON: `html` takes the answer's place and `text` adds to it. To a plain form, the page."""
+    evidence = asking.gather(scope, visit.form["question"], include_obsolete="obsolete" in visit.form)
+    addresses = [entry_address(scope, source.entry.id) for source in evidence.sources]
+
+    def shown(**state: Any) -> dict[str, str]:
+        blank = {"writing": False, "answer": None, "failure": None}
+        return {"html": visit.fragment("scope/answer.html", scope=scope, evidence=evidence, **blank | state)}
+
+    try:
+        pieces, first = asking.write_answer(scope, evidence), {}
+    except RateLimitError as error:
+        pieces, first = None, {"failure": visit.language.explain(error)}
+
+    async def updates() -> AsyncIterator[dict[str, str]]:
+        yield shown(writing=pieces is not None, **first)
+        if pieces is None:
+            return
+        written = ""
+        try:
+            async for piece in pieces:
+                written += piece
+                yield {"text": piece}
+        except UnavailableError as error:
+            yield shown(failure=visit.language.explain(error))
+        else:
+            yield shown(
+                answer=markdown.with_citations(written, addresses), cited=markdown.cites(written, len(addresses))
+            )
+
+    if visit.wants_updates:
+        return visit.stream(updates())
+
+    top, _, bottom = visit.fragment("scope/ask.html", scope=scope).partition("<!-- answer -->")
+
+    async def page() -> AsyncIterator[str]:
+        yield top
+        yield [update async for update in updates()][-1]["html"] + bottom
+
+    return StreamingResponse(page(), 200, UNBUFFERED, HTMLResponse.media_type)

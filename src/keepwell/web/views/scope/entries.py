@@ -1,0 +1,125 @@
+"""An entry's page, and all that can be done there without editing its text."""
+
+import re
+
+from starlette.responses import Response
+
+from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.links import Edge
+from keepwell.domain.refs import Ref
+from keepwell.operations.curation import scoring
+from keepwell.operations.entries import attachments, code_anchors, editing, links, trash
+from keepwell.operations.entries.editing import Edit
+from keepwell.operations.retrieval import overview, searching
+from keepwell.operations.retrieval.excerpts import without_title
+from keepwell.transport.downloads import as_download
+from keepwell.web import repository_urls
+from keepwell.web.page_request import Visit
+from keepwell.web.routing import get, post
+
+ENTRY = "/scopes/{scope_id}/entries/{entry_id}"
+SHOWN_RELATIONS = 100
+
+
+def entry_address(scope: ReadScope, entry_id: int) -> str:
+    return ENTRY.format(scope_id=scope.id, entry_id=entry_id)
+
+
+@get(ENTRY)
+def entry_page(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
+    entry = searching.get_entry(scope, entry_id)
+    every_link = links.links_of(scope, [entry_id])[entry_id]
+    linked = every_link[-SHOWN_RELATIONS:]
+    others = searching.get_entries(scope, [link.other(entry_id) for link in linked])
+    return visit.render(
+        "entry/entry.html",
+        scope=scope,
+        entry=entry,
+        scores=scoring.scored(scope, [entry])[0],
+        body=without_title(entry),
+        chain=overview.replacement_chain(scope, entry),
+        relations=[(link, others[link.other(entry_id)]) for link in linked if link.other(entry_id) in others],
+        earlier_relations=len(every_link) - len(linked),
+        refs=[(ref, repository_urls.address_of(ref)) for ref in entry.content.refs],
+        files=attachments.attachments_of(scope, entry_id),
+        file_limits=attachments,
+        similar=[other for other, _ in searching.similar_entries(scope, entry_id)],
+    )
+
+
+def _apply(visit: Visit, scope: WriteScope, entry_id: int, edit: Edit, notice: str) -> Response:
+    for error in editing.edit_entry(scope, entry_id, edit).errors.values():
+        raise error
+    return visit.redirect(entry_address(scope, entry_id), notice)
+
+
+@post(ENTRY + "/delete", back=entry_page)
+def delete(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+    trash.delete_entry(scope, entry_id, reactivate="reactivate" in visit.form)
+    notice = visit.gettext("Moved to the trash. The scope's owner can restore it for 30 days.")
+    return visit.redirect(f"/scopes/{scope.id}", notice)
+
+
+@post(ENTRY + "/obsolete", back=entry_page)
+def mark(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+    return _apply(visit, scope, entry_id, Edit(obsolete=visit.form["obsolete"] == "yes"), visit.gettext("Saved."))
+
+
+@post(ENTRY + "/confirm", back=entry_page)
+def confirm(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+    code_anchors.confirm(scope, entry_id)
+    return visit.redirect(entry_address(scope, entry_id), visit.gettext("Confirmed as still true."))
+
+
+@post(ENTRY + "/unarchive", back=entry_page)
+def unarchive(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+    return _apply(visit, scope, entry_id, Edit(columns={"archived_at": None}), visit.gettext("The entry is back."))
+
+
+@post(ENTRY + "/relations", back=entry_page)
+def relate(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+    named = re.match(r"\s*(?:\S*/entries/|#)?([0-9]{1,15})\b", visit.form["target"])
+    if not named:
+        raise InvalidError("choose an entry from the list, or give its number", "target")
+    edge = Edge.named(entry_id, visit.form["relation"], int(named[1]))
+    return _apply(visit, scope, entry_id, Edit(add_relations={0: edge}), visit.gettext("Relation added."))
+
+
+@post(ENTRY + "/relations/remove", back=entry_page)
+def unrelate(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+    edit = Edit(remove_relations={0: lambda link: link.uid == visit.form["link"]})
+    return _apply(visit, scope, entry_id, edit, visit.gettext("Relation removed."))
+
+
+def _ref(visit: Visit) -> Ref:
+    return Ref.parse(*(visit.form[name] for name in ("type", "value", "repo", "title")))
+
+
+@post(ENTRY + "/refs", back=entry_page)
+def add_ref(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+    return _apply(visit, scope, entry_id, Edit(add_refs={0: _ref(visit)}), visit.gettext("Reference added."))
+
+
+@post(ENTRY + "/refs/remove", back=entry_page)
+def remove_ref(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+    return _apply(visit, scope, entry_id, Edit(remove_refs={0: _ref(visit)}), visit.gettext("Reference removed."))
+
+
+# Room to read a file that is somewhat too large, so that the page can say so.
+@post(ENTRY + "/attachments", back=entry_page, max_body_bytes=2 * attachments.MAX_BYTES)
+def attach(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+    attachments.attach(scope, entry_id, *visit.form.file("file"))
+    return visit.redirect(entry_address(scope, entry_id), visit.gettext("File attached."))
+
+
+@post(ENTRY + "/attachments/{attachment_id}/delete", back=entry_page)
+def detach(visit: Visit, scope: WriteScope, entry_id: int, attachment_id: int) -> Response:
+    attachments.detach(scope, attachment_id)
+    return visit.redirect(entry_address(scope, entry_id), visit.gettext("File deleted."))
+
+
+@get("/scopes/{scope_id}/attachments/{attachment_id}", gives="file")
+def download(visit: Visit, scope: ReadScope, attachment_id: int) -> Response:
+    attachment, content = attachments.download(scope, attachment_id)
+    return as_download(attachment.name, content)

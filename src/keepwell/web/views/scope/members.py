@@ -1,0 +1,86 @@
+"""Who is in a scope, and invitations from both ends."""
+
+from typing import Any
+
+from starlette.responses import Response
+
+from keepwell.access import OwnerScope, ReadScope
+from keepwell.domain.identity.accounts import normal_email
+from keepwell.operations.identity import membership, scopes
+from keepwell.operations.outbound import mail
+from keepwell.web.page_request import Visit
+from keepwell.web.routing import get, post
+from keepwell.web.views.signin import newcomer
+
+MEMBERS = "/scopes/{scope_id}/members"
+
+
+def _page(visit: Visit, scope: ReadScope, **context: Any) -> Response:
+    invitations = membership.open_invitations(scope.as_owner()) if scope.role == "owner" else []
+    people = scopes.describe_scope(scope).members
+    return visit.render("scope/members.html", scope=scope, members=people, invitations=invitations, **context)
+
+
+def _back(visit: Visit, scope: ReadScope, notice: str) -> Response:
+    return visit.redirect(MEMBERS.format(scope_id=scope.id), notice)
+
+
+@get(MEMBERS)
+def members(visit: Visit, scope: ReadScope) -> Response:
+    return _page(visit, scope)
+
+
+@post(MEMBERS, back=members)
+def invite(visit: Visit, scope: OwnerScope) -> Response:
+    email = normal_email(visit.form["email"])
+    link = membership.invite(scope, email, visit.form["role"])
+    names = {"inviter": visit.caller.user.name, "scope": scope.info.name}
+    subject = visit.gettext("%(inviter)s invited you to %(scope)s", **names)
+    text = visit.gettext(
+        "%(inviter)s invited you to the scope “%(scope)s” in Keepwell.\n\n%(link)s\n\nThe link works for seven days.",
+        link=link,
+        **names,
+    )
+    if mail.send(visit.runtime.settings, mail.Letter(email, subject, text)):
+        return _back(visit, scope, visit.gettext("Invitation sent to %(email)s.", email=email))
+    return _page(visit, scope, link=link, invited=email)
+
+
+@post(MEMBERS + "/withdraw", back=members)
+def withdraw(visit: Visit, scope: OwnerScope) -> Response:
+    membership.withdraw(scope, visit.form["email"])
+    return _back(visit, scope, visit.gettext("Invitation withdrawn."))
+
+
+@post(MEMBERS + "/{user_id}/role", back=members)
+def set_role(visit: Visit, scope: OwnerScope, user_id: int) -> Response:
+    membership.set_role(scope, user_id, visit.form["role"])
+    return _back(visit, scope, visit.gettext("Saved."))
+
+
+@post(MEMBERS + "/{user_id}/remove", back=members)
+def remove(visit: Visit, scope: OwnerScope, user_id: int) -> Response:
+    membership.remove_member(scope, user_id)
+    return _back(visit, scope, visit.gettext("Removed. Their keys and apps no longer reach this scope."))
+
+
+@post("/scopes/{scope_id}/leave", back=members)
+def leave(visit: Visit, scope: ReadScope) -> Response:
+    membership.leave(scope)
+    return visit.redirect("/scopes", visit.gettext("You left the scope."))
+
+
+@get("/invitations/{ticket}", public=True)
+def invitation_page(visit: Visit, ticket: str) -> Response:
+    invitation = membership.find_invitation(visit.runtime, ticket)
+    known = membership.has_account(visit.runtime, invitation)
+    return visit.render("signin/invitation.html", invitation=invitation, has_account=known)
+
+
+@post("/invitations/{ticket}", public=True, back=invitation_page)
+def accept(visit: Visit, ticket: str) -> Response:
+    if visit.signed_in:
+        return visit.redirect(f"/scopes/{membership.accept(visit.caller, ticket)}")
+    scope_id = membership.find_invitation(visit.runtime, ticket).scope_id
+    user = membership.sign_up_and_accept(visit.runtime, ticket, visit.form["password"], **newcomer(visit))
+    return visit.sign_in(user, f"/scopes/{scope_id}")

@@ -1,0 +1,93 @@
+"""The list of scopes, and a scope's settings, tags and trash."""
+
+from babel import Locale
+from starlette.responses import Response
+
+from keepwell.access import OwnerScope, ReadScope, WriteScope
+from keepwell.domain.entries import TRASH_SECONDS
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.text import fold
+from keepwell.operations.entries import trash
+from keepwell.operations.identity import credentials, scopes
+from keepwell.operations.retrieval import reindexing, searching
+from keepwell.operations.retrieval.searching import Search
+from keepwell.operations.transfer import brains
+from keepwell.search.lexical.languages import LANGUAGES
+from keepwell.web.page_request import Visit
+from keepwell.web.routing import get, post
+
+TRASH_PAGE = 50
+TAGS_PAGE = 300
+
+
+@get("/scopes")
+def home(visit: Visit) -> Response:
+    caller = visit.caller
+    latest = [(scope, searching.find(scope, Search(limit=3))) for scope in caller.scopes()]
+    connected = any(each.last_used_at for each in credentials.active(caller, "key", "oauth"))
+    return visit.render("scopes.html", latest=latest, shared=scopes.shared_scope_ids(caller), connected=connected)
+
+
+@post("/scopes", back=home)
+def create(visit: Visit) -> Response:
+    return visit.redirect(f"/scopes/{scopes.create_scope(visit.caller, visit.form['name'])}")
+
+
+@get("/scopes/{scope_id}/settings")
+def settings(visit: Visit, scope: ReadScope) -> Response:
+    names = [(code, (Locale(code).get_display_name(visit.language.code) or code).capitalize()) for code in LANGUAGES]
+    languages = sorted(names, key=lambda pair: fold(pair[1]))
+    return visit.render("scope/settings.html", scope=scope, about=scopes.describe_scope(scope), languages=languages)
+
+
+@post("/scopes/{scope_id}/settings", back=settings)
+def configure(visit: Visit, scope: OwnerScope) -> Response:
+    texts = {name: visit.form[name] for name in ("name", "context", "instructions", "language")}
+    scopes.configure_scope(scope, context_ranking="context_ranking" in visit.form, **texts)
+    return visit.redirect(visit.path, visit.gettext("Saved."))
+
+
+@post("/scopes/{scope_id}/reindex", back=settings)
+def reindex(visit: Visit, scope: WriteScope) -> Response:
+    reindexing.queue_all(scope)
+    return visit.redirect(
+        f"/scopes/{scope.id}/settings", visit.gettext("Reindexing has begun, and goes on in the background.")
+    )
+
+
+def _check_name(visit: Visit, scope: OwnerScope) -> None:
+    if fold(" ".join(visit.form["confirm"].split())) != fold(scope.info.name):
+        raise InvalidError("is not the name of this scope", "confirm")
+
+
+@post("/scopes/{scope_id}/purge", back=settings)
+def purge(visit: Visit, scope: OwnerScope) -> Response:
+    _check_name(visit, scope)
+    brains.purge(scope)
+    return visit.redirect(f"/scopes/{scope.id}", visit.gettext("The scope is empty now."))
+
+
+@post("/scopes/{scope_id}/delete", back=settings)
+def delete(visit: Visit, scope: OwnerScope) -> Response:
+    _check_name(visit, scope)
+    scopes.delete_scope(scope)
+    return visit.redirect("/scopes", visit.gettext("The scope was deleted."))
+
+
+@get("/scopes/{scope_id}/tags")
+def tags(visit: Visit, scope: ReadScope) -> Response:
+    rest = searching.tag_counts(scope)[(visit.page_number - 1) * TAGS_PAGE :]
+    return visit.render("scope/tags.html", scope=scope, tags=rest[:TAGS_PAGE], has_more=len(rest) > TAGS_PAGE)
+
+
+@get("/scopes/{scope_id}/trash")
+def trash_page(visit: Visit, scope: OwnerScope) -> Response:
+    found = trash.list_trash(scope, TRASH_PAGE + 1, (visit.page_number - 1) * TRASH_PAGE)
+    page = {"entries": found[:TRASH_PAGE], "has_more": len(found) > TRASH_PAGE}
+    return visit.render("scope/trash.html", scope=scope, kept_for=TRASH_SECONDS, **page)
+
+
+@post("/scopes/{scope_id}/trash/{entry_id}/restore", back=trash_page)
+def restore(visit: Visit, scope: OwnerScope, entry_id: int) -> Response:
+    trash.restore_entry(scope, entry_id)
+    return visit.redirect(f"/scopes/{scope.id}/entries/{entry_id}", visit.gettext("The entry is back."))

@@ -1,0 +1,79 @@
+"""A scope's entries, the latest first or as a search ranks them."""
+
+from typing import Any
+
+from starlette.responses import HTMLResponse, Response
+
+from keepwell.access import ReadScope
+from keepwell.domain.curation.memories import split_tags
+from keepwell.domain.entries import KINDS
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.tags import clean_tags, tag_key
+from keepwell.operations.retrieval import overview, searching
+from keepwell.operations.retrieval.excerpts import excerpts
+from keepwell.operations.retrieval.searching import Search
+from keepwell.storage.entries.listing import Selection
+from keepwell.transport.requests import Json
+from keepwell.web.forms import Fields
+from keepwell.web.page_request import NO_STORE, Visit
+from keepwell.web.routing import get
+
+PAGE = 20
+EXCERPT_LENGTH = 260
+OFFERED_TAGS = 30
+FILTERS = ("tag", "date_from", "date_to", "author", "obsolete", "ref")
+
+
+def _selection(scope: ReadScope, query: Fields) -> Selection:
+    start, end = query.day("date_from"), query.day("date_to")
+    if start and end and start > end:
+        raise InvalidError("The first date is after the last.", "date_from")
+    return Selection(
+        tags=[tag_key(tag) for tag in clean_tags(query.all("tag"))],
+        date_from=start,
+        date_to=end,
+        kind=query["kind"] if query["kind"] in KINDS else None,
+        author_id=query.number("author") or None,
+        among=searching.referring_to(scope, None, query["ref"]) if query["ref"].strip() else None,
+        include_obsolete=bool(query["obsolete"]),
+    )
+
+
+def _results(visit: Visit, scope: ReadScope) -> dict[str, Any]:
+    question = visit.query["q"].strip()
+    shown = {"scope": scope, "question": question, "filtered": any(any(visit.query.all(name)) for name in FILTERS)}
+    try:
+        selection, offset = _selection(scope, visit.query), (visit.page_number - 1) * PAGE
+        found = searching.find(
+            scope, Search(question=question, selection=selection, limit=PAGE, offset=offset, as_you_type=True)
+        )
+    except InvalidError as error:
+        return shown | {"found": None, "problem": visit.language.explain(error)}
+    shown["kinds"] = {} if question else overview.kinds(scope, selection)
+    return shown | {"found": found, "excerpts": excerpts(scope, found.results, question, EXCERPT_LENGTH)}
+
+
+@get("/scopes/{scope_id}")
+def timeline(visit: Visit, scope: ReadScope) -> Response:
+    """With `seen`, only the results, and those only if the scope has changed since that change."""
+    if "seen" in visit.query:
+        if visit.query["seen"] == str(scope.info.counter):
+            return Response(status_code=204, headers=NO_STORE)
+        return HTMLResponse(visit.fragment("scope/results.html", **_results(visit, scope)), headers=NO_STORE)
+    chosen = {tag_key(tag): tag for tag in split_tags(",".join(visit.query.all("tag")))}
+    facets = overview.facets(scope)
+    common = {tag_key(tag): tag for tag in facets.tags[:OFFERED_TAGS]}
+    tags = [(tag, key in chosen) for key, tag in (common | chosen).items()]
+    return visit.render("scope/timeline.html", tags=tags, authors=facets.authors, **_results(visit, scope))
+
+
+@get("/scopes/{scope_id}/suggestions", gives="data")
+def suggestions(visit: Visit, scope: ReadScope) -> Response:
+    """Entries for a field that names one."""
+    search = Search(question=visit.query["q"], selection=Selection(include_obsolete=True), limit=8, as_you_type=True)
+    return Json([(entry.id, entry.content.label) for entry, _ in searching.find(scope, search).results], 200, NO_STORE)
+
+
+@get("/scopes/{scope_id}/tags/suggestions", gives="data")
+def tag_suggestions(visit: Visit, scope: ReadScope) -> Response:
+    return Json(overview.tags_like(scope, visit.query["q"], OFFERED_TAGS), 200, NO_STORE)

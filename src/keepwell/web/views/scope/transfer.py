@@ -1,0 +1,89 @@
+"""Importing uploaded files, and exporting a scope."""
+
+from collections.abc import AsyncIterator, Iterator
+from typing import Any
+
+from pydantic_core import to_json
+from starlette.responses import Response
+
+from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.errors import InvalidError, KeepwellError
+from keepwell.domain.transfer.records import SourceFile
+from keepwell.formats import paths
+from keepwell.operations.transfer import brains, exporting
+from keepwell.operations.transfer.imports import Import
+from keepwell.settings import MEGABYTE
+from keepwell.transport.downloads import as_download
+from keepwell.transport.requests import turns_of
+from keepwell.web.page_request import Visit
+from keepwell.web.routing import get, post
+
+MAX_FILES = 10_000
+MAX_BYTES = 150 * MEGABYTE
+_FRAMING_BYTES = MAX_FILES * 1024  # for the files' names and headers
+# What transfer.js needs to refuse too much at once, and to send no file that would be skipped.
+_RULES = {
+    "maxFiles": MAX_FILES,
+    "maxBytes": MAX_BYTES,
+    "ignored": sorted(paths.IGNORED_FOLDERS),
+    "extensions": sorted(paths.TYPES),
+}
+
+
+@get("/scopes/{scope_id}/data")
+def transfer_page(visit: Visit, scope: ReadScope) -> Response:
+    return _page(visit, scope)
+
+
+def _page(visit: Visit, scope: ReadScope, **outcome: Any) -> Response:
+    return visit.render("data/transfer.html", scope=scope, rules=_RULES, **outcome)
+
+
+def _planned(scope: WriteScope, files: list[tuple[str, bytes]]) -> Import:
+    from keepwell.formats.reading import read_files  # its libraries are slow to load
+
+    return Import(scope, read_files(SourceFile(*file) for file in files))
+
+
+@post(
+    "/scopes/{scope_id}/import",
+    back=transfer_page,
+    max_body_bytes=MAX_BYTES + _FRAMING_BYTES,
+    max_files=MAX_FILES,
+    bulk=True,
+)
+def import_files(visit: Visit, scope: WriteScope) -> Response:
+    """To transfer.js, lines of JSON: `done` and `total`, and last the report's `html`. To a plain form, the page."""
+    files, dry_run = visit.form.files("files"), "dry_run" in visit.form
+    if not visit.wants_updates:
+        job = _planned(scope, files)
+        for _ in () if dry_run else job.run():
+            pass
+        return _page(visit, scope, report=job.report, dry_run=dry_run)
+
+    def steps() -> Iterator[dict[str, Any]]:
+        try:
+            job = _planned(scope, files)
+            yield from (progress._asdict() for progress in (() if dry_run else job.run()))
+            yield {"html": visit.fragment("data/report.html", scope=scope, report=job.report, dry_run=dry_run)}
+        except KeepwellError as error:
+            yield {"html": visit.fragment("data/report.html", failure=visit.language.explain(error))}
+
+    async def in_turns(work: Iterator[dict[str, Any]]) -> AsyncIterator[dict[str, Any]]:
+        while step := await turns_of(visit.request).run(visit.caller, lambda: next(work, None)):
+            yield step
+
+    return visit.stream(in_turns(steps()))
+
+
+@get("/scopes/{scope_id}/export", gives="file", back=transfer_page, bulk=True)
+def export(visit: Visit, scope: ReadScope) -> Response:
+    name = f"keepwell-{scope.id}-{scope.caller.today}"
+    match visit.query["format"].lower():
+        case "archive" | "":
+            return as_download(f"{name}-archive.zip", exporting.as_archive(scope), "application/zip")
+        case "markdown":
+            return as_download(f"{name}-markdown.zip", exporting.as_markdown(scope), "application/zip")
+        case "memoryvault":
+            return as_download(f"{name}-memoryvault.json", to_json(brains.export_brain(scope)), "application/json")
+    raise InvalidError("Choose one of the formats below.")
