@@ -106,8 +106,8 @@ class Caller:
         if scope := self._reached(scope_id):
             return scope
         if scope_rows.exists(self.runtime.database, scope_id):
-            raise ForbiddenError(f"This credential has no access to scope {scope_id}.")
-        raise NotFoundError(f"Scope {scope_id} does not exist.")
+            raise ForbiddenError("This credential has no access to scope {scope_id}.", scope_id=scope_id)
+        raise NotFoundError("Scope {scope_id} does not exist.", scope_id=scope_id)
 
     def personal_scope(self) -> ReadScope:
         if scope := self._reached(None):

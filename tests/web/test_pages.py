@@ -133,7 +133,7 @@ def test_a_language_has_every_message_with_its_placeholders(code):
     known = {message.id: message.string for message in catalog if message.id}
     assert [message for message in interface_messages() if not known.get(message)] == []
     for english, translated in known.items():
-        assert len({str(sorted(re.findall(r"%\(\w+\)s|\{\}", str(text)))) for text in (english, translated)}) == 1
+        assert len({str(sorted(re.findall(r"%\(\w+\)s|\{[^}]*\}", str(text)))) for text in (english, translated)}) == 1
 
 
 def test_refusals_are_in_the_visitors_language(server):

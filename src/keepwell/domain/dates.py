@@ -36,7 +36,12 @@ def parse_day(text: str, field: str | None = None) -> date:
     if whole != other:
         raise InvalidError("needs a year, a month and a day, as YYYY-MM-DD", field)
     if whole != day_first:
-        raise InvalidError(f"could mean {whole} or {day_first}; write it as YYYY-MM-DD", field)
+        raise InvalidError(
+            "could mean {whole} or {day_first}; write it as YYYY-MM-DD",
+            field,
+            whole=str(whole),
+            day_first=str(day_first),
+        )
     return whole
 
 

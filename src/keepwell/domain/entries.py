@@ -49,12 +49,12 @@ class Content:
         for field, label in (("title", self.given_title), ("key", self.key), ("source", self.source)):
             checked(label or "", field, MAX_LABEL_LENGTH)
         if self.kind not in KINDS:
-            raise InvalidError(f"must be one of {', '.join(KINDS)}", "kind")
+            raise InvalidError("must be one of {choices}", "kind", choices=", ".join(KINDS))
 
 
 def not_in_future(day: date, today: date) -> date:
     if day > today:
-        raise InvalidError(f"cannot be in the future (today is {today} in your time zone)", "event_date")
+        raise InvalidError("cannot be in the future (today is {today} in your time zone)", "event_date", today=today)
     return day
 
 

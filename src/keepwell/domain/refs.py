@@ -45,7 +45,7 @@ def snake_case(name: str) -> str:
 
 def _ref_type(name: str) -> str:
     if (known := snake_case(name)) not in REF_TYPES:
-        raise InvalidError(f"must be one of {', '.join(REF_TYPES)}", "type")
+        raise InvalidError("must be one of {choices}", "type", choices=", ".join(REF_TYPES))
     return known
 
 
@@ -103,7 +103,7 @@ def with_ref(refs: tuple[Ref, ...], new: Ref) -> tuple[Ref, ...]:
             merged = replace(old, title=new.title or old.title, at=new.at or old.at)
             return (*refs[:position], merged, *refs[position + 1 :])
     if len(refs) >= MAX_REFS:
-        raise InvalidError(f"an entry can have at most {MAX_REFS} references", "refs")
+        raise InvalidError("an entry can have at most {limit} references", "refs", limit=MAX_REFS)
     return (*refs, new)
 
 

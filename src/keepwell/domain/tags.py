@@ -21,7 +21,7 @@ def clean_tags(tags: Iterable[str], field: str | None = "tags") -> tuple[str, ..
         for tag in filter(None, map(str.strip, written.split(","))):
             distinct.setdefault(tag_key(checked(tag, field, MAX_TAG_LENGTH)), tag)
     if len(distinct) > MAX_TAGS:
-        raise InvalidError(f"an entry can have at most {MAX_TAGS} tags", field)
+        raise InvalidError("an entry can have at most {limit} tags", field, limit=MAX_TAGS)
     return tuple(distinct.values())
 
 

@@ -17,7 +17,7 @@ def checked(text: str, field: str | None = None, limit: int | None = None, *, re
     if _UNSTORABLE.search(text):
         raise InvalidError("holds a NUL character or an unpaired surrogate", field)
     if limit is not None and len(text) > limit:
-        raise InvalidError(f"has {len(text):,} characters, and the limit is {limit:,}", field)
+        raise InvalidError("has {count:,} characters, and the limit is {limit:,}", field, count=len(text), limit=limit)
     if required and not text.strip():
         raise InvalidError("must not be empty", field)
     return text

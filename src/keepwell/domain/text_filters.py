@@ -47,7 +47,7 @@ def _compiled(pattern: str) -> "re2._Regexp":
         return re2.compile(unaccented(pattern), options)
     except re2.error as error:
         reason = error.args[0].decode(errors="replace")
-        raise InvalidError(f"is not a usable RE2 expression: {reason}", "filter_regex") from None
+        raise InvalidError("is not a usable RE2 expression: {reason}", "filter_regex", reason=reason) from None
 
 
 class TextFilter:

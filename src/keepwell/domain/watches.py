@@ -48,7 +48,7 @@ def event_types(named: Iterable[str]) -> list[str]:
     """Those that can be the name of an event; with none, every event."""
     usable = list(dict.fromkeys(name for name in map(str.strip, named) if _EVENT_TYPE.fullmatch(name)))
     if len(usable) > MAX_EVENT_TYPES:
-        raise InvalidError(f"can name at most {MAX_EVENT_TYPES} types", "event_types")
+        raise InvalidError("can name at most {limit} types", "event_types", limit=MAX_EVENT_TYPES)
     return usable or ["*"]
 
 

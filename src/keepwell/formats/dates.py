@@ -29,10 +29,12 @@ def read_date(written: str) -> date:
         if found := _YEAR_LAST.search(text):
             return _year_last(found)
     except ValueError:
-        raise InvalidError(f"The date '{text}' is not in the calendar.") from None
+        raise InvalidError("The date '{text}' is not in the calendar.", text=text) from None
     if day := _in_words(text):
         return day
-    raise InvalidError(f"The date '{text}' has no clear day, month and four-digit year. Write it as YYYY-MM-DD.")
+    raise InvalidError(
+        "The date '{text}' has no clear day, month and four-digit year. Write it as YYYY-MM-DD.", text=text
+    )
 
 
 def date_in_name(name: str) -> date | None:
@@ -52,8 +54,10 @@ def _year_last(found: re.Match[str]) -> date:
     if first > 12 or first == second or found[2] == ".":
         return date(year, second, first)
     raise InvalidError(
-        f"The date '{found[0]}' is ambiguous: day or month may come first. "
-        f"Write {date(year, second, first)} or {date(year, first, second)}."
+        "The date '{found}' is ambiguous: day or month may come first. Write {first} or {second}.",
+        found=found[0],
+        first=str(date(year, second, first)),
+        second=str(date(year, first, second)),
     )
 
 

@@ -82,6 +82,6 @@ def _add(file: Path, name: str, gathered: Gathered) -> None:
             check_size(file.stat().st_size, size_limit(name))
             gathered.files.append(SourceFile(name, file.read_bytes()))
     except TooLargeError as error:
-        gathered.problems.append(Problem(name, None, str(error)))
+        gathered.problems.append(Problem(name, None, error.message))
     except OSError as error:
         gathered.problems.append(Problem(name, None, f"It cannot be read: {error.strerror}."))

@@ -16,8 +16,8 @@ MAX_YAML_ALIASES = 10
 
 def check_size(size: int, limit: int) -> None:
     if size > limit:
-        raise TooLargeError(f"The file is larger than the limit of {limit // MB:,} MB. Split it.")
+        raise TooLargeError("The file is larger than the limit of {limit:,} MB. Split it.", limit=limit // MB)
 
 
 def too_deep() -> TooLargeError:
-    return TooLargeError(f"The data is nested deeper than the limit of {MAX_NESTING} levels.")
+    return TooLargeError("The data is nested deeper than the limit of {limit} levels.", limit=MAX_NESTING)

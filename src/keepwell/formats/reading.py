@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from keepwell.domain.errors import KeepwellError, TooLargeError
+from keepwell.domain.messages import Message
 from keepwell.domain.transfer.records import Export, Problem, Reading, Skipped, SourceFile
 from keepwell.formats.assembly import assemble
 from keepwell.formats.drafts import Findings
@@ -91,10 +92,13 @@ class _Reader:
             if is_knowledge_graph(text) and "memoryvault_export_v1" not in text[:200]:
                 read_knowledge_graph(file.path, text, self._findings)
             elif isinstance(error, json.JSONDecodeError):
-                problem = f"The file is not valid JSON: {error.msg} (column {error.colno})."
+                problem: str = Message(
+                    "The file is not valid JSON: {reason} (column {column}).", reason=error.msg, column=error.colno
+                )
                 self._reading.problems.append(Problem(file.path, f"line {error.lineno}", problem))
             else:
-                self._reading.problems.append(Problem(file.path, None, str(error)))
+                problem = error.message if isinstance(error, KeepwellError) else str(error)
+                self._reading.problems.append(Problem(file.path, None, problem))
             return
         if isinstance(data, dict) and data.get("schema") == "memoryvault_export_v1":
             self._reading.exports.append(Export("memoryvault", file))
@@ -122,4 +126,4 @@ class _Reader:
         try:
             yield
         except KeepwellError as error:
-            self._reading.problems.append(Problem(path, None, str(error)))
+            self._reading.problems.append(Problem(path, None, error.message))

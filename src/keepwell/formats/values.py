@@ -15,7 +15,9 @@ def decode(data: bytes) -> str:
     try:
         return clean(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
-        raise InvalidError(f"The file is not UTF-8 text (see byte {error.start}). Save it as UTF-8.") from error
+        raise InvalidError(
+            "The file is not UTF-8 text (see byte {start}). Save it as UTF-8.", start=error.start
+        ) from error
 
 
 def clean(text: str) -> str:

@@ -20,7 +20,7 @@ class Unpacker:
     def open(self, data: bytes) -> ZipFile:
         # Counting the marks of directory entries spares parsing a directory of millions.
         if data.count(b"PK\x01\x02") > MAX_ZIP_MEMBERS:
-            raise TooLargeError(f"The zip holds more than the limit of {MAX_ZIP_MEMBERS:,} files.")
+            raise TooLargeError("The zip holds more than the limit of {limit:,} files.", limit=MAX_ZIP_MEMBERS)
         try:
             return ZipFile(io.BytesIO(data))
         except _DAMAGED as error:
@@ -29,7 +29,9 @@ class Unpacker:
     def reserve(self, members: list[ZipInfo]) -> None:
         size = sum(member.file_size for member in members)
         if size > self._allowance:
-            raise TooLargeError(f"Unpacked, the import is larger than the limit of {self._limit // MB:,} MB.")
+            raise TooLargeError(
+                "Unpacked, the import is larger than the limit of {limit:,} MB.", limit=self._limit // MB
+            )
         self._allowance -= size
 
     def read(self, archive: ZipFile, member: ZipInfo) -> bytes:

@@ -24,7 +24,7 @@ def _normal(password: str, field: str) -> str:
 
 def check(password: str, field: str = "password") -> None:
     if len(checked(password, field, MAX_LENGTH)) < MIN_LENGTH:
-        raise InvalidError(f"must be at least {MIN_LENGTH} characters", field)
+        raise InvalidError("must be at least {limit} characters", field, limit=MIN_LENGTH)
 
 
 def hashed(password: str, field: str = "password") -> str:

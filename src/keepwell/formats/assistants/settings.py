@@ -69,7 +69,9 @@ def snippet(name: str, server: Server) -> str:
 
 def assistant_named(name: str) -> Assistant:
     if name.lower() not in _ASSISTANTS:
-        raise InvalidError(f"'{name}' is not a known assistant. Choose from {', '.join(ASSISTANTS)}.")
+        raise InvalidError(
+            "'{name}' is not a known assistant. Choose from {choices}.", name=name, choices=", ".join(ASSISTANTS)
+        )
     return _ASSISTANTS[name.lower()]
 
 

@@ -55,14 +55,16 @@ def read_archive(data: bytes, unpacked_limit: int = MAX_UNPACKED_BYTES) -> tuple
     manifest = files.pop(MANIFEST, b"")
     try:
         if (version := TypeAdapter(_Header).validate_json(manifest).version) > VERSION:
-            raise InvalidError(f"The archive has format {version}, from a newer Keepwell. Upgrade this one.")
+            raise InvalidError(
+                "The archive has format {version}, from a newer Keepwell. Upgrade this one.", version=version
+            )
         archive = TypeAdapter(_Manifest).validate_json(manifest).scope
     except ValidationError as failure:
         error = failure.errors()[0]
         raise InvalidError(error["msg"], ".".join(map(str, (MANIFEST, *error["loc"])))) from None
     for file in (file for entry in archive.entries for file in entry.attachments):
         if file.path not in files:
-            raise InvalidError(f"The archive lacks the attachment {file.path}.")
+            raise InvalidError("The archive lacks the attachment {path}.", path=file.path)
     return archive, files
 
 
@@ -73,7 +75,9 @@ def needs_parts(data: bytes) -> bool:
     manifests = [member for member in members if member.filename == MANIFEST]
     unpacker.reserve(manifests)
     if any(member.compress_size > MAX_FILE_BYTES for member in manifests):
-        raise TooLargeError(f"Without its attachments, it is larger than the limit of {MAX_FILE_BYTES // MB:,} MB.")
+        raise TooLargeError(
+            "Without its attachments, it is larger than the limit of {limit:,} MB.", limit=MAX_FILE_BYTES // MB
+        )
     return max(len(data), sum(member.file_size for member in members)) > MAX_FILE_BYTES
 
 

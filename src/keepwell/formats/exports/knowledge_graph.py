@@ -61,7 +61,7 @@ def _item(line: str) -> tuple[str, dict[str, Any]]:
 def _required(item: dict[str, Any], key: str) -> str:
     if text := text_of(item.get(key)):
         return text
-    raise InvalidError(f"It has no '{key}'.")
+    raise InvalidError("It has no '{key}'.", key=key)
 
 
 def _add_entity(item: dict[str, Any], entities: dict[str, Draft], path: str, place: str) -> None:

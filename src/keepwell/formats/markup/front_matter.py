@@ -25,7 +25,9 @@ def split_front_matter(text: str) -> tuple[Fields, str]:
         return {}, text
     source = found[1]
     if len(source) > MAX_FRONT_MATTER:
-        raise TooLargeError(f"The front matter is longer than the limit of {MAX_FRONT_MATTER:,} characters.")
+        raise TooLargeError(
+            "The front matter is longer than the limit of {limit:,} characters.", limit=MAX_FRONT_MATTER
+        )
     try:
         _check_limits(source)
         # Unquoted, a #tag would be a comment.
@@ -48,7 +50,9 @@ def _check_limits(source: str) -> None:
         if depth > MAX_NESTING:
             raise too_deep()
         if aliases > MAX_YAML_ALIASES:
-            raise TooLargeError(f"The front matter has more than the limit of {MAX_YAML_ALIASES} YAML aliases.")
+            raise TooLargeError(
+                "The front matter has more than the limit of {limit} YAML aliases.", limit=MAX_YAML_ALIASES
+            )
 
 
 def _line_by_line(source: str) -> Fields:

@@ -71,7 +71,9 @@ class Row:
         if not isinstance(items := self.fields.get(name) or [], list):
             raise InvalidError("must be a list", name)
         if len(items) > MAX_ROWS:
-            raise TooLargeError(f"{name} has {len(items):,} rows, and the limit is {MAX_ROWS:,}.")
+            raise TooLargeError(
+                "{name} has {count:,} rows, and the limit is {limit:,}.", name=name, count=len(items), limit=MAX_ROWS
+            )
         return items
 
     def each(self, name: str, read: Callable[["Row"], T | None]) -> list[T]:

@@ -137,7 +137,9 @@ def _snapshots(data: Row) -> list[tuple[Snapshot, Data]]:
         return []
     sizes = data.each(SNAPSHOTS, lambda row: 1 + sum(len(row.inner("data").listed(name)) for name in ENDS))
     if sum(sizes) > MAX_ROWS or len(sizes) > POLICY_RANGES["snapshot_retention"][1]:
-        raise TooLargeError(f"The limit is 500 snapshots of {MAX_ROWS:,} rows in all. Export with ?snapshots=false.")
+        raise TooLargeError(
+            "The limit is 500 snapshots of {limit:,} rows in all. Export with ?snapshots=false.", limit=MAX_ROWS
+        )
     current = by_id(data.fields)
 
     def snapshot(row: Row) -> tuple[Snapshot, Data]:
@@ -171,7 +173,7 @@ def read_data(data: Data, now: float) -> Bundle:
 
 def read_export(document: Any, now: float) -> Bundle:
     if not isinstance(document, dict) or document.get("schema") != SCHEMA:
-        raise InvalidError(f'must be "{SCHEMA}"', "schema")
+        raise InvalidError('must be "{schema}"', "schema", schema=SCHEMA)
     if not isinstance(document.get("data"), dict):
         raise InvalidError("must be an object", "data")
     return read_data(document["data"], now)

@@ -18,7 +18,12 @@ def refuse_cycle(db: ScopeReader, new_id: int, old_id: int, field: str) -> None:
     seen, older = {old_id}, {old_id}
     while older:
         if new_id in older:
-            raise InvalidError(f"would make a cycle of replacements between entries {new_id} and {old_id}", field)
+            raise InvalidError(
+                "would make a cycle of replacements between entries {new_id} and {old_id}",
+                field,
+                new_id=new_id,
+                old_id=old_id,
+            )
         older = replaced_by(db, older) - seen
         seen |= older
 

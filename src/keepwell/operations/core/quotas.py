@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from keepwell.access import Caller, ReadScope, WriteScope
 from keepwell.domain.dates import HOUR
 from keepwell.domain.errors import PlanLimitError, RateLimitError
+from keepwell.domain.messages import Message
 from keepwell.settings import Plan
 from keepwell.storage.background.tally import Counter
 from keepwell.storage.db.database import Transaction
@@ -58,14 +59,21 @@ def count_interaction(caller: Caller, scope: ReadScope | None, hourly: Hourly | 
         hour = Counter(hourly.counter, now - now % HOUR + HOUR)
         if not tally.add(hour, hourly.limit):
             wait = hour.ends_at - now
-            raise RateLimitError(f"The limit is {hourly.limit} such calls an hour. Try again in {wait} seconds.", wait)
+            raise RateLimitError(
+                "The limit is {limit} such calls an hour. Try again in {wait} seconds.",
+                wait,
+                limit=hourly.limit,
+                wait=wait,
+            )
     owner_id, plan = (scope.info.owner_id, scope.plan) if scope else (caller.user.id, caller.plan)
     if not tally.add(_interactions(owner_id), plan.interactions) and scope:
         if hour:
             tally.add(hour, amount=-1)
         raise PlanLimitError(
-            f"The plan of this scope's owner allows {plan.interactions:,} interactions a month, and they are used up. "
-            f"They renew on {_next_month().date()}."
+            "The plan of this scope's owner allows {limit:,} interactions a month, and they are used up. "
+            "They renew on {date}.",
+            limit=plan.interactions,
+            date=_next_month().date(),
         )
 
 
@@ -76,7 +84,9 @@ def check_room(tx: Transaction, owner_id: int, plan: Plan, quota: Quota, adding:
     tx.lock(f"plan:{owner_id}")
     if getattr(scope_rows.holdings(tx, owner_id), quota) + adding > limit:
         raise PlanLimitError(
-            f"The plan's limit on {_UNITS[quota]} is {limit:,}. Remove some, or ask for a larger plan."
+            "The plan's limit on {things} is {limit:,}. Remove some, or ask for a larger plan.",
+            things=Message(_UNITS[quota]),
+            limit=limit,
         )
 
 

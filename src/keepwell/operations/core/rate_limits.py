@@ -36,7 +36,9 @@ def spend(runtime: Runtime, limit: Limit, *whose: str) -> list[Counter]:
             counter, count = rate_limit_rows.add(tx, f"{limit.name}:{digest(who)}", limit.seconds)
             if count > limit.tries:
                 wait = max(math.ceil(counter.ends_at - time.time()), 1)
-                raise RateLimitError(f"Too many attempts. Try again in {math.ceil(wait / MINUTE)} minutes.", wait)
+                raise RateLimitError(
+                    "Too many attempts. Try again in {minutes} minutes.", wait, minutes=math.ceil(wait / MINUTE)
+                )
             spent.append(counter)
     return spent
 

@@ -31,7 +31,7 @@ def map_aliases(
 ) -> list[str]:
     """The canonical memory supersedes each alias. Unknown ones are passed over; return the others."""
     if not 1 <= len(uids) <= MAX_PER_CALL:
-        raise InvalidError(f"Give alias_id, or 1 to {MAX_PER_CALL} alias_ids.")
+        raise InvalidError("Give alias_id, or 1 to {limit} alias_ids.", limit=MAX_PER_CALL)
     note = checked(note or "", "note", MAX_LABEL_LENGTH).strip() or None
     with scope.transaction() as tx:
         main = scoring.require(tx, canonical)

@@ -55,10 +55,12 @@ def consolidate(scope: WriteScope, sieve: Sieve, limit: int) -> tuple[int, list[
 def _members(db: ScopeReader, uids: Sequence[str], primary: str | None) -> list[Entry]:
     """The primary first."""
     if not 2 <= len(set(uids)) <= MAX_MERGED:
-        raise InvalidError(f"must name 2 to {MAX_MERGED} different memories", "memory_ids")
+        raise InvalidError("must name 2 to {limit} different memories", "memory_ids", limit=MAX_MERGED)
     found = scoring.active_by_uids(db, uids)
     if len(found) < 2:
-        raise InvalidError(f"only {len(found)} of these are active memories, and a merge needs 2", "memory_ids")
+        raise InvalidError(
+            "only {count} of these are active memories, and a merge needs 2", "memory_ids", count=len(found)
+        )
     primary = primary or duplicates.best_first(found)[0].uid
     if primary not in {entry.uid for entry in found}:
         raise InvalidError("must be one of the active memories in memory_ids", "primary_id")

@@ -23,7 +23,9 @@ def tie(scope: WriteScope, start: str, end: str, relation: Relation, label: str 
         try:
             link, updated = links.overwrite(scope, tx, edge, label, lambda old: old.pairwise)
         except InvalidError:
-            raise InvalidError(f"That would make a cycle: {end} already supersedes {start}.") from None
+            raise InvalidError(
+                "That would make a cycle: {end} already supersedes {start}.", end=end, start=start
+            ) from None
         type, summary = ("updated", "Updated link relation") if updated else ("created", "Created memory link")
         payload = {"from_id": start, "to_id": end, "relation_type": relation}
         events.record(tx, Event(f"memory_link_{type}", "memory_link", link.uid, summary, payload))

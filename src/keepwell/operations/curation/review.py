@@ -90,7 +90,7 @@ def _duplicates(db: ScopeReader, keyed: list[list[Twin]], settled: Settled) -> I
 
 def _named(scope: ReadScope, ids: Sequence[int]) -> list[Entry]:
     if not 2 <= len(set(ids)) == len(ids) <= duplicates.MAX_MERGED:
-        raise InvalidError(f"Choose 2 to {duplicates.MAX_MERGED} different entries.")
+        raise InvalidError("Choose 2 to {limit} different entries.", limit=duplicates.MAX_MERGED)
     return [entry_writes.require(scope.db, id) for id in ids]
 
 

@@ -31,7 +31,7 @@ def _retrieve(
 ) -> list[tuple[Entry, float]]:
     """The best matches with their scores. A query that is a memory's id finds it first."""
     if mode == "semantic" and scope.runtime.model.encoder is None:
-        raise UnavailableError(f"Semantic search is unavailable. {scope.runtime.model.problem}")
+        raise UnavailableError("Semantic search is unavailable. {problem}", problem=scope.runtime.model.problem)
     search = partial(Search, question=query, selection=Selection(kind=kind, include_obsolete=True), limit=CANDIDATES)
     results = searching.find(scope, search(mode=mode)).results
     if not results and mode != "semantic":

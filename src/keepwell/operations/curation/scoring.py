@@ -16,9 +16,9 @@ from keepwell.storage.entries import entry_rows, link_rows
 def require(db: ScopeReader, uid: str, *, archived_too: bool = False) -> Entry:
     entry = entry_rows.by_uids(db, [uid]).get(uid)
     if entry is None:
-        raise NotFoundError(f"Memory not found: {uid}")
+        raise NotFoundError("Memory not found: {uid}", uid=uid)
     if entry.archived_at is not None and not archived_too:
-        raise NotFoundError(f"Memory not found: {uid} is archived.")
+        raise NotFoundError("Memory not found: {uid} is archived.", uid=uid)
     return entry
 
 

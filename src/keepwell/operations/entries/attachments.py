@@ -28,7 +28,7 @@ def attachments_of(scope: ReadScope, entry_id: int) -> list[Attachment]:
 def _require(db: ScopeReader, attachment_id: int) -> Attachment:
     attachment = attachment_rows.by_id(db, attachment_id)
     if attachment is None:
-        raise NotFoundError(f"Attachment {attachment_id} was not found in this scope.")
+        raise NotFoundError("Attachment {attachment_id} was not found in this scope.", attachment_id=attachment_id)
     return attachment
 
 
@@ -36,9 +36,9 @@ def checked_name(name: str, content: bytes) -> str:
     """The name without any folder, if the file may be attached."""
     name = one_line(PurePosixPath(name.replace("\\", "/")).name, "file", 255)
     if PurePosixPath(name).suffix[1:].lower() not in TYPES:
-        raise InvalidError(f"must be of one of these types: {', '.join(TYPES)}", "file")
+        raise InvalidError("must be of one of these types: {choices}", "file", choices=", ".join(TYPES))
     if len(content) > MAX_BYTES:
-        raise InvalidError(f"is larger than {MAX_BYTES // MEGABYTE} MB", "file")
+        raise InvalidError("is larger than {limit} MB", "file", limit=MAX_BYTES // MEGABYTE)
     return name
 
 
@@ -55,7 +55,7 @@ def attach(scope: WriteScope, entry_id: int, name: str, content: bytes) -> int:
     with scope.transaction() as tx:
         entry = entry_writes.require(tx, entry_id)
         if len(attachment_rows.of_entry(tx, entry_id)) >= MAX_PER_ENTRY:
-            raise InvalidError(f"an entry can have at most {MAX_PER_ENTRY} attachments", "file")
+            raise InvalidError("an entry can have at most {limit} attachments", "file", limit=MAX_PER_ENTRY)
         events.record(tx, Event("attachment_added", "memory", entry.uid, "Added attachment", {"name": name}))
         return store(scope, tx, entry_id, name, content)
 

@@ -111,7 +111,7 @@ def restore_version(scope: WriteScope, entry_id: int, number: int) -> Edited:
     """Make an old version the newest. Whether the entry is obsolete stays as it is."""
     old = next((version.content for version in versions(scope, entry_id) if version.number == number), None)
     if old is None:
-        raise NotFoundError(f"Entry {entry_id} has no version {number}.")
+        raise NotFoundError("Entry {entry_id} has no version {number}.", entry_id=entry_id, number=number)
     restored = {name: getattr(old, name) for name in Content.__slots__ if not name.startswith("marked_")}
     return edit_entry(scope, entry_id, Edit(fields=restored))
 
@@ -155,7 +155,9 @@ def _marked(scope: WriteScope, tx: ScopeWriter, entry: Entry, content: Content, 
             raise InvalidError("cannot be given with obsolete set to false", "replaced_by")
         if successors := entry_rows.by_ids(tx, [link.from_id for link in link_rows.replacing(tx, [entry.id])]):
             raise InvalidError(
-                f"entry {min(successors)} replaces this one; remove that relation to reactivate it", "obsolete"
+                "entry {entry} replaces this one; remove that relation to reactivate it",
+                "obsolete",
+                entry=min(successors),
             )
         return replace(content, marked_obsolete=None, marked_replaced_by=None)
     if edit.obsolete or edit.replaced_by is not None:

@@ -46,8 +46,11 @@ def _permitted_ends(scope: WriteScope, tx: ScopeWriter, edge: Edge) -> tuple[Ent
             raise EntryNotFoundError(entry_id)
     start, end = found[edge.from_id], found[edge.to_id]
     if not may_link(scope, start, end, edge.type):
-        whose = "the entry that is replaced" if edge.type == REPLACES else "one of the two entries"
-        raise ForbiddenError(f"In a shared scope you must be its owner, or the author of {whose}.")
+        raise ForbiddenError(
+            "In a shared scope you must be its owner, or the author of the entry that is replaced."
+            if edge.type == REPLACES
+            else "In a shared scope you must be its owner, or the author of one of the two entries."
+        )
     return start, end
 
 
@@ -79,7 +82,9 @@ def connect(
         return link, False
     for entry_id in edge[:2]:
         if cap is not None and len(link_rows.touching(tx, [entry_id])) >= cap:
-            raise InvalidError(f"entry {entry_id} already has the limit of {cap} relations", "target")
+            raise InvalidError(
+                "entry {entry_id} already has the limit of {cap} relations", "target", entry_id=entry_id, cap=cap
+            )
     if edge.type == REPLACES:
         obsolete.refuse_cycle(tx, edge.from_id, edge.to_id, "target")
     uid, created_at = (successor_of.uid, successor_of.created_at) if successor_of else (uid, None)

@@ -44,7 +44,7 @@ def machine_time_zone() -> str:
 def find_user(runtime: Runtime, email: str) -> User:
     user = user_rows.by_email(runtime.database, normal_email(email))
     if user is None:
-        raise NotFoundError(f"No account has the address {email}. `keepwell admin add-user` makes one.")
+        raise NotFoundError("No account has the address {email}. `keepwell admin add-user` makes one.", email=email)
     return user
 
 
@@ -102,7 +102,7 @@ def add_user(runtime: Runtime, email: str, name: str | None = None, time_zone: s
 
 def set_plan(runtime: Runtime, user: User, plan: str) -> None:
     if (plan := plan.strip().lower()) not in runtime.settings.plans:
-        raise InvalidError(f"must be one of {', '.join(runtime.settings.plans)}", "plan")
+        raise InvalidError("must be one of {choices}", "plan", choices=", ".join(runtime.settings.plans))
     with runtime.database.transaction() as tx:
         user_rows.set_columns(tx, user.id, plan=plan)
 

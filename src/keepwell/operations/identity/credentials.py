@@ -35,7 +35,7 @@ def insert_credential(tx: Transaction, user: User, kind: str, name: str, grant: 
         if not grant.scopes:
             raise InvalidError("choose at least one scope", "scopes")
         if foreign := grant.scopes.keys() - reached:
-            raise InvalidError(f"{user.email} has no scope {min(foreign)}", "scopes")
+            raise InvalidError("{email} has no scope {foreign}", "scopes", email=user.email, foreign=min(foreign))
         reached = set(grant.scopes)
     if grant.default_scope_id is not None and grant.default_scope_id not in reached:
         raise InvalidError("must be one of the scopes that are granted", "default_scope")
@@ -64,7 +64,7 @@ def create_key(caller: Caller, name: str, grant: Grant) -> str:
     """Return the secret, which cannot be read again."""
     with caller.runtime.database.transaction() as tx:
         if sum(key.active for key in credential_rows.of_user(tx, caller.user.id, ["key"])) >= MAX_KEYS:
-            raise InvalidError(f"An account can have {MAX_KEYS} keys. Revoke one first.")
+            raise InvalidError("An account can have {limit} keys. Revoke one first.", limit=MAX_KEYS)
         return insert_key(tx, caller.user, name, grant)
 
 

@@ -48,7 +48,9 @@ def invite(scope: OwnerScope, email: str, role: str) -> str:
         ticket_rows.drop_invitations(tx, email, scope.id)
         seats, taken = scope.plan.people_per_scope, len(members) - 1 + len(ticket_rows.invitations_to(tx, scope.id))
         if seats is not None and taken >= seats:
-            raise PlanLimitError(f"The plan's limit on guests in a scope is {seats:,}, open invitations included.")
+            raise PlanLimitError(
+                "The plan's limit on guests in a scope is {seats:,}, open invitations included.", seats=seats
+            )
         ticket_rows.add(tx, digest(ticket), "invitation", owner.id, INVITATION_SECONDS, **details)
     return f"{runtime.settings.url}/invitations/{ticket}"
 

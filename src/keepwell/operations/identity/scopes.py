@@ -25,7 +25,7 @@ class ScopeContext:
 
 def _language(code: str) -> str:
     if (code := code.strip().lower()) not in LANGUAGES:
-        raise InvalidError(f"must be one of {', '.join(sorted(LANGUAGES))}", "language")
+        raise InvalidError("must be one of {choices}", "language", choices=", ".join(sorted(LANGUAGES)))
     return code
 
 
@@ -86,7 +86,12 @@ def named_scope(caller: Caller, name: str) -> ReadScope:
     named = [scope for scope in reached if fold(scope.info.name) == fold(name)]
     if len(named) != 1:
         choices = ", ".join(f"{scope.id} ({scope.info.name})" for scope in (named or reached)[:20])
-        raise InvalidError(f"names {'several scopes' if named else 'no scope'}; choose from {choices}", "scope")
+        raise InvalidError(
+            "names {what}; choose from {choices}",
+            "scope",
+            what="several scopes" if named else "no scope",
+            choices=choices,
+        )
     return named[0]
 
 

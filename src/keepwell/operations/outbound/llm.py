@@ -32,7 +32,11 @@ async def complete(settings: Settings, system: str, user: str) -> AsyncIterator[
         ):
             if not response.is_success:
                 reason = _reason(await anext(response.aiter_text(), ""), key)
-                raise UnavailableError(f"The language model answered with status {response.status_code}: {reason}")
+                raise UnavailableError(
+                    "The language model answered with status {status_code}: {reason}",
+                    status_code=response.status_code,
+                    reason=reason,
+                )
             async for piece in _pieces(response, key):
                 yield piece
     except httpx2.TimeoutException:
@@ -60,7 +64,7 @@ async def _pieces(response: httpx2.Response, key: str) -> AsyncIterator[str]:
             break
         chunk = json.loads(data)
         if field == "error" or chunk.get("error"):
-            raise UnavailableError(f"The language model stopped with an error: {_reason(data, key)}")
+            raise UnavailableError("The language model stopped with an error: {reason}", reason=_reason(data, key))
         for choice in chunk.get("choices") or ():
             finished |= bool(choice.get("finish_reason"))
             if piece := (choice.get("delta") or {}).get("content"):

@@ -21,7 +21,7 @@ class Reindexed(NamedTuple):
 
 def _check_model(scope: WriteScope) -> None:
     if scope.runtime.model.encoder is None:
-        raise UnavailableError(f"Reindexing is unavailable. {scope.runtime.model.problem}")
+        raise UnavailableError("Reindexing is unavailable. {problem}", problem=scope.runtime.model.problem)
 
 
 def queue_all(scope: WriteScope) -> None:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from keepwell.access import ReadScope
 from keepwell.domain.entries import Entry
 from keepwell.domain.errors import InvalidError
+from keepwell.domain.messages import Message
 from keepwell.domain.refs import spellings
 from keepwell.domain.retrieval import Hit, Query
 from keepwell.domain.text import checked
@@ -142,7 +143,7 @@ def _feed(scope: ReadScope, model: str) -> ScopeFeed:
 
 def _backlog_notice(unembedded: int) -> str | None:
     return (
-        f"{unembedded:,} of this scope's entries await embedding, and match only by words for now."
+        Message("{count:,} of this scope's entries await embedding, and match only by words for now.", count=unembedded)
         if unembedded
         else None
     )

@@ -39,7 +39,7 @@ def _require_installation(runtime: Runtime) -> None:
 def back_up(runtime: Runtime, file: Path) -> Counts:
     """A key that the server made goes into the backup. One that the operator set stays theirs to keep."""
     if file.exists() and not (file.is_file() and file.stat().st_size == 0):
-        raise InvalidError(f"{file} exists already. Name a new file, or a folder to get a dated name.")
+        raise InvalidError("{file} exists already. Name a new file, or a folder to get a dated name.", file=file)
     _require_installation(runtime)
     settings = runtime.settings
     return backup_files.write(runtime.database, file, None if settings.secret_key else key_in(settings.key_file))

@@ -47,7 +47,9 @@ def import_brain(scope: WriteScope, document: Any, strategy: Strategy = "merge")
     bundle = memoryvault.read_export(document, time.time())
     rows = sum(map(len, (bundle.memories, bundle.links, bundle.changelog, bundle.resolutions, bundle.aliases)))
     if rows + len(bundle.trust) > (limit := scope.runtime.settings.max_import_rows):
-        raise TooLargeError(f"An import takes {limit:,} rows at once. Split it, or raise KEEPWELL_MAX_IMPORT_ROWS.")
+        raise TooLargeError(
+            "An import takes {limit:,} rows at once. Split it, or raise KEEPWELL_MAX_IMPORT_ROWS.", limit=limit
+        )
     if overwrite and not bundle.memories:
         raise InvalidError("An overwrite needs at least one memory with content. Nothing was changed.")
     scope.runtime.tally.flush()

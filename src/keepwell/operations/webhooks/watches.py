@@ -26,7 +26,7 @@ def _require(db: ScopeReader, uid: str) -> Watch:
 
 def check_room(tx: ScopeWriter, adding: int = 1) -> None:
     if len(watch_rows.newest(tx)) + adding > MAX_WATCHES:
-        raise InvalidError(f"A scope can have {MAX_WATCHES} watches. Delete one first.")
+        raise InvalidError("A scope can have {limit} watches. Delete one first.", limit=MAX_WATCHES)
 
 
 def list_watches(scope: WriteScope) -> list[Watch]:

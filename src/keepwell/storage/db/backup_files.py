@@ -36,7 +36,7 @@ def write(database: Database, file: Path, secret_key: str | None) -> dict[str, i
         _sync(file.parent)
     except (OSError, sqlite3.Error) as error:
         cause = getattr(error, "strerror", error)
-        raise UnavailableError(f"The backup {file} could not be made: {cause}.") from error
+        raise UnavailableError("The backup {file} could not be made: {cause}.", file=file, cause=cause) from error
     return counts
 
 
@@ -55,7 +55,7 @@ def _fill(draft: Path, database: Database) -> dict[str, int]:
 def opened(file: Path, work_folder: Path) -> Iterator[Backup]:
     """A checked copy of the file, with today's schema, that may be changed. A plain copy of a database opens too."""
     if not file.is_file():
-        raise InvalidError(f"There is no file {file}.")
+        raise InvalidError("There is no file {file}.", file=file)
     with TemporaryDirectory(dir=work_folder, prefix=".keepwell-") as folder:
         copy = Path(folder, "restoring.db")
         try:
@@ -63,7 +63,9 @@ def opened(file: Path, work_folder: Path) -> Iterator[Backup]:
             with closing(sqlite3.connect(copy, isolation_level=None)) as connection:
                 secret_key = _unsealed(connection)
         except sqlite3.Error as error:
-            raise InvalidError(f"{file} cannot be read as a backup: {error}. Nothing was changed.") from error
+            raise InvalidError(
+                "{file} cannot be read as a backup: {reason}. Nothing was changed.", file=file, reason=error
+            ) from error
         with closing(Database(f"sqlite:///{copy}")) as database:
             schema.migrate(database)
             yield Backup(database, secret_key)

@@ -60,7 +60,9 @@ def replace_all(source: Transaction, target: Transaction) -> None:
         for rows in _batches(target, table):
             stored.add(rows)
         if sent.value != stored.value:
-            raise UnavailableError(f"The copy of the table {table.name} differs from its source. Nothing was changed.")
+            raise UnavailableError(
+                "The copy of the table {name} differs from its source. Nothing was changed.", name=table.name
+            )
         target.analyze(table)
     theirs = _last_ids(source)
     _set_last_ids(target, {name: max(last, theirs[name]) for name, last in _last_ids(target).items()})

@@ -40,8 +40,10 @@ def migrate(database: Database) -> None:
             return
         if current is not None and current not in known:
             raise UnusableDatabaseError(
-                f"The database has schema {current}, from a newer Keepwell than this one (schema {known[0]}). "
-                "Upgrade Keepwell, or restore the backup made before the newer one migrated it."
+                "The database has schema {current}, from a newer Keepwell than this one (schema {known}). Upgrade "
+                "Keepwell, or restore the backup made before the newer one migrated it.",
+                current=current,
+                known=known[0],
             )
         if current is not None and database.is_sqlite:
             _back_up(database.path, current)
@@ -62,7 +64,9 @@ def _back_up(source: Path, revision: str) -> None:
         draft.replace(backup)
     except (OSError, sqlite3.Error) as error:
         draft.unlink(missing_ok=True)
-        raise UnavailableError(f"The database was not migrated, because it could not be backed up: {error}.") from error
+        raise UnavailableError(
+            "The database was not migrated, because it could not be backed up: {reason}.", reason=error
+        ) from error
     log.info("Backed up the database to %s before migrating it", backup)
 
 

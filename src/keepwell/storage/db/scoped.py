@@ -41,7 +41,7 @@ class ScopeWriter(ScopeReader):
         self.actor_id = actor_id
         raised = self.first(_RAISE_COUNTER)
         if raised is None:
-            raise NotFoundError(f"Scope {scope_id} does not exist.")
+            raise NotFoundError("Scope {scope_id} does not exist.", scope_id=scope_id)
         self.change: int = raised.counter
         self.epoch: str = raised.epoch
         self.now = time.time()

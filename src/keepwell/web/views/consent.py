@@ -37,7 +37,7 @@ def consent_page(visit: Visit) -> Response:
             return replies.refused(visit.request, error)
         if not parameters:
             return render_guide(visit, [guides.AUTHORIZE])
-        raise InvalidError(f"The app sent a request that cannot be used: {error}") from None
+        raise InvalidError("The app sent a request that cannot be used: {reason}", reason=error.message) from None
     response = visit.render(
         "oauth/consent.html" if visit.signed_in else "oauth/login.html",
         asked=asked,

@@ -25,7 +25,7 @@ class Import:
                 kind = ArchiveImport if export.format == "keepwell" else MemoryVaultImport
                 self._jobs.append(kind(scope, export.file))
             except (InvalidError, TooLargeError, ForbiddenError) as error:
-                self._problems.append(Problem(export.file.path, None, str(error)))
+                self._problems.append(Problem(export.file.path, None, error.message))
         # Refuse the whole at once, rather than stop halfway.
         with scope.runtime.database.transaction() as tx:
             quotas.check_room(tx, scope.info.owner_id, scope.plan, "entries", self.report.count("add"))

@@ -47,7 +47,7 @@ def check(archive: Archive, files: Mapping[str, bytes]) -> None:
 
 def _within(value: float | None, field: str, highest: float = LAST_MOMENT) -> None:
     if value is not None and not 0 <= value <= highest:
-        raise InvalidError(f"must be from 0 to {highest}", field)
+        raise InvalidError("must be from 0 to {highest}", field, highest=highest)
 
 
 def _check_link(link: ArchivedLink) -> None:

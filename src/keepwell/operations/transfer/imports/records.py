@@ -52,7 +52,9 @@ class _Write(NamedTuple):
 class RecordImport:
     def __init__(self, scope: WriteScope, records: Sequence[Record]) -> None:
         if len(records) > MAX_RECORDS:
-            raise TooLargeError(f"An import takes up to {MAX_RECORDS:,} records. Import the files in several parts.")
+            raise TooLargeError(
+                "An import takes up to {limit:,} records. Import the files in several parts.", limit=MAX_RECORDS
+            )
         self._scope = scope
         self.report = Report()
         known = origin_rows.by_origin(scope.db)
@@ -110,7 +112,7 @@ class RecordImport:
             try:
                 content = self._content(record)
             except KeepwellError as error:
-                self._problem(record, str(error))
+                self._problem(record, error.message)
                 continue
             earlier = known.get(record.origin)
             if earlier is None and "file:" in record.origin:

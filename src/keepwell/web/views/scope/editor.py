@@ -89,7 +89,7 @@ def versions(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
     number = visit.query.number("version") or history[0].number
     at = next((at for at, version in enumerate(history) if version.number == number), None)
     if at is None:
-        raise NotFoundError(f"Entry {entry_id} has no version {number}.")
+        raise NotFoundError("Entry {entry_id} has no version {number}.", entry_id=entry_id, number=number)
     shown, before = history[at], history[min(at + 1, len(history) - 1)]
     start = max(at - VERSIONS_PAGE // 2, 0)
     return visit.render(

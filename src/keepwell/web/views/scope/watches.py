@@ -44,7 +44,7 @@ def send_test(visit: Visit, scope: WriteScope, watch: str) -> Response:
     if outcome is None:
         raise InvalidError("This watch has no webhook.")
     if outcome.error:
-        raise InvalidError(f"The test event was not delivered: {outcome.error}")
+        raise InvalidError("The test event was not delivered: {reason}", reason=outcome.error)
     return _back(visit, scope, visit.gettext("The test event was delivered."))
 
 
