@@ -107,7 +107,7 @@ def test_an_import_that_stops_between_parts_fails_and_the_next_adds_the_rest(kee
         accounts.set_plan(full.server.runtime, full.caller.user, "small")
         stopped = keepwell("import", large, "--scope", "Copy")
         accounts.set_plan(full.server.runtime, full.caller.user, "unlimited")
-    assert (stopped.code, "bytes of attachments" in stopped.err) == (1, True)
+    assert (stopped.code, "limit on attachments" in stopped.err) == (1, True)
     assert "Only partly imported into Copy: 5 added, 2 links added, 1 attachment added." in stopped.out
     assert "Imported into Copy: 5 unchanged, 3 attachments added." in keepwell("import", large, "--scope", "Copy").out
     assert contents(full.scope) == contents(full.original)

@@ -2,7 +2,10 @@
 
 from urllib.parse import urlsplit
 
-from keepwell.operations.entries import attachments
+from keepwell.domain.entries import Content
+from keepwell.formats.drafts import Draft
+from keepwell.operations.entries import attachments, saving
+from keepwell.operations.entries.saving import Receipt
 from keepwell.operations.identity import membership
 from keepwell.storage.db import copying
 from tests.support.apps import App
@@ -47,6 +50,8 @@ def furnish(ana, luis):
     vault.brain_snapshot_create(label="Before spring")
     ana.call("delete_entry", entry_id=ana.save("A mistake, now in the trash"))
 
+    noted = Draft(Content(text="Luis prefers trains", event_date=ana.caller.today, metadata={"user": "luis"}))
+    saving.save_batch(ana.caller.personal_scope().for_writing(), {0: noted}, receipt=Receipt("first", "digest"))
     ana.server.runtime.tally.flush()
     empty = [name for name, count in copying.count_rows(ana.server.runtime.database).items() if not count]
     assert not empty, f"nothing is in {empty}"

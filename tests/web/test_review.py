@@ -45,7 +45,7 @@ def test_duplicates_merge_without_losing_tags_or_text(ana, http, monkeypatch):
     assert ana.get(joined)["entry_text"] == "Second floor\n\n---\n\nBy the door"
     assert searching.get_entry(ana.scope, copy).archived_at
     for entries in ("", "x y", f"{kept} {kept}", f"{copy} {kept}"):
-        assert http.post("review/merge", data={"entries": entries}).status_code == 400
+        assert http.post("review/merge", data={"entries": entries}).status_code == 409
 
 
 def test_a_fading_entry_is_kept_or_archived_and_comes_back(ana, http):

@@ -1,11 +1,13 @@
 """An entry: one decision, fact or preference, with all that any dialect needs of it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from keepwell.domain.dates import DAY
 from keepwell.domain.errors import InvalidError
+from keepwell.domain.metadata import Metadata, check_metadata
 from keepwell.domain.refs import Ref
 from keepwell.domain.text import checked, heading, shortened
 
@@ -31,6 +33,7 @@ class Content:
     refs: tuple[Ref, ...] = ()
     marked_obsolete: date | None = None  # the day from which it is obsolete, whatever its links say
     marked_replaced_by: int | None = None
+    metadata: Mapping[str, Any] = field(default_factory=Metadata, hash=False)
 
     @property
     def title(self) -> str | None:
@@ -46,8 +49,9 @@ class Content:
 
     def check(self) -> None:
         checked(self.text, "text", MAX_TEXT_LENGTH, required=True)
-        for field, label in (("title", self.given_title), ("key", self.key), ("source", self.source)):
-            checked(label or "", field, MAX_LABEL_LENGTH)
+        for name, label in (("title", self.given_title), ("key", self.key), ("source", self.source)):
+            checked(label or "", name, MAX_LABEL_LENGTH)
+        check_metadata(self.metadata)
         if self.kind not in KINDS:
             raise InvalidError("must be one of {choices}", "kind", choices=", ".join(KINDS))
 

@@ -10,6 +10,7 @@ class KeepwellError(Exception):
     """
 
     code = "error"
+    position: int | None = None  # of the item at fault, when a batch was refused
 
     def __init__(self, message: str = "", /, **values: object) -> None:
         self.message = Message(message, **values)

@@ -1,6 +1,6 @@
 """Typed links between entries. Each is stored once, and its inverse name is worked out on reading."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeVar, get_args
 
 from keepwell.domain.errors import InvalidError
@@ -44,6 +44,8 @@ class Edge(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Link:
+    """A typed link from one entry to another."""
+
     uid: str
     from_id: int
     to_id: int
@@ -51,6 +53,12 @@ class Link:
     label: str | None
     pairwise: bool  # made by a dialect that keeps one link per pair, and so may overwrite it
     created_at: float
+    from_uid: str = ""  # the ends' string ids, which a link has once it is read from the database
+    to_uid: str = ""
+
+    @property
+    def relation(self) -> "Relation":
+        return relation_of(self.type)
 
     @property
     def edge(self) -> Edge:
@@ -60,8 +68,18 @@ class Link:
         return self.to_id if self.from_id == entry_id else self.from_id
 
     def name_from(self, entry_id: int) -> str:
-        """What the link is called, seen from one of its ends."""
+        """Return what the link is called when it is seen from one of its ends."""
         return self.type if self.from_id == entry_id else INVERSES[self.type]
+
+    def away_from(self, entry_id: int) -> "Link":
+        """Return the link with its ends in the order in which a walk from that entry passes them."""
+        if self.from_id == entry_id:
+            return self
+        return replace(self, from_id=self.to_id, to_id=self.from_id, from_uid=self.to_uid, to_uid=self.from_uid)
+
+    def as_relation(self) -> "Link":
+        """Return the link with its ends in the order of its relation. Only `causes` is stored the other way round."""
+        return self.away_from(self.to_id) if self.relation == "causes" else self
 
 
 # The six relations that scores, graph algorithms and the changelog know.
@@ -90,24 +108,3 @@ def as_relation(start: End, end: End, type: str) -> tuple[End, End, Relation]:
 
 def as_stored(start: End, end: End, relation: Relation) -> tuple[End, End, str]:
     return (end, start, _TYPES[relation]) if relation == "causes" else (start, end, _TYPES[relation])
-
-
-class Tie(NamedTuple):
-    """A link in terms of the six relations, with both ids of each end."""
-
-    uid: str
-    from_id: int
-    to_id: int
-    from_uid: str
-    to_uid: str
-    relation: Relation
-    label: str | None
-
-    def other(self, entry_id: int) -> int:
-        return self.to_id if self.from_id == entry_id else self.from_id
-
-    def away_from(self, entry_id: int) -> "Tie":
-        """The tie as a walk takes it."""
-        if self.from_id == entry_id:
-            return self
-        return self._replace(from_id=self.to_id, to_id=self.from_id, from_uid=self.to_uid, to_uid=self.from_uid)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal, NamedTuple, Protocol
 
+from keepwell.domain.selection import Selection
+
 
 class Passage(NamedTuple):
     """A stretch of an entry's text as the model sees it. Storage keeps the bytes without reading them."""
@@ -30,6 +32,7 @@ class Indexed(NamedTuple):
     event_date: date
     obsolete_since: date | None  # None while the entry is current
     vectors: Sequence[bytes]  # one per passage, in order; empty until the feed's model has embedded the entry
+    metadata: Collection[bytes] = ()  # the keys of its values
 
 
 class Feed(Protocol):
@@ -58,19 +61,11 @@ class Feed(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
-    """A question and the conditions that apply before candidates are taken."""
+class Query(Selection):
+    """A selection with a question. The selection's conditions apply before candidates are taken."""
 
     question: str
     today: date  # in the asker's time zone
-    tags: Sequence[str] = ()  # case-folded; all must be present
-    date_from: date | None = None
-    date_to: date | None = None
-    as_of: date | None = None
-    kind: str | None = None
-    author_id: int | None = None
-    among: Collection[int] | None = None  # only these entries
-    include_obsolete: bool = False
     candidates: int = 50  # per source
     mode: Literal["hybrid", "lexical", "semantic"] = "hybrid"
     context: bool = True  # let neighbours and named dates lift a score

@@ -8,6 +8,7 @@ import numpy as np
 from keepwell.domain.retrieval import Feed, Indexed, Query
 from keepwell.search.arrays import Column, Floats, Ints, Mask, highest
 from keepwell.search.lexical.words import WordIndex
+from keepwell.search.metadata_index import MetadataIndex
 from keepwell.search.semantic.encoder import Encoder
 from keepwell.search.semantic.vectors import VectorIndex
 
@@ -26,6 +27,7 @@ class ScopeIndex:
         self.language = feed.language
         self.words = WordIndex(feed.language)
         self.vectors = VectorIndex(encoder.dimension) if encoder else None
+        self._metadata = MetadataIndex()
         self.ids = Column(np.int64)
         self.days = Column(np.int32)
         self.alive = Column(np.bool_)
@@ -41,7 +43,7 @@ class ScopeIndex:
     @property
     def nbytes(self) -> int:
         columns = (self.ids, self.days, self.alive, self._obsolete_since, self._authors)
-        parts = (*columns, self._sorted_ids, self._sorted_slots, self.words, self.vectors)
+        parts = (*columns, self._sorted_ids, self._sorted_slots, self.words, self.vectors, self._metadata)
         return OVERHEAD_BYTES + sum(part.nbytes for part in parts if part is not None)
 
     @property
@@ -70,6 +72,7 @@ class ScopeIndex:
             allowed &= self.days.values <= last.toordinal()
         if query.tags or query.kind is not None:
             allowed &= self.words.labelled(query.tags, query.kind)
+        self._metadata.narrow(allowed, query.where)
         if query.author_id is not None:
             allowed &= self._authors.values == query.author_id
         if query.among is not None:
@@ -117,6 +120,7 @@ class ScopeIndex:
         places = self._sorted_ids.searchsorted(ids)
         self._sorted_ids = np.insert(self._sorted_ids, places, ids)
         self._sorted_slots = np.insert(self._sorted_slots, places, np.arange(len(ids)) + len(self.ids.values))
+        self._metadata.extend(len(self.ids.values), [entry.metadata for entry in entries])
         self.ids.extend(ids)
         self.alive.extend(np.ones(len(ids), np.bool_))
         self.days.extend([entry.event_date.toordinal() for entry in entries])

@@ -14,12 +14,12 @@ from keepwell.dialects.mem4dev.inputs import Depth, FilterInput, RefQuery, Relat
 from keepwell.dialects.mem4dev.relations import Direction, RelationName
 from keepwell.dialects.mem4dev.shapes import CompactEntry, FullEntry, Ok, RefShape
 from keepwell.domain.errors import InvalidError
+from keepwell.domain.selection import Selection
 from keepwell.domain.tags import tag_key
 from keepwell.domain.text_filters import TextFilter, fragments
 from keepwell.operations.entries import attachments, editing, links
 from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.searching import Result, Search
-from keepwell.storage.entries.listing import Selection
 from keepwell.transport.actions.arguments import (
     AnyCase,
     Day,

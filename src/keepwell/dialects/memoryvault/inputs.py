@@ -7,11 +7,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from keepwell.domain.curation.memories import LAST_MOMENT, Sieve, split_tags
+from keepwell.domain.curation.memories import LAST_MOMENT, split_tags
 from keepwell.domain.curation.scores import clamp
 from keepwell.domain.dates import DAY
 from keepwell.domain.entries import MAX_LABEL_LENGTH, MAX_TEXT_LENGTH
 from keepwell.domain.links import Relation
+from keepwell.domain.selection import Selection, with_obsolete
 from keepwell.domain.tags import MAX_TAGS, tag_key
 from keepwell.operations.curation import scored_search
 from keepwell.operations.retrieval.searching import MAX_QUESTION_LENGTH
@@ -75,10 +76,10 @@ def tag_keys(tag: str | None) -> tuple[str, ...]:
     return tuple(map(tag_key, split_tags(tag)))[: MAX_TAGS + 1]  # no memory has more, so more change nothing
 
 
-def sieve(kind: str | None, tag: str | None, older_than_days: float | None = None, **more: float | None) -> Sieve:
+def sieve(kind: str | None, tag: str | None, older_than_days: float | None = None, **more: float | None) -> Selection:
     before = {} if older_than_days is None else {"created_before": time.time() - older_than_days * DAY}
     limits: dict[str, Any] = more | before
-    return Sieve(kind=kind, tags=tag_keys(tag), **limits)
+    return with_obsolete(kind=kind, tags=tag_keys(tag), **limits)
 
 
 def given(**values: Any) -> dict[str, Any]:

@@ -25,9 +25,10 @@ from keepwell.dialects.memoryvault.inputs import (
 )
 from keepwell.dialects.memoryvault.shapes import Shape
 from keepwell.domain.curation import scores
-from keepwell.domain.curation.memories import Sieve, tag_fields, tag_string
+from keepwell.domain.curation.memories import tag_fields, tag_string
 from keepwell.domain.curation.scores import r3
 from keepwell.domain.entries import Content
+from keepwell.domain.selection import with_obsolete
 from keepwell.operations.curation import memories
 from keepwell.transport.actions.arguments import AnyCase, text_of
 
@@ -63,7 +64,10 @@ def memory_get(scope: ReadScope, id: Name) -> Shape:
 def memory_get_fact(scope: ReadScope, key: Annotated[Label, text_of(required=True)]) -> Shape | str:
     """Read the fact that now holds under exactly this key."""
     fact = memories.recall_fact(scope, key)
-    return shapes.full(scope, fact) if fact else f"No fact found with key: {key}"
+    if fact is None:
+        return f"No fact found with key: {key}"
+    warning = "This fact is obsolete, and no current one has its key." if fact.entry.obsolete else fact.entry.warning
+    return shapes.full(scope, fact) | given(warning=warning)
 
 
 @memoryvault.tool("List recent memories")
@@ -120,7 +124,7 @@ def memory_forget(
 @memoryvault.tool("Count memories")
 def memory_stats(scope: ReadScope) -> Shape:
     """Count memories by type and links by relation, and show the five newest."""
-    (kinds, archived), recent = memories.count_by_kind(scope), memories.list_memories(scope, Sieve(), 5)
+    (kinds, archived), recent = memories.count_by_kind(scope), memories.list_memories(scope, with_obsolete(), 5)
     relations = sorted(memories.count_by_relation(scope).items())
     return {
         "total": sum(kinds.values()),

@@ -16,10 +16,10 @@ from keepwell.dialects.memoryvault import shapes
 from keepwell.dialects.memoryvault.dialect import SERVER, memoryvault
 from keepwell.dialects.memoryvault.inputs import Label, Name, OptionalQuery, whole
 from keepwell.dialects.memoryvault.shapes import Shape
-from keepwell.domain.curation.memories import Sieve
 from keepwell.domain.entries import KINDS
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import RELATIONS
+from keepwell.domain.selection import with_obsolete
 from keepwell.domain.transfer.bundles import Strategy
 from keepwell.formats.limits import MAX_FILE_BYTES
 from keepwell.formats.memoryvault import named_counts
@@ -56,7 +56,7 @@ def list_memories(
     limit: Annotated[int, whole(1, 500)] = 100,
 ) -> Shape:
     """List memories, the newest first, with the number of each type."""
-    found = memories.list_memories(scope, Sieve(kind=type if type in KINDS else None), limit, search)
+    found = memories.list_memories(scope, with_obsolete(kind=type if type in KINDS else None), limit, search)
     kinds, archived = memories.count_by_kind(scope)
     return {
         "memories": [shapes.full(scope, each) for each in found],

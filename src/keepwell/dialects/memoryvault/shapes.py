@@ -9,7 +9,7 @@ from keepwell.domain.curation.inferred_links import Inferred
 from keepwell.domain.curation.memories import tag_string
 from keepwell.domain.curation.scores import Scored, Shift, r3
 from keepwell.domain.entries import Entry
-from keepwell.domain.links import RELATIONS, Tie
+from keepwell.domain.links import RELATIONS, Link
 from keepwell.formats.memoryvault import whole
 from keepwell.operations.curation.graphs import Region
 
@@ -92,7 +92,7 @@ def shift(change: Shift) -> Shape:
     }
 
 
-def edge(tie: Tie, id_name: str = "id") -> Shape:
+def edge(tie: Link, id_name: str = "id") -> Shape:
     return {
         id_name: tie.uid,
         "from_id": tie.from_uid,
@@ -102,7 +102,7 @@ def edge(tie: Tie, id_name: str = "id") -> Shape:
     }
 
 
-def linked(tie: Tie, other: Scored) -> Shape:
+def linked(tie: Link, other: Scored) -> Shape:
     direction = "from" if tie.to_id == other.entry.id else "to"
     about = {"link_id": tie.uid, "relation_type": tie.relation, "label": tie.label, "direction": direction}
     return about | {"memory": lite(other)}

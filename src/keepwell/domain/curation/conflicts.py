@@ -8,13 +8,13 @@ from typing import NamedTuple
 from keepwell.domain.curation.memories import age, plain
 from keepwell.domain.curation.scores import Scored
 from keepwell.domain.curation.state import pair_key
-from keepwell.domain.links import Tie
+from keepwell.domain.links import Link
 
 
 class Conflict(NamedTuple):
     a: Scored
     b: Scored
-    tie: Tie | None = None  # None where they share a key
+    tie: Link | None = None  # None where they share a key
 
     @property
     def pair(self) -> str:
@@ -47,7 +47,7 @@ def _over_one_key(facts: list[Scored]) -> list[Iterator[Conflict]]:
     return list(map(after, range(len(facts))))
 
 
-def find_conflicts(facts: Mapping[int, Scored], contradictions: Iterable[Tie]) -> Iterator[Conflict]:
+def find_conflicts(facts: Mapping[int, Scored], contradictions: Iterable[Link]) -> Iterator[Conflict]:
     """Each pair once, by summed confidence. They are made as they are asked for, since n facts have n² pairs."""
     linked: dict[str, Conflict] = {}
     for tie in contradictions:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from keepwell.domain.curation.graph import SIGNAL, TiesOf
+from keepwell.domain.curation.graph import SIGNAL, LinksOf
 from keepwell.domain.curation.scores import Scored, r3
-from keepwell.domain.links import Tie
+from keepwell.domain.links import Link
 
 MIN_TOKENS_TO_CUT = 120
 
@@ -30,10 +30,10 @@ def by_relevance(matches: Iterable[Match]) -> list[Match]:
 
 class Reach(NamedTuple):
     relevance: float
-    via: Tie | None = None  # towards the memory; None for one that the search found
+    via: Link | None = None  # towards the memory; None for one that the search found
 
 
-def widen(found: Mapping[int, float], hops: int, ties_of: TiesOf) -> dict[int, Reach]:
+def widen(found: Mapping[int, float], hops: int, ties_of: LinksOf) -> dict[int, Reach]:
     """Add the neighbours of what was found, each by its best link."""
     reached = {id: Reach(relevance) for id, relevance in found.items()}
     frontier = dict(reached)

@@ -11,6 +11,7 @@ from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.refs import Ref, with_ref
 
+MERGE_LABELS = MERGED, CONSOLIDATED = "merged", "consolidated duplicate"  # of the link that replaces a copy
 SEPARATOR = "\n\n---\n\n"
 
 
@@ -70,6 +71,8 @@ def merged(entries: Sequence[Entry], text: str | None, title: str | None) -> Con
         text=(text or "").strip() or SEPARATOR.join(entry.content.text for entry in entries),
         given_title=(title or "").strip() or first.given_title,
         refs=_all_refs(entries),
+        static=any(entry.content.static for entry in entries),
+        metadata={name: value for entry in reversed(entries) for name, value in entry.content.metadata.items()},
         **tag_fields(",".join(tags) or None),
     )
     content.check()

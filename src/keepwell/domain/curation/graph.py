@@ -9,7 +9,7 @@ from typing import NamedTuple
 import networkx
 
 from keepwell.domain.curation.scores import Scored, r3
-from keepwell.domain.links import Relation, Tie
+from keepwell.domain.links import Link, Relation
 
 SIGNAL: dict[Relation, float] = {
     "supports": 0.88,
@@ -31,7 +31,7 @@ PATH_BRANCHES = 18
 PATH_STEPS = 50_000
 TAG_SHARERS = 6
 
-TiesOf = Callable[[Collection[int]], Mapping[int, Sequence[Tie]]]
+LinksOf = Callable[[Collection[int]], Mapping[int, Sequence[Link]]]
 SharersOf = Callable[[Collection[int]], Mapping[int, Counter[int]]]
 """For each memory, how many tags it has in common with each other one."""
 
@@ -51,7 +51,7 @@ def breadth_first(
 
 
 class Path(NamedTuple):
-    ties: tuple[Tie, ...]  # each in the direction of the walk
+    ties: tuple[Link, ...]  # each in the direction of the walk
 
     @property
     def total(self) -> float:
@@ -67,11 +67,11 @@ class Paths(NamedTuple):
     steps: int
 
 
-def find_paths(start: int, end: int, ties_of: TiesOf, max_hops: int) -> Paths:
+def find_paths(start: int, end: int, ties_of: LinksOf, max_hops: int) -> Paths:
     """Simple paths, depth first and the strongest links first, for as many steps as the budget has."""
     if start == end:
         return Paths([Path(())], 0)
-    branches: dict[int, list[Tie]] = {}
+    branches: dict[int, list[Link]] = {}
 
     def learn(ids: Iterable[int]) -> None:
         if unknown := set(ids) - branches.keys():
@@ -79,7 +79,7 @@ def find_paths(start: int, end: int, ties_of: TiesOf, max_hops: int) -> Paths:
                 strongest = sorted(ties, key=lambda tie: -SIGNAL[tie.relation])[:PATH_BRANCHES]
                 branches[id] = [tie.away_from(id) for tie in strongest]
 
-    def walks(so_far: tuple[Tie, ...], visited: tuple[int, ...]) -> Iterator[tuple[Tie, ...]]:
+    def walks(so_far: tuple[Link, ...], visited: tuple[int, ...]) -> Iterator[tuple[Link, ...]]:
         onward = [tie for tie in branches[visited[-1]] if tie.to_id not in visited]
         if deeper := len(visited) < max_hops:
             learn(tie.to_id for tie in onward)
@@ -114,7 +114,7 @@ class Activation:
         return sorted(self.signals, key=lambda signal: -abs(signal.delta))[:3]
 
 
-def _sent(id: int, power: float, hop: int, ties: Sequence[Tie], sharers: Counter[int]) -> Iterator[tuple[int, Signal]]:
+def _sent(id: int, power: float, hop: int, ties: Sequence[Link], sharers: Counter[int]) -> Iterator[tuple[int, Signal]]:
     for tie in ties:
         if abs(delta := power * SIGNAL[tie.relation] * 0.78**hop) >= 0.01:
             yield tie.other(id), Signal(id, tie.relation, delta)
@@ -125,7 +125,7 @@ def _sent(id: int, power: float, hop: int, ties: Sequence[Tie], sharers: Counter
             yield other, Signal(id, f"inferred(shared:{count})", delta)
 
 
-def activate(seeds: Iterable[int], hops: int, ties_of: TiesOf, sharers_of: SharersOf | None) -> dict[int, Activation]:
+def activate(seeds: Iterable[int], hops: int, ties_of: LinksOf, sharers_of: SharersOf | None) -> dict[int, Activation]:
     """Spread a signal from the seeds, along links and to memories that share tags. It may flow back."""
     reached = {id: Activation(1, seed=True) for id in seeds}
     frontier = dict.fromkeys(reached, 1.0)
@@ -151,7 +151,7 @@ class Share(NamedTuple):
     hops: int
 
 
-def reinforcement(seed: int, spread: float, hops: int, ties_of: TiesOf) -> dict[int, Share]:
+def reinforcement(seed: int, spread: float, hops: int, ties_of: LinksOf) -> dict[int, Share]:
     """The largest share first."""
     shares, frontier = {seed: Share(1, 0)}, {seed: 1.0}
     for depth in range(1, hops + 1):

@@ -1,7 +1,6 @@
 """Entries seen as memories: known by their string id, ordered by creation, and with their tags as one string."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from keepwell.domain.entries import Content, Entry
@@ -11,19 +10,6 @@ from keepwell.domain.text import checked
 MAX_ID_LENGTH = 200
 MAX_TAG_STRING_LENGTH = 20_000
 LAST_MOMENT = 253_370_764_800  # the start of the year 9999
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Sieve:
-    """Which active memories a call is about."""
-
-    kind: str | None = None
-    tags: tuple[str, ...] = ()  # their keys; all must be present
-    without_tags: tuple[str, ...] = ()
-    created_from: float | None = None
-    created_before: float | None = None
-    min_importance: float | None = None  # stored, not dynamic
-    max_importance: float | None = None
 
 
 def split_tags(written: str | None) -> list[str]:

@@ -34,6 +34,7 @@ class ArchivedVersion:
     refs: tuple[Ref, ...] = ()
     marked_obsolete: date | None = None
     marked_replaced_by: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

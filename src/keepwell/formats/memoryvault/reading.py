@@ -21,6 +21,7 @@ from keepwell.domain.curation.state import (
 from keepwell.domain.entries import KINDS, MAX_TEXT_LENGTH, Content
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.links import INVERSES, RELATIONS, as_stored, relation_of
+from keepwell.domain.metadata import check_metadata
 from keepwell.domain.refs import Ref, with_ref
 from keepwell.domain.transfer.bundles import Bundle, BundledLink, BundledMemory
 from keepwell.domain.watches import Watch
@@ -63,8 +64,10 @@ def _memory(row: Row) -> BundledMemory | None:
         static=own.fields.get("static") is True,
         refs=reduce(with_ref, own.each("refs", _ref), tuple[Ref, ...]()),
         marked_obsolete=own.day("obsolete_since"),
+        metadata=own.inner("metadata").fields,
         **tag_fields(",".join(map(str, tags)) if isinstance(tags, list) else row.text("tags", MAX_TEXT_LENGTH)),
     )
+    check_metadata(content.metadata)
     return BundledMemory(
         uid=row.uid(),
         content=content,

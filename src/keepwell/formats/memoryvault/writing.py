@@ -45,6 +45,7 @@ def _memory_row(memory: BundledMemory) -> Data:
         refs=list(map(asdict, content.refs)),
         obsolete_since=content.marked_obsolete and content.marked_obsolete.isoformat(),
         replaced_by=memory.successor,
+        metadata=content.metadata,
     )
     return {
         "id": memory.uid,

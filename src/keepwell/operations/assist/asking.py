@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from keepwell.access import ReadScope
+from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked
 from keepwell.operations.core import quotas, rate_limits
 from keepwell.operations.identity import scopes
@@ -11,7 +12,6 @@ from keepwell.operations.outbound import llm
 from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
 from keepwell.operations.retrieval.searching import Search
-from keepwell.storage.entries.listing import Selection
 
 MAX_QUESTION_LENGTH = 2_000
 SOURCES = 6

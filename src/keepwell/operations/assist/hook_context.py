@@ -8,6 +8,7 @@ from keepwell.access import ReadScope
 from keepwell.domain.entries import Entry
 from keepwell.domain.errors import ForbiddenError
 from keepwell.domain.retrieval import Hit
+from keepwell.domain.selection import Selection
 from keepwell.domain.transfer.records import whole_of
 from keepwell.operations.entries import code_anchors
 from keepwell.operations.identity import scopes
@@ -38,7 +39,7 @@ def brief(scope: ReadScope, changed_files: Collection[str] = (), repo: str | Non
         static = listing.static(scope.caller.personal_scope().db, PER_SECTION)
     anchored = _wholes(code_anchors.anchored_to(scope, changed_files, repo))[:PER_SECTION]
     told = {entry.id for entry in (*static, *anchored)}
-    latest = [entry for entry in listing.page(scope.db, listing.Selection(), 4 * PER_SECTION) if entry.id not in told]
+    latest = [entry for entry in listing.page(scope.db, Selection(), 4 * PER_SECTION) if entry.id not in told]
     return Brief(scopes.describe_scope(scope).context, static, anchored, _wholes(latest)[:PER_SECTION])
 
 

@@ -1,12 +1,15 @@
-"""The steps that writes are made of. They run inside an operation's transaction and record no event."""
+"""The two steps by which every entry is written: `insert` and `revise`. They run inside an operation's transaction."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 from uuid import uuid4
 
+from keepwell.access import WriteScope
 from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import EntryNotFoundError
-from keepwell.operations.core import obsolete
+from keepwell.operations.core import events, obsolete, quotas
 from keepwell.operations.core.embedding import same_meaning
+from keepwell.storage.curation import curation_rows
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.entries import entry_rows, feed
 from keepwell.storage.entries.feed import Embedding
@@ -15,21 +18,40 @@ DEFAULT_SCORES = {"confidence": 0.7, "importance": 0.5}
 
 
 def require(db: ScopeReader, entry_id: int) -> Entry:
-    """The entry, unless it is in the trash or in another scope."""
+    """Return the entry. One that is in the trash or in another scope counts as missing."""
     entry = entry_rows.by_ids(db, [entry_id]).get(entry_id)
     if entry is None:
         raise EntryNotFoundError(entry_id)
     return entry
 
 
-def insert(tx: ScopeWriter, content: Content, embedding: Embedding, **columns: Any) -> tuple[int, str]:
-    """Add an entry, and return its two ids."""
-    columns = DEFAULT_SCORES | {"uid": str(uuid4())} | columns | embedding.columns
-    entry_id = entry_rows.insert(tx, content, **columns)
-    feed.store_passages(tx, entry_id, embedding, replace=False)
-    if content.marked_obsolete:
-        obsolete.settle(tx, [entry_id])
-    return entry_id, columns["uid"]
+class NewEntry(NamedTuple):
+    content: Content
+    embedding: Embedding = Embedding()  # without one, the entry joins the backlog
+    columns: Mapping[str, Any] = {}  # its string id, scores, times and the like, where they are not the defaults
+
+
+def insert(
+    scope: WriteScope, tx: ScopeWriter, new: Sequence[NewEntry], *, announce: bool = True
+) -> list[tuple[int, str]]:
+    """Add entries within the owner's quota, record an event for each, and return each one's number and string id.
+
+    `announce` is off only where MemoryVault's changelog has another event for the call, which the caller records.
+    """
+    by_uid = {each.columns.get("uid") or str(uuid4()): each for each in new}
+    live = {uid: each.content for uid, each in by_uid.items() if not each.columns.get("trashed_at")}
+    quotas.check_room_for_entries(scope, tx, len(live))
+    rows = {
+        uid: (content, {**DEFAULT_SCORES, **columns, **made.columns})
+        for uid, (content, made, columns) in by_uid.items()
+    }
+    ids = entry_rows.insert_all(tx, rows)
+    for uid, each in by_uid.items():
+        feed.store_passages(tx, ids[uid], each.embedding, replace=False)
+    for uid, content in live.items() if announce else ():
+        events.record(tx, events.entry_created(uid, content))
+    obsolete.settle(tx, [ids[uid] for uid, each in by_uid.items() if each.content.marked_obsolete])
+    return [(ids[uid], uid) for uid in by_uid]
 
 
 def revise(tx: ScopeWriter, entry: Entry, content: Content, embedding: Embedding | None = None, **columns: Any) -> None:
@@ -39,6 +61,8 @@ def revise(tx: ScopeWriter, entry: Entry, content: Content, embedding: Embedding
         embedding = embedding or Embedding()
         columns |= embedding.columns
         feed.store_passages(tx, entry.id, embedding, replace=True)
+    if content.text != old.text:
+        curation_rows.reopen_dismissed(tx, entry.id)
     if entry.stale and _files(content) != _files(old):
         columns["stale"] = None  # to anchor an entry anew is to confirm it
     if content != old:

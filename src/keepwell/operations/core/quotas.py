@@ -1,5 +1,6 @@
 """Quotas and hourly limits. Reaching one blocks more of the same and deletes nothing."""
 
+import math
 import time
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -9,17 +10,17 @@ from keepwell.access import Caller, ReadScope, WriteScope
 from keepwell.domain.dates import HOUR
 from keepwell.domain.errors import PlanLimitError, RateLimitError
 from keepwell.domain.messages import Message
-from keepwell.settings import Plan
+from keepwell.settings import MEGABYTE, Plan
 from keepwell.storage.background.tally import Counter
 from keepwell.storage.db.database import Transaction
 from keepwell.storage.db.scoped import ScopeWriter
+from keepwell.storage.entries import attachment_rows
 from keepwell.storage.identity import scope_rows
 
 Quota = Literal["scopes", "entries", "storage_bytes", "accepted_scopes"]
 _UNITS = {
     "scopes": "own scopes",
     "entries": "entries",
-    "storage_bytes": "bytes of attachments",
     "accepted_scopes": "scopes from other accounts",
 }
 
@@ -82,12 +83,32 @@ def check_room(tx: Transaction, owner_id: int, plan: Plan, quota: Quota, adding:
     if (limit := getattr(plan, quota)) is None or adding <= 0:
         return
     tx.lock(f"plan:{owner_id}")
-    if getattr(scope_rows.holdings(tx, owner_id), quota) + adding > limit:
-        raise PlanLimitError(
-            "The plan's limit on {things} is {limit:,}. Remove some, or ask for a larger plan.",
-            things=Message(_UNITS[quota]),
-            limit=limit,
+    if (used := getattr(scope_rows.holdings(tx, owner_id), quota)) + adding <= limit:
+        return
+    if quota == "storage_bytes":
+        raise _storage_is_full(limit, used, attachment_rows.bytes_in_trash(tx, owner_id))
+    raise PlanLimitError(
+        "The plan's limit on {things} is {limit:,}. Remove some, or ask for a larger plan.",
+        things=Message(_UNITS[quota]),
+        limit=limit,
+    )
+
+
+def _storage_is_full(limit: int, used: int, trashed: int) -> PlanLimitError:
+    sizes = {
+        name: math.ceil(size / MEGABYTE) for name, size in (("limit", limit), ("used", used), ("trashed", trashed))
+    }
+    if trashed:
+        return PlanLimitError(
+            "The plan's limit on attachments is {limit:,} MB, and {used:,} MB are used, {trashed:,} MB of them by "
+            "entries in the trash. The scope's owner can delete those for good on the Trash page.",
+            **sizes,
         )
+    return PlanLimitError(
+        "The plan's limit on attachments is {limit:,} MB, and {used:,} MB are used. "
+        "Remove some, or ask for a larger plan.",
+        **sizes,
+    )
 
 
 def check_room_for_entries(scope: WriteScope, tx: ScopeWriter, adding: int = 1) -> None:

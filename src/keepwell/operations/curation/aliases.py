@@ -32,6 +32,8 @@ def map_aliases(
     """The canonical memory supersedes each alias. Unknown ones are passed over; return the others."""
     if not 1 <= len(uids) <= MAX_PER_CALL:
         raise InvalidError("Give alias_id, or 1 to {limit} alias_ids.", limit=MAX_PER_CALL)
+    if set(uids) == {canonical}:
+        raise InvalidError("must differ from canonical_id", "alias_id")
     note = checked(note or "", "note", MAX_LABEL_LENGTH).strip() or None
     with scope.transaction() as tx:
         main = scoring.require(tx, canonical)

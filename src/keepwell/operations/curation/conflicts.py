@@ -17,7 +17,7 @@ from keepwell.operations.core import events
 from keepwell.operations.curation import scoring
 from keepwell.operations.entries import links
 from keepwell.storage.curation import curation_rows, memory_rows
-from keepwell.storage.db.scoped import ScopeReader
+from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.entries import link_rows
 from keepwell.storage.entries.event_rows import Event
 
@@ -60,16 +60,29 @@ def resolve_conflict(
         raise InvalidError("must be either a_id or b_id", "canonical_id")
     note = capped(checked(note or "", "note"), 600)
     with scope.transaction() as tx:
-        ids = {uid: scoring.require(tx, uid, archived_too=True).id for uid in (a, b)}
-        old = curation_rows.resolutions_of(tx, [ids[a]]).get(pair_key(a, b))
-        uid, created_at = (old.uid, old.created_at) if old else (str(uuid4()), tx.now)
-        resolution = Resolution(uid, a, b, status, canonical, note, created_at, tx.now)
-        curation_rows.put_resolution(tx, resolution, ids)
-        if canonical and resolution.loser:
-            links.supersede(scope, tx, ids[canonical], ids[resolution.loser], "conflict_resolution")
-        summary, payload = (
-            f"Conflict marked as {status}",
-            {"a_id": a, "b_id": b, "status": status, "canonical_id": canonical},
-        )
-        events.record(tx, Event("memory_conflict_resolved", "memory_conflict", resolution.pair, summary, payload))
+        return record_verdict(scope, tx, a, b, status, canonical, note)
+
+
+def record_verdict(
+    scope: WriteScope,
+    tx: ScopeWriter,
+    a: str,
+    b: str,
+    status: Status,
+    canonical: str | None = None,
+    note: str | None = None,
+) -> Resolution:
+    """Store what was decided about two memories, inside the caller's transaction."""
+    ids = {uid: scoring.require(tx, uid, archived_too=True).id for uid in (a, b)}
+    old = curation_rows.resolutions_of(tx, [ids[a]]).get(pair_key(a, b))
+    uid, created_at = (old.uid, old.created_at) if old else (str(uuid4()), tx.now)
+    resolution = Resolution(uid, a, b, status, canonical, note, created_at, tx.now)
+    curation_rows.put_resolution(tx, resolution, ids)
+    if canonical and resolution.loser:
+        links.supersede(scope, tx, ids[canonical], ids[resolution.loser], "conflict_resolution")
+    summary, payload = (
+        f"Conflict marked as {status}",
+        {"a_id": a, "b_id": b, "status": status, "canonical_id": canonical},
+    )
+    events.record(tx, Event("memory_conflict_resolved", "memory_conflict", resolution.pair, summary, payload))
     return resolution

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.curation import graph
 from keepwell.domain.curation.decay import Decay, Due, Fade, fade
-from keepwell.domain.curation.memories import Sieve
 from keepwell.domain.curation.scores import Shift
 from keepwell.domain.dates import DAY
+from keepwell.domain.selection import with_obsolete
 from keepwell.operations.core import events
 from keepwell.operations.curation import scoring
 from keepwell.storage.curation import memory_rows
@@ -83,8 +83,8 @@ def due_for_review(
 ) -> tuple[int, list[Due]]:
     """How many were looked at, and those that are due, the most urgent first."""
     db, now = scope.db, time.time()
-    sieve = Sieve(min_importance=min_importance, created_before=now - min_age_days * DAY)
-    scanned = scoring.in_order(db, memory_rows.longest_unused(db, sieve, SCANNED_FOR_REVIEW))
+    selection = with_obsolete(min_importance=min_importance, created_before=now - min_age_days * DAY)
+    scanned = scoring.in_order(db, memory_rows.longest_unused(db, selection, SCANNED_FOR_REVIEW))
     unsure = [scope.runtime.tally.recalls.counted(entry) for entry in scanned if entry.confidence <= max_confidence]
     links = link_rows.counts(db, [entry.id for entry in unsure])
     due = [Due.of(entry, links[entry.id].total(), now) for entry in unsure]

@@ -1,19 +1,19 @@
 """Making one memory of several. The others are archived and superseded, so nothing is lost."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from keepwell.access import WriteScope
 from keepwell.domain.curation import duplicates
 from keepwell.domain.curation.duplicates import Duplicates
-from keepwell.domain.curation.memories import Sieve
 from keepwell.domain.entries import Entry
 from keepwell.domain.errors import ForbiddenError, InvalidError
 from keepwell.domain.links import Edge
+from keepwell.domain.selection import Selection
 from keepwell.operations.core import embedding, entry_writes, events
 from keepwell.operations.curation import scoring
-from keepwell.operations.entries import links
+from keepwell.operations.entries import attachments, links
 from keepwell.storage.curation import memory_rows
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.entries import entry_rows, link_rows
@@ -29,19 +29,20 @@ class Merged(NamedTuple):
 
 def _retire(scope: WriteScope, tx: ScopeWriter, survivor: Entry, other: Entry, label: str) -> None:
     links.supersede(scope, tx, survivor.id, other.id, label)
+    attachments.hand_over(tx, other.id, survivor.id)
     entry_rows.set_columns(tx, [other.id], archived_at=tx.now, updated_at=tx.now)
 
 
-def consolidate(scope: WriteScope, sieve: Sieve, limit: int) -> tuple[int, list[Duplicates]]:
+def consolidate(scope: WriteScope, selection: Selection, limit: int) -> tuple[int, list[Duplicates]]:
     """Return how many were looked at, and what was done. What the author rule or a cycle forbids is left alone."""
     done = []
     with scope.transaction() as tx:
-        scanned = memory_rows.newest(tx, sieve, limit)
+        scanned = memory_rows.newest(tx, selection, limit)
         for group in duplicates.find_duplicates(scanned):
             retired = []
             for other in group.others:
                 with suppress(ForbiddenError, InvalidError), tx.savepoint():
-                    _retire(scope, tx, group.survivor, other, "consolidated duplicate")
+                    _retire(scope, tx, group.survivor, other, duplicates.CONSOLIDATED)
                     retired.append(other)
             if retired:
                 done.append(group._replace(others=retired))
@@ -84,10 +85,13 @@ def merge(
     primary: str | None = None,
     text: str | None = None,
     title: str | None = None,
+    check: Callable[[ScopeWriter], object] = lambda tx: None,
 ) -> Merged:
+    """Merge memories into the primary. `check` runs under the scope's lock first, and may refuse by raising."""
     planned = duplicates.merged(_members(scope.db, uids, primary), text, title)
     made = embedding.embed(scope.runtime, planned)
     with scope.transaction() as tx:
+        check(tx)
         first, *others = members = _members(tx, uids, primary)
         content = duplicates.merged(members, text, title)
         scores = {name: max(getattr(entry, name) for entry in members) for name in ("confidence", "importance")}
@@ -95,7 +99,7 @@ def merge(
         entry_writes.revise(tx, first, content, fitting, updated_at=tx.now, **scores)
         _move_links(scope, tx, first, {other.id for other in others})
         for other in others:
-            _retire(scope, tx, first, other, "merged")
+            _retire(scope, tx, first, other, duplicates.MERGED)
         archived = [other.uid for other in others]
         payload = {"primary_id": first.uid, "archived_ids": archived, "source_count": len(members)}
         events.record(tx, Event("memory_merged", "memory", first.uid, "Merged memories", payload))

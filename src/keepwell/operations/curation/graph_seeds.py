@@ -5,13 +5,12 @@ from itertools import islice
 from keepwell.access import ReadScope
 from keepwell.domain.curation import affinity
 from keepwell.domain.curation.affinity import Fit
-from keepwell.domain.curation.memories import Sieve
 from keepwell.domain.entries import Entry
+from keepwell.domain.selection import Selection, with_obsolete
 from keepwell.operations.curation import scoring
 from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.searching import Search
 from keepwell.storage.curation import memory_rows
-from keepwell.storage.entries.listing import Selection
 
 POOL = 100  # from each source
 
@@ -26,10 +25,10 @@ def fitting(scope: ReadScope, query: str | None, fit: Fit, count: int, tags: tup
     """The best among the index's matches and the newest. Only if none holds the query are the others read for it."""
     if not (query := (query or "").strip().lower()):
         return []
-    sieve = Sieve(tags=tags)
-    pool = sharing_words(scope, query, tags) + memory_rows.newest(scope.db, sieve, POOL)
+    selection = with_obsolete(tags=tags)
+    pool = sharing_words(scope, query, tags) + memory_rows.newest(scope.db, selection, POOL)
     if not any(affinity.holds(entry, query) for entry in pool):
-        pool += scoring.in_order(scope.db, list(islice(memory_rows.containing(scope.db, sieve, query), POOL)))
+        pool += scoring.in_order(scope.db, list(islice(memory_rows.containing(scope.db, selection, query), POOL)))
     return affinity.best_fitting(distinct(pool), query, fit, count)
 
 
@@ -38,4 +37,4 @@ def distinct(entries: list[Entry]) -> list[Entry]:
 
 
 def any_memory(scope: ReadScope) -> bool:
-    return bool(memory_rows.newest(scope.db, Sieve(), 1))
+    return bool(memory_rows.newest(scope.db, with_obsolete(), 1))

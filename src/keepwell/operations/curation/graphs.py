@@ -10,9 +10,10 @@ from keepwell.domain.curation import affinity, graph, inferred_links
 from keepwell.domain.curation.affinity import Suggestion
 from keepwell.domain.curation.graph import Activation, Paths, Shape
 from keepwell.domain.curation.inferred_links import Inferred, Pair, pair_of
-from keepwell.domain.curation.memories import Sieve, newest_first, tag_set
+from keepwell.domain.curation.memories import newest_first, tag_set
 from keepwell.domain.curation.scores import Scored
-from keepwell.domain.links import Relation, Tie
+from keepwell.domain.links import Link, Relation
+from keepwell.domain.selection import with_obsolete
 from keepwell.operations.curation import graph_seeds, scoring
 from keepwell.storage.curation import curation_rows, memory_rows
 from keepwell.storage.db.scoped import ScopeReader
@@ -26,7 +27,7 @@ SHARERS_PER_TAG = 200
 class Region(NamedTuple):
     memories: dict[int, Scored]  # the newest first
     depths: dict[int, int]  # from the seeds, which come first; empty for a whole graph
-    ties: list[Tie]
+    ties: list[Link]
     inferred: list[Inferred]
 
     @property
@@ -54,7 +55,7 @@ class _Tags:
         return {id: Counter(other for key in keys for other in self.group(key)) for id, keys in tags.items()}
 
 
-def _pairs(ties: Iterable[Tie]) -> set[Pair]:
+def _pairs(ties: Iterable[Link]) -> set[Pair]:
     return {pair_of(tie.from_id, tie.to_id) for tie in ties}
 
 
@@ -112,7 +113,7 @@ def subgraph(
     named = scoring.active_by_uids(scope.db, [uid] if uid else [])
     start = [entry for entry in named if tag_set(entry.content).keys() >= set(tags)]
     start += graph_seeds.fitting(scope, query, affinity.fit_for_subgraph, 8, tags)
-    if not (start := start or memory_rows.newest(scope.db, Sieve(tags=tags), 3)):
+    if not (start := start or memory_rows.newest(scope.db, with_obsolete(tags=tags), 3)):
         return None
     with scope.snapshot() as db:
 
@@ -128,7 +129,7 @@ def subgraph(
 def drawing(scope: ReadScope) -> Region:
     """The newest memories, with as many edges as a picture can bear."""
     with scope.snapshot() as db:
-        entries = memory_rows.newest(db, Sieve(), DRAWN_MEMORIES)
+        entries = memory_rows.newest(db, with_obsolete(), DRAWN_MEMORIES)
         memories = {memory.entry.id: memory for memory in scoring.scored(scope, entries, db)}
         ties, most = link_rows.ties_within(db, memories), curation_rows.policy(db).max_inferred_edges
     inferred = inferred_links.infer_for_drawing(inferred_links.group_by_tag(entries), _pairs(ties), most)
@@ -137,7 +138,7 @@ def drawing(scope: ReadScope) -> Region:
 
 class Survey(NamedTuple):
     shape: Shape
-    ties: list[Tie]
+    ties: list[Link]
     inferred: list[Inferred]
     scores: list[tuple[float, float]]  # each memory's confidence and importance
     hubs: list[Scored]
@@ -193,7 +194,7 @@ def suggest_links(
     """The seeds, and what each could be linked to: memories that share its tags or its words, and the newest."""
     db = scope.db
     named = [scoring.require(db, uid)] if uid else []
-    recent = memory_rows.newest(db, Sieve(), graph_seeds.POOL)
+    recent = memory_rows.newest(db, with_obsolete(), graph_seeds.POOL)
     start = (
         graph_seeds.distinct(named + graph_seeds.fitting(scope, query, affinity.fit_for_suggestions, 8)) or recent[:3]
     )

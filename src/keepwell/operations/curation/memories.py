@@ -1,5 +1,6 @@
 """Saving, reading, changing and forgetting entries by their string ids."""
 
+import itertools
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -7,15 +8,17 @@ from itertools import combinations, islice
 from typing import Any, NamedTuple
 
 from keepwell.access import ReadScope, WriteScope
-from keepwell.domain.curation.memories import Sieve, newest_first, tag_set
+from keepwell.domain.curation.memories import newest_first, tag_set
 from keepwell.domain.curation.scores import Scored
 from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import Relation
+from keepwell.domain.selection import Selection, with_obsolete
 from keepwell.domain.tags import tag_key
 from keepwell.operations.core import events
 from keepwell.operations.curation import conflicts, scoring
 from keepwell.operations.entries import editing, saving, trash
+from keepwell.operations.retrieval import overview
 from keepwell.storage.curation import memory_rows
 from keepwell.storage.entries import entry_rows, link_rows
 from keepwell.storage.entries.event_rows import Event
@@ -45,19 +48,30 @@ def recall_memory(scope: ReadScope, uid: str) -> Scored:
 
 
 def recall_fact(scope: ReadScope, key: str) -> Scored | None:
-    """The newest that is current, else the newest that was replaced; never one that lost a conflict."""
-    facts = [entry for entry in newest_first(memory_rows.with_key(scope.db, key)) if entry.content.kind == "fact"]
-    losers = conflicts.losers(scope.db, facts)
-    standing = sorted((fact for fact in facts if fact.uid not in losers), key=lambda fact: fact.obsolete)
-    scoring.recall(scope, found := scoring.scored(scope, standing[:1]))
+    """Return the fact that holds under a key.
+
+    That is the newest current fact with the key; else the entry that took the place of such a fact and has no key of
+    its own; else the newest obsolete one. A fact that lost a conflict is never returned.
+    """
+    db = scope.db
+    facts = [entry for entry in newest_first(memory_rows.with_key(db, key)) if entry.content.kind == "fact"]
+    heirs = (chain[-1] for fact in facts if (chain := overview.successors(db, fact)))
+    losers = conflicts.losers(db, facts)
+    standing = [fact for fact in facts if fact.uid not in losers]
+    choices = itertools.chain(
+        (fact for fact in standing if not fact.obsolete),
+        (heir for heir in heirs if not (heir.obsolete or heir.archived_at or heir.content.key)),
+        standing,
+    )
+    scoring.recall(scope, found := scoring.scored(scope, islice(choices, 1)))
     return found[0] if found else None
 
 
-def list_memories(scope: ReadScope, sieve: Sieve, limit: int, containing: str | None = None) -> list[Scored]:
+def list_memories(scope: ReadScope, selection: Selection, limit: int, containing: str | None = None) -> list[Scored]:
     """The newest first."""
     if not containing:
-        return scoring.scored(scope, memory_rows.newest(scope.db, sieve, limit))
-    ids = list(islice(memory_rows.containing(scope.db, sieve, containing), limit))
+        return scoring.scored(scope, memory_rows.newest(scope.db, selection, limit))
+    ids = list(islice(memory_rows.containing(scope.db, selection, containing), limit))
     return list(scoring.scored_by_id(scope, ids).values())
 
 
@@ -76,12 +90,12 @@ def delete_memory(scope: WriteScope, uid: str) -> None:
     trash.delete_entry(scope, scoring.require(scope.db, uid, archived_too=True).id, reactivate=True)
 
 
-def forget(scope: WriteScope, which: str | Sieve, *, hard: bool, limit: int = 25) -> list[str]:
+def forget(scope: WriteScope, which: str | Selection, *, hard: bool, limit: int = 25) -> list[str]:
     """Archive one memory or the least important of a kind, or with `hard` move them to the trash."""
-    if which == Sieve():
+    if which == with_obsolete():
         raise InvalidError("Batch forgetting requires at least one filter (tag, older_than_days, or max_importance).")
     with scope.transaction() as tx:
-        if isinstance(which, Sieve):
+        if isinstance(which, Selection):
             chosen = memory_rows.least_important(tx, which, limit)
         else:
             chosen = [scoring.require(tx, which, archived_too=hard)]

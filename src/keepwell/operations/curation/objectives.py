@@ -4,13 +4,15 @@ from contextlib import suppress
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.curation import objectives
-from keepwell.domain.curation.memories import Sieve, age
+from keepwell.domain.curation.memories import age
 from keepwell.domain.curation.objectives import Intent, NextAction, State
 from keepwell.domain.curation.scores import Scored
 from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import ForbiddenError, InvalidError
 from keepwell.domain.links import Edge, as_stored
-from keepwell.operations.core import embedding, entry_writes, events, quotas
+from keepwell.domain.selection import with_obsolete
+from keepwell.operations.core import embedding, entry_writes, events
+from keepwell.operations.core.entry_writes import NewEntry
 from keepwell.operations.curation import scoring
 from keepwell.operations.entries import links
 from keepwell.storage.curation import memory_rows
@@ -30,8 +32,8 @@ def root_of(scope: ReadScope) -> Entry | None:
 def _ensure_root(scope: WriteScope, tx: ScopeWriter) -> tuple[int, str]:
     if root := _keyed(tx, objectives.ROOT_KEY):
         return root.id, root.uid
-    quotas.check_room_for_entries(scope, tx)
-    id, uid = entry_writes.insert(tx, objectives.root(scope.caller.today), Embedding(), **objectives.ROOT_SCORES)
+    new = NewEntry(objectives.root(scope.caller.today), columns=objectives.ROOT_SCORES)
+    ((id, uid),) = entry_writes.insert(scope, tx, [new], announce=False)
     events.record(tx, Event("objective_root_created", "memory", uid, "Created autonomous objectives root"))
     return id, uid
 
@@ -54,13 +56,10 @@ def set_objective(scope: WriteScope, uid: str | None, intent: Intent) -> tuple[s
         scores = {} if intent.priority is None else {"importance": intent.priority}
         if old:
             entry_writes.revise(tx, old, content, made, updated_at=tx.now, **scores)
+            id, uid = old.id, old.uid
         else:
-            quotas.check_room_for_entries(scope, tx)
-        id, uid = (
-            (old.id, old.uid)
-            if old
-            else entry_writes.insert(tx, content, made, **objectives.SCORES[state.kind] | scores)
-        )
+            new = NewEntry(content, made, objectives.SCORES[state.kind] | scores)
+            ((id, uid),) = entry_writes.insert(scope, tx, [new], announce=False)
         edge = Edge(*as_stored(root_id, id, objectives.RELATION[state.kind]))
         with suppress(ForbiddenError), tx.savepoint():  # a writer may edit another's objective, but not its link
             links.overwrite(scope, tx, edge, f"objective ({state.horizon})", lambda link: link.pairwise)
@@ -72,14 +71,14 @@ def set_objective(scope: WriteScope, uid: str | None, intent: Intent) -> tuple[s
 def list_objectives(scope: ReadScope, kind: str | None, status: str | None, limit: int) -> list[Scored]:
     """The newest first."""
     tags = (objectives.TAG, *(f"{name}_{value}" for name, value in (("kind", kind), ("status", status)) if value))
-    return scoring.scored(scope, memory_rows.newest(scope.db, Sieve(tags=tags), limit))
+    return scoring.scored(scope, memory_rows.newest(scope.db, with_obsolete(tags=tags), limit))
 
 
 def next_actions(scope: ReadScope, limit: int, *, done_too: bool = False) -> list[NextAction]:
     """The best first. A paused objective has none."""
-    sieve = Sieve(
+    selection = with_obsolete(
         tags=(objectives.TAG,), without_tags=("status_paused",) if done_too else ("status_paused", "status_done")
     )
-    found = scoring.scored(scope, memory_rows.newest(scope.db, sieve))
+    found = scoring.scored(scope, memory_rows.newest(scope.db, selection))
     actions = [NextAction(objective, State.of(objective.entry.content)) for objective in found]
     return sorted(actions, key=lambda action: -action.score)[:limit]

@@ -4,7 +4,7 @@ from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.curation.scores import Scored
 from keepwell.domain.entries import MAX_LABEL_LENGTH
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.links import Edge, Link, Relation, Tie, as_stored, relation_of
+from keepwell.domain.links import Edge, Link, Relation, as_stored, relation_of
 from keepwell.domain.text import checked
 from keepwell.operations.core import events
 from keepwell.operations.curation import scoring
@@ -48,7 +48,7 @@ def untie(scope: WriteScope, one: str, other: str, relation: Relation | None = N
     return bool(meant)
 
 
-def ties_of(scope: ReadScope, uid: str) -> list[tuple[Tie, Scored]]:
+def ties_of(scope: ReadScope, uid: str) -> list[tuple[Link, Scored]]:
     """Each link to an active memory with that memory, the outgoing first."""
     with scope.snapshot() as db:
         id = scoring.require(db, uid).id

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.curation.decay import Decay
 from keepwell.domain.curation.duplicates import Duplicates, find_duplicates, same_text
-from keepwell.domain.curation.memories import Sieve
 from keepwell.domain.curation.scores import Scored
+from keepwell.domain.curation.state import pair_key
 from keepwell.domain.dates import DAY
 from keepwell.domain.entries import Entry
-from keepwell.domain.errors import InvalidError
+from keepwell.domain.errors import InvalidError, StaleError
+from keepwell.domain.selection import with_obsolete
 from keepwell.operations.core import entry_writes
 from keepwell.operations.curation import conflicts, decay, duplicates, memories, scoring
 from keepwell.operations.entries import code_anchors
@@ -21,6 +22,7 @@ from keepwell.storage.curation.review_rows import Twin
 from keepwell.storage.db.scoped import ScopeReader
 
 MAX_SUSPECTS = 1_000  # of each sort
+MAX_UNDONE = 20  # how many of the latest dismissals are offered for undoing
 LOOSELY_COMPARED = 100  # the newest entries, among which case and spacing hide no duplicate
 
 Settled = Collection[frozenset[int]]
@@ -32,6 +34,7 @@ class Findings(NamedTuple):
     duplicates: list[Duplicates]
     fading: list[Scored]
     idle_days: float  # after which an entry is fading
+    kept_apart: Sequence[list[Entry]] = ()  # the pairs that were dismissed last
 
 
 def findings(scope: ReadScope, limit: int) -> Findings:
@@ -45,6 +48,7 @@ def findings(scope: ReadScope, limit: int) -> Findings:
         list(islice(_duplicates(db, keyed, settled), limit)),
         list(scoring.scored_by_id(scope, unused).values()),
         rule.period_days,
+        [scoring.in_order(db, pair) for pair in review_rows.dismissed_pairs(db, MAX_UNDONE)],
     )
 
 
@@ -70,7 +74,7 @@ def _differ(group: Sequence[Twin]) -> bool:
 
 def _duplicates(db: ScopeReader, keyed: list[list[Twin]], settled: Settled) -> Iterator[Duplicates]:
     def suspects() -> Iterator[list[Entry]]:
-        yield [entry for entry in memory_rows.newest(db, Sieve(), LOOSELY_COMPARED) if not entry.obsolete]
+        yield [entry for entry in memory_rows.newest(db, with_obsolete(), LOOSELY_COMPARED) if not entry.obsolete]
         for group in chain(review_rows.with_one_text(db, MAX_SUSPECTS), (g for g in keyed if g[0].kind != "fact")):
             ids = [twin.id for twin in group[: duplicates.MAX_MERGED]]
             if any(frozenset(pair) not in settled for pair in combinations(ids, 2)):
@@ -88,31 +92,51 @@ def _duplicates(db: ScopeReader, keyed: list[list[Twin]], settled: Settled) -> I
                 yield group._replace(others=others[: duplicates.MAX_MERGED - 1])
 
 
-def _named(scope: ReadScope, ids: Sequence[int]) -> list[Entry]:
+def _undecided(db: ScopeReader, ids: Sequence[int], versions: Sequence[int]) -> list[Entry]:
+    """Return the entries of a finding, unless someone has settled or edited them since the page showed `versions`."""
     if not 2 <= len(set(ids)) == len(ids) <= duplicates.MAX_MERGED:
         raise InvalidError("Choose 2 to {limit} different entries.", limit=duplicates.MAX_MERGED)
-    return [entry_writes.require(scope.db, id) for id in ids]
+    entries = [entry_writes.require(db, id) for id in ids]
+    for entry in entries:
+        if entry.replaced_by:
+            raise StaleError("Entry {old} was already replaced by entry {new}.", old=entry.id, new=entry.replaced_by)
+    settled = review_rows.settled_pairs(db)
+    changed = any(entry.version != seen for entry, seen in zip(entries, versions, strict=False))
+    if changed or all(frozenset(pair) in settled for pair in combinations(ids, 2)):
+        raise StaleError("Someone settled or changed these entries meanwhile. The page now shows how things stand.")
+    return entries
 
 
-def prefer(scope: WriteScope, ids: Sequence[int]) -> None:
-    """The first wins its conflict with the others, and replaces them."""
-    winner, *losers = _named(scope, ids)
-    for loser in losers:
-        conflicts.resolve_conflict(scope, winner.uid, loser.uid, "resolved", winner.uid)
+def prefer(scope: WriteScope, ids: Sequence[int], versions: Sequence[int] = ()) -> None:
+    """Let the first entry win its conflict with the others, and replace them."""
+    with scope.transaction() as tx:
+        winner, *losers = _undecided(tx, ids, versions)
+        for loser in losers:
+            conflicts.record_verdict(scope, tx, winner.uid, loser.uid, "resolved", winner.uid)
 
 
-def keep_apart(scope: WriteScope, ids: Sequence[int]) -> None:
-    """The first neither conflicts with the others nor repeats them."""
-    first, *others = _named(scope, ids)
-    for other in others:
-        conflicts.resolve_conflict(scope, first.uid, other.uid, "dismissed")
+def keep_apart(scope: WriteScope, ids: Sequence[int], versions: Sequence[int] = ()) -> None:
+    """Record that no two of the entries conflict or repeat each other. That holds until the text of one changes."""
+    with scope.transaction() as tx:
+        for one, other in combinations(_undecided(tx, ids, versions), 2):
+            conflicts.record_verdict(scope, tx, one.uid, other.uid, "dismissed")
 
 
-def merge(scope: WriteScope, ids: Sequence[int]) -> None:
-    """Into the first. Texts that differ are joined."""
-    entries = _named(scope, ids)
+def reopen(scope: WriteScope, one_id: int, other_id: int) -> None:
+    """Undo `keep_apart` for one pair."""
+    with scope.transaction() as tx:
+        one, other = (entry_writes.require(tx, id).uid for id in (one_id, other_id))
+        verdict = curation_rows.resolutions_of(tx, [one_id]).get(pair_key(one, other))
+        if verdict and verdict.status == "dismissed":
+            conflicts.record_verdict(scope, tx, one, other, "needs_review")
+
+
+def merge(scope: WriteScope, ids: Sequence[int], versions: Sequence[int] = ()) -> None:
+    """Merge the entries into the first. Texts that differ are joined."""
+    entries = _undecided(scope.db, ids, versions)
     text = entries[0].content.text if same_text(entries) else None
-    duplicates.merge(scope, [entry.uid for entry in entries], entries[0].uid, text)
+    uids, seen = [entry.uid for entry in entries], [entry.version for entry in entries]
+    duplicates.merge(scope, uids, uids[0], text, check=lambda tx: _undecided(tx, ids, seen))
 
 
 def keep(scope: WriteScope, entry_id: int) -> None:

@@ -8,11 +8,11 @@ from keepwell.domain.curation import context_packing
 from keepwell.domain.curation.context_packing import Match, Piece
 from keepwell.domain.entries import Entry
 from keepwell.domain.errors import UnavailableError
+from keepwell.domain.selection import Selection
 from keepwell.operations.curation import conflicts, scoring
 from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.searching import Search
 from keepwell.storage.entries import link_rows
-from keepwell.storage.entries.listing import Selection
 
 Mode = Literal["lexical", "semantic", "hybrid"]
 

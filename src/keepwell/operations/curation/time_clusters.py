@@ -4,10 +4,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from keepwell.access import ReadScope
-from keepwell.domain.curation.memories import Sieve
 from keepwell.domain.curation.time_windows import Window, window_start
 from keepwell.domain.entries import Entry
-from keepwell.domain.links import Tie
+from keepwell.domain.links import Link
+from keepwell.domain.selection import Selection
 from keepwell.operations.curation import scoring
 from keepwell.storage.curation import memory_rows
 from keepwell.storage.entries import link_rows
@@ -18,7 +18,7 @@ MAX_SHOWN = 5_000
 class Cluster(NamedTuple):
     start: int
     entries: list[Entry]
-    ties: list[Tie]
+    ties: list[Link]
 
 
 class Timeline(NamedTuple):
@@ -27,9 +27,9 @@ class Timeline(NamedTuple):
     truncated: bool  # later windows were left out
 
 
-def timeline(scope: ReadScope, sieve: Sieve, window: Window, per_window: int) -> Timeline:
+def timeline(scope: ReadScope, selection: Selection, window: Window, per_window: int) -> Timeline:
     with scope.snapshot() as db:
-        made = memory_rows.creation_times(db, sieve)
+        made = memory_rows.creation_times(db, selection)
         windows = groupby(made, lambda id: window_start(made[id], window))
         starts = [(id, start) for start, ids in windows for id in list(ids)[:per_window]]
         shown = dict(starts[:MAX_SHOWN])

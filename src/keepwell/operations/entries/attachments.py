@@ -60,6 +60,18 @@ def attach(scope: WriteScope, entry_id: int, name: str, content: bytes) -> int:
         return store(scope, tx, entry_id, name, content)
 
 
+def hand_over(tx: ScopeWriter, from_id: int, to_id: int) -> None:
+    """Move one entry's files to another, as many as it has room for. A file that it has already stays behind."""
+
+    def identity(file: Attachment) -> tuple[str, bytes]:
+        return file.name, attachment_rows.content(tx, file.id)
+
+    held = list(map(identity, attachment_rows.of_entry(tx, to_id)))
+    new = [file for file in attachment_rows.of_entry(tx, from_id) if identity(file) not in held]
+    for file in new[: max(MAX_PER_ENTRY - len(held), 0)]:
+        attachment_rows.move(tx, file.id, to_id)
+
+
 def detach(scope: WriteScope, attachment_id: int) -> None:
     with scope.transaction() as tx:
         attachment = _require(tx, attachment_id)

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.curation.duplicates import MERGE_LABELS
 from keepwell.domain.entries import Content, Entry, Version, not_in_future
 from keepwell.domain.errors import InvalidError, KeepwellError, NotFoundError, StaleError
-from keepwell.domain.links import Edge, Link
+from keepwell.domain.links import REPLACES, Edge, Link
 from keepwell.domain.refs import Ref, with_ref, without_ref
 from keepwell.domain.tags import retagged
 from keepwell.operations.core import embedding, entry_writes, events, obsolete
@@ -66,6 +67,8 @@ def edit_entry(scope: WriteScope, entry_id: int, edit: Edit) -> Edited:
             raise StaleError("Someone else changed this entry while you were editing it.")
         result = Edited(entry)
         _relink(scope, tx, edit, result)
+        if entry.archived_at and edit.columns.get("archived_at", entry.archived_at) is None:
+            _undo_merge(scope, tx, entry)
         content = _marked(scope, tx, entry, _with_refs(tx, _edited(entry.content, edit), edit, result), edit)
         fits = embedding.same_meaning(planned, content)  # not so if another edit came in between
         result.changed |= apply(tx, entry, content, made if fits else None, **edit.columns)
@@ -107,13 +110,16 @@ def versions(scope: ReadScope, entry_id: int) -> list[Version]:
     return entry_rows.history(scope.db, entry_writes.require(scope.db, entry_id))
 
 
-def restore_version(scope: WriteScope, entry_id: int, number: int) -> Edited:
-    """Make an old version the newest. Whether the entry is obsolete stays as it is."""
-    old = next((version.content for version in versions(scope, entry_id) if version.number == number), None)
+def restore_version(scope: WriteScope, entry_id: int, number: int, seen_version: int | None = None) -> Edited:
+    """Make an old version the newest. References added since then stay, and so does whether the entry is obsolete."""
+    history = versions(scope, entry_id)
+    old = next((version.content for version in history if version.number == number), None)
     if old is None:
         raise NotFoundError("Entry {entry_id} has no version {number}.", entry_id=entry_id, number=number)
     restored = {name: getattr(old, name) for name in Content.__slots__ if not name.startswith("marked_")}
-    return edit_entry(scope, entry_id, Edit(fields=restored))
+    present = {(ref.type, ref.key) for ref in history[0].content.refs}
+    lost = [ref for ref in restored.pop("refs") if (ref.type, ref.key) not in present]
+    return edit_entry(scope, entry_id, Edit(fields=restored, add_refs=dict(enumerate(lost)), seen_version=seen_version))
 
 
 def _edited(content: Content, edit: Edit) -> Content:
@@ -135,6 +141,13 @@ def _relink(scope: WriteScope, tx: ScopeWriter, edit: Edit, result: Edited) -> N
     for position, edge in edit.add_relations.items():
         with result.attempt(tx, "add_relations", position):
             result.changed |= links.add(scope, tx, edge, edit.link_cap)
+
+
+def _undo_merge(scope: WriteScope, tx: ScopeWriter, entry: Entry) -> None:
+    """A merge both archives a copy and replaces it, so the copy is back only once both are undone."""
+    for link in link_rows.touching(tx, [entry.id]):
+        if (link.to_id, link.type) == (entry.id, REPLACES) and link.label in MERGE_LABELS:
+            links.remove(scope, tx, link)
 
 
 def _with_refs(tx: ScopeWriter, content: Content, edit: Edit, result: Edited) -> Content:

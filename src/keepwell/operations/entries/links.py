@@ -6,14 +6,17 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from keepwell.access import ReadScope, WriteScope
-from keepwell.domain.entries import Entry
-from keepwell.domain.errors import EntryNotFoundError, ForbiddenError, InvalidError
+from keepwell.domain.entries import MAX_LABEL_LENGTH, Entry
+from keepwell.domain.errors import EntryNotFoundError, ForbiddenError, InvalidError, NotFoundError, StaleError
 from keepwell.domain.links import RELATES_TO, REPLACES, Edge, Link, as_relation
+from keepwell.domain.selection import Selection
+from keepwell.domain.text import checked
 from keepwell.operations.core import entry_writes, events, obsolete
 from keepwell.storage.db.scoped import ScopeWriter
 from keepwell.storage.entries import entry_rows, link_rows, listing
 from keepwell.storage.entries.event_rows import Event
-from keepwell.storage.entries.listing import Selection
+
+_NOT_THE_AUTHOR = "In a shared scope you must be its owner, or the author of the entry that is replaced."
 
 Follow = Callable[[Link, int], bool]
 """Whether to follow a link away from the entry with that id."""
@@ -33,10 +36,23 @@ class Related:
     has_more: bool
 
 
-def may_link(scope: WriteScope, start: Entry, end: Entry, type: str) -> bool:
+def may_link(scope: ReadScope, start: Entry, end: Entry, type: str) -> bool:
     """The author rule: the owner may link anything, a writer only where an entry of their own is affected."""
     authors = {end.author_id} if type == REPLACES else {start.author_id, end.author_id}
     return scope.role == "owner" or scope.caller.user.id in authors
+
+
+def may_replace(scope: ReadScope, entry: Entry) -> bool:
+    """Tell whether the author rule lets the caller replace an entry."""
+    return scope.can_write and (scope.role == "owner" or scope.caller.user.id == entry.author_id)
+
+
+def check_replaceable(scope: ReadScope, entry: Entry, *, by: int | None = None) -> None:
+    """Refuse to give an entry a second successor, or one that the author rule forbids."""
+    if not may_replace(scope, entry):
+        raise ForbiddenError(_NOT_THE_AUTHOR)
+    if entry.replaced_by not in (None, by):
+        raise StaleError("Entry {old} was already replaced by entry {new}.", old=entry.id, new=entry.replaced_by)
 
 
 def _permitted_ends(scope: WriteScope, tx: ScopeWriter, edge: Edge) -> tuple[Entry, Entry]:
@@ -47,7 +63,7 @@ def _permitted_ends(scope: WriteScope, tx: ScopeWriter, edge: Edge) -> tuple[Ent
     start, end = found[edge.from_id], found[edge.to_id]
     if not may_link(scope, start, end, edge.type):
         raise ForbiddenError(
-            "In a shared scope you must be its owner, or the author of the entry that is replaced."
+            _NOT_THE_AUTHOR
             if edge.type == REPLACES
             else "In a shared scope you must be its owner, or the author of one of the two entries."
         )
@@ -77,7 +93,7 @@ def connect(
     """
     if edge.from_id == edge.to_id:
         raise InvalidError("an entry cannot be linked to itself", "target")
-    _permitted_ends(scope, tx, edge)
+    start, end = _permitted_ends(scope, tx, edge)
     if link := _existing(tx, edge):
         return link, False
     for entry_id in edge[:2]:
@@ -91,7 +107,7 @@ def connect(
     link = link_rows.insert(tx, edge, label=label, pairwise=pairwise, uid=uid, created_at=created_at)
     if edge.type == REPLACES:
         obsolete.settle(tx, [edge.to_id])
-    return link, True
+    return replace(link, from_uid=start.uid, to_uid=end.uid), True
 
 
 def disconnect(scope: WriteScope, tx: ScopeWriter, link: Link) -> None:
@@ -126,10 +142,9 @@ def supersede(scope: WriteScope, tx: ScopeWriter, winner: int, loser: int, label
     overwrite(scope, tx, Edge(winner, loser, REPLACES), label, gives_way)
 
 
-def _payload(tx: ScopeWriter, link: Link) -> dict[str, str]:
-    start, end, name = as_relation(*link.edge)
-    ends = entry_rows.by_ids(tx, [start, end])
-    return {"from_id": ends[start].uid, "to_id": ends[end].uid, "relation_type": name}
+def _payload(link: Link) -> dict[str, str]:
+    start, end, name = as_relation(link.from_uid, link.to_uid, link.type)
+    return {"from_id": start, "to_id": end, "relation_type": name}
 
 
 def add(
@@ -144,18 +159,30 @@ def add(
     """Connect and record it. Return whether anything changed."""
     link, new = connect(scope, tx, edge, label=label, uid=uid, cap=cap)
     if new:
-        events.record(
-            tx, Event("memory_link_created", "memory_link", link.uid, "Created memory link", _payload(tx, link))
-        )
+        events.record(tx, Event("memory_link_created", "memory_link", link.uid, "Created memory link", _payload(link)))
     return new
 
 
 def remove(scope: WriteScope, tx: ScopeWriter, link: Link) -> None:
     """Disconnect and record it."""
     disconnect(scope, tx, link)
-    payload = _payload(tx, link)
+    payload = _payload(link)
     pair = f"{payload['from_id']}::{payload['to_id']}"
     events.record(tx, Event("memory_link_removed", "memory_link", pair, "Removed memory link", payload))
+
+
+def link_entries(scope: WriteScope, edge: Edge, label: str | None = None) -> bool:
+    """Link two entries, and return whether the link is new."""
+    label = checked(label or "", "label", MAX_LABEL_LENGTH).strip() or None
+    with scope.transaction() as tx:
+        return add(scope, tx, edge, label=label)
+
+
+def unlink_entries(scope: WriteScope, edge: Edge) -> None:
+    with scope.transaction() as tx:
+        if (link := _existing(tx, edge)) is None:
+            raise NotFoundError("The entry has no such relation.")
+        remove(scope, tx, link)
 
 
 def links_of(scope: ReadScope, ids: Collection[int]) -> dict[int, list[Link]]:

@@ -1,37 +1,48 @@
-"""Saving new entries, alone or in a batch in which each stands or falls by itself."""
+"""Saving new entries, alone or in a batch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, NamedTuple
 
 from keepwell.access import WriteScope
 from keepwell.domain.entries import Content, Entry, not_in_future
-from keepwell.domain.errors import InvalidError, KeepwellError
+from keepwell.domain.errors import InvalidError, KeepwellError, StaleError
 from keepwell.domain.links import REPLACES, Edge
 from keepwell.domain.refs import with_ref
 from keepwell.domain.tags import retagged
-from keepwell.operations.core import embedding, entry_writes, events, quotas
+from keepwell.domain.text import digest
+from keepwell.operations.core import embedding, entry_writes
+from keepwell.operations.core.entry_writes import NewEntry
 from keepwell.operations.entries import editing, links
 from keepwell.operations.retrieval import searching
 from keepwell.storage.db.scoped import ScopeWriter
-from keepwell.storage.entries import entry_rows
+from keepwell.storage.entries import entry_rows, receipt_rows
 from keepwell.storage.entries.feed import Embedding
 
 
 class Relation(NamedTuple):
-    """From the entry being saved, to a stored entry or to the one at a position of the batch."""
+    """A link from the entry being saved to a stored entry, or to the one at a position of the same batch."""
 
     name: str
     target: int | None = None
     target_index: int | None = None
+    exclusive: bool = False  # refuse to replace a target that another entry has replaced already
+
+
+class Receipt(NamedTuple):
+    """What lets a caller send a request again without saving twice."""
+
+    key: str  # the caller's idempotency key
+    request_digest: str
 
 
 @dataclass(frozen=True, slots=True)
 class Draft:
     content: Content
     relations: Mapping[int, Relation] = field(default_factory=dict)  # by their position in the request
-    columns: Mapping[str, Any] = field(default_factory=dict)  # scores and the like, where not the default
+    columns: Mapping[str, Any] = field(default_factory=dict)  # scores and the like, where they are not the defaults
 
 
 @dataclass(slots=True)
@@ -50,59 +61,90 @@ def save_batch(
     deduplicate: bool = True,
     hint: bool = True,
     link_cap: int | None = None,
+    atomic: bool = False,
+    receipt: Receipt | None = None,
 ) -> dict[int, Saved | KeepwellError]:
-    """Save drafts by their position. With `hint`, each result names the entries that it resembles."""
-    results: dict[int, Saved | KeepwellError] = {}
+    """Save drafts, which are keyed by their position in the request.
+
+    Each draft and each relation succeeds or fails alone, unless the batch is `atomic`: then the first failure is
+    raised with its `position`, and nothing is saved. With `hint`, each result names the entries that it resembles.
+    """
+    failed: dict[int, KeepwellError] = {}
+    saved: dict[int, Saved] = {}
     embeddings: dict[int, Embedding] = {}
-    for position, draft in drafts.items():
+
+    @contextmanager
+    def attempt(position: int, errors: dict[int, KeepwellError], key: int) -> Iterator[None]:
         try:
+            yield
+        except KeepwellError as error:
+            error.position = position
+            if atomic:
+                raise
+            errors[key] = error
+
+    for position, draft in drafts.items():
+        with attempt(position, failed, position):
             draft.content.check()
             not_in_future(draft.content.event_date, scope.caller.today)
-        except KeepwellError as error:
-            results[position] = error
-        else:
             embeddings[position] = embedding.embed(scope.runtime, draft.content)
     if not embeddings:
-        return results
+        return dict(failed)
 
-    saved: dict[int, Saved] = {}
     with scope.transaction() as tx:
-        for position, made in embeddings.items():
-            try:
-                with tx.savepoint():
-                    twin = _twin(scope, tx, drafts, position) if deduplicate else None
-                    saved[position] = _store(scope, tx, drafts[position], made, twin)
-            except KeepwellError as error:
-                results[position] = error
+        replayed = _saved_before(scope, tx, receipt, drafts) if receipt else {}
+        for position in sorted(embeddings.keys() - replayed):
+            with attempt(position, failed, position), tx.savepoint():
+                twin = _twin(scope, tx, drafts, position) if deduplicate else None
+                saved[position] = entry = _store(scope, tx, drafts[position], embeddings[position], twin)
+                if receipt:
+                    receipt_rows.insert(tx, _receipt_key(scope, receipt, position), receipt.request_digest, entry.id)
         for position, entry in saved.items():
             for number, relation in drafts[position].relations.items():
-                try:
-                    with tx.savepoint():
-                        links.add(scope, tx, Edge.named(entry.id, relation.name, _target(relation, saved)), link_cap)
-                except KeepwellError as error:
-                    entry.relation_errors[number] = error
-
+                with attempt(position, entry.relation_errors, number), tx.savepoint():
+                    _relate(scope, tx, entry.id, relation, saved | replayed, link_cap)
     if hint:
         after = scope.after(tx)
         for position, entry in saved.items():
             entry.similar = searching.resembling(after, entry.id, embeddings[position].vectors)
-    return results | saved
+    return {**failed, **saved, **replayed}
 
 
-def save(scope: WriteScope, draft: Draft, *, deduplicate: bool = True, hint: bool = True) -> Saved:
-    result = save_batch(scope, {0: draft}, deduplicate=deduplicate, hint=hint)[0]
+def save(
+    scope: WriteScope, draft: Draft, *, deduplicate: bool = True, hint: bool = True, atomic: bool = False
+) -> Saved:
+    """Save one draft. Unless it is `atomic`, a relation that fails is reported in the result and is not raised."""
+    result = save_batch(scope, {0: draft}, deduplicate=deduplicate, hint=hint, atomic=atomic)[0]
     if isinstance(result, KeepwellError):
         raise result
     return result
 
 
+def _receipt_key(scope: WriteScope, receipt: Receipt, position: int) -> str:
+    return digest(f"{scope.caller.user.id}:{position}:{receipt.key}")
+
+
+def _saved_before(scope: WriteScope, tx: ScopeWriter, receipt: Receipt, positions: Iterable[int]) -> dict[int, Saved]:
+    """Return what an earlier request with the same idempotency key saved."""
+    earlier = {at: row for at in positions if (row := receipt_rows.by_key(tx, _receipt_key(scope, receipt, at)))}
+    if any(request_digest != receipt.request_digest for _, request_digest in earlier.values()):
+        raise StaleError("That idempotency key was used for a different request. Use a new key.")
+    entries = entry_rows.by_ids(tx, [id for id, _ in earlier.values()], trashed_too=True)
+    return {position: Saved(id, entries[id].uid, duplicate=True) for position, (id, _) in earlier.items()}
+
+
 def _twin(scope: WriteScope, tx: ScopeWriter, drafts: Mapping[int, Draft], position: int) -> Entry | None:
-    """The entry that an earlier try of this same save made: a client that timed out sends it again."""
+    """Return the entry that an earlier try of this same save made, since a client that timed out sends it again."""
     content = drafts[position].content
     same = (scope.caller.user.id, content.event_date, None)
-    twins = [
-        e for e in entry_rows.with_text(tx, content.text) if (e.author_id, e.content.event_date, e.archived_at) == same
-    ]
+    targets = {relation.target for relation in drafts[position].relations.values()}
+    twins = (
+        entry
+        for entry in entry_rows.with_text(tx, content.text)
+        if (entry.author_id, entry.content.event_date, entry.archived_at) == same
+        and entry.id not in targets
+        and (not content.metadata or entry.content.metadata == content.metadata)
+    )
     return next((twin for twin in twins if not twin.obsolete or _arrives_obsolete(drafts, position)), None)
 
 
@@ -122,14 +164,12 @@ def _store(scope: WriteScope, tx: ScopeWriter, draft: Draft, made: Embedding, tw
     if twin:
         editing.apply(tx, twin, _enriched(twin.content, content))
         return Saved(twin.id, twin.uid, duplicate=True)
-    quotas.check_room_for_entries(scope, tx)
-    entry_id, uid = entry_writes.insert(tx, content, made, **draft.columns)
-    events.record(tx, events.entry_created(uid, content))
+    ((entry_id, uid),) = entry_writes.insert(scope, tx, [NewEntry(content, made, draft.columns)])
     return Saved(entry_id, uid, duplicate=False)
 
 
 def _enriched(stored: Content, repeated: Content) -> Content:
-    """A repeat makes no second entry, but what it adds is not lost."""
+    """Add to the stored content what a repeated save brings, since the repeat makes no second entry."""
     tags = retagged(stored.tags, repeated.tags, ())
     return replace(
         stored.with_tags(tags),
@@ -138,6 +178,15 @@ def _enriched(stored: Content, repeated: Content) -> Content:
         marked_obsolete=stored.marked_obsolete or repeated.marked_obsolete,
         marked_replaced_by=repeated.marked_replaced_by or stored.marked_replaced_by,
     )
+
+
+def _relate(
+    scope: WriteScope, tx: ScopeWriter, entry_id: int, relation: Relation, batch: Mapping[int, Saved], cap: int | None
+) -> None:
+    edge = Edge.named(entry_id, relation.name, _target(relation, batch))
+    if relation.exclusive:
+        links.check_replaceable(scope, entry_writes.require(tx, edge.to_id), by=entry_id)
+    links.add(scope, tx, edge, cap)
 
 
 def _target(relation: Relation, saved: Mapping[int, Saved]) -> int:

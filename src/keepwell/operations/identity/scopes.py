@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from keepwell.access import Caller, OwnerScope, ReadScope
 from keepwell.domain.errors import ForbiddenError, InvalidError
 from keepwell.domain.identity.accounts import MAX_NAME_LENGTH
+from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked, fold, one_line
 from keepwell.operations.core import quotas
 from keepwell.search.lexical.languages import LANGUAGES, likely_language
@@ -54,7 +55,7 @@ def configure_scope(
 
 def language_for(scope: ReadScope, first_texts: Iterable[str]) -> str | None:
     """Another language that the owner's still empty scope had better stem its words in."""
-    if scope.role != "owner" or listing.page(scope.db, listing.Selection(include_obsolete=True), 1):
+    if scope.role != "owner" or listing.page(scope.db, Selection(include_obsolete=True), 1):
         return None
     language = likely_language(first_texts)
     return language if language != scope.info.language else None

@@ -12,11 +12,12 @@ from keepwell.domain.curation import inferred_links
 from keepwell.domain.curation.inferred_links import Pair, pair_of
 from keepwell.domain.entries import Entry
 from keepwell.domain.links import Edge
+from keepwell.domain.selection import Selection
 from keepwell.domain.tags import MAX_TAG_LENGTH, tag_key
 from keepwell.operations.core import obsolete
 from keepwell.storage.curation import curation_rows
-from keepwell.storage.entries import entry_rows, listing, overview_rows
-from keepwell.storage.entries.listing import Selection
+from keepwell.storage.db.scoped import ScopeReader
+from keepwell.storage.entries import entry_rows, link_rows, listing, overview_rows
 from keepwell.storage.entries.overview_rows import Node
 from keepwell.storage.identity import scope_rows
 
@@ -24,7 +25,8 @@ FACET_ENTRIES = 500
 MAX_NODES = 1_000
 MAX_EDGES = 5_000
 MAX_COMPARED_PAIRS = 5_000  # to infer edges
-MAX_CHAIN_STEPS = 20  # in each direction
+MAX_CHAIN_STEPS = 20  # entries that a chain shows in each direction
+MAX_FOLLOWED = 1_000  # replacements that are followed to find the latest
 
 
 class Graph(NamedTuple):
@@ -79,15 +81,25 @@ def _rarest_tags(nodes: list[Node]) -> dict[str, list[int]]:
 
 
 def replacement_chain(scope: ReadScope, entry: Entry) -> list[Entry]:
-    """What the entry replaced, itself, and what replaced it, in that order. Empty if it stands alone."""
+    """Return what the entry replaced, the entry, and what replaced any of those. It is empty for an entry alone."""
     chain, older = {entry.id: entry}, [entry.id]
     while older and len(chain) <= MAX_CHAIN_STEPS:
         found = entry_rows.by_ids(
             scope.db, sorted(obsolete.replaced_by(scope.db, older) - chain.keys())[:MAX_CHAIN_STEPS]
         )
         chain, older = found | chain, list(found)
-    for _ in range(MAX_CHAIN_STEPS):
-        if not entry.replaced_by or not (newer := entry_rows.by_ids(scope.db, [entry.replaced_by])):
-            break
-        chain, entry = chain | newer, newer[entry.replaced_by]
+    # Other dialects let two entries replace the same one, and neither may hide the other.
+    rivals = entry_rows.by_ids(
+        scope.db, [link.from_id for link in link_rows.replacing(scope.db, chain)][:MAX_CHAIN_STEPS]
+    )
+    later = {each.id: each for each in successors(scope.db, entry)[:MAX_CHAIN_STEPS]}
+    chain |= {id: rivals[id] for id in sorted(rivals.keys() - later.keys())} | later
     return list(chain.values()) if len(chain) > 1 else []
+
+
+def successors(db: ScopeReader, entry: Entry) -> list[Entry]:
+    """Return the entry's replacement, that one's replacement, and so on up to the latest."""
+    found: list[Entry] = []
+    while entry.replaced_by and (newer := entry_rows.by_ids(db, [entry.replaced_by])) and len(found) < MAX_FOLLOWED:
+        found.append(entry := newer[entry.replaced_by])
+    return found

@@ -10,6 +10,7 @@ from keepwell.domain.errors import InvalidError
 from keepwell.domain.messages import Message
 from keepwell.domain.refs import spellings
 from keepwell.domain.retrieval import Hit, Query
+from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked
 from keepwell.domain.text_filters import TextFilter
 from keepwell.operations.core import entry_writes
@@ -17,7 +18,6 @@ from keepwell.runtime import Runtime
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.entries import entry_rows, feed, listing
 from keepwell.storage.entries.feed import ScopeFeed
-from keepwell.storage.entries.listing import Selection
 
 MAX_QUESTION_LENGTH = 10_000
 DEFAULT_CANDIDATES = 50
@@ -106,6 +106,8 @@ def _filtered(scope: ReadScope, search: Search) -> Found:
 
 def _ranked(scope: ReadScope, search: Search) -> Found:
     chosen, encoder = search.selection, scope.runtime.model.encoder
+    if chosen.needs_database:
+        chosen = replace(chosen, among=listing.ids(scope.db, replace(chosen, include_obsolete=True)))
     query = Query(
         search.question,
         scope.caller.today,

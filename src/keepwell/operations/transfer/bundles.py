@@ -13,11 +13,11 @@ from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import REPLACES, Edge, Link
 from keepwell.domain.transfer.bundles import Bundle, BundledLink, BundledMemory, Counts
 from keepwell.operations.core import entry_writes, obsolete, quotas
+from keepwell.operations.core.entry_writes import NewEntry
 from keepwell.operations.entries import links, trash
 from keepwell.storage.curation import curation_rows, memory_rows
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.entries import entry_rows, link_rows
-from keepwell.storage.entries.feed import Embedding
 
 _STATE = BundledMemory._fields[4:]
 _USAGE = ("access_count", "last_accessed_at", "last_decayed_at")
@@ -68,7 +68,11 @@ def bring_in(
     if alone:
         _unlink_others(tx, bundle.links, stored)
         curation_rows.remove_seen(tx)
-    _insert(tx, [memory for uid, memory in memories.items() if uid not in stored])
+    new = sorted(
+        (memory for uid, memory in memories.items() if uid not in stored), key=lambda memory: memory.created_at
+    )
+    rows = [NewEntry(memory.content, columns={"uid": memory.uid, **_state(memory)}) for memory in new]
+    entry_writes.insert(scope, tx, rows, announce=False)
     counts.memories = len(memories)
 
     # Reading is most of the time for which the lock is held, so only what is new or may have changed is read again.
@@ -91,12 +95,6 @@ def _named_in(bundle: Bundle) -> set[str]:
 
 def _state(memory: BundledMemory) -> dict[str, Any]:
     return {name: getattr(memory, name) for name in _STATE}
-
-
-def _insert(tx: ScopeWriter, memories: Sequence[BundledMemory]) -> None:
-    oldest_first, unembedded = sorted(memories, key=lambda memory: memory.created_at), Embedding().columns
-    ids = entry_rows.insert_all(tx, {each.uid: (each.content, _state(each) | unembedded) for each in oldest_first})
-    obsolete.settle(tx, [ids[memory.uid] for memory in memories if memory.content.marked_obsolete])
 
 
 def _unlink_others(tx: ScopeWriter, bundled: Sequence[BundledLink], stored: Mapping[str, Entry]) -> None:
@@ -139,7 +137,7 @@ def _content(tx: ScopeWriter, entry: Entry, memory: BundledMemory, successor: En
     if old.text.strip() == new.text:
         new = replace(new, text=old.text)
     if not complete:
-        unknown = ("event_date", "static", "refs", "marked_obsolete", "marked_replaced_by")
+        unknown = ("event_date", "static", "refs", "marked_obsolete", "marked_replaced_by", "metadata")
         return replace(new, **{name: getattr(old, name) for name in unknown})
     if successor and new.marked_obsolete:
         with suppress(InvalidError):

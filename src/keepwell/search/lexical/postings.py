@@ -12,6 +12,7 @@ from keepwell.search.arrays import Ints, ranges, run_starts
 
 KEY = np.dtype("S20")
 PREFIX_BYTES = 12
+MERGE_BELOW = 100_000  # postings; merging larger parts would be felt by the search that pays for it
 Keys = NDArray[np.bytes_]
 KeyRange = tuple[bytes, bytes]
 
@@ -75,3 +76,10 @@ class Postings:
         starts = self.offsets[self.keys.searchsorted(firsts)]
         ends = self.offsets[self.keys.searchsorted(lasts, side="right")]
         return list(map(slice, starts.tolist(), ends.tolist()))
+
+
+def append_part(parts: list[Postings], part: Postings) -> None:
+    """Add a part, merging so that each stays several times the size of the next. A posting then moves seldom."""
+    while parts and len(parts[-1].slots) < min(4 * len(part.slots), MERGE_BELOW):
+        part = Postings.merge([parts.pop(), part])
+    parts.append(part)

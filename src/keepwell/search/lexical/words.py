@@ -12,7 +12,7 @@ import numpy as np
 from keepwell.domain.retrieval import Indexed
 from keepwell.search.arrays import Column, Floats, Ints, Mask, highest, ranges, starts_of, union
 from keepwell.search.lexical.chunks import split
-from keepwell.search.lexical.postings import KEY, KeyRange, Postings, key_of, key_range
+from keepwell.search.lexical.postings import KEY, KeyRange, Postings, append_part, key_of, key_range
 from keepwell.search.lexical.text import Word, terms_of
 
 K1 = 0.9
@@ -23,7 +23,6 @@ RARE_ENTRIES = 5  # a word is rare in this many entries or fewer,
 RARE_SHARE = 0.002  # or in this share of a large scope
 
 BATCH_CHARACTERS = 2_500_000
-MERGE_BELOW = 100_000  # postings; merging larger parts would be felt by the search that pays for it
 
 
 class WordMatches(NamedTuple):
@@ -78,10 +77,7 @@ class WordIndex:
         part, lengths = _invert(self._waiting, len(self._lengths.values), self._language)
         self._lengths.extend(lengths)
         self._waiting, self._waiting_characters = [], 0
-        # Each part stays several times the size of the next, so there are few and a posting moves seldom.
-        while self._parts and len(self._parts[-1].slots) < min(4 * len(part.slots), MERGE_BELOW):
-            part = Postings.merge([self._parts.pop(), part])
-        self._parts.append(part)
+        append_part(self._parts, part)
         return True
 
     def labelled(self, tags: Sequence[str], kind: str | None) -> Mask:

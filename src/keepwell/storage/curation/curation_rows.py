@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import Select, Table, delete, select, union_all
+from sqlalchemy import Select, Table, delete, select, union_all, update
 
 from keepwell.domain.curation.state import Alias, Policy, Resolution, Trust
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
@@ -110,3 +110,10 @@ def remove_trust(tx: ScopeWriter) -> None:
 
 def remove_policy(tx: ScopeWriter) -> None:
     tx.run(delete(policies).where(in_scope(policies)))
+
+
+def reopen_dismissed(tx: ScopeWriter, entry_id: int) -> None:
+    """Withdraw each verdict that an entry agrees with another, because it was given for the entry's earlier text."""
+    dismissed = update(resolutions).where(in_scope(resolutions), resolutions.c.status == "dismissed")
+    for end in resolutions.c["a_id", "b_id"]:
+        tx.run(dismissed.where(end == entry_id).values(status="needs_review", updated_at=tx.now))

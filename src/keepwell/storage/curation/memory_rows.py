@@ -6,11 +6,11 @@ from typing import Any
 
 from sqlalchemy import BigInteger, ColumnElement, Double, Select, bindparam, func, literal, select, tuple_
 
-from keepwell.domain.curation.memories import Sieve
 from keepwell.domain.entries import Entry
+from keepwell.domain.selection import Selection, with_obsolete
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import among, in_scope, later
-from keepwell.storage.entries import entry_rows
+from keepwell.storage.entries import entry_rows, listing
 from keepwell.storage.entries.entry_rows import ACTIVE, ENTRIES, LIVE
 from keepwell.storage.tables import entries, entry_tags
 
@@ -25,27 +25,8 @@ _TAGS_OF = select(entry_tags.c.entry_id, entry_tags.c.key).where(
 )
 
 
-def _tagged(key: str) -> ColumnElement[bool]:
-    return _c.id.in_(select(entry_tags.c.entry_id).where(in_scope(entry_tags), entry_tags.c.key == key))
-
-
-def _passing(sieve: Sieve) -> list[ColumnElement[bool]]:
-    conditions = [in_scope(entries), ACTIVE, *map(_tagged, sieve.tags), *(~_tagged(key) for key in sieve.without_tags)]
-    if sieve.kind:
-        conditions.append(_c.kind == sieve.kind)
-    if sieve.created_from is not None:
-        conditions.append(_c.created_at >= sieve.created_from)
-    if sieve.created_before is not None:
-        conditions.append(_c.created_at < sieve.created_before)
-    if sieve.min_importance is not None:
-        conditions.append(_c.importance >= sieve.min_importance)
-    if sieve.max_importance is not None:
-        conditions.append(_c.importance <= sieve.max_importance)
-    return conditions
-
-
-def newest(db: ScopeReader, sieve: Sieve, limit: int | None = None) -> list[Entry]:
-    return entry_rows.load(db, ENTRIES.where(*_passing(sieve)).order_by(*_NEWEST).limit(limit))
+def newest(db: ScopeReader, selection: Selection, limit: int | None = None) -> list[Entry]:
+    return entry_rows.load(db, ENTRIES.where(*listing.conditions(selection)).order_by(*_NEWEST).limit(limit))
 
 
 def everything(db: ScopeReader, *, archived_too: bool) -> list[Entry]:
@@ -72,21 +53,23 @@ def pages(db: ScopeReader) -> Iterator[list[Entry]]:
         statement = first.where(_before(page[-1].created_at, page[-1].id))
 
 
-def containing(db: ScopeReader, sieve: Sieve, text: str) -> Iterator[int]:
+def containing(db: ScopeReader, selection: Selection, text: str) -> Iterator[int]:
     """The entries with this in their id, text, title, key or source, in any case, the newest first.
 
     No index answers that, and the two databases disagree about case outside ASCII, so the rows are read here.
     """
     text, searched = text.casefold(), (_c.uid, _c.text, _c.given_title, _c.key, _c.source)
-    first = statement = select(_c.created_at, _c.id, *searched).where(*_passing(sieve)).order_by(*_NEWEST).limit(_PAGE)
+    first = statement = (
+        select(_c.created_at, _c.id, *searched).where(*listing.conditions(selection)).order_by(*_NEWEST).limit(_PAGE)
+    )
     while rows := db.all(statement):
         yield from (row[1] for row in rows if text in "\0".join(filter(None, row[2:])).casefold())
         statement = first.where(_before(*rows[-1][:2]))
 
 
-def least_important(db: ScopeReader, sieve: Sieve, limit: int) -> list[Entry]:
+def least_important(db: ScopeReader, selection: Selection, limit: int) -> list[Entry]:
     return entry_rows.load(
-        db, ENTRIES.where(*_passing(sieve)).order_by(_c.importance, _c.created_at, _c.id).limit(limit)
+        db, ENTRIES.where(*listing.conditions(selection)).order_by(_c.importance, _c.created_at, _c.id).limit(limit)
     )
 
 
@@ -95,9 +78,9 @@ def last_updated(db: ScopeReader, limit: int, *, archived_too: bool) -> list[Ent
     return entry_rows.load(db, chosen.order_by(_c.updated_at.desc(), _c.id.desc()).limit(limit))
 
 
-def longest_unused(db: ScopeReader, sieve: Sieve, limit: int) -> list[int]:
+def longest_unused(db: ScopeReader, selection: Selection, limit: int) -> list[int]:
     used = later(_c.updated_at, _c.last_accessed_at)
-    return db.column(select(_c.id).where(*_passing(sieve)).order_by(used, _c.id).limit(limit))
+    return db.column(select(_c.id).where(*listing.conditions(selection)).order_by(used, _c.id).limit(limit))
 
 
 def untouched_since(db: ScopeReader, moment: float) -> list[int]:
@@ -106,9 +89,9 @@ def untouched_since(db: ScopeReader, moment: float) -> list[int]:
     return db.column(select(_c.id).where(in_scope(entries), ACTIVE, touched <= moment).order_by(touched, _c.id))
 
 
-def creation_times(db: ScopeReader, sieve: Sieve) -> dict[int, float]:
+def creation_times(db: ScopeReader, selection: Selection) -> dict[int, float]:
     """The oldest first."""
-    rows = db.all(select(_c.id, _c.created_at).where(*_passing(sieve)).order_by(_c.created_at, _c.id))
+    rows = db.all(select(_c.id, _c.created_at).where(*listing.conditions(selection)).order_by(_c.created_at, _c.id))
     return {row[0]: row[1] for row in rows}
 
 
@@ -117,7 +100,7 @@ def with_key(db: ScopeReader, key: str) -> list[Entry]:
 
 
 def fact_keys(db: ScopeReader) -> dict[int, str]:
-    rows = db.all(select(_c.id, _c.key).where(*_passing(Sieve(kind="fact")), _c.key.is_not(None)))
+    rows = db.all(select(_c.id, _c.key).where(*listing.conditions(with_obsolete(kind="fact")), _c.key.is_not(None)))
     return {row[0]: row[1] for row in rows}
 
 
@@ -130,7 +113,10 @@ def count_by_kind(db: ScopeReader) -> tuple[dict[str, int], int]:
 
 def all_tags(db: ScopeReader) -> list[tuple[str, list[str]]]:
     """The string id and the tags of each active entry, the newest first."""
-    return [(row[0], row[1]) for row in db.all(select(_c.uid, _c.tags).where(*_passing(Sieve())).order_by(*_NEWEST))]
+    return [
+        (row[0], row[1])
+        for row in db.all(select(_c.uid, _c.tags).where(*listing.conditions(with_obsolete())).order_by(*_NEWEST))
+    ]
 
 
 def tags_of(db: ScopeReader, ids: Collection[int]) -> dict[int, list[str]]:

@@ -53,8 +53,19 @@ def contradictions(db: ScopeReader, limit: int) -> list[tuple[int, int]]:
 
 
 def settled_pairs(db: ScopeReader) -> set[frozenset[int]]:
-    chosen = select(resolutions.c.a_id, resolutions.c.b_id).where(in_scope(resolutions))
-    return set(map(frozenset, db.all(chosen.where(resolutions.c.status != "needs_review"))))
+    """Return the pairs that need no review. One whose loser is current again, as after a restore, is not among them."""
+    verdict = resolutions.c
+    has_no_winner = verdict.canonical.is_(None) | (verdict.status == "dismissed")
+    chosen = select(verdict.a_id, verdict.b_id).where(in_scope(resolutions), verdict.status != "needs_review")
+    return set(map(frozenset, db.all(chosen.where(has_no_winner))))
+
+
+def dismissed_pairs(db: ScopeReader, limit: int) -> list[tuple[int, int]]:
+    """Return the pairs of current entries that someone has kept apart, the latest first."""
+    ends = resolutions.c["a_id", "b_id"]
+    are_current = (select(_c.id).where(*_CURRENT, _c.id == end).exists() for end in ends)
+    chosen = select(*ends).where(in_scope(resolutions), resolutions.c.status == "dismissed", *are_current)
+    return [(row[0], row[1]) for row in db.all(chosen.order_by(resolutions.c.updated_at.desc()).limit(limit))]
 
 
 def unused_since(db: ScopeReader, moment: float, max_links: int, limit: int) -> list[int]:

@@ -51,6 +51,7 @@ def contents(
         content: dict[str, Any] = {name: row[name] for name in _CONTENT} | {
             "tags": tuple(row["tags"]),
             "refs": _refs(row["refs"]),
+            "metadata": row["metadata"] or {},
         }
         content["marked_replaced_by"] = uids.get(row["marked_replaced_by"])
         return ArchivedVersion(number=number, written_at=written_at, editor=people.get(row["editor_id"]), **content)

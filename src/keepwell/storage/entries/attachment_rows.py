@@ -1,12 +1,13 @@
 """Files attached to entries. They are rows, so that every replica and every backup has them."""
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select, update
 
 from keepwell.domain.entries import Attachment
+from keepwell.storage.db.database import Reader
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import in_scope
 from keepwell.storage.entries.entry_rows import LIVE
-from keepwell.storage.tables import attachments, entries
+from keepwell.storage.tables import attachments, entries, scopes
 
 _LISTED = select(*(attachments.c[name] for name in Attachment.__slots__)).where(in_scope(attachments))
 
@@ -35,3 +36,15 @@ def insert(tx: ScopeWriter, entry_id: int, name: str, content: bytes, created_at
 
 def remove(tx: ScopeWriter, attachment_id: int) -> None:
     tx.run(delete(attachments).where(in_scope(attachments), attachments.c.id == attachment_id))
+
+
+def move(tx: ScopeWriter, attachment_id: int, entry_id: int) -> None:
+    tx.run(
+        update(attachments).where(in_scope(attachments), attachments.c.id == attachment_id).values(entry_id=entry_id)
+    )
+
+
+def bytes_in_trash(db: Reader, owner_id: int) -> int:
+    """Return the size of the files that are attached to deleted entries in all of an owner's scopes."""
+    sizes = select(func.sum(attachments.c.size)).join_from(attachments, entries).join(scopes)
+    return int(db.value(sizes.where(scopes.c.owner_id == owner_id, ~LIVE)) or 0)

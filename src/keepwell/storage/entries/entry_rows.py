@@ -1,20 +1,21 @@
 """Entries, their versions, and the rows that find them by tag and by reference."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, fields
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Select, bindparam, delete, func, select, update
+from sqlalchemy import ColumnElement, Executable, Select, Table, bindparam, delete, func, select, update
 
 from keepwell.domain.entries import Content, Entry, Version
+from keepwell.domain.metadata import Metadata, keys_of
 from keepwell.domain.refs import Ref
 from keepwell.domain.tags import tag_key
 from keepwell.domain.text import digest
 from keepwell.storage.db.prepared import often
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import among, in_scope
-from keepwell.storage.tables import entries, entry_refs, entry_tags, users, versions
+from keepwell.storage.tables import entries, entry_metadata, entry_refs, entry_tags, users, versions
 
 _CONTENT = [field.name for field in fields(Content)]
 _AUTHOR = func.coalesce(users.c.name, entries.c.author_name)
@@ -32,16 +33,31 @@ _BY_IDS = often(ENTRIES.where(among(entries.c.id, "ids")))
 _BY_UIDS = ENTRIES.where(among(entries.c.uid, "uids"))
 _BY_DIGEST = ENTRIES.where(entries.c.digest == bindparam("digest"), LIVE)
 
+# The fields of `Content` that entries are looked up by, each with its table and the rows that it has there.
+_LOOKUPS: dict[str, tuple[Table, Callable[[Content], list[dict[str, Any]]]]] = {
+    "tags": (entry_tags, lambda content: [{"key": tag_key(tag), "name": tag} for tag in content.tags]),
+    "refs": (
+        entry_refs,
+        lambda content: [
+            {"position": position, "type": ref.type, "key": ref.key, "repo": ref.repo and ref.repo.lower()}
+            for position, ref in enumerate(content.refs)
+        ],
+    ),
+    "metadata": (entry_metadata, lambda content: [{"key": key} for key in keys_of(content.metadata)]),
+}
+
 
 def _content(values: Sequence[Any]) -> Content:
     named = dict(zip(_CONTENT, values, strict=True))
     named["tags"] = tuple(named["tags"])
     named["refs"] = tuple(Ref(**ref) for ref in named["refs"])
+    named["metadata"] = Metadata(named["metadata"] or ())
     return Content(**named)
 
 
 def _columns(content: Content) -> dict[str, Any]:
-    return {name: getattr(content, name) for name in _CONTENT} | {"refs": list(map(asdict, content.refs))}
+    as_json = {"refs": list(map(asdict, content.refs)), "metadata": content.metadata or None}
+    return {name: getattr(content, name) for name in _CONTENT} | as_json
 
 
 def load(db: ScopeReader, statement: Select[*tuple[Any, ...]], **parameters: Any) -> list[Entry]:
@@ -67,24 +83,21 @@ def with_text(db: ScopeReader, text: str) -> list[Entry]:
 def _new_row(tx: ScopeWriter, content: Content, columns: Mapping[str, Any]) -> dict[str, Any]:
     defaults = {"created_at": tx.now, "updated_at": tx.now, "author_id": tx.actor_id, "editor_id": tx.actor_id}
     derived = {"change": tx.change, "digest": digest(content.text.strip())}
-    return {**defaults, "version": 1, **columns, **_columns(content), **derived}
-
-
-def insert(tx: ScopeWriter, content: Content, **columns: Any) -> int:
-    entry_id = tx.insert(entries, **_new_row(tx, content, columns))
-    _index_tags(tx, {entry_id: content})
-    _index_refs(tx, {entry_id: content})
-    return entry_id
+    return {**defaults, "version": 1, "access_count": 0, **columns, **_columns(content), **derived}
 
 
 def insert_all(tx: ScopeWriter, new: Mapping[str, tuple[Content, Mapping[str, Any]]]) -> dict[str, int]:
-    """Add entries by their string ids, in three statements, and return their numbers. All name the same columns."""
-    tx.insert_all(entries, [_new_row(tx, content, {"uid": uid, **columns}) for uid, (content, columns) in new.items()])
-    changed = tx.all(select(entries.c.uid, entries.c.id).where(in_scope(entries), entries.c.change == tx.change))
-    ids = {uid: id for uid, id in changed if uid in new}
-    contents = {id: new[uid][0] for uid, id in ids.items()}
-    _index_tags(tx, contents)
-    _index_refs(tx, contents)
+    """Add entries, given by their string ids with their content and other columns, and return their numbers."""
+    rows = [_new_row(tx, content, {"uid": uid, **columns}) for uid, (content, columns) in new.items()]
+    if len(rows) == 1:
+        ids = {rows[0]["uid"]: tx.insert(entries, **rows[0])}
+    else:
+        unset = dict.fromkeys(name for row in rows for name in row)  # one statement needs the same columns in each row
+        tx.insert_all(entries, [unset | row for row in rows])
+        stored = select(entries.c.uid, entries.c.id).where(in_scope(entries), among(entries.c.uid, "uids", new))
+        ids = {row.uid: row.id for row in tx.all(stored)}
+    for name in _LOOKUPS:
+        _index(tx, name, {id: new[uid][0] for uid, id in ids.items()})
     return ids
 
 
@@ -104,26 +117,15 @@ def rewrite(tx: ScopeWriter, entry: Entry, content: Content, **columns: Any) -> 
     add_version(tx, entry.id, entry.version, entry.content, entry.editor_id, entry.updated_at)
     stamp = {"version": entry.version + 1, "editor_id": tx.actor_id, "updated_at": tx.now}
     set_columns(tx, [entry.id], digest=digest(content.text.strip()), **(stamp | columns | _columns(content)))
-    if content.tags != entry.content.tags:
-        tx.run(delete(entry_tags).where(in_scope(entry_tags), entry_tags.c.entry_id == entry.id))
-        _index_tags(tx, {entry.id: content})
-    if content.refs != entry.content.refs:
-        tx.run(delete(entry_refs).where(in_scope(entry_refs), entry_refs.c.entry_id == entry.id))
-        _index_refs(tx, {entry.id: content})
+    for name, (table, _) in _LOOKUPS.items():
+        if getattr(content, name) != getattr(entry.content, name):
+            tx.run(delete(table).where(in_scope(table), table.c.entry_id == entry.id))
+            _index(tx, name, {entry.id: content})
 
 
-def _index_tags(tx: ScopeWriter, contents: Mapping[int, Content]) -> None:
-    rows = [{"entry_id": id, "key": tag_key(tag), "name": tag} for id, each in contents.items() for tag in each.tags]
-    tx.insert_all(entry_tags, rows)
-
-
-def _index_refs(tx: ScopeWriter, contents: Mapping[int, Content]) -> None:
-    rows = [
-        {"entry_id": entry_id, "position": n, "type": ref.type, "key": ref.key, "repo": ref.repo and ref.repo.lower()}
-        for entry_id, content in contents.items()
-        for n, ref in enumerate(content.refs)
-    ]
-    tx.insert_all(entry_refs, rows)
+def _index(tx: ScopeWriter, name: str, contents: Mapping[int, Content]) -> None:
+    table, rows_of = _LOOKUPS[name]
+    tx.insert_all(table, [{"entry_id": id, **row} for id, content in contents.items() for row in rows_of(content)])
 
 
 def add_version(

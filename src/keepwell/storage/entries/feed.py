@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 from sqlalchemy import BigInteger, Text, bindparam, case, cast, delete, func, or_, select, tuple_, update
 
+from keepwell.domain.metadata import keys_of
 from keepwell.domain.retrieval import Indexed, Passage
 from keepwell.domain.tags import tag_key
 from keepwell.domain.text import heading
@@ -26,6 +27,7 @@ _CHANGES = (
         *(
             cast(_c.refs, Text),
             cast(_c.tags, Text),
+            cast(_c.metadata, Text),
             _c.kind,
             _c.author_id,
             _c.event_date,
@@ -97,10 +99,12 @@ class ScopeFeed:
 def _indexed(rows: Rows) -> Iterator[Indexed]:
     ref_values = cache(lambda refs: " ".join(ref["value"] for ref in from_json(refs)))
     tag_keys = cache(lambda tags: list(map(tag_key, from_json(tags))))
-    for _, id, trashed, archived, title, text, key, source, refs, tags, *rest, count, vectors in rows:
+    metadata_keys = cache(lambda metadata: keys_of(from_json(metadata)) if metadata else ())
+    for _, id, trashed, archived, title, text, key, source, refs, tags, metadata, *rest, count, vectors in rows:
         title, keywords = title or heading(text) or "", f"{key or ''} {source or ''} {ref_values(refs)}"
         gone = (trashed is not None, archived is not None)
-        yield Indexed._make((id, *gone, title, text, keywords, tag_keys(tags), *rest, _split(vectors, count)))
+        searched = (title, text, keywords, tag_keys(tags))
+        yield Indexed._make((id, *gone, *searched, *rest, _split(vectors, count), metadata_keys(metadata)))
 
 
 def _split(vectors: bytes | None, count: int) -> list[bytes]:

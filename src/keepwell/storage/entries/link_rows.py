@@ -7,21 +7,22 @@ from uuid import uuid4
 
 from sqlalchemy import ColumnElement, CompoundSelect, Select, delete, func, select, union_all, update
 
-from keepwell.domain.links import REPLACES, Edge, Link, Relation, Tie, as_relation, relation_of
+from keepwell.domain.links import REPLACES, Edge, Link, Relation, relation_of
 from keepwell.storage.db.prepared import often
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.tables import entries, links
 
-_COLUMNS = [links.c[name] for name in Link.__slots__]
+_STORED = [name for name in Link.__slots__ if name in links.c]
 _start, _end = entries.alias("start_entry"), entries.alias("end_entry")
 
-ALL_LINKS = select(*_COLUMNS, links.c.id).where(in_scope(links))
-LIVE_LINKS = (
-    ALL_LINKS.join_from(links, _start, _start.c.id == links.c.from_id)
+ALL_LINKS = (
+    select(*links.c[*_STORED], _start.c.uid.label("from_uid"), _end.c.uid.label("to_uid"), links.c.id)
+    .join_from(links, _start, _start.c.id == links.c.from_id)
     .join(_end, _end.c.id == links.c.to_id)
-    .where(_start.c.trashed_at.is_(None), _end.c.trashed_at.is_(None))
+    .where(in_scope(links))
 )
+LIVE_LINKS = ALL_LINKS.where(_start.c.trashed_at.is_(None), _end.c.trashed_at.is_(None))
 
 
 def _at_either_end(base: Select[*tuple[Any, ...]]) -> CompoundSelect[*tuple[Any, ...]]:
@@ -30,9 +31,7 @@ def _at_either_end(base: Select[*tuple[Any, ...]]) -> CompoundSelect[*tuple[Any,
 
 
 _TOUCHING = {False: often(_at_either_end(LIVE_LINKS)), True: _at_either_end(ALL_LINKS)}
-_TIES = LIVE_LINKS.with_only_columns(
-    *links.c["id", "uid", "type", "label", "from_id", "to_id"], _start.c.uid.label("start"), _end.c.uid.label("end")
-).where(_start.c.archived_at.is_(None), _end.c.archived_at.is_(None))
+_TIES = LIVE_LINKS.where(_start.c.archived_at.is_(None), _end.c.archived_at.is_(None))
 _TIES_AT = _at_either_end(_TIES)
 _TIES_FROM = _TIES.where(among(links.c.from_id, "ids"))
 _SUCCESSORS = LIVE_LINKS.with_only_columns(links.c.to_id, _start.c.uid).where(
@@ -69,30 +68,25 @@ def everything(db: ScopeReader) -> list[Link]:
     return load(db, LIVE_LINKS)
 
 
-def _ties(db: ScopeReader, statement: Any, **parameters: Any) -> list[Tie]:
-    """Links between active entries, each once, the oldest first."""
-    rows = {row[0]: row for row in db.all(statement, **parameters)}
-    ties = []
-    for _, uid, type, label, from_id, to_id, from_uid, to_uid in map(rows.__getitem__, sorted(rows)):
-        start, end, relation = as_relation((from_id, from_uid), (to_id, to_uid), type)
-        ties.append(Tie(uid, start[0], end[0], start[1], end[1], relation, label))
-    return ties
+def _ties(db: ScopeReader, statement: Any, **parameters: Any) -> list[Link]:
+    """Load links between active entries as the graph algorithms take them: in the direction of their relation."""
+    return [link.as_relation() for link in load(db, statement, **parameters)]
 
 
-def ties_at(db: ScopeReader, ids: Collection[int]) -> dict[int, list[Tie]]:
-    found: dict[int, list[Tie]] = {id: [] for id in ids}
+def ties_at(db: ScopeReader, ids: Collection[int]) -> dict[int, list[Link]]:
+    found: dict[int, list[Link]] = {id: [] for id in ids}
     for tie in _ties(db, _TIES_AT, starts=ids, ends=ids) if ids else ():
         for id in found.keys() & {tie.from_id, tie.to_id}:
             found[id].append(tie)
     return found
 
 
-def ties_within(db: ScopeReader, ids: Iterable[int]) -> list[Tie]:
+def ties_within(db: ScopeReader, ids: Iterable[int]) -> list[Link]:
     ids = set(ids)
     return [tie for tie in _ties(db, _TIES_FROM, ids=ids) if tie.from_id in ids and tie.to_id in ids]
 
 
-def all_ties(db: ScopeReader, type: str | None = None) -> list[Tie]:
+def all_ties(db: ScopeReader, type: str | None = None) -> list[Link]:
     return _ties(db, _TIES.where(links.c.type == type) if type else _TIES)
 
 
@@ -162,7 +156,7 @@ def insert(
 
 
 def insert_all(tx: ScopeWriter, new: Iterable[Link]) -> None:
-    tx.insert_all(links, [{name: getattr(link, name) for name in Link.__slots__} for link in new])
+    tx.insert_all(links, [{name: getattr(link, name) for name in _STORED} for link in new])
 
 
 def _is(link: Link) -> ColumnElement[bool]:

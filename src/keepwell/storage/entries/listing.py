@@ -1,49 +1,57 @@
 """Choosing, counting and paging entries without a question."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import date
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from sqlalchemy import ColumnElement, and_, false, func, or_, select
 
 from keepwell.domain.entries import KINDS, Entry
+from keepwell.domain.metadata import KeyRange
 from keepwell.domain.refs import SHORTEST_HASH
+from keepwell.domain.selection import Selection
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.entries import entry_rows
 from keepwell.storage.entries.entry_rows import ACTIVE, ENTRIES
-from keepwell.storage.tables import entries, entry_refs, entry_tags
+from keepwell.storage.tables import entries, entry_metadata, entry_refs, entry_tags
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Selection:
-    """Which entries a list or a search is about."""
+def _tagged(key: str) -> ColumnElement[bool]:
+    return entries.c.id.in_(select(entry_tags.c.entry_id).where(in_scope(entry_tags), entry_tags.c.key == key))
 
-    tags: Sequence[str] = ()  # their keys; all must be present
-    date_from: date | None = None
-    date_to: date | None = None
-    as_of: date | None = None
-    kind: str | None = None
-    author_id: int | None = None
-    among: Collection[int] | None = None
-    include_obsolete: bool = False
+
+def _with_metadata(ranges: Sequence[KeyRange]) -> ColumnElement[bool]:
+    key = entry_metadata.c.key
+    singles = [start for start, end in ranges if end == start + b"\x01"]
+    spans = [(key >= start) & (key < end) for start, end in ranges if end != start + b"\x01"]
+    found = or_(false(), *spans, *([key.in_(singles)] if singles else []))
+    return entries.c.id.in_(select(entry_metadata.c.entry_id).where(in_scope(entry_metadata), found))
 
 
 def _matching(selection: Selection) -> list[ColumnElement[bool]]:
-    conditions = [in_scope(entries), ACTIVE]
-    for key in selection.tags:
-        tagged = select(entry_tags.c.entry_id).where(in_scope(entry_tags), entry_tags.c.key == key)
-        conditions.append(entries.c.id.in_(tagged))
-    if selection.date_from:
-        conditions.append(entries.c.event_date >= selection.date_from)
-    conditions += [entries.c.event_date <= last for last in (selection.date_to, selection.as_of) if last]
-    if selection.kind:
-        conditions.append(entries.c.kind == selection.kind)
-    if selection.author_id is not None:
-        conditions.append(entries.c.author_id == selection.author_id)
-    if selection.among is not None:
-        conditions.append(among(entries.c.id, "ids", selection.among))
-    return conditions
+    """Return the selection's conditions, apart from whether an entry is obsolete."""
+    column = entries.c
+    comparisons: list[tuple[Callable[[Any, Any], ColumnElement[bool]], ColumnElement[Any], object]] = [
+        (operator.ge, column.event_date, selection.date_from),
+        (operator.le, column.event_date, selection.date_to),
+        (operator.le, column.event_date, selection.as_of),
+        (operator.eq, column.kind, selection.kind),
+        (operator.eq, column.author_id, selection.author_id),
+        (operator.ge, column.created_at, selection.created_from),
+        (operator.lt, column.created_at, selection.created_before),
+        (operator.ge, column.importance, selection.min_importance),
+        (operator.le, column.importance, selection.max_importance),
+    ]
+    return [
+        in_scope(entries),
+        ACTIVE,
+        *map(_tagged, selection.tags),
+        *(~_tagged(key) for key in selection.without_tags),
+        *map(_with_metadata, selection.where),
+        *(compare(stored, given) for compare, stored, given in comparisons if given is not None),
+        *([] if selection.among is None else [among(column.id, "ids", selection.among)]),
+    ]
 
 
 def _obsolete(selection: Selection) -> ColumnElement[bool]:
@@ -51,28 +59,38 @@ def _obsolete(selection: Selection) -> ColumnElement[bool]:
     return since.is_not(None) & (since <= selection.as_of) if selection.as_of else since.is_not(None)
 
 
-def _shown(selection: Selection) -> list[ColumnElement[bool]]:
+def conditions(selection: Selection) -> list[ColumnElement[bool]]:
+    """Return the SQL conditions of a selection."""
     return _matching(selection) + ([] if selection.include_obsolete else [~_obsolete(selection)])
 
 
 def ids(db: ScopeReader, selection: Selection) -> set[int]:
-    return set(db.column(select(entries.c.id).where(*_shown(selection))))
+    return set(db.column(select(entries.c.id).where(*conditions(selection))))
 
 
 def page(
     db: ScopeReader, selection: Selection, limit: int, offset: int = 0, *, static_first: bool = False
 ) -> list[Entry]:
     """The latest first. The id settles ties, so that pages never overlap."""
-    statement = ENTRIES.where(*_shown(selection))
+    statement = ENTRIES.where(*conditions(selection))
     if static_first:
         statement = statement.order_by(entries.c.static.desc())
     order = (entries.c.event_date.desc(), entries.c.id.desc())
     return entry_rows.load(db, statement.order_by(*order).limit(limit).offset(offset))
 
 
+def page_after(db: ScopeReader, selection: Selection, limit: int, last_id: int | None) -> list[Entry]:
+    """Return the entries saved before the one with `last_id`, the newest first.
+
+    An id never changes, so writes between two pages can neither repeat an entry nor hide one.
+    """
+    statement = ENTRIES.where(*conditions(selection), *([entries.c.id < last_id] if last_id else []))
+    return entry_rows.load(db, statement.order_by(entries.c.id.desc()).limit(limit))
+
+
 def static(db: ScopeReader, limit: int) -> list[Entry]:
     """The current entries that are marked as lasting, the latest first."""
-    statement = ENTRIES.where(*_shown(Selection()), entries.c.static)
+    statement = ENTRIES.where(*conditions(Selection()), entries.c.static)
     return entry_rows.load(db, statement.order_by(entries.c.id.desc()).limit(limit))
 
 
@@ -86,7 +104,7 @@ def count(db: ScopeReader, selection: Selection) -> tuple[int, int]:
 
 def count_by_kind(db: ScopeReader, selection: Selection) -> dict[str, int]:
     counts = (func.count().filter(entries.c.kind == kind) for kind in KINDS)
-    return dict(zip(KINDS, db.all(select(*counts).where(*_shown(selection)))[0], strict=True))
+    return dict(zip(KINDS, db.all(select(*counts).where(*conditions(selection)))[0], strict=True))
 
 
 def tag_counts(db: ScopeReader) -> list[tuple[str, int]]:

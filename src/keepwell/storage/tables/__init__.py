@@ -4,11 +4,13 @@ from keepwell.storage.tables import curation as curation
 from keepwell.storage.tables.base import metadata as metadata
 from keepwell.storage.tables.memory import attachments as attachments
 from keepwell.storage.tables.memory import entries as entries
+from keepwell.storage.tables.memory import entry_metadata as entry_metadata
 from keepwell.storage.tables.memory import entry_refs as entry_refs
 from keepwell.storage.tables.memory import entry_tags as entry_tags
 from keepwell.storage.tables.memory import events as events
 from keepwell.storage.tables.memory import links as links
 from keepwell.storage.tables.memory import passages as passages
+from keepwell.storage.tables.memory import save_receipts as save_receipts
 from keepwell.storage.tables.memory import versions as versions
 from keepwell.storage.tables.people import authorizations as authorizations
 from keepwell.storage.tables.people import clients as clients

@@ -36,6 +36,7 @@ def _content() -> list[Column[Any]]:
         required("refs", JSON),
         Column("marked_obsolete", Date),
         Column("marked_replaced_by", Id),
+        Column("metadata", JSON(none_as_null=True)),
     ]
 
 
@@ -115,7 +116,7 @@ passages = Table(
     of_entry(),
 )
 
-# An entry's row holds its tags and references; these two tables find entries by them.
+# An entry's row holds its tags, references and metadata. These three tables find entries by them.
 entry_tags = Table(
     "entry_tags",
     metadata,
@@ -137,6 +138,28 @@ entry_refs = Table(
     required("key", Text),
     Column("repo", Text),
     of_entry(),
+)
+
+entry_metadata = Table(
+    "entry_metadata",
+    metadata,
+    Column("scope_id", Id, primary_key=True),
+    Column("entry_id", Id, primary_key=True),
+    Column("key", LargeBinary, primary_key=True),  # as domain/metadata.py makes it
+    of_entry(),
+    Index(None, "scope_id", "key", "entry_id"),
+)
+
+# Which entry a save with an idempotency key made, so that the same request can be sent again.
+save_receipts = Table(
+    "save_receipts",
+    metadata,
+    Column("scope_id", Id, primary_key=True),
+    Column("key", Text, primary_key=True),
+    required("request_digest", Text),
+    required("entry_id", Id),
+    of_entry(),
+    Index(None, "scope_id", "entry_id"),
 )
 
 links = numbered(

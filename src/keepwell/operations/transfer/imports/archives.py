@@ -8,11 +8,13 @@ from keepwell.access import WriteScope
 from keepwell.domain.curation.graph import closing_cycles
 from keepwell.domain.entries import Entry
 from keepwell.domain.links import REPLACES, Link
+from keepwell.domain.selection import Selection
 from keepwell.domain.text import digest
 from keepwell.domain.transfer.archives import ArchivedEntry, ArchivedFile, ArchivedLink, Person
 from keepwell.domain.transfer.records import SourceFile
 from keepwell.formats.exports.archive import read_archive
 from keepwell.operations.core import embedding, entry_writes, obsolete, quotas
+from keepwell.operations.core.entry_writes import NewEntry
 from keepwell.operations.entries import attachments, editing, trash
 from keepwell.operations.identity import scopes
 from keepwell.operations.transfer import brains
@@ -50,7 +52,7 @@ class ArchiveImport:
 
     def run(self) -> Iterator[Progress]:
         scope, archive, done = self._scope, self._archive, 0
-        if not listing.page(scope.db, listing.Selection(include_obsolete=True), 1):
+        if not listing.page(scope.db, Selection(include_obsolete=True), 1):
             self._configure()
         total = len(self._writes) + len(archive.entries)
         for batch, made in embedding.in_batches(
@@ -103,7 +105,7 @@ class ArchiveImport:
                 "author_name": entry.author.name if entry.author and author is None else None,
                 "refs_now": list(map(asdict, entry.refs_now)),
             }
-            entry_writes.insert(tx, content_of(now), made or Embedding(), **columns)
+            entry_writes.insert(self._scope, tx, [NewEntry(content_of(now), made or Embedding(), columns)])
             return
         if old.trashed_at is not None:
             trash.revive(tx, [old.id])

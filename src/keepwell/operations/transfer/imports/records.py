@@ -24,6 +24,7 @@ from keepwell.domain.transfer.records import (
     whole_of,
 )
 from keepwell.operations.core import embedding, entry_writes, events, quotas
+from keepwell.operations.core.entry_writes import NewEntry
 from keepwell.operations.entries import editing, links, trash
 from keepwell.operations.identity import scopes
 from keepwell.operations.transfer.imports.report import Action, Change, Progress, Report
@@ -186,7 +187,7 @@ class RecordImport:
             live = sum(entry.trashed_at is None for entry in stored.values())
             quotas.check_room_for_entries(scope, tx, len(batch) - live)
             for write, entry_id, made_of_it in zip(batch, ids, made, strict=True):
-                _store(tx, write, stored.get(entry_id), made_of_it)
+                _store(scope, tx, write, stored.get(entry_id), made_of_it)
 
     def _drop_leftovers(self) -> None:
         if not (self._leftovers or self._old_links):
@@ -231,7 +232,7 @@ def _is_settled(write: _Write) -> bool:
     return earlier is not None and (earlier.origin, earlier.origin_digest, earlier.trashed_at) == wanted
 
 
-def _store(tx: ScopeWriter, write: _Write, entry: Entry | None, made: Embedding | None) -> None:
+def _store(scope: WriteScope, tx: ScopeWriter, write: _Write, entry: Entry | None, made: Embedding | None) -> None:
     record, content = write.record, write.content
     source = {"origin": record.origin, "origin_digest": write.digest}
     old = entry.content if entry else content
@@ -252,8 +253,7 @@ def _store(tx: ScopeWriter, write: _Write, entry: Entry | None, made: Embedding 
         marked_replaced_by=old.marked_replaced_by if since else None,
     )
     if entry is None:
-        _, uid = entry_writes.insert(tx, content, made or Embedding(), **source)
-        events.record(tx, events.entry_created(uid, content))
+        entry_writes.insert(scope, tx, [NewEntry(content, made or Embedding(), source)])
         return
     if entry.trashed_at is not None:
         trash.revive(tx, [entry.id])

@@ -8,11 +8,11 @@ from keepwell.access import ReadScope
 from keepwell.domain.curation.memories import split_tags
 from keepwell.domain.entries import KINDS
 from keepwell.domain.errors import InvalidError
+from keepwell.domain.selection import Selection
 from keepwell.domain.tags import clean_tags, tag_key
 from keepwell.operations.retrieval import overview, searching
 from keepwell.operations.retrieval.excerpts import excerpts
 from keepwell.operations.retrieval.searching import Search
-from keepwell.storage.entries.listing import Selection
 from keepwell.transport.requests import Json
 from keepwell.web.forms import Fields
 from keepwell.web.page_request import NO_STORE, Visit

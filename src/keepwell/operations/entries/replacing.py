@@ -1,0 +1,41 @@
+"""Replacing an entry: a new one takes its place, and the old one stays readable as obsolete."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from keepwell.access import WriteScope
+from keepwell.domain.entries import Content, Entry
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.links import REPLACES
+from keepwell.operations.core import entry_writes
+from keepwell.operations.entries import links, saving
+from keepwell.operations.entries.saving import Draft, Relation, Saved
+from keepwell.storage.entries import anchor_rows
+
+
+def successor_of(scope: WriteScope, old: Entry, fields: Mapping[str, Any]) -> Content:
+    """Return the content of an entry that replaces `old`, given new values for fields of `Content`.
+
+    Whatever the old entry is found by carries over unless `fields` says otherwise: its kind, key, tags and metadata,
+    and its anchors. The anchors of a stale entry move to the code as it was last checked, so that they are watched.
+    """
+    was = old.content
+    inherited = {name: getattr(was, name) for name in ("kind", "key", "static", "tags", "metadata")}
+    content = Content(**{"event_date": scope.caller.today, **inherited, **fields})
+    if any(ref.type == "file" for ref in content.refs):
+        return content
+    anchors = (old.stale and anchor_rows.refs_now(scope.db, old.id)) or was.refs
+    source = was.refs[0] if old.origin and was.refs and not was.refs[0].at else None  # where an import found it
+    return replace(content, refs=(*content.refs, *(ref for ref in anchors if ref.type == "file" and ref != source)))
+
+
+def replace_entry(scope: WriteScope, entry_id: int, fields: Mapping[str, Any], *, hint: bool = True) -> Saved:
+    """Save the successor and the link together, or neither."""
+    old = entry_writes.require(scope.db, entry_id)
+    links.check_replaceable(scope, old)
+    content = successor_of(scope, old, fields)
+    if not old.stale and replace(content, event_date=old.content.event_date, refs=old.content.refs) == old.content:
+        raise InvalidError("The replacement says the same as the entry. Change something first.")
+    draft = Draft(content, {0: Relation(REPLACES, entry_id, exclusive=True)})
+    return saving.save(scope, draft, deduplicate=False, hint=hint, atomic=True)
