@@ -11,7 +11,7 @@ import pytest
 
 from keepwell.app import CATALOG
 from keepwell.operations.curation import policies
-from keepwell.operations.entries import attachments
+from keepwell.operations.entries import attachments, trash
 from keepwell.operations.identity import scopes
 from keepwell.operations.retrieval import searching
 from keepwell.operations.transfer import brains, snapshots
@@ -41,6 +41,7 @@ class Stock(NamedTuple):
     attachment_id: int
     snapshot_id: str
     watch_id: str
+    trashed_id: int
 
 
 def stock(person, scope_id, word):
@@ -52,9 +53,10 @@ def stock(person, scope_id, word):
     second = person.save(f"# Ledger again {word}", scope_id, relations=[{"type": "refines", "target": first}], **fields)
     person.save("ledger", scope_id, tags=[word])
     entries = [searching.get_entry(scope, entry_id) for entry_id in (first, second)]
+    trash.delete_entry(scope, trashed := person.save(f"Deleted {word}", scope_id))
     policies.set_trust(scope, "ledger", 0.9, word)
     kept = snapshots.take_snapshot(scope, word).snapshot.uid, watches.create_watch(scope, word).uid
-    return Stock(scope_id, entries, attachments.attach(scope, first, f"{word}.txt", word.encode()), *kept)
+    return Stock(scope_id, entries, attachments.attach(scope, first, f"{word}.txt", word.encode()), *kept, trashed)
 
 
 def vault_arguments(action, near, far):
@@ -72,6 +74,22 @@ def vault_arguments(action, near, far):
         "older_than_days": 0,
         "since_version": "0.0.1",
         "tool": "memory_get",
+    }
+
+
+def native_arguments(action, near, far):
+    target = far.entries[1].id
+    return {
+        "entries": [{"text": "# Ledger anew", "links": [{"type": "refines", "entry_id": target}], "replaces": target}],
+        **({"entry_id": near.trashed_id} if action.name == "restore_entry" else {}),
+        **dict.fromkeys(["metadata", "where"], "{}"),
+        "type": "refined_by" if action.name == "remove_link" else "replaces",
+        "target": target,
+        "ref": "LEDGER-1",
+        "refs": [],
+        "date": "2020-01-01",
+        "cursor": "",
+        "version": 1,
     }
 
 
@@ -109,6 +127,8 @@ def arguments_for(action, scope_id, near, far):
 
     if action.dialect.name == "memoryvault":
         by_name = vault_arguments(action, near, far)
+    elif action.dialect.name == "keepwell":
+        by_name |= native_arguments(action, near, far) | {"name": by_name.get("name", "Ledger")}
 
     def sample(name, schema):
         if name in by_name:

@@ -264,3 +264,13 @@ def test_compact_is_a_small_fraction_of_full(ana):
     full, compact = (len(json.dumps(ana.search("quarterly report", format=form))) for form in ("full", "compact"))
     assert 100_000 < full < 110_000
     assert compact < full / 8
+
+
+def test_an_argument_is_taken_as_meant_or_named_as_unknown(ana):
+    ferry, _ = ana.save("The ferry leaves at six"), ana.save("Invoices go out on Monday")
+    answer = ana.call("query_entries", query="ferry", tag="boats", filter={"any": ["six"]})
+    assert (ids(answer), answer["ignored_arguments"]) == ([ferry], ["tag"])
+    assert "ignored_arguments" not in ana.search("ferry")
+    saved = ana.call("add_entries_bulk", entries=[{"entry_text": "A note", "date": "2020-01-01"}])
+    assert saved["ignored_arguments"] == ["entries[0].date"]
+    assert "were ignored: limit" in ana.mcp.memories_search(query="tea", limit=3)

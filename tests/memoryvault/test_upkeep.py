@@ -92,3 +92,9 @@ def test_objectives_keep_what_an_update_omits_in_any_script(vault):
     assert vault.objective_next_actions()["count"] == 1
     done = vault.objective_next_actions(include_done=True)["actions"][1]
     assert done["score"] == pytest.approx(0.68 * done["dynamic_importance"] + 0.22 + 0.2, abs=0.001)
+
+
+def test_a_memory_cannot_be_its_own_alias(ana):
+    only = ana.mcp.memory_save(type="note", content="Acme")["id"]
+    with pytest.raises(Refused, match="must differ"):
+        ana.mcp.memory_entity_resolve(canonical_id=only, alias_id=only)

@@ -3,9 +3,8 @@
 from urllib.parse import urlsplit
 
 from keepwell.domain.entries import Content
-from keepwell.formats.drafts import Draft
 from keepwell.operations.entries import attachments, saving
-from keepwell.operations.entries.saving import Receipt
+from keepwell.operations.entries.saving import Draft, Receipt
 from keepwell.operations.identity import membership
 from keepwell.storage.db import copying
 from tests.support.apps import App

@@ -301,6 +301,29 @@ def test_the_palette_and_shortcuts_lead_to_pages_entries_and_themes(ana, page):
     expect(page.locator("#editor .tag")).to_have_text("billing")
 
 
+def test_the_palette_takes_an_early_enter_a_number_and_signing_out(ana, page):
+    entry = ana.save("# Invoices go out on Monday")
+    for typed, address in (
+        ("invoices", f"**/entries/{entry}"),
+        ("trash", "**/trash"),
+        (f"#{entry}", f"**/{entry}"),
+        ("sign out", "**/login*"),
+    ):
+        page.keyboard.press("Control+k")
+        page.keyboard.type(typed)
+        page.keyboard.press("Enter")
+        page.wait_for_url(address)
+
+
+def test_review_moves_the_focus_to_the_next_finding(ana, page):
+    for text in ("Tea", "Tea", "Coffee", "Coffee", "Milk", "Milk"):
+        memories.save_memory(ana.scope, Content(text=text, event_date=ana.caller.today), {})
+    page.goto(f"/scopes/{ana.scope_id}/review")
+    third = page.locator("[data-place=duplicate-3] button").first.get_attribute("aria-label")
+    page.locator("[data-place=duplicate-2] button").last.click()
+    expect(page.get_by_role("button", name=third)).to_be_focused()
+
+
 def test_a_folder_is_planned_and_then_imported_without_choosing_it_again(ana, page, tmp_path):
     (tmp_path / "node_modules").mkdir()
     for name in ("queue.md", "node_modules/a.md", "node_modules/b.md"):

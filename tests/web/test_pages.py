@@ -1,13 +1,18 @@
 """Entries, files, keys, the manual and the translations, without a browser."""
 
 import re
+from contextlib import closing
+from datetime import date
 
 import pytest
 from babel.messages.pofile import read_po
 
+from keepwell.domain.errors import PlanLimitError
 from keepwell.operations.entries import code_anchors
 from keepwell.web import languages, manual_pages
 from tests.support.messages import interface_messages
+from tests.support.people import Person
+from tests.support.servers import serving
 from tests.support.visitors import hidden_in, shown_once, signed_in, visitor, words
 
 
@@ -144,3 +149,36 @@ def test_refusals_are_in_the_visitors_language(server):
 def test_a_link_in_an_excerpt_is_its_text(http, ana):
     ana.save('# Reading\n\nSee [Raft](https://example.com/Raft_(algorithm)) and [Paxos](https://example.com "Paper").')
     assert "See Raft and Paxos." in words(http.get("", follow_redirects=True))
+
+
+@pytest.mark.parametrize("page", ["", "/tags", "/trash", "/archived", "/snapshots", "/watches"])
+def test_a_page_past_the_end_says_so(ana, http, page):
+    ana.save("Something", tags=["some"])
+    assert "There is no page 7" in words(http.get(f"{ana.server.url}/scopes/{ana.scope_id}{page}?page=7"))
+
+
+def test_a_full_plan_names_the_trash_in_the_readers_language_and_erasing_makes_room(tmp_path):
+    plans = {"small": {"storage_bytes": 3 * 2**20, "entries": 1_000}}
+    with serving(tmp_path, plans=plans, default_plan="small") as server, closing(Person(server)) as ana:
+        http, home = signed_in(ana), f"/scopes/{ana.scope_id}"
+        old, new = ana.save("Old"), ana.save("New")
+
+        def attach(entry):
+            return http.post(f"{home}/entries/{entry}/attachments", files={"file": ("a.txt", bytes(2 * 2**20))})
+
+        attach(old)
+        ana.call("delete_entry", entry_id=old)
+        assert "2 MB of them by entries in the trash" in words(attach(new))
+        assert http.post(f"{home}/trash/{new}/erase").status_code == 409
+        http.post(f"{home}/trash/{old}/erase")
+        assert attach(new).status_code == 303
+
+
+def test_numbers_and_dates_in_a_refusal_are_written_as_its_language_does():
+    error = PlanLimitError(
+        "The plan of this scope's owner allows {limit:,} interactions a month, and they are used up. "
+        "They renew on {date}.",
+        limit=10_000,
+        date=date(2027, 1, 1),
+    )
+    assert re.search(r"10\.000 .* 1 ene 2027", languages.language("es").explain(error))

@@ -6,9 +6,9 @@ from html import unescape
 
 from keepwell.domain.dates import DAY
 from keepwell.domain.entries import Content
-from keepwell.operations.entries import code_anchors, saving
+from keepwell.operations.entries import attachments, code_anchors, saving
 from keepwell.operations.retrieval import searching
-from tests.support.visitors import words
+from tests.support.visitors import signed_in, words
 
 
 def remember(ana, text, idle_days=0, **fields):
@@ -44,8 +44,9 @@ def test_duplicates_merge_without_losing_tags_or_text(ana, http, monkeypatch):
     assert (ana.get(kept)["entry_text"], ana.get(kept)["tags"]) == ("Lunch at noon", ["food"])
     assert ana.get(joined)["entry_text"] == "Second floor\n\n---\n\nBy the door"
     assert searching.get_entry(ana.scope, copy).archived_at
-    for entries in ("", "x y", f"{kept} {kept}", f"{copy} {kept}"):
-        assert http.post("review/merge", data={"entries": entries}).status_code == 409
+    for entries in ("", "x y", f"{kept} {kept}"):
+        assert http.post("review/merge", data={"entries": entries}).status_code == 400
+    assert http.post("review/merge", data={"entries": f"{copy} {kept}"}).status_code == 409
 
 
 def test_a_fading_entry_is_kept_or_archived_and_comes_back(ana, http):
@@ -73,3 +74,56 @@ def test_a_stale_entry_warns_everywhere_until_it_is_confirmed_or_replaced(ana, h
     assert warnings() == [1, 1, 2]
     http.post("new", data={"text": "Retry once", "replaces": replaced})
     assert warnings() == [0, 0, 0]
+
+
+def test_a_stale_tab_cannot_reverse_a_decision_or_settle_an_edited_entry(ana, http):
+    a, b, c, d = (remember(ana, text, kind="fact", key=key) for key in ("one", "two") for text in "AB")
+    http.post("review/prefer", data={"entries": f"{a} {b}", "versions": "1 1"})
+    ana.call("update_entry", entry_id=d, entry_text="Changed")
+    for path, pair in (("prefer", f"{b} {a}"), ("apart", f"{a} {b}"), ("prefer", f"{c} {d}"), ("merge", f"{c} {d}")):
+        assert http.post(f"review/{path}", data={"entries": pair, "versions": "1 1"}).status_code == 409
+    assert [ana.get(id)["obsolete"] for id in (a, b, c, d)] == [False, True, False, False]
+
+
+def test_a_dismissed_conflict_returns_after_an_edit_of_the_text_or_an_undo(ana, http):
+    one, _ = (remember(ana, text, kind="fact", key="port") for text in ("80", "443"))
+    click(http, "Both are true")
+    ana.call("update_entry", entry_id=one, add_tags=["web"])
+    assert "Conflicts 1" in click(http, "Review again")
+    assert "Nothing to review" in click(http, "Both are true")
+    ana.call("update_entry", entry_id=one, entry_text="80, and never 443")
+    assert "Conflicts 1" in words(http.get("review"))
+
+
+def test_keeping_three_duplicates_apart_settles_every_pair(ana, http):
+    for _ in range(3):
+        remember(ana, "Standup is at nine")
+    assert "Nothing to review" in click(http, "Keep apart")
+
+
+def test_a_conflict_shows_where_two_long_facts_differ(ana, http):
+    for ending in ("thirty", "sixty"):
+        remember(
+            ana, "The gateway waits for a reply. " * 12 + f"It gives up after {ending} seconds.", kind="fact", key="k"
+        )
+    page = http.get("review").text
+    assert ("<mark>thirty</mark>" in page, "<mark>sixty</mark>" in page) == (True, True)
+
+
+def test_a_merge_hands_over_attachments_and_a_copy_that_is_brought_back_is_found(ana, http):
+    copy, survivor = remember(ana, "The quay closes at six"), remember(ana, "The quay closes at six")
+    attachments.attach(ana.scope, copy, "hours.txt", b"six")
+    click(http, "Merge")
+    assert [[file["name"] for file in ana.get(id)["attachments"]] for id in (survivor, copy)] == [["hours.txt"], []]
+    assert "still obsolete" not in click(http, "Bring back", "archived")
+    assert {entry["id"] for entry in ana.search("quay")["entries"]} == {copy, survivor}
+
+
+def test_a_writer_is_offered_only_what_the_author_rule_allows(ana, luis):
+    ana.share_with(luis, "writer")
+    for text, key in (("80", "port"), ("443", "port"), ("Twice", None), ("Twice", None)):
+        hers = remember(ana, text, kind="fact", key=key)
+    code_anchors.mark_stale(ana.scope, hers, "It changed", ())
+    page = signed_in(luis).get(f"/scopes/{ana.scope_id}/review").text
+    assert set(re.findall(r'action="[^"]*/review/(\w+)"', page)) == {"confirm", "apart"}
+    assert "?replaces=" not in page

@@ -22,6 +22,7 @@ _REFUSALS = {
     402: "A quota of the scope owner's plan is used up.",
     403: "The credential may not do this in that scope.",
     404: "The scope or the entry does not exist.",
+    409: "Someone else changed the entry first, or the idempotency key was used for another request.",
     429: "The hourly limit is reached.",
     503: "The database cannot be reached or written to.",
 }
@@ -54,19 +55,24 @@ def router_for(dialect: Dialect, refusal_shape: type) -> APIRouter:
 
 
 def _inputs(endpoint: Endpoint, method: str) -> dict[str, Any]:
-    schema = endpoint.schema
-    if method not in ("GET", "DELETE"):
-        return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+    schema, has_body = endpoint.schema, method not in ("GET", "DELETE")
+    required = schema.get("required", ())
+    in_path = {name for name in schema["properties"] if f"{{{name}}}" in endpoint.path.replace(":path}", "}")}
     parameters = [
-        {
-            "name": name,
-            "in": "path" if f"{{{name}}}" in endpoint.path.replace(":path}", "}") else "query",
-            "required": name in schema.get("required", ()),
-            "schema": each,
-        }
+        {"name": name, "in": "path" if name in in_path else "query", "required": name in required}
+        | ({"content": {"application/json": {"schema": each}}} if each["type"] == "object" else {"schema": each})
         for name, each in schema["properties"].items()
+        if name in in_path or not has_body
     ]
-    return {"parameters": parameters}
+    if not has_body:
+        return {"parameters": parameters}
+    body = schema | {"properties": {name: each for name, each in schema["properties"].items() if name not in in_path}}
+    if required:
+        body["required"] = [name for name in required if name not in in_path]
+    return {
+        "parameters": parameters,
+        "requestBody": {"required": True, "content": {"application/json": {"schema": body}}},
+    }
 
 
 async def _until_answered() -> AsyncIterator[AsyncExitStack]:
@@ -116,4 +122,5 @@ def _arguments(request: Request, body: bytes) -> dict[str, Any]:
         raise InvalidError("The body must be a JSON object.")
     query = request.query_params
     in_query = {name: values if len(values := query.getlist(name)) > 1 else values[0] for name in query}
-    return in_query | sent | request.path_params
+    in_header = {"idempotency_key": key} if (key := request.headers.get("idempotency-key")) else {}
+    return in_header | in_query | sent | request.path_params

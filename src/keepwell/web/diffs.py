@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
+
+from keepwell.domain.text import shortened
 
 MAX_PIECES = 1_000  # on each side of a comparison, whose cost can grow with the cube
 
@@ -39,3 +41,17 @@ def _alike(one: list[str], other: list[str]) -> int:
 
 def _replaced(old: str, new: str) -> Markup:
     return Markup("<del>{}</del>" * bool(old)).format(old) + Markup("<ins>{}</ins>" * bool(new)).format(new)
+
+
+def contrast(text: str, other: str, length: int = 200) -> Markup:
+    """Return the stretch of a text where it begins to differ from another, with the differing words marked."""
+    mine, theirs = (_WORDS.findall(" ".join(each.split())) for each in (text, other))
+    head = _alike(mine, theirs)
+    end = len(mine) - _alike(mine[head:][::-1], theirs[head:][::-1])
+    before, differing, after = "".join(mine[:head]), "".join(mine[head:end]), "".join(mine[end:])
+    if len(before) > length // 2:
+        before = "…" + before[-length // 2 :].split(" ", 1)[-1]
+    if len(differing) > length:  # two texts that differ throughout gain nothing from marks
+        return escape(before + shortened(differing, length))
+    marked = Markup("<mark>{}</mark>").format(differing.rstrip()) + " " * differing.endswith(" ") if differing else ""
+    return Markup().join([before, marked, after if len(after) <= length // 2 else after[: length // 2] + "…"])

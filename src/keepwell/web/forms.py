@@ -1,6 +1,7 @@
 """Reading what a form or a query string sent, and showing it again beside its error."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -35,6 +36,11 @@ class Fields:
 
     def all(self, name: str) -> list[str]:
         return [storable(value) for value in self._sent.getlist(name) if isinstance(value, str)]
+
+    def changed(self, values: Mapping[str, str]) -> "Fields":
+        """Return a copy in which some fields have other values."""
+        kept = [(name, value) for name, value in self._sent.multi_items() if name not in values]
+        return Fields(ImmutableMultiDict([*kept, *values.items()]))
 
     def number(self, name: str) -> int:
         return whole_number(self[name].strip())

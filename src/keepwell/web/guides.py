@@ -49,10 +49,14 @@ AUTHORIZE = Call(
 
 
 def _arguments(declared: dict[str, Any]) -> list[Argument]:
-    if body := declared.get("requestBody"):
-        schema = body["content"]["application/json"]["schema"]
-        return [Argument(name, each, name in schema.get("required", ())) for name, each in schema["properties"].items()]
-    return [Argument(each["name"], each["schema"], each["required"]) for each in declared.get("parameters", ())]
+    def schema_of(part: dict[str, Any]) -> Any:
+        return part.get("schema") or part["content"]["application/json"]["schema"]
+
+    arguments = [Argument(each["name"], schema_of(each), each["required"]) for each in declared.get("parameters", ())]
+    body = schema_of(declared["requestBody"]) if "requestBody" in declared else {"properties": {}}
+    return arguments + [
+        Argument(name, each, name in body.get("required", ())) for name, each in body["properties"].items()
+    ]
 
 
 def _declared(routes: Sequence[BaseRoute]) -> Iterator[tuple[Call, bool]]:

@@ -2,8 +2,10 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -55,6 +57,7 @@ class Document:
             token.attrs.pop("style", None)  # a table's alignment, which the CSP would refuse
             for child in token.children or ():
                 self._resolve(child)
+        _label_cells(tokens)
         html = _PARSER.renderer.render(tokens, _PARSER.options, {})
         return Markup(re.sub(r"<(pre|table)>", r'<\1 tabindex="0">', html))
 
@@ -68,6 +71,22 @@ class Document:
             token.attrSet("href", f"/docs/{_page_name(target)}" + (f"#{link.fragment}" if link.fragment else ""))
         else:
             del token.attrs["href"]
+
+
+def _label_cells(tokens: Sequence[Token]) -> None:
+    """Give each cell the name of its column, which a phone shows above it, since it has no room for columns."""
+    names: list[str] = []
+    column = 0
+    for token, following in pairwise(tokens):
+        if token.type == "table_open":
+            names = []
+        elif token.type == "th_open":
+            names.append(following.content)
+        elif token.type == "tr_open":
+            column = 0
+        elif token.type == "td_open":
+            token.attrSet("data-column", names[column])
+            column += 1
 
 
 @cache

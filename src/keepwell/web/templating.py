@@ -1,5 +1,6 @@
 """The template environment of each language, and its filters."""
 
+import json
 import time
 from datetime import date, datetime
 from functools import cache, partial
@@ -63,6 +64,7 @@ def environment(language: Language) -> Environment:
         "size": partial(_size, language),
         "highlighted": _highlighted,
         "opening": opening,
+        "json_text": partial(json.dumps, ensure_ascii=False),
         "markdown": markdown.render,
         "markdown_line": cache(markdown.render_line),  # of declarations, so there are few
     }

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Annotated, Literal, NotRequired
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 from typing_extensions import TypedDict
 
 from keepwell.access import ReadScope
@@ -33,6 +33,7 @@ from keepwell.transport.actions.arguments import (
 )
 
 PAGE = 20
+MAX_CANDIDATES = 200
 
 
 class Matches(Ok):
@@ -121,7 +122,14 @@ def _among(scope: ReadScope, related_to: RelatedTo | None, ref: RefQuery | None)
 @mem4dev.route("POST", f"{API}/entries/search", hourly=ROUTE_HOURLY)
 def query_entries(
     scope: ReadScope,
-    question: Annotated[Text, NumberAsText, Field(description="Plain words. Omit it to list the latest entries.")] = "",
+    question: Annotated[
+        Text,
+        NumberAsText,
+        Field(
+            description="Plain words. Omit it to list the latest entries.",
+            validation_alias=AliasChoices("question", "query", "q"),
+        ),
+    ] = "",
     tags: Annotated[Tags | None, Field(description="An entry must have all of them.")] = None,
     date_from: Day | None = None,
     date_to: Day | None = None,
@@ -135,7 +143,10 @@ def query_entries(
     related_to: Annotated[RelatedTo | None, Field(description="Only entries related to this one.")] = None,
     ref: Annotated[RefQuery | None, Field(description="Only entries that point to this.")] = None,
     explain: Annotated[bool, Field(description="Show the parts of each score.")] = False,
-    candidates: Annotated[Positive | None, Field(description="Gathered per source: 50 by default, up to 200.")] = None,
+    candidates: Annotated[
+        Annotated[Positive, at_most(MAX_CANDIDATES)] | None,
+        Field(description="Gathered per source: 50 by default, up to 200."),
+    ] = None,
     limit: Annotated[Positive, at_most(PAGE), Field(description="Up to 20.")] = PAGE,
     offset: Natural = 0,
 ) -> Matches:

@@ -22,5 +22,6 @@ memoryvault = Dialect(
     toolset="memoryvault",
     locate=lambda caller, /, **_: caller.default_scope(),
     refusal=str,
+    names_ignored=False,  # its results keep MemoryVault's shapes and sentences
     route_refusal=_refusal,
 )

@@ -1,6 +1,6 @@
-"""Keepwell's own routes, for what none of the three products has. The `keepwell` command is their client."""
+"""Keepwell's own API. The `keepwell` command, the hooks and `keepwell.Memory` are its clients."""
 
-from keepwell.dialects.native import code, recall, transfer
+from keepwell.dialects.native import code, reading, recall, scopes, transfer, writing
 from keepwell.dialects.native.dialect import Refusal, native
 
-__all__ = ["Refusal", "code", "native", "recall", "transfer"]
+__all__ = ["Refusal", "code", "native", "reading", "recall", "scopes", "transfer", "writing"]

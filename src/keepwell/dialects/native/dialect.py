@@ -6,6 +6,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from keepwell.access import Caller, ReadScope
+from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.operations.identity import scopes
 from keepwell.transport.actions.arguments import NumberAsText, text_of
 from keepwell.transport.actions.declarations import Dialect
@@ -16,11 +17,21 @@ ScopeName = Annotated[str, NumberAsText, text_of(200), Field(description="Its id
 
 
 class Problem(TypedDict):
+    code: str
     message: str
+    field: str | None  # the argument at fault
 
 
 class Refusal(TypedDict):
     error: Problem
+
+
+def problem(error: KeepwellError) -> Problem:
+    return {
+        "code": error.code,
+        "message": str(error),
+        "field": error.field if isinstance(error, InvalidError) else None,
+    }
 
 
 def _locate(caller: Caller, /, **scope_arguments: Any) -> ReadScope:
@@ -32,5 +43,5 @@ native = Dialect(
     toolset="core",
     locate=_locate,
     scope_arguments={"scope": (ScopeName, "")},
-    refusal=lambda error: Refusal(error=Problem(message=str(error))),
+    refusal=lambda error: Refusal(error=problem(error)),
 )

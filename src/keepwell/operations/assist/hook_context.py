@@ -7,21 +7,16 @@ from dataclasses import dataclass
 from keepwell.access import ReadScope
 from keepwell.domain.entries import Entry
 from keepwell.domain.errors import ForbiddenError
-from keepwell.domain.retrieval import Hit
 from keepwell.domain.selection import Selection
 from keepwell.domain.transfer.records import whole_of
 from keepwell.operations.entries import code_anchors
 from keepwell.operations.identity import scopes
-from keepwell.operations.retrieval import searching
+from keepwell.operations.retrieval import relevance, searching
 from keepwell.operations.retrieval.searching import MAX_QUESTION_LENGTH, Search
 from keepwell.storage.entries import listing
 
 PER_SECTION = 20
 BEARING = 3
-# Raw cosines of the default model. A score cannot serve: it is relative, so the best of a poor lot scores high.
-CLOSE = 0.5
-CLOSE_WITH_WORDS = 0.36
-COVERAGE = 0.5
 BEHIND_THE_BEST = 0.8  # the share of the best entry's score that a further one needs
 
 
@@ -57,15 +52,8 @@ def bearing_on(scope: ReadScope, prompt: str) -> list[tuple[Entry, str]]:
     if not prompt.strip():
         return []
     found = searching.find(scope, Search(question=prompt[:MAX_QUESTION_LENGTH], limit=2 * BEARING)).results
-    in_english = scope.info.language == "en" and len(prompt.encode(errors="replace")) < 1.2 * len(prompt)
-    clear = [result for result in found if result.hit and _is_clear(result.hit, in_english)]
+    clear = relevance.clear_matches(scope, prompt, found)
     scores = [hit.score for _, hit in clear if hit]
     chosen = [each for each, score in zip(clear, scores, strict=True) if score >= BEHIND_THE_BEST * scores[0]][:BEARING]
     spans = searching.best_passages(scope, chosen)
     return [(entry, entry.content.text[slice(*spans.get(entry.id, (0, None)))]) for entry, _ in chosen]
-
-
-def _is_clear(hit: Hit, in_english: bool) -> bool:
-    close = (hit.similarity or 0) >= (CLOSE_WITH_WORDS if hit.bm25 else CLOSE)
-    # To an English model all texts in another language look alike, so there the words must agree too.
-    return hit.named or (close and (in_english or hit.coverage >= COVERAGE))

@@ -38,4 +38,4 @@ def replace_entry(scope: WriteScope, entry_id: int, fields: Mapping[str, Any], *
     if not old.stale and replace(content, event_date=old.content.event_date, refs=old.content.refs) == old.content:
         raise InvalidError("The replacement says the same as the entry. Change something first.")
     draft = Draft(content, {0: Relation(REPLACES, entry_id, exclusive=True)})
-    return saving.save(scope, draft, deduplicate=False, hint=hint, atomic=True)
+    return saving.save_all(scope, [draft], hint=hint)[0]

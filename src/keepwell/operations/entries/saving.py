@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from keepwell.access import WriteScope
 from keepwell.domain.entries import Content, Entry, not_in_future
@@ -20,6 +20,8 @@ from keepwell.operations.retrieval import searching
 from keepwell.storage.db.scoped import ScopeWriter
 from keepwell.storage.entries import entry_rows, receipt_rows
 from keepwell.storage.entries.feed import Embedding
+
+Strictness = Literal["nothing", "entries", "links"]
 
 
 class Relation(NamedTuple):
@@ -61,13 +63,14 @@ def save_batch(
     deduplicate: bool = True,
     hint: bool = True,
     link_cap: int | None = None,
-    atomic: bool = False,
+    strict: Strictness = "nothing",
     receipt: Receipt | None = None,
 ) -> dict[int, Saved | KeepwellError]:
     """Save drafts, which are keyed by their position in the request.
 
-    Each draft and each relation succeeds or fails alone, unless the batch is `atomic`: then the first failure is
-    raised with its `position`, and nothing is saved. With `hint`, each result names the entries that it resembles.
+    Each draft and each relation succeeds or fails alone. If the batch is `strict` about entries, or about links as
+    well, the first such failure is raised with its `position` instead, and nothing is saved. With `hint`, each result
+    names the entries that it resembles.
     """
     failed: dict[int, KeepwellError] = {}
     saved: dict[int, Saved] = {}
@@ -79,7 +82,7 @@ def save_batch(
             yield
         except KeepwellError as error:
             error.position = position
-            if atomic:
+            if strict == "links" or (strict == "entries" and errors is failed):
                 raise
             errors[key] = error
 
@@ -110,14 +113,26 @@ def save_batch(
     return {**failed, **saved, **replayed}
 
 
-def save(
-    scope: WriteScope, draft: Draft, *, deduplicate: bool = True, hint: bool = True, atomic: bool = False
-) -> Saved:
-    """Save one draft. Unless it is `atomic`, a relation that fails is reported in the result and is not raised."""
-    result = save_batch(scope, {0: draft}, deduplicate=deduplicate, hint=hint, atomic=atomic)[0]
-    if isinstance(result, KeepwellError):
-        raise result
-    return result
+def save_all(
+    scope: WriteScope,
+    drafts: Sequence[Draft],
+    *,
+    deduplicate: bool = False,
+    hint: bool = False,
+    receipt: Receipt | None = None,
+    skip_bad_links: bool = False,
+) -> list[Saved]:
+    """Save all the drafts, or raise and save none."""
+    strict: Strictness = "entries" if skip_bad_links else "links"
+    results = save_batch(
+        scope, dict(enumerate(drafts)), deduplicate=deduplicate, hint=hint, strict=strict, receipt=receipt
+    )
+    return [saved for _, saved in sorted(results.items()) if isinstance(saved, Saved)]
+
+
+def save(scope: WriteScope, draft: Draft, *, deduplicate: bool = True, hint: bool = True) -> Saved:
+    """Save one draft. A relation that fails is reported in the result."""
+    return save_all(scope, [draft], deduplicate=deduplicate, hint=hint, skip_bad_links=True)[0]
 
 
 def _receipt_key(scope: WriteScope, receipt: Receipt, position: int) -> str:

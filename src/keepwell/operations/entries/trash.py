@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from keepwell.access import OwnerScope, WriteScope
 from keepwell.domain.entries import TRASH_SECONDS, Entry
-from keepwell.domain.errors import EntryNotFoundError
+from keepwell.domain.errors import EntryNotFoundError, StaleError
 from keepwell.formats.memoryvault import LINKS, MEMORIES
 from keepwell.operations.core import entry_writes, events, obsolete, quotas
 from keepwell.runtime import Runtime
 from keepwell.storage.curation import snapshot_rows
 from keepwell.storage.db.scoped import ScopeWriter, change_scope
+from keepwell.storage.db.scrubbing import scrub
 from keepwell.storage.entries import entry_rows, event_rows, link_rows, listing, trash_rows
 from keepwell.storage.entries.event_rows import Event
 
@@ -85,10 +86,31 @@ def restore_entry(scope: OwnerScope, entry_id: int) -> None:
         events.record(tx, Event("memory_restored", "memory", entry.uid, "Restored memory"))
 
 
+def erase_entry(
+    scope: OwnerScope, entry_id: int, *, reactivate: bool = False, only_from_trash: bool = False
+) -> Deleted:
+    """Remove an entry for good, with its versions, its files and its place in snapshots."""
+    with scope.transaction() as tx:
+        entry = entry_rows.by_ids(tx, [entry_id], trashed_too=True).get(entry_id)
+        if entry is None:
+            raise EntryNotFoundError(entry_id)
+        if only_from_trash and not entry.trashed_at:
+            raise StaleError("Someone restored that entry meanwhile, so it was not deleted.")
+        deleted = Deleted([], []) if entry.trashed_at else discard(tx, [entry_id], reactivate=reactivate)
+        _forget_traces(tx, trash_rows.remove_one(tx, entry_id))
+        events.record(tx, Event("memory_deleted", "memory", entry.uid, "Erased memory"))
+    scrub(scope.runtime.database)
+    return deleted
+
+
+def _forget_traces(tx: ScopeWriter, uids: list[str]) -> None:
+    event_rows.remove_about(tx, uids)
+    snapshot_rows.recount(tx, MEMORIES, LINKS)
+
+
 def expire(runtime: Runtime) -> None:
     """Remove for good what has been in any trash for 30 days."""
     cutoff = time.time() - TRASH_SECONDS
     for scope_id in trash_rows.scopes_with_trash_before(runtime.database, cutoff):
         with change_scope(runtime.database, scope_id) as tx:
-            event_rows.remove_about(tx, trash_rows.remove_trashed_before(tx, cutoff))
-            snapshot_rows.recount(tx, MEMORIES, LINKS)
+            _forget_traces(tx, trash_rows.remove_trashed_before(tx, cutoff))

@@ -10,6 +10,7 @@ from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked, fold, one_line
 from keepwell.operations.core import quotas
 from keepwell.search.lexical.languages import LANGUAGES, likely_language
+from keepwell.storage.db.database import Transaction
 from keepwell.storage.entries import listing
 from keepwell.storage.identity import scope_rows
 from keepwell.storage.identity.scope_rows import Member
@@ -33,8 +34,7 @@ def _language(code: str) -> str:
 def create_scope(caller: Caller, name: str, language: str | None = None) -> int:
     name, language = one_line(name, "name", MAX_NAME_LENGTH), _language(language or caller.user.language)
     with caller.runtime.database.transaction() as tx:
-        quotas.check_room(tx, caller.user.id, caller.plan, "scopes")
-        return scope_rows.insert(tx, caller.user.id, name=name, personal=False, language=language)
+        return _insert_scope(caller, tx, name, language)
 
 
 def check_settings(context: str, instructions: str, language: str) -> dict[str, str]:
@@ -103,3 +103,26 @@ def describe_scope(scope: ReadScope) -> ScopeContext:
 
 def shared_scope_ids(caller: Caller) -> set[int]:
     return scope_rows.shared_ids(caller.runtime.database, caller.user.id)
+
+
+def ensure_scope(caller: Caller, name: str) -> tuple[ReadScope, bool]:
+    """Return the caller's scope with this name, which is made if there is none, and whether it is new."""
+    name = one_line(name, "name", MAX_NAME_LENGTH)
+
+    def exists() -> bool:
+        return name.isdecimal() or any(fold(scope.info.name) == fold(name) for scope in caller.scopes())
+
+    if exists():
+        return named_scope(caller, name), False
+    if not (caller.credential.all_scopes and caller.credential.write):
+        raise ForbiddenError("There is no such scope, and only a credential that may write to all scopes can make one.")
+    with caller.runtime.database.transaction() as tx:
+        tx.lock(f"scopes:{caller.user.id}")
+        if created := not exists():  # asked again under the lock, since programs may start at the same moment
+            _insert_scope(caller, tx, name, _language(caller.user.language))
+    return named_scope(caller, name), created
+
+
+def _insert_scope(caller: Caller, tx: Transaction, name: str, language: str) -> int:
+    quotas.check_room(tx, caller.user.id, caller.plan, "scopes")
+    return scope_rows.insert(tx, caller.user.id, name=name, personal=False, language=language)

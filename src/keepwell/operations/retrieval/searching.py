@@ -21,7 +21,8 @@ from keepwell.storage.entries.feed import ScopeFeed
 
 MAX_QUESTION_LENGTH = 10_000
 DEFAULT_CANDIDATES = 50
-MAX_CANDIDATES = 200
+FILTERED_CANDIDATES = 200  # more, since a text filter drops some afterwards
+MAX_CANDIDATES = 1_000
 WARMED_SCOPES = 3
 
 
@@ -39,7 +40,7 @@ class Search:
 
     @property
     def candidates_limit(self) -> int:
-        return min(self.candidates or (MAX_CANDIDATES if self.text_filter else DEFAULT_CANDIDATES), MAX_CANDIDATES)
+        return min(self.candidates or (FILTERED_CANDIDATES if self.text_filter else DEFAULT_CANDIDATES), MAX_CANDIDATES)
 
 
 class Result(NamedTuple):
@@ -62,8 +63,13 @@ def get_entry(scope: ReadScope, entry_id: int) -> Entry:
     return entry_writes.require(scope.db, entry_id)
 
 
-def get_entries(scope: ReadScope, ids: Sequence[int]) -> dict[int, Entry]:
-    return entry_rows.by_ids(scope.db, ids)
+def get_entries(scope: ReadScope, ids: Sequence[int], *, trashed_too: bool = False) -> dict[int, Entry]:
+    return entry_rows.by_ids(scope.db, ids, trashed_too=trashed_too)
+
+
+def page_after(scope: ReadScope, selection: Selection, limit: int, last_id: int | None) -> list[Entry]:
+    """Return a page of entries, the last saved first, that continues after the entry with `last_id`."""
+    return listing.page_after(scope.db, selection, limit, last_id)
 
 
 def tag_counts(scope: ReadScope) -> list[tuple[str, int]]:

@@ -1,4 +1,4 @@
-"""Finding and removing what has been in the trash too long."""
+"""Removing entries for good."""
 
 from sqlalchemy import select, true
 
@@ -18,3 +18,7 @@ def remove_trashed_before(tx: ScopeWriter, moment: float) -> list[str]:
 
 def remove_everything(tx: ScopeWriter) -> None:
     entry_rows.remove(tx, true())
+
+
+def remove_one(tx: ScopeWriter, entry_id: int) -> list[str]:
+    return entry_rows.remove(tx, entries.c.id == entry_id)

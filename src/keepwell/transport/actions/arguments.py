@@ -4,9 +4,18 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
-from typing import Annotated, Any, TypeVar
+from functools import cache
+from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import from_json
 
 from keepwell.domain.dates import parse_day
@@ -19,6 +28,7 @@ T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
 MAX_INTEGER = 2**53 - 1  # the largest that every JSON reader keeps exact
+_NAMED_UNKNOWN = 20
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 
 
@@ -153,3 +163,36 @@ def validated(model: type[M], value: Any, path: str = "") -> M:
     field = path + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
     raise InvalidError("is required" if error["type"] == "missing" else message, field.lstrip(".") or None)
+
+
+def unknown_arguments(model: type[BaseModel], given: Any, path: str = "") -> list[str]:
+    """Return the names in `given`, and in the objects inside it, that the model ignores. At most 20 are named."""
+    given, fields = decoded(given), _fields_by_alias(model)
+    if isinstance(given, list):
+        inner = (unknown_arguments(model, item, f"{path}[{at}]") for at, item in enumerate(given))
+        return [name for names in inner for name in names][:_NAMED_UNKNOWN]
+    unknown: list[str] = []
+    for name, value in given.items() if isinstance(given, dict) else ():
+        inside = f"{path}.{name[:100]}".lstrip(".")
+        if name not in fields:
+            unknown += [inside] if value is not None else []
+        elif nested := fields[name]:
+            unknown += unknown_arguments(nested, value, inside)
+    return unknown[:_NAMED_UNKNOWN]
+
+
+@cache
+def _fields_by_alias(model: type[BaseModel]) -> dict[str, type[BaseModel] | None]:
+    """Return every name that the model accepts, each with the model of the objects that it holds, if any."""
+    fields = {}
+    for name, field in model.model_fields.items():
+        alias = field.validation_alias or name
+        for accepted in alias.choices if isinstance(alias, AliasChoices) else [alias]:
+            fields[str(accepted)] = _model_in(field.annotation)
+    return fields
+
+
+def _model_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, get_args(annotation))), None)

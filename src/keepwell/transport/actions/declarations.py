@@ -16,7 +16,7 @@ from keepwell.access import Caller, OwnerScope, ReadScope, WriteScope
 from keepwell.domain.errors import KeepwellError, ReadOnlyError
 from keepwell.operations.core import quotas
 from keepwell.operations.core.quotas import Hourly
-from keepwell.transport.actions.arguments import Arguments, validated
+from keepwell.transport.actions.arguments import Arguments, unknown_arguments, validated
 from keepwell.transport.actions.schemas import flat_schema
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -83,7 +83,10 @@ class Action:
             if self.writes:
                 scope = scope.as_owner() if self.needs is OwnerScope else scope.for_writing()
         quotas.count_interaction(caller, scope, Hourly(self.counter(caller), self.hourly) if self.hourly else None)
-        return self.handler(scope or caller, **arguments)
+        result = self.handler(scope or caller, **arguments)
+        if self.dialect.names_ignored and (ignored := unknown_arguments(self.arguments, given)):
+            return _with_ignored(result, ignored)
+        return result
 
 
 @dataclass(kw_only=True, eq=False)
@@ -120,6 +123,13 @@ class Prompt(Action):
     title: str
 
 
+def _with_ignored(result: Any, ignored: list[str]) -> Any:
+    """Name ignored arguments in a JSON object's `ignored_arguments`, or in the last line of a text."""
+    if isinstance(result, str):
+        return f"{result}\nThese arguments are unknown, and were ignored: {', '.join(ignored)}."
+    return result | {"ignored_arguments": ignored} if isinstance(result, dict) else result
+
+
 @dataclass(kw_only=True, eq=False)
 class Dialect:
     name: str
@@ -129,6 +139,8 @@ class Dialect:
     refusal: Callable[[KeepwellError], Any]
     """An error in the dialect's words: the text of a tool's result, or the body of a route's."""
     route_refusal: Callable[[KeepwellError], Any] | None = None  # where routes word it otherwise
+    names_ignored: bool = True
+    """Whether a result names the arguments that the call does not know, so that a misspelt one is noticed."""
     scope_arguments: Mapping[str, Any] = field(default_factory=dict)
     description_suffix: str = ""
     tools: list[Tool] = field(default_factory=list)

@@ -11,10 +11,12 @@ const letters = help.querySelector('[name="letters"]');
 
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-const commands = [...document.querySelectorAll('[data-keys], [data-command], .tabs a, #menu a')]
+const commands = [...document.querySelectorAll('[data-keys], [data-command], .tabs a, #menu a, #menu form button')]
   .sort((a, b) => !a.closest("main") - !b.closest("main"))
   .map((element) => ({ element, label: element.dataset.command || element.textContent.trim(), keys: element.dataset.keys }));
 let [shown, chosen] = [[], 0];
+let awaiting = false; // whether the entries that match what is typed are still to arrive
+let entered = false; // whether Enter was pressed before they did
 
 function choose(at) {
   chosen = (at + shown.length) % shown.length || 0;
@@ -30,7 +32,7 @@ function show(found, at = 0) {
     option.append(make("span", { textContent: label }), keys ? make("kbd", { textContent: keys }) : make("small", { textContent: aside ?? "" }));
     return option;
   }));
-  note.textContent = found.length ? "" : note.dataset.none;
+  note.textContent = found.length || awaiting ? "" : note.dataset.none;
   choose(at);
 }
 
@@ -46,11 +48,14 @@ function run(at) {
 }
 
 const suggest = suggester(`${palette.dataset.scope}/suggestions`, (entries) => {
+  awaiting = false;
   const link = (id) => make("a", { href: `${palette.dataset.scope}/entries/${id}` });
   show([...matching(), ...entries.map(([id, label]) => ({ element: link(id), label, aside: `#${id}` }))], chosen);
+  if (entered && palette.open) run(chosen);
 });
 
 function update() {
+  [awaiting, entered] = [Boolean(palette.dataset.scope && field.value.trim()), false];
   show(matching());
   if (palette.dataset.scope) suggest(field.value);
 }
@@ -67,6 +72,7 @@ field.addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (event.isComposing || (!step && event.key !== "Enter")) return;
   event.preventDefault();
+  entered = !step && !shown.length;
   step ? choose(chosen + step) : run(chosen);
 });
 

@@ -5,14 +5,18 @@ import re
 from starlette.responses import Response
 
 from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.entries import MAX_LABEL_LENGTH, Entry
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.links import Edge
+from keepwell.domain.links import Edge, Link
 from keepwell.domain.refs import Ref
+from keepwell.domain.selection import Selection
+from keepwell.domain.text import fold
 from keepwell.operations.curation import scoring
 from keepwell.operations.entries import attachments, code_anchors, editing, links, trash
 from keepwell.operations.entries.editing import Edit
 from keepwell.operations.retrieval import overview, searching
 from keepwell.operations.retrieval.excerpts import without_title
+from keepwell.operations.retrieval.searching import Search
 from keepwell.transport.downloads import as_download
 from keepwell.web import repository_urls
 from keepwell.web.page_request import Visit
@@ -32,6 +36,11 @@ def entry_page(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
     every_link = links.links_of(scope, [entry_id])[entry_id]
     linked = every_link[-SHOWN_RELATIONS:]
     others = searching.get_entries(scope, [link.other(entry_id) for link in linked])
+
+    def removable(link: Link) -> bool:
+        ends = others | {entry_id: entry}
+        return scope.can_write and links.may_link(scope, ends[link.from_id], ends[link.to_id], link.type)
+
     return visit.render(
         "entry/entry.html",
         scope=scope,
@@ -39,7 +48,10 @@ def entry_page(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
         scores=scoring.scored(scope, [entry])[0],
         body=without_title(entry),
         chain=overview.replacement_chain(scope, entry),
-        relations=[(link, others[link.other(entry_id)]) for link in linked if link.other(entry_id) in others],
+        relations=[
+            (link, others[link.other(entry_id)], removable(link)) for link in linked if link.other(entry_id) in others
+        ],
+        may_replace=links.may_replace(scope, entry),
         earlier_relations=len(every_link) - len(linked),
         refs=[(ref, repository_urls.address_of(ref)) for ref in entry.content.refs],
         files=attachments.attachments_of(scope, entry_id),
@@ -74,15 +86,33 @@ def confirm(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
 
 @post(ENTRY + "/unarchive", back=entry_page)
 def unarchive(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
-    return _apply(visit, scope, entry_id, Edit(columns={"archived_at": None}), visit.gettext("The entry is back."))
+    entry = editing.edit_entry(scope, entry_id, Edit(columns={"archived_at": None})).entry
+    return visit.redirect(entry_address(scope, entry_id), back_notice(visit, entry))
+
+
+def back_notice(visit: Visit, entry: Entry) -> str:
+    """Say that an entry has left the archive or the trash, and whether searches find it again."""
+    if entry.archived_at:
+        return visit.gettext("The entry is out of the trash, and is archived as it was before.")
+    if entry.obsolete:
+        return visit.gettext("The entry is back. It is still obsolete, so searches leave it out.")
+    return visit.gettext("The entry is back.")
+
+
+def _named_entry(scope: ReadScope, typed: str) -> int:
+    """Return the id that a field means: a number alone, `#12` before a title, an entry's address, or a whole title."""
+    if named := re.fullmatch(r"(?:\S*/entries/|#)([0-9]{1,15})\b.*|([0-9]{1,15})", typed := typed.strip()):
+        return int(named[1] or named[2])
+    search = Search(question=typed[:MAX_LABEL_LENGTH], selection=Selection(include_obsolete=True), mode="lexical")
+    titled = [entry for entry, _ in searching.find(scope, search).results if fold(entry.content.label) == fold(typed)]
+    if len(titled) != 1:
+        raise InvalidError("choose an entry from the list, or give its number", "target")
+    return titled[0].id
 
 
 @post(ENTRY + "/relations", back=entry_page)
 def relate(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
-    named = re.match(r"\s*(?:\S*/entries/|#)?([0-9]{1,15})\b", visit.form["target"])
-    if not named:
-        raise InvalidError("choose an entry from the list, or give its number", "target")
-    edge = Edge.named(entry_id, visit.form["relation"], int(named[1]))
+    edge = Edge.named(entry_id, visit.form["relation"], _named_entry(scope, visit.form["target"]))
     return _apply(visit, scope, entry_id, Edit(add_relations={0: edge}), visit.gettext("Relation added."))
 
 

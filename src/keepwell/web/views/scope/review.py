@@ -1,10 +1,14 @@
 """The Review page: what is out of date, in conflict, doubled or fading, each settled with one click."""
 
+import re
+from functools import partial
+
 from starlette.responses import Response
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.operations.curation import review
-from keepwell.operations.entries import code_anchors
+from keepwell.operations.entries import attachments, code_anchors, links
+from keepwell.web.diffs import contrast
 from keepwell.web.forms import whole_number
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
@@ -16,15 +20,24 @@ ARCHIVE_PAGE = 50
 
 @get(REVIEW)
 def review_page(visit: Visit, scope: ReadScope) -> Response:
-    return visit.render("scope/review.html", scope=scope, found=review.findings(scope, SHOWN + 1), shown=SHOWN)
+    found = review.findings(scope, SHOWN + 1)
+    helpers = {"may_replace": partial(links.may_replace, scope), "contrast": contrast}
+    return visit.render("scope/review.html", scope=scope, found=found, shown=SHOWN, **helpers)
 
 
-def _entries(visit: Visit) -> list[int]:
-    return [whole_number(id) for id in visit.form["entries"].split()]
+def _numbers(visit: Visit, name: str) -> list[int]:
+    return [whole_number(number) for number in visit.form[name].split()]
+
+
+def _finding(visit: Visit) -> tuple[list[int], list[int]]:
+    """Return the entries that a button is about, and the versions of them that its page showed."""
+    return _numbers(visit, "entries"), _numbers(visit, "versions")
 
 
 def _settled(visit: Visit, scope: ReadScope, notice: str) -> Response:
-    return visit.redirect(REVIEW.format(scope_id=scope.id), notice)
+    """Return to the place of the finding that was settled, where the next one now stands."""
+    place = visit.form["place"] if re.fullmatch(r"[a-z]+-[0-9]{1,2}", visit.form["place"]) else ""
+    return visit.redirect(REVIEW.format(scope_id=scope.id) + f"#{place}" * bool(place), notice)
 
 
 @post(REVIEW + "/confirm", back=review_page)
@@ -35,19 +48,31 @@ def confirm(visit: Visit, scope: WriteScope) -> Response:
 
 @post(REVIEW + "/prefer", back=review_page)
 def prefer(visit: Visit, scope: WriteScope) -> Response:
-    review.prefer(scope, _entries(visit))
+    review.prefer(scope, *_finding(visit))
     return _settled(visit, scope, visit.gettext("Settled. The other entry is obsolete now."))
 
 
 @post(REVIEW + "/apart", back=review_page)
 def keep_apart(visit: Visit, scope: WriteScope) -> Response:
-    review.keep_apart(scope, _entries(visit))
+    review.keep_apart(scope, *_finding(visit))
     return _settled(visit, scope, visit.gettext("They stay as they are."))
+
+
+@post(REVIEW + "/reopen", back=review_page)
+def reopen(visit: Visit, scope: WriteScope) -> Response:
+    review.reopen(scope, visit.form.number("entry"), visit.form.number("other"))
+    return _settled(visit, scope, visit.gettext("They are up for review again."))
 
 
 @post(REVIEW + "/merge", back=review_page)
 def merge(visit: Visit, scope: WriteScope) -> Response:
-    review.merge(scope, _entries(visit))
+    ids, versions = _finding(visit)
+    review.merge(scope, ids, versions)
+    if any(attachments.attachments_of(scope, id) for id in ids[1:]):
+        notice = visit.gettext(
+            "Merged. The copies are archived, with the files that the entry had already or had no room for."
+        )
+        return _settled(visit, scope, notice)
     return _settled(visit, scope, visit.gettext("Merged. The copies are archived."))
 
 

@@ -15,6 +15,7 @@ from keepwell.operations.transfer import brains
 from keepwell.search.lexical.languages import LANGUAGES
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
+from keepwell.web.views.scope.entries import back_notice, entry_address
 
 TRASH_PAGE = 50
 TAGS_PAGE = 300
@@ -90,4 +91,10 @@ def trash_page(visit: Visit, scope: OwnerScope) -> Response:
 @post("/scopes/{scope_id}/trash/{entry_id}/restore", back=trash_page)
 def restore(visit: Visit, scope: OwnerScope, entry_id: int) -> Response:
     trash.restore_entry(scope, entry_id)
-    return visit.redirect(f"/scopes/{scope.id}/entries/{entry_id}", visit.gettext("The entry is back."))
+    return visit.redirect(entry_address(scope, entry_id), back_notice(visit, searching.get_entry(scope, entry_id)))
+
+
+@post("/scopes/{scope_id}/trash/{entry_id}/erase", back=trash_page)
+def erase(visit: Visit, scope: OwnerScope, entry_id: int) -> Response:
+    trash.erase_entry(scope, entry_id, only_from_trash=True)
+    return visit.redirect(f"/scopes/{scope.id}/trash", visit.gettext("The entry is deleted for good."))

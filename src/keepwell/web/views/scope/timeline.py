@@ -14,7 +14,7 @@ from keepwell.operations.retrieval import overview, searching
 from keepwell.operations.retrieval.excerpts import excerpts
 from keepwell.operations.retrieval.searching import Search
 from keepwell.transport.requests import Json
-from keepwell.web.forms import Fields
+from keepwell.web.forms import Fields, whole_number
 from keepwell.web.page_request import NO_STORE, Visit
 from keepwell.web.routing import get
 
@@ -69,9 +69,12 @@ def timeline(visit: Visit, scope: ReadScope) -> Response:
 
 @get("/scopes/{scope_id}/suggestions", gives="data")
 def suggestions(visit: Visit, scope: ReadScope) -> Response:
-    """Entries for a field that names one."""
-    search = Search(question=visit.query["q"], selection=Selection(include_obsolete=True), limit=8, as_you_type=True)
-    return Json([(entry.id, entry.content.label) for entry, _ in searching.find(scope, search).results], 200, NO_STORE)
+    """Offer entries for a field that names one. The entry with a typed number comes first."""
+    typed = visit.query["q"].strip()
+    numbered = searching.get_entries(scope, [whole_number(typed.removeprefix("#"))])
+    search = Search(question=typed, selection=Selection(include_obsolete=True), limit=8, as_you_type=True)
+    found = numbered | {entry.id: entry for entry, _ in searching.find(scope, search).results}
+    return Json([(id, entry.content.label) for id, entry in found.items()], 200, NO_STORE)
 
 
 @get("/scopes/{scope_id}/tags/suggestions", gives="data")

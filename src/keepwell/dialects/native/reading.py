@@ -1,0 +1,138 @@
+"""Reading, listing and searching entries."""
+
+from typing import Annotated, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from keepwell.access import ReadScope
+from keepwell.dialects.native import shapes
+from keepwell.dialects.native.dialect import API, native
+from keepwell.dialects.native.inputs import Kind, Where
+from keepwell.dialects.native.shapes import EntryShape
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.metadata import parse_where
+from keepwell.domain.selection import Selection
+from keepwell.domain.tags import tag_key
+from keepwell.operations.retrieval import relevance, searching
+from keepwell.operations.retrieval.excerpts import excerpts
+from keepwell.operations.retrieval.relevance import Verdict
+from keepwell.operations.retrieval.searching import DEFAULT_CANDIDATES, Search
+from keepwell.transport.actions.arguments import Day, Integer, NumberAsText, Positive, Tags, Text, between
+
+MAX_PAGE = 1_000
+EXCERPT_LENGTH = 300
+
+Limit = Annotated[Integer, between(1, MAX_PAGE), Field(description="Up to 1,000.")]
+
+
+class LinkedTitles(TypedDict):
+    entry: EntryShape
+    titles: dict[int, str]  # of the entries that it is linked to
+
+
+class Page(TypedDict):
+    entries: list[EntryShape]
+    next_cursor: str | None
+
+
+class HitShape(EntryShape):
+    score: float | None  # None without a question
+    excerpt: str
+    maybe_replaced_by: int | None
+
+
+class Hits(TypedDict):
+    verdict: Verdict
+    hits: list[HitShape]
+    has_more: bool
+    total_matches: int
+    omitted_obsolete: int
+    truncated: bool  # more entries might have matched than were looked at
+    notice: NotRequired[str]
+
+
+@native.route("GET", API + "/entries/{entry_id}")
+def read_entry(scope: ReadScope, entry_id: Positive) -> LinkedTitles:
+    """Read one entry whole, with the titles of the entries that it is linked to."""
+    (entry,) = shapes.entries(scope, [searching.get_entry(scope, entry_id)])
+    others = searching.get_entries(scope, [link["entry_id"] for link in entry["links"]])
+    return {"entry": entry, "titles": {id: other.content.label for id, other in others.items()}}
+
+
+@native.route("GET", f"{API}/entries")
+def page_entries(
+    scope: ReadScope,
+    tags: Tags | None = None,
+    where: Where | None = None,
+    kind: Kind | None = None,
+    date_from: Day | None = None,
+    date_to: Day | None = None,
+    include_obsolete: bool = False,
+    limit: Limit = 100,
+    cursor: Annotated[Text, NumberAsText, Field(description="The `next_cursor` of the page before.")] = "",
+) -> Page:
+    """List entries, the last saved first. Writes between two pages never repeat an entry or hide one."""
+    if cursor and not (cursor.isdecimal() and len(cursor) < 16):
+        raise InvalidError("is not the `next_cursor` of a page", "cursor")
+    selection = Selection(
+        tags=list(map(tag_key, tags or ())),
+        where=parse_where(where or {}),
+        kind=kind,
+        date_from=date_from,
+        date_to=date_to,
+        include_obsolete=include_obsolete,
+    )
+    found = searching.page_after(scope, selection, limit + 1, int(cursor or 0))
+    return {
+        "entries": shapes.entries(scope, found[:limit]),
+        "next_cursor": str(found[-2].id) if found[limit:] else None,
+    }
+
+
+@native.route("POST", f"{API}/search")
+def search_entries(
+    scope: ReadScope,
+    question: Annotated[Text, NumberAsText, Field(description="Plain words. Without any, the latest are listed.")] = "",
+    tags: Tags | None = None,
+    where: Where | None = None,
+    kind: Kind | None = None,
+    date_from: Day | None = None,
+    date_to: Day | None = None,
+    as_of: Annotated[Day | None, Field(description="Answer with what was known and current on this day.")] = None,
+    ref: Annotated[
+        Text, NumberAsText, Field(description="Only entries that refer to this path, commit or issue.")
+    ] = "",
+    include_obsolete: bool = False,
+    limit: Limit = 10,
+) -> Hits:
+    """Search by meaning, words and dates, the best match first. The verdict says whether any of them answers."""
+    selection = Selection(
+        tags=list(map(tag_key, tags or ())),
+        where=parse_where(where or {}),
+        kind=kind,
+        date_from=date_from,
+        date_to=date_to,
+        as_of=as_of,
+        among=searching.referring_to(scope, None, ref) if ref.strip() else None,
+        include_obsolete=include_obsolete,
+    )
+    search = Search(question=question, selection=selection, limit=limit, candidates=max(limit, DEFAULT_CANDIDATES))
+    found = searching.find(scope, search)
+    shown = excerpts(scope, found.results, question.strip(), EXCERPT_LENGTH)
+    answer: Hits = {
+        "verdict": relevance.verdict(scope, question, found.results),
+        "hits": [
+            HitShape(
+                **entry, score=each.hit and round(each.hit.score, 6), excerpt=each.passage.text, maybe_replaced_by=None
+            )
+            for each, entry in zip(shown, shapes.entries(scope, [each.entry for each in shown]), strict=True)
+        ],
+        "has_more": found.has_more,
+        "total_matches": found.total_matches,
+        "omitted_obsolete": found.omitted_obsolete,
+        "truncated": found.truncated,
+    }
+    if found.notice:
+        answer["notice"] = found.notice
+    return answer

@@ -1,0 +1,51 @@
+"""Listing and making scopes."""
+
+from typing import Annotated
+
+from typing_extensions import TypedDict
+
+from keepwell.access import Caller, ReadScope
+from keepwell.dialects.native.dialect import API, native
+from keepwell.operations.identity import scopes
+from keepwell.transport.actions.arguments import NumberAsText, Text
+
+
+class ScopeShape(TypedDict):
+    id: int
+    name: str
+    role: str
+    owner: str
+    can_write: bool
+    personal: bool
+
+
+class Scopes(TypedDict):
+    scopes: list[ScopeShape]
+
+
+class MadeScope(ScopeShape):
+    created: bool
+
+
+def _scope(scope: ReadScope) -> ScopeShape:
+    return {
+        "id": scope.id,
+        "name": scope.info.name,
+        "role": scope.role,
+        "owner": scope.owner_name,
+        "can_write": scope.can_write,
+        "personal": scope.info.personal,
+    }
+
+
+@native.route("GET", f"{API}/scopes")
+def reachable_scopes(caller: Caller) -> Scopes:
+    """List the scopes that the credential reaches, the personal one last."""
+    return {"scopes": list(map(_scope, caller.scopes()))}
+
+
+@native.route("POST", f"{API}/scopes")
+def ensure_scope(caller: Caller, name: Annotated[Text, NumberAsText]) -> MadeScope:
+    """Return the scope with this name, and make it if there is none. Making one needs a write key to all scopes."""
+    scope, created = scopes.ensure_scope(caller, name)
+    return MadeScope(**_scope(scope), created=created)

@@ -1,0 +1,125 @@
+"""Replacing an entry, restoring a version and editing from a stale tab do what the page says."""
+
+import re
+
+from keepwell.domain.refs import Ref
+from keepwell.operations.entries import code_anchors
+from keepwell.operations.retrieval import searching
+from tests.support.visitors import hidden_in, signed_in, words
+
+
+def created(answer):
+    assert answer.status_code == 303, words(answer)
+    return int(answer.headers["location"].rpartition("/")[2])
+
+
+def test_an_entry_that_is_obsolete_without_a_successor_has_a_page_that_brings_it_back(ana, http):
+    marked, orphan = ana.save("# Marked by hand"), ana.save("# Its replacement was deleted")
+    http.post(f"entries/{marked}/obsolete", data={"obsolete": "yes"})
+    ana.call("delete_entry", entry_id=ana.save("Short-lived", relations=[{"type": "replaces", "target": orphan}]))
+    for entry in (marked, orphan):
+        assert "Obsolete since" in words(http.get(f"entries/{entry}"))
+        http.post(f"entries/{entry}/obsolete", data={"obsolete": "no"})
+        assert not ana.get(entry)["obsolete"]
+
+
+def test_the_second_of_two_tabs_is_told_and_can_replace_the_first_ones_entry(ana, http):
+    old = ana.save("Deploys are on Monday")
+    first = created(http.post("new", data={"text": "Deploys are on Tuesday", "replaces": old}))
+    second = http.post("new", data={"text": "Deploys are on Friday", "replaces": old})
+    assert (second.status_code, hidden_in(second, "replaces")) == (409, str(first))
+    assert "already replaced by Deploys are on Tuesday" in words(second)
+    assert "Deploys are on Friday" in second.text
+    assert [entry["id"] for entry in ana.search()["entries"]] == [first]
+    assert "?replaces=" not in http.get(f"entries/{old}").text
+
+
+def test_two_successors_that_another_dialect_made_both_appear_in_each_chain(ana, http):
+    old = ana.save("# Old")
+    rivals = [ana.save(f"# Rival {name}", relations=[{"type": "replaces", "target": old}]) for name in "AB"]
+    for entry in (old, *rivals):
+        chain = re.search(r'<ol class="chain">.*?</ol>', http.get(f"entries/{entry}").text, re.DOTALL)[0]
+        assert all(title in chain for title in ("Old", "Rival A", "Rival B"))
+
+
+def test_a_replacement_may_change_only_the_tags_but_not_nothing(ana, http):
+    old = ana.save("Use NATS", tags=["queue"])
+    same = http.post("new", data={"text": "Use NATS", "tags": "queue", "replaces": old})
+    assert (same.status_code, "says the same" in words(same)) == (400, True)
+    new = created(http.post("new", data={"text": "Use NATS", "tags": "bus", "replaces": old}))
+    assert (ana.get(old)["tags"], ana.get(old)["replaced_by"], ana.get(new)["tags"]) == (["queue"], new, ["bus"])
+    again = ana.save("Use NATS", tags=["events"], relations=[{"type": "replaces", "target": new}])
+    assert (ana.get(new)["tags"], ana.get(new)["replaced_by"]) == (["bus"], again)
+
+
+def test_a_writer_is_neither_offered_nor_promised_the_replacement_of_anothers_entry(ana, luis):
+    ana.share_with(luis, "writer")
+    hers, http, home = ana.save("Hers"), signed_in(luis), f"/scopes/{ana.scope_id}"
+    assert "?replaces=" not in http.get(f"{home}/entries/{hers}").text
+    assert http.get(f"{home}/new?replaces={hers}").status_code == 403
+    refused = http.post(f"{home}/new", data={"text": "His own words", "replaces": hers})
+    assert (refused.status_code, "His own words" in refused.text) == (403, True)
+    assert ana.search()["total_matches"] == 1
+
+
+def test_a_replaced_fact_answers_with_its_successor_however_it_was_replaced(ana, http):
+    vault = ana.mcp_with(ana.add_key(write=True, default_scope_id=ana.scope_id))
+    first = created(http.post("new", data={"text": "30 seconds", "kind": "fact", "key": "timeout"}))
+    assert 'value="timeout"' in http.get(f"new?replaces={first}").text
+    second = created(http.post("new", data={"text": "60 seconds", "replaces": first}))
+    assert vault.memory_get_fact(key="timeout").items() >= {"content": "60 seconds", "key": "timeout"}.items()
+    third = ana.save("90 seconds", relations=[{"type": "replaces", "target": second}])
+    assert vault.memory_get_fact(key="timeout")["content"] == "90 seconds"
+    ana.call("update_entry", entry_id=third, obsolete=True)
+    assert "obsolete" in vault.memory_get_fact(key="timeout")["warning"]
+
+
+def test_the_successor_of_a_stale_entry_is_anchored_to_the_code_as_it_is_now(ana, http):
+    refs = [{"type": "file", "value": "pay.py:3", "at": "a" * 40}, {"type": "issue", "value": "PAY-1"}]
+    old = ana.save("Retry three times", refs=refs)
+    code_anchors.mark_stale(ana.scope, old, "It changed", [Ref("file", "pay.py:7", at="b" * 40)])
+    assert "anchored to the same code: pay.py:7" in words(http.get(f"new?replaces={old}"))
+    new = searching.get_entry(ana.scope, created(http.post("new", data={"text": "Retry twice", "replaces": old})))
+    assert ([(ref.value, ref.at) for ref in new.content.refs], new.stale) == ([("pay.py:7", "b" * 40)], None)
+
+
+def test_restoring_a_version_keeps_later_references_and_brings_back_removed_ones(ana, http):
+    issue, commit = {"type": "issue", "value": "A-1"}, {"type": "commit", "value": "abcdef1"}
+    entry = ana.save("First", refs=[issue])
+    ana.call("update_entry", entry_id=entry, entry_text="Second", add_refs=[commit], remove_refs=[issue])
+    http.post(f"entries/{entry}/versions", data={"version": 1})
+    restored = ana.get(entry)
+    assert (restored["entry_text"], [ref["value"] for ref in restored["refs"]]) == ("First", ["abcdef1", "A-1"])
+
+
+def test_restoring_from_a_stale_tab_shows_the_edit_that_it_would_replace(ana, http):
+    entry = ana.save("First")
+    ana.call("update_entry", entry_id=entry, entry_text="Second")
+    seen = hidden_in(http.get(f"entries/{entry}/versions?version=1"), "seen")
+    ana.call("update_entry", entry_id=entry, entry_text="Third")
+    refused = http.post(f"entries/{entry}/versions", data={"version": 1, "seen": seen})
+    assert (refused.status_code, ana.get(entry)["entry_text"]) == (409, "Third")
+    assert "<ins>Third</ins>" in refused.text
+    http.post(f"entries/{entry}/versions", data={name: hidden_in(refused, name) for name in ("version", "seen")})
+    assert ana.get(entry)["entry_text"] == "First"
+
+
+def test_a_conflict_shows_a_changed_kind_and_keeps_it(ana, http):
+    entry = ana.save("Text")
+    http.post(f"entries/{entry}/edit", data={"text": "Text", "kind": "fact", "version": 1})
+    refused = http.post(f"entries/{entry}/edit", data={"text": "My text", "kind": "note", "version": 1})
+    assert "Kind: Note Fact" in words(refused)
+    assert ('value="fact" selected' in refused.text, "My text" in refused.text) == (True, True)
+    assert "Kind: Note Fact" in words(http.get(f"entries/{entry}/versions"))
+
+
+def test_a_relations_target_is_a_number_only_when_it_is_nothing_else(ana, http):
+    start, other = ana.save("# Start"), ana.save("# Other")
+    titled = ana.save(f"# {other} roadmap")
+
+    def relate(target, relation):
+        return http.post(f"entries/{start}/relations", data={"relation": relation, "target": target}).status_code
+
+    assert relate(f"{other} plans", "refines") == 400
+    assert (relate(f"{other} Roadmap", "refines"), relate(f"#{other} Other", "continues")) == (303, 303)
+    assert ana.get(start)["relations"] == {"refines": [titled], "continues": [other]}
