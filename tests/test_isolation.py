@@ -104,6 +104,7 @@ def arguments_for(action, scope_id, near, far):
         "dry_run": False,
         **({"name": "ledger.md", "content": "IyBMZWRnZXI="} if action.name == "import_file" else {}),
         "files": [{"value": "ledger.py", "at": "abcdef0"}],
+        "pins": [ref | {"repo_id": "abcdef0"}],
         "anchored": [far.entries[0].id],
         "tickets": ["LEDGER-1"],
         "entry_id": near.entries[0].id,

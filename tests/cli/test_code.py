@@ -1,7 +1,7 @@
 import pytest
 
 from keepwell.operations.entries import code_anchors
-from tests.support.checkout import function
+from tests.support.checkout import Checkout, function
 from tests.support.clients import ids
 
 
@@ -171,3 +171,28 @@ def test_confirming_gives_a_commit_to_a_reference_without_one(keepwell, shop, an
     assert "1 left out" in keepwell("check").out
     assert keepwell.json("check", "--confirm", entry)["checked"] == 1
     assert ana.get(entry)["refs"][0]["at"] == shop.second
+
+
+@pytest.mark.parametrize("made", ["apart", "from one template"])
+def test_two_repositories_of_one_name_leave_out_each_others_anchors(keepwell, shop, monkeypatch, tmp_path, made):
+    entries = {}
+    for team in ("billing", "search"):
+        api = Checkout(tmp_path / team / "api") if made == "apart" else shop.clone(f"{team}/api")
+        api.git("config", "remote.origin.url", f"git@git.example.com:{team}/api.git")
+        api.commit(f"Start {team}", {"app.py": function("serve")})
+        monkeypatch.chdir(api.root)
+        entries[team] = keepwell.add(f"Decided by {team}", "--file", "app.py:1-4")
+
+    api.commit("Wait longer", {"app.py": function("serve").replace("30", "45")})
+    report = keepwell.json("check", code=1)
+    assert ([entry["id"] for entry in report["stale"]], report["left_out"]) == ([entries["search"]], 1)
+    assert ids(keepwell.json("why", "app.py:2")) == [entries["search"]]
+
+
+def test_a_pull_requests_number_belongs_to_its_repository(keepwell, shop, monkeypatch, tmp_path):
+    ours = keepwell.add("Ours", "--pr", "12")
+    other = Checkout(tmp_path / "other/bakery")
+    other.commit("Something else (#12)", {"src/shop.py": function("sell")})
+    assert ids(keepwell.json("why", "src/shop.py")) == [ours]
+    monkeypatch.chdir(other.root)
+    assert ids(keepwell.json("why", "src/shop.py")) == []

@@ -9,8 +9,9 @@ class Checkout:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        root.mkdir()
-        self.git("init", "-b", "main")
+        if not root.exists():
+            root.mkdir(parents=True)
+            self.git("init", "-b", "main")
         self.repository = Repository.find(root)
 
     def git(self, *arguments: str) -> str:
@@ -32,9 +33,22 @@ class Checkout:
         self.git("commit", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
 
+    def clone(self, folder: str, *options: str, origin: str | None = None) -> "Checkout":
+        """Clone as over a network, so that commits which no branch holds stay behind."""
+        self.git("clone", *options, self.root.as_uri(), f"../{folder}")
+        clone = Checkout(self.root.parent / folder)
+        if origin:
+            clone.git("remote", "set-url", "origin", origin)
+        return clone
+
     def shallow_clone(self) -> Repository:
-        self.git("clone", "--depth=1", self.root.as_uri(), "../shallow")
-        return Repository.find(self.root.parent / "shallow")
+        return self.clone("shallow", "--depth=1").repository
+
+    def squash(self, branch: str) -> None:
+        self.git("switch", "main")
+        self.git("merge", "--squash", branch)
+        self.commit(f"Squash {branch}")
+        self.git("branch", "-D", branch)
 
 
 def function(name: str) -> str:

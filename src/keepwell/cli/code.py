@@ -48,6 +48,7 @@ def why(
             "POST",
             "/api/keepwell/why",
             repo=checkout.name,
+            repo_id=checkout.identity.repo_id,
             anchored=list(on_it),
             commits=[commit.id for commit in past.commits + past.merges],
             tickets=[*past.pull_requests, *past.issues],

@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,18 +11,24 @@ from typing import Annotated, Any
 import typer
 
 from keepwell.cli.output import counted, say, say_heading, say_json, warn
-from keepwell.cli.session import JsonOption, ScopeOption, session
+from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.client.code.anchoring import Checkout
+from keepwell.client.code.git import GitError, Repository
+from keepwell.client.connection import RefusedError
 from keepwell.domain.entries import Content
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.excerpts import gist
-from keepwell.domain.refs import Ref
+from keepwell.domain.refs import MAX_REFS, Ref
 
 Tags = Annotated[list[str] | None, typer.Option("--tag", help="Repeatable, or with commas between them.")]
 
 
 def _refs(files: list[str], commits: list[str], **others: list[str] | None) -> list[Ref]:
     refs = [Ref.parse(type, value) for type, values in others.items() for value in values or ()]
+    if refs:
+        with suppress(GitError):  # A number such as #12 is this repository's, if the command runs in one.
+            repo_id = Repository.find(Path.cwd()).identity().repo_id
+            refs = [replace(ref, repo_id=repo_id) for ref in refs]
     if files or commits:
         checkout = Checkout(Path.cwd())
         refs += [Ref("commit", checkout.repository.commit(commit), checkout.name) for commit in commits]
@@ -29,6 +37,14 @@ def _refs(files: list[str], commits: list[str], **others: list[str] | None) -> l
         if ref.type == "file" and not ref.at:
             warn(f"{ref.value} has uncommitted changes, so `keepwell check` cannot watch it. Commit, and add it again.")
     return refs
+
+
+def _pin(server: Session, entry_id: int, refs: list[Ref]) -> None:
+    """Send what mem4dev's route has no fields for: the repository's identity and the code's fingerprint."""
+    try:
+        server.call("POST", "/api/keepwell/pin", entry_id=entry_id, pins=refs[:MAX_REFS])
+    except RefusedError as error:
+        warn(f"The server kept the references, but not their fingerprints. It may need an upgrade. {error}")
 
 
 def add(
@@ -53,18 +69,21 @@ def add(
     except UnicodeDecodeError:
         raise InvalidError("Standard input is not UTF-8 text.") from None
     linked = {"replaces": replaces, "implements": implements, "caused_by": caused_by}
+    refs = _refs(file or [], commit or [], pull_request=pr, issue=issue)
     entry = {
         "entry_text": text,
         "event_date": day,
         "tags": tags,
-        "refs": _refs(file or [], commit or [], pull_request=pr, issue=issue),
+        "refs": refs,
         "relations": [{"type": type, "target": id} for type, ids in linked.items() for id in ids or ()],
     }
     with session(scope, needs_model=True) as server:
         answer = server.call("POST", "/api/v1/entries/bulk", entries=[entry])
-    (result,) = answer["results"]
-    if not result["ok"]:
-        raise InvalidError(result["error"]["message"].removeprefix("entries[0]."))
+        (result,) = answer["results"]
+        if not result["ok"]:
+            raise InvalidError(result["error"]["message"].removeprefix("entries[0]."))
+        if any(ref.repo_id or ref.fingerprint for ref in refs):
+            _pin(server, result["entry_id"], refs)
     if as_json:
         say_json(result)
     else:

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from keepwell.domain.anchors import Anchor
 from keepwell.domain.errors import InvalidError
+from keepwell.domain.repositories import MAX_IDENTITY_LENGTH, RepoIdentity, same_name
 from keepwell.domain.text import checked
 
 MAX_REFS = 20
 MAX_VALUE_LENGTH = 2000
+MAX_FINGERPRINT_LENGTH = 300
 SHORTEST_HASH = 7
 
 
@@ -59,52 +61,102 @@ class Ref:
     value: str
     repo: str | None = None
     title: str | None = None
-    at: str | None = None  # for a file: the commit at which the reference was true
+    at: str | None = None  # For a file, this is the commit at which the reference was true.
+    # Imports recognise an unchanged file by a digest of its references' repr, so later fields stay out of it.
+    repo_id: str | None = field(default=None, repr=False)  # This is a `RepoIdentity.repo_id`.
+    fingerprint: str | None = field(default=None, repr=False)  # It holds hashes of the code. Only clients read it.
 
     @classmethod
     def parse(
-        cls, type: str, value: str, repo: str | None = None, title: str | None = None, at: str | None = None
+        cls,
+        type: str,
+        value: str,
+        repo: str | None = None,
+        title: str | None = None,
+        at: str | None = None,
+        repo_id: str | None = None,
+        fingerprint: str | None = None,
     ) -> "Ref":
         type = _ref_type(type)
         value = REF_TYPES[type](checked(value, "value", MAX_VALUE_LENGTH, required=True).strip())
         if at and type != "file":
             raise InvalidError("only a file reference has a commit at which it was true", "at")
-        at = _commit(at.strip(), "at") if at else None
-        return cls(type, value, _optional(repo, "repo", 200), _optional(title, "title", 500), at)
+        return cls(
+            type,
+            value,
+            _optional(repo, "repo", 200),
+            _optional(title, "title", 500),
+            _commit(at.strip(), "at") if at else None,
+            _optional(repo_id, "repo_id", MAX_IDENTITY_LENGTH),
+            _optional(fingerprint, "fingerprint", MAX_FINGERPRINT_LENGTH) if type == "file" else None,
+        )
 
     @property
     def key(self) -> str:
-        """What a search compares: the value without case, and for a file without its lines."""
+        """The text that a search compares: the value without case, and for a file without its lines."""
         return (Anchor.parse(self.value).path if self.type == "file" else self.value).lower()
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether the reference records the state of its code, so that a change can be noticed."""
+        return bool(self.at or self.fingerprint)
+
+    @property
+    def repository(self) -> RepoIdentity:
+        return RepoIdentity.parse(self.repo, self.repo_id)
+
     def is_in(self, repo: str | None) -> bool:
-        """Whether it may be about this repository, which people name with or without its host and owner."""
-        return not (self.repo and repo) or _last_name(self.repo) == _last_name(repo)
+        """Tell whether the reference may be about a repository of this name. `belongs_to` can tell more."""
+        return same_name(self.repo, repo)
+
+    def belongs_to(self, repository: RepoIdentity, has_commit: Callable[[str], bool]) -> bool:
+        """Tell whether the reference is about this repository.
+
+        A repository that has the reference's commit is the right one under any name. Where the identities leave
+        doubt, a reference that has nothing more to be tested by gets the benefit of it.
+        """
+        likeness = self.repository.compare(repository)
+        if likeness == "same":
+            return True
+        if commit := self.value if self.type == "commit" else self.at:
+            return has_commit(commit)
+        return likeness == "unsure" and not self.fingerprint
 
     def is_named_by(self, other: "Ref") -> bool:
-        """Whether `other`, which may leave out the repository or shorten a hash, means this reference."""
+        """Tell whether `other`, which may leave out the repository or shorten a hash, means this reference."""
         mine, theirs = self.value.lower(), other.value.lower()
         same_value = mine.startswith(theirs) if self.type == "commit" else mine == theirs
         return self.type == other.type and same_value and (not other.repo or _same_repo(self, other))
 
-
-def _last_name(repo: str) -> str:
-    return re.split("[/:]", repo.lower().rstrip("/"))[-1].removesuffix(".git")
+    def is_same_as(self, other: "Ref") -> bool:
+        """Tell whether the two point to the same thing in the same repository, perhaps at different times."""
+        return (self.type, self.value.lower()) == (other.type, other.value.lower()) and _same_repo(self, other)
 
 
 def _same_repo(one: Ref, other: Ref) -> bool:
-    return (one.repo or "").lower() == (other.repo or "").lower()
+    told_apart = one.repo_id and other.repo_id and one.repository.compare(other.repository) != "same"
+    return (one.repo or "").lower() == (other.repo or "").lower() and not told_apart
 
 
 def with_ref(refs: tuple[Ref, ...], new: Ref) -> tuple[Ref, ...]:
-    """Add the reference, or refresh the title and commit of the same one."""
+    """Add the reference, or refresh the title and the recorded state of the same one."""
     for position, old in enumerate(refs):
-        if (old.type, old.value.lower()) == (new.type, new.value.lower()) and _same_repo(old, new):
-            merged = replace(old, title=new.title or old.title, at=new.at or old.at)
-            return (*refs[:position], merged, *refs[position + 1 :])
+        if old.is_same_as(new):
+            # A commit and a fingerprint describe one state of the code, so they are replaced together.
+            state = new if new.fingerprint or (new.at and new.at != old.at) else old
+            merged = replace(state, value=old.value, repo=old.repo, title=new.title or old.title)
+            return (*refs[:position], replace(merged, repo_id=state.repo_id or new.repo_id), *refs[position + 1 :])
     if len(refs) >= MAX_REFS:
         raise InvalidError("an entry can have at most {limit} references", "refs", limit=MAX_REFS)
     return (*refs, new)
+
+
+def completed(stored: Ref, known: Ref) -> Ref:
+    """Fill in what the stored reference lacks, provided that `known` describes the same state of the same code."""
+    agrees = stored.at in (None, known.at) and stored.fingerprint in (None, known.fingerprint)
+    if not (agrees and stored.is_same_as(known)):
+        return stored
+    return replace(stored, at=known.at, repo_id=stored.repo_id or known.repo_id, fingerprint=known.fingerprint)
 
 
 def without_ref(refs: tuple[Ref, ...], named: Ref) -> tuple[Ref, ...]:
@@ -112,7 +164,7 @@ def without_ref(refs: tuple[Ref, ...], named: Ref) -> tuple[Ref, ...]:
 
 
 def spellings(type: str | None, value: str) -> dict[str, str]:
-    """The key that a search for this value means, under each type that it can be read as."""
+    """Return the key that a search for this value means, under each type that it can be read as."""
     if type:
         ref = Ref.parse(type, value)
         return {ref.type: ref.key}
@@ -121,6 +173,6 @@ def spellings(type: str | None, value: str) -> dict[str, str]:
         try:
             keys[candidate] = Ref.parse(candidate, value).key
         except InvalidError:
-            if candidate == "branch":  # it takes any text, so the value itself is at fault
+            if candidate == "branch":  # A branch takes any text, so the value itself is at fault.
                 raise
     return keys

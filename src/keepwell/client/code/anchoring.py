@@ -52,6 +52,7 @@ class Checkout:
     def __init__(self, folder: Path) -> None:
         self.repository = Repository.find(folder)
         self.name = self.repository.name()
+        self.identity = self.repository.identity()
         self._tracker = Tracker(self.repository)
         self._has = cache(self.repository.has)
 
@@ -80,12 +81,12 @@ class Checkout:
                 then = Anchor(anchor.path, lines.start + 1, lines.stop) if lines else anchor
             drift = self._tracker.drift(then, head)
             if not drift.stale and drift.now == anchor:
-                return Ref("file", str(then), self.name, at=head)
-        return Ref("file", str(anchor), self.name)
+                return Ref("file", str(then), self.name, at=head, repo_id=self.identity.repo_id)
+        return Ref("file", str(anchor), self.name, repo_id=self.identity.repo_id)
 
     def refs(self, entry: Summary) -> list[Ref]:
         """The entry's file references that may be about this repository. A commit tells it under any name."""
-        return [ref for ref in _files(entry) if ref.is_in(self.name) or (ref.at and self._has(ref.at))]
+        return [ref for ref in _files(entry) if ref.belongs_to(self.identity, self._has)]
 
     def lying_on(self, entry: Summary, anchor: Anchor, history: History) -> list[Ref]:
         return [ref for ref in self.refs(entry) if self._lies_on(ref, anchor, history)]
@@ -139,4 +140,4 @@ class Checkout:
 
 
 def _files(entry: Summary) -> list[Ref]:
-    return [Ref(**ref) for ref in entry["files"]]
+    return [Ref(**ref) for ref in entry.get("anchors", entry["files"])]

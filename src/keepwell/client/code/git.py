@@ -3,9 +3,11 @@
 import os
 import re
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from keepwell.domain.errors import InvalidError, KeepwellError
+from keepwell.domain.repositories import RepoIdentity, normal_address
 
 # Output is parsed, so the user's own settings must not shape it.
 _SETTINGS = ("color.ui=never", "log.showSignature=false", "log.follow=false", "i18n.logOutputEncoding=UTF-8")
@@ -19,6 +21,7 @@ _ENVIRONMENT = {
     "GIT_DIFF_OPTS": "",
 }
 _TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop")
+_ROOT_FILE = "keepwell-root"
 
 
 class GitError(KeepwellError):
@@ -113,6 +116,34 @@ class Repository:
         url = self.run("config", "--get", "remote.origin.url", succeeds_with=(0, 1)).decode(errors="replace")
         return re.split(r"[/:\\]", url.strip().rstrip("/"))[-1].removesuffix(".git") or self._main_folder().name
 
+    def identity(self) -> RepoIdentity:
+        """Return what tells this repository from others. Its clones and working trees have the same identity."""
+        remotes = dict(re.findall(r"^(.+)\t(.+) \(fetch\)", self.text("remote", "-v"), re.MULTILINE))
+        urls = (remotes[name] for name in sorted(remotes, key=lambda name: (name != "origin", name != "upstream")))
+        addresses = dict.fromkeys(filter(None, map(normal_address, urls)))
+        return RepoIdentity(self.name(), self._root_commit(), tuple(addresses))
+
+    def recent_commits(self, count: int) -> list[str]:
+        return self.text("rev-list", f"--max-count={count}", "--ignore-missing", "HEAD", "--").split()
+
+    def _root_commit(self) -> str | None:
+        """Return the trunk's first commit. Following first parents leaves out other projects that were merged in."""
+        head, trunk = self._head_and_trunk()
+        tip = trunk or head
+        if tip is None or self.is_shallow():
+            return None
+        # Walking a long history takes too long for a hook, so a file remembers a commit and the root that it led to.
+        file, walked, root = self._git_folder() / _ROOT_FILE, [], None
+        with suppress(OSError):
+            if known := re.fullmatch(rb"([0-9a-f]{40,64}) ([0-9a-f]{16})\n", file.read_bytes()):
+                walked, root = [f"^{known[1].decode()}"], known[2].decode()
+        if walked != [f"^{tip}"]:
+            options = ("--first-parent", "--max-parents=0", "--ignore-missing")
+            root = self.text("--no-replace-objects", "rev-list", *options, tip, *walked, "--")[:16] or root
+            with suppress(OSError):
+                file.write_bytes(f"{tip} {root}\n".encode())
+        return root
+
     def relative(self, path: Path) -> str:
         """A path as the user typed it, from the repository's root."""
         absolute = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
@@ -130,10 +161,13 @@ class Repository:
             return sorted({*self.fields("ls-files", "-z"), *self.untracked()})
         return sorted({*self.fields("diff", "--name-only", "--no-renames", "-z", base, "--"), *self.untracked()})
 
-    def _fork_point(self) -> str | None:
+    def _head_and_trunk(self) -> tuple[str | None, str | None]:
         answers = self.text("cat-file", "--batch-check=%(objectname)", stdin="\n".join(("HEAD", *_TRUNKS)) + "\n")
         head, *trunks = (None if " " in line else line for line in answers.split("\n"))
-        trunk = next(filter(None, trunks), None)
+        return head, next(filter(None, trunks), None)
+
+    def _fork_point(self) -> str | None:
+        head, trunk = self._head_and_trunk()
         if head is None or trunk in (None, head):
             return head
         return self._common_ancestor(head, str(trunk)) or head
@@ -141,9 +175,13 @@ class Repository:
     def _common_ancestor(self, one: str, other: str) -> str:
         return self.run("merge-base", one, other, succeeds_with=(0, 1)).decode().strip()
 
+    def _git_folder(self) -> Path:
+        """Return the folder that all working trees of this repository share."""
+        return (self.root / os.fsdecode(self.run("rev-parse", "--git-common-dir")).removesuffix("\n")).resolve()
+
     def _main_folder(self) -> Path:
-        """The root, or for a linked working tree that of the checkout which it was made from."""
-        shared = (self.root / os.fsdecode(self.run("rev-parse", "--git-common-dir")).removesuffix("\n")).resolve()
+        """Return the root, or for a linked working tree the root of the checkout that it was made from."""
+        shared = self._git_folder()
         return shared.parent if shared.name == ".git" else self.root
 
     def _lookup(self, revision: str) -> str | None:

@@ -11,12 +11,26 @@ from keepwell.dialects.native.dialect import API, native
 from keepwell.domain.entries import Entry
 from keepwell.domain.excerpts import gist
 from keepwell.domain.refs import MAX_REFS, Ref
+from keepwell.domain.repositories import MAX_IDENTITY_LENGTH
 from keepwell.operations.entries import code_anchors
 from keepwell.operations.entries.code_anchors import Trail
 from keepwell.settings import MEGABYTE
-from keepwell.transport.actions.arguments import Arguments, Listed, Natural, NumberAsText, Positive, Text
+from keepwell.transport.actions.arguments import Arguments, Listed, Natural, NumberAsText, Positive, Text, text_of
 
 PAGE = 500
+
+
+RepoId = Annotated[str, text_of(MAX_IDENTITY_LENGTH), Field(description="The root commit and the remotes' addresses.")]
+
+
+class PlainRef(TypedDict):
+    """A reference with these fields and no others, which is what released clients can read."""
+
+    type: str
+    value: str
+    repo: str | None
+    title: str | None
+    at: str | None
 
 
 class Summary(TypedDict):
@@ -28,11 +42,15 @@ class Summary(TypedDict):
     obsolete: bool
     replaced_by: int | None
     stale: str | None
-    files: list[Ref]
+    files: list[PlainRef]
+
+
+class AnchoredEntry(Summary):
+    anchors: list[Ref]  # These are the same files, with all that is known of them.
 
 
 class Anchored(TypedDict):
-    entries: list[Summary]
+    entries: list[AnchoredEntry]
     has_more: bool
 
 
@@ -42,7 +60,7 @@ class Via(TypedDict):
 
 
 class Lead(Summary):
-    matched: list[Ref]
+    matched: list[PlainRef]
     via: Via | None
 
 
@@ -59,12 +77,25 @@ class FileInput(Arguments):
     repo: Text | None = None
     title: Text | None = None
     at: Text | None = None
+    repo_id: Text | None = None
+    fingerprint: Text | None = None
 
     def ref(self) -> Ref:
-        return Ref.parse("file", self.value, self.repo, self.title, self.at)
+        return Ref.parse("file", self.value, self.repo, self.title, self.at, self.repo_id, self.fingerprint)
+
+
+class KnownRef(FileInput):
+    type: Text = "file"
+
+    def ref(self) -> Ref:
+        return Ref.parse(**self.model_dump())
 
 
 Files = Annotated[Listed[FileInput], Field(max_length=MAX_REFS, description="All of its file references, as of now.")]
+
+
+def _plain(ref: Ref) -> PlainRef:
+    return {"type": ref.type, "value": ref.value, "repo": ref.repo, "title": ref.title, "at": ref.at}
 
 
 def _summary(entry: Entry) -> Summary:
@@ -78,15 +109,19 @@ def _summary(entry: Entry) -> Summary:
         "obsolete": entry.obsolete,
         "replaced_by": entry.replaced_by,
         "stale": entry.warning,
-        "files": [ref for ref in content.refs if ref.type == "file"],
+        "files": [_plain(ref) for ref in content.refs if ref.type == "file"],
     }
+
+
+def _anchored(entry: Entry) -> AnchoredEntry:
+    return AnchoredEntry(**_summary(entry), anchors=[ref for ref in entry.content.refs if ref.type == "file"])
 
 
 @native.route("GET", f"{API}/anchored")
 def list_anchored(scope: ReadScope, after: Annotated[Natural, Field(description="The last id seen.")] = 0) -> Anchored:
     """List the entries that have a file reference, 500 at a time, by id."""
     entries = code_anchors.anchored(scope, after, PAGE + 1)
-    return {"entries": list(map(_summary, entries[:PAGE])), "has_more": len(entries) > PAGE}
+    return {"entries": list(map(_anchored, entries[:PAGE])), "has_more": len(entries) > PAGE}
 
 
 @native.route("POST", f"{API}/why", max_body_bytes=8 * MEGABYTE)
@@ -98,19 +133,29 @@ def explain_code(
     tickets: Annotated[
         Listed[Annotated[Text, NumberAsText]] | None, Field(description="Pull requests, issues.")
     ] = None,
+    repo_id: RepoId | None = None,
 ) -> Leads:
     """List the decisions behind some code, given what its history names. What is current comes first."""
-    trail = Trail(repo=repo, anchored=anchored or (), commits=commits or (), tickets=tickets or ())
+    trail = Trail(repo=repo, repo_id=repo_id, anchored=anchored or (), commits=commits or (), tickets=tickets or ())
     return {
         "entries": [
             Lead(
                 **_summary(lead.entry),
-                matched=lead.refs,
+                matched=list(map(_plain, lead.refs)),
                 via=lead.via and Via(entry_id=lead.via.entry_id, relation=lead.via.relation),
             )
             for lead in code_anchors.behind(scope, trail)
         ]
     }
+
+
+@native.route("POST", f"{API}/pin")
+def pin_refs(
+    scope: WriteScope, entry_id: Positive, pins: Annotated[Listed[KnownRef], Field(max_length=MAX_REFS)]
+) -> Done:
+    """Fill in the commit, `repo_id` and `fingerprint` of an entry's references. What they already hold stays."""
+    code_anchors.complete_refs(scope, entry_id, [pin.ref() for pin in pins])
+    return {"entry_id": entry_id}
 
 
 @native.route("POST", f"{API}/stale")

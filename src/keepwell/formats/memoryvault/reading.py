@@ -46,7 +46,8 @@ from keepwell.formats.memoryvault.writing import write_data
 
 
 def _ref(row: Row) -> Ref:
-    return Ref.parse(row.text("type") or "", row.text("value") or "", *map(row.text, ("repo", "title", "at")))
+    optional = map(row.text, ("repo", "title", "at", "repo_id", "fingerprint"))
+    return Ref.parse(row.text("type") or "", row.text("value") or "", *optional)
 
 
 def _memory(row: Row) -> BundledMemory | None:

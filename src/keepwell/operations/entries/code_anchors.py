@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.entries import Entry
 from keepwell.domain.links import REPLACES
-from keepwell.domain.refs import SHORTEST_HASH, Ref, with_ref
+from keepwell.domain.refs import SHORTEST_HASH, Ref, completed, with_ref
+from keepwell.domain.repositories import RepoIdentity
 from keepwell.domain.text import one_line
 from keepwell.operations.core import entry_writes, events
 from keepwell.operations.entries import editing, links
@@ -16,20 +18,36 @@ from keepwell.storage.entries import anchor_rows, entry_rows
 from keepwell.storage.entries.event_rows import Event
 
 MAX_REASON_LENGTH = 2_000
-MAX_FOLLOWED = 500  # entries that one question about code may reach by links
+MAX_FOLLOWED = 500  # One question about code may reach this many entries by links.
 
 _ONWARD = {"implements", "caused_by", REPLACES, "replaced_by"}
 _TICKETS = ("pull_request", "issue")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Trail:
-    """What a client knows of some code."""
+    """What a client knows of some code and of its repository."""
 
     repo: str | None = None
-    anchored: Collection[int] = ()  # the entries whose file references lie on it
+    repo_id: str | None = None
+    anchored: Collection[int] = ()  # These entries have file references that lie on the code.
     commits: Collection[str] = ()
-    tickets: Collection[str] = ()  # pull requests and issues, which share their numbers on most hosts
+    tickets: Collection[str] = ()  # Pull requests and issues are one list, as most hosts number them together.
+
+    @cached_property
+    def _hashes(self) -> dict[str, str]:
+        return {hash.lower()[:SHORTEST_HASH]: hash.lower() for hash in self.commits}
+
+    def has_commit(self, hash: str) -> bool:
+        return self._hashes.get(hash[:SHORTEST_HASH], "").startswith(hash)
+
+    def is_home_of(self, ref: Ref) -> bool:
+        return ref.belongs_to(RepoIdentity.parse(self.repo, self.repo_id), self.has_commit)
+
+    def is_foreign(self, entry: Entry) -> bool:
+        """Tell whether the entry is anchored to code, and all of that code is in other repositories."""
+        files = [ref for ref in entry.content.refs if ref.type == "file"]
+        return bool(files) and not any(map(self.is_home_of, files))
 
 
 @dataclass(slots=True)
@@ -51,20 +69,21 @@ def anchored(scope: ReadScope, after: int, limit: int) -> list[Entry]:
     return anchor_rows.with_files(scope.db, after, limit)
 
 
-def anchored_to(scope: ReadScope, paths: Collection[str], repo: str | None) -> list[Entry]:
-    """The current entries that refer to these files or to their folders, the latest first."""
+def anchored_to(scope: ReadScope, paths: Collection[str], repo: Trail | str | None) -> list[Entry]:
+    """Return the current entries that refer to these files or to their folders, the latest first."""
+    trail = repo if isinstance(repo, Trail) else Trail(repo=repo)
     places = {str(place).lower() for path in map(PurePosixPath, paths) for place in (path, *path.parents)}
     found = [
         entry
         for entry in anchor_rows.with_keys(scope.db, ["file"], places)
         if not entry.obsolete
-        and any(r.type == "file" and r.key in places and r.is_in(repo) for r in entry.content.refs)
+        and any(r.type == "file" and r.key in places and trail.is_home_of(r) for r in entry.content.refs)
     ]
     return sorted(found, key=lambda entry: (entry.content.event_date, entry.id), reverse=True)
 
 
 def behind(scope: ReadScope, trail: Trail) -> list[Lead]:
-    """The decisions behind some code: what is current first, then the nearest, then the latest."""
+    """Return the decisions behind some code: current ones first, then the nearest, then the latest."""
     leads = _referring(scope, trail)
     frontier, most = list(leads), len(leads) + MAX_FOLLOWED
     while frontier and len(leads) < most:
@@ -88,13 +107,13 @@ def behind(scope: ReadScope, trail: Trail) -> list[Lead]:
 
 def _referring(scope: ReadScope, trail: Trail) -> dict[int, Lead]:
     tickets = {ticket.lstrip("#!").lower() for ticket in trail.tickets}
-    commits = {hash.lower()[:SHORTEST_HASH]: hash.lower() for hash in trail.commits}
+    commits = {hash.lower() for hash in trail.commits}
 
     def on_trail(ref: Ref) -> bool:
         if ref.type == "commit":
-            return commits.get(ref.key[:SHORTEST_HASH], "").startswith(ref.key)
+            return trail.has_commit(ref.key)
         # Like a hash, a key such as SHOP-12 means the same in every repository; a bare number does not.
-        return ref.type in _TICKETS and ref.key in tickets and (ref.is_in(trail.repo) or not ref.key.isdigit())
+        return ref.type in _TICKETS and ref.key in tickets and (trail.is_home_of(ref) or not ref.key.isdigit())
 
     direct = entry_rows.by_ids(scope.db, trail.anchored)
     named = [*anchor_rows.with_commits_like(scope.db, commits), *anchor_rows.with_keys(scope.db, _TICKETS, tickets)]
@@ -106,12 +125,21 @@ def stale_entries(scope: ReadScope, limit: int) -> list[Entry]:
     return anchor_rows.stale(scope.db, limit)
 
 
+def complete_refs(scope: WriteScope, entry_id: int, known: Sequence[Ref]) -> None:
+    """Add what a client has learnt about an entry's references. Nobody edited the entry, so it gets no new version."""
+    with scope.transaction() as tx:
+        stored = entry_writes.require(tx, entry_id).content.refs
+        refs = tuple(reduce(completed, known, ref) for ref in stored)
+        if refs != stored:
+            anchor_rows.annotate(tx, entry_id, refs)
+
+
 def mark_stale(scope: WriteScope, entry_id: int, reason: str, files_now: Sequence[Ref]) -> None:
     """Flag an entry. `files_now` become its file references if someone confirms it."""
     reason = one_line(reason, "reason", MAX_REASON_LENGTH)
     with scope.transaction() as tx:
         entry = entry_writes.require(tx, entry_id)
-        _with_files(entry, files_now)  # refuse now what could not be confirmed later
+        _with_files(entry, files_now)  # This refuses now what could not be confirmed later.
         anchor_rows.mark(tx, entry_id, reason, files_now)
         if entry.stale != reason:
             events.record(tx, Event("memory_updated", "memory", entry.uid, "Marked memory stale", {"stale": reason}))

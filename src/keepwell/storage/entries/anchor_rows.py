@@ -22,7 +22,7 @@ def _referring(condition: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
 
 
 def with_files(db: ScopeReader, after: int, limit: int) -> list[Entry]:
-    """A page of the entries with a file reference, by id."""
+    """Return a page of the entries that have a file reference, ordered by id."""
     statement = _referring(_ref.type == "file").where(entries.c.id > after)
     return entry_rows.load(db, statement.order_by(entries.c.id).limit(limit))
 
@@ -32,7 +32,7 @@ def with_keys(db: ScopeReader, types: Collection[str], keys: Collection[str]) ->
 
 
 def with_commits_like(db: ScopeReader, hashes: Collection[str]) -> list[Entry]:
-    """Those with a commit that begins as one of these does. The caller compares the rest."""
+    """Return the entries with a commit that begins as one of these hashes does. The caller compares the rest."""
     beginning = func.substr(_ref.key, 1, SHORTEST_HASH, type_=Text)
     alike = among(beginning, "beginnings", {hash[:SHORTEST_HASH] for hash in hashes})
     return entry_rows.load(db, _referring((_ref.type == "commit") & alike))
@@ -45,6 +45,11 @@ def stale(db: ScopeReader, limit: int) -> list[Entry]:
 
 def mark(tx: ScopeWriter, entry_id: int, reason: str, refs_now: Collection[Ref]) -> None:
     entry_rows.set_columns(tx, [entry_id], stale=reason, refs_now=list(map(asdict, refs_now)))
+
+
+def annotate(tx: ScopeWriter, entry_id: int, refs: Collection[Ref]) -> None:
+    """Store references without a new version. Their types, values and repositories must be the stored ones."""
+    entry_rows.set_columns(tx, [entry_id], refs=list(map(asdict, refs)))
 
 
 def refs_now(db: ScopeReader, entry_id: int) -> tuple[Ref, ...]:

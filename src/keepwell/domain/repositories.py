@@ -1,0 +1,81 @@
+"""What makes two git repositories the same.
+
+Two things identify a repository: its root commit and its address. Each can mislead. A move changes the address, a
+rewritten history changes the root, and forks and copies of a template share one. So two repositories are the same when
+all that can be compared agrees, and different when none of it does. Otherwise the caller needs more evidence.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+MAX_ADDRESSES = 4
+MAX_ADDRESS_LENGTH = 200
+MAX_IDENTITY_LENGTH = 1_000
+
+Likeness = Literal["same", "different", "unsure"]
+
+_ROOT = re.compile(r"[0-9a-f]{7,64}")
+_LOCAL = re.compile(r"file:|[./~\\]|[a-z]:[/\\]")
+_URL = re.compile(r"[a-z][a-z0-9+]*://(?:.*@)?([^/]+?)(?::\d*)?(/.*)")
+
+
+@dataclass(frozen=True, slots=True)
+class RepoIdentity:
+    name: str | None = None
+    """The short name, such as `api`. It decides only when nothing else can be compared."""
+    root: str | None = None
+    """The first commit of the trunk. A shallow clone and a repository without commits have none."""
+    addresses: tuple[str, ...] = ()
+    """The addresses of the remotes, as `normal_address` writes them. The origin's is the first."""
+
+    @classmethod
+    def parse(cls, name: str | None, repo_id: str | None = None) -> "RepoIdentity":
+        """Read what `repo_id` wrote. Without it, the name may hold an address, as `billing/api` does."""
+        if not repo_id:
+            address = normal_address(name or "")
+            return cls(name, None, (address,) if address else ())
+        words = repo_id.split()
+        return cls(name, next(filter(_ROOT.fullmatch, words), None), tuple(word for word in words if "/" in word))
+
+    @property
+    def repo_id(self) -> str | None:
+        """The root and the addresses as one text, to store or send. Compare two of them only with `compare`."""
+        return " ".join(filter(None, [self.root, *self.addresses[:MAX_ADDRESSES]])) or None
+
+    def compare(self, other: "RepoIdentity") -> Likeness:
+        agreements = set()
+        if self.root and other.root:
+            agreements.add(self.root == other.root)
+        if self.addresses and other.addresses:
+            # A fork lists the original among its remotes. Two copies of a template list it, but not each other.
+            agreements.add(self._has_remote(other.addresses[0]) or other._has_remote(self.addresses[0]))
+        if not agreements:
+            agreements.add(same_name(self.name, other.name))
+        return "same" if all(agreements) else "unsure" if any(agreements) else "different"
+
+    def _has_remote(self, address: str) -> bool:
+        return any(f"/{own}".endswith(f"/{address}") for own in self.addresses)
+
+
+def normal_address(url: str) -> str | None:
+    """Return `host/owner/name` for any way of writing a remote's URL, without its credentials and port.
+
+    A folder on this machine means nothing to anyone else, so it has no address.
+    """
+    url = url.strip().lower()
+    if _LOCAL.match(url):
+        return None
+    if found := _URL.fullmatch(url):
+        url = found[1] + found[2].partition("?")[0]
+    address = re.sub("[:/]+", "/", url.rpartition("@")[2]).strip("/").removesuffix(".git").replace(" ", "%20")
+    return address if "/" in address and address.isprintable() and len(address) <= MAX_ADDRESS_LENGTH else None
+
+
+def same_name(one: str | None, other: str | None) -> bool:
+    """Tell whether two names agree, leaving aside host and owner. A missing name agrees with any."""
+    return not (one and other) or _last_name(one) == _last_name(other)
+
+
+def _last_name(repo: str) -> str:
+    return re.split("[/:]", repo.lower().rstrip("/"))[-1].removesuffix(".git")
