@@ -1,6 +1,11 @@
+import json
+import time
+
 import pytest
 
-from keepwell.operations.entries import code_anchors
+from keepwell.domain.refs import Ref
+from keepwell.operations.entries import code_anchors, editing
+from keepwell.operations.transfer import brains, snapshots
 from tests.support.checkout import Checkout, function
 from tests.support.clients import ids
 
@@ -166,24 +171,17 @@ def test_code_on_another_branch_is_checked_once_it_arrives(keepwell, shop):
     assert stale_ids(keepwell) == [entry]
 
 
-def test_confirming_gives_a_commit_to_a_reference_without_one(keepwell, shop, ana):
-    entry = ana.save("Pay", refs=[{"type": "file", "value": "src/shop.py:1-4"}])
-    assert "1 left out" in keepwell("check").out
-    assert keepwell.json("check", "--confirm", entry)["checked"] == 1
-    assert ana.get(entry)["refs"][0]["at"] == shop.second
-
-
 @pytest.mark.parametrize("made", ["apart", "from one template"])
 def test_two_repositories_of_one_name_leave_out_each_others_anchors(keepwell, shop, monkeypatch, tmp_path, made):
     entries = {}
     for team in ("billing", "search"):
         api = Checkout(tmp_path / team / "api") if made == "apart" else shop.clone(f"{team}/api")
         api.git("config", "remote.origin.url", f"git@git.example.com:{team}/api.git")
-        api.commit(f"Start {team}", {"app.py": function("serve")})
+        api.commit(f"Start {team}", {"app.py": function(team)})
         monkeypatch.chdir(api.root)
         entries[team] = keepwell.add(f"Decided by {team}", "--file", "app.py:1-4")
 
-    api.commit("Wait longer", {"app.py": function("serve").replace("30", "45")})
+    api.commit("Wait longer", {"app.py": function("search").replace("30", "45")})
     report = keepwell.json("check", code=1)
     assert ([entry["id"] for entry in report["stale"]], report["left_out"]) == ([entries["search"]], 1)
     assert ids(keepwell.json("why", "app.py:2")) == [entries["search"]]
@@ -196,3 +194,137 @@ def test_a_pull_requests_number_belongs_to_its_repository(keepwell, shop, monkey
     assert ids(keepwell.json("why", "src/shop.py")) == [ours]
     monkeypatch.chdir(other.root)
     assert ids(keepwell.json("why", "src/shop.py")) == []
+
+
+def test_check_adopts_references_without_a_commit_and_names_those_that_it_cannot(keepwell, shop, ana):
+    pay, missing, too_long = (
+        ana.save(value, refs=[{"type": "file", "value": value}])
+        for value in ("src/shop.py:1-4", "no/such/file.ts:900", "src/shop.py:900")
+    )
+    done = keepwell("check")
+    assert (done.code, f"#{pay} src/shop.py:1-4 is watched from now on" in done.out) == (0, True)
+    assert f"#{missing} no/such/file.ts:900 is not watched. no/such/file.ts does not exist" in done.err
+    assert f"#{too_long} src/shop.py:900 is not watched. src/shop.py has only 8 lines" in done.err
+    assert ana.get(pay)["refs"] == [
+        {"type": "file", "value": "src/shop.py:1-4", "repo": None, "title": None, "at": shop.second}
+    ]
+    assert len(editing.versions(ana.scope, pay)) == 1
+
+    shop.commit("Wait longer", {"src/shop.py": function("pay").replace("30", "45")})
+    assert stale_ids(keepwell) == [pay]
+    assert "no longer anchored" in keepwell("check", "--confirm", missing).err
+    assert ana.get(missing)["refs"] == []
+
+
+def test_adopted_lines_are_those_of_the_day_on_which_they_were_saved(keepwell, shop, ana, monkeypatch):
+    entry = ana.save("Ship", refs=[{"type": "file", "value": "src/shop.py:9-12"}])
+    text = function("pay") + function("ship") + function("refund")
+    for hours, written in ((2, text), (90, function("greet") + text)):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + hours * 3600} +0000")
+        shop.commit("Work", {"src/shop.py": written})
+    assert keepwell.json("check")["adopted"] == [{"id": entry, "ref": "src/shop.py:9-12"}]
+    assert (ids(keepwell.json("why", "src/shop.py:14")), ids(keepwell.json("why", "src/shop.py:10"))) == ([entry], [])
+
+
+def test_a_read_only_key_checks_and_says_what_it_could_not_adopt(keepwell, shop, ana, monkeypatch):
+    ana.save("Ship", refs=[{"type": "file", "value": "src/shop.py:5-8", "at": shop.second}])
+    entry = ana.save("Pay", refs=[{"type": "file", "value": "src/shop.py:1-4"}])
+    monkeypatch.setenv("KEEPWELL_KEY", ana.add_key())
+    report = keepwell.json("check", "--scope", ana.scope_id)
+    (unwatched,) = report["unwatched"]
+    assert (report["checked"], unwatched["id"], "read-only" in unwatched["reason"]) == (1, entry, True)
+
+
+def test_the_file_that_an_entry_was_imported_from_is_no_anchor(keepwell, shop):
+    shop.commit("Decide", {"docs/queue.md": "# Use a queue\n\nOrders wait in a queue.\n"})
+    keepwell.json("import", "docs")
+    report = keepwell.json("check")
+    assert (report["checked"], report["adopted"], report["unwatched"]) == (0, [], [])
+
+
+def test_uncommitted_code_is_watched_once_it_is_committed(keepwell, shop):
+    shop.write("src/refund.py", function("refund"))
+    entry = keepwell.add("Refund", "--file", "src/refund.py:2-3")
+    shop.commit("Refund", {"src/refund.py": "import os\n" + function("refund")})
+    assert (keepwell.json("check")["checked"], ids(keepwell.json("why", "src/refund.py:4"))) == (1, [entry])
+
+    shop.write("src/refund.py", function("refund").replace("30", "45"))
+    assert "+    refund_b = 45" in keepwell("check", "--mark").out
+    assert keepwell("check", "--confirm", entry).code == 0
+
+
+def test_a_released_anchor_gains_a_fingerprint_and_then_survives_a_squash(keepwell, shop, ana, monkeypatch):
+    shop.git("switch", "-c", "topic")
+    at = shop.commit("Refund", {"src/refund.py": function("refund")})
+    ref = {"type": "file", "value": "src/refund.py:1-4", "repo": "bakery", "title": None, "at": at[:10]}
+    entry = ana.save("Refund", refs=[ref])
+    assert keepwell.json("check")["adopted"] == []
+    assert ana.get(entry)["refs"] == [ref] == ana.http.get("/api/keepwell/anchored").json()["entries"][0]["files"]
+
+    shop.squash("topic")
+    clone = shop.clone("fresh")
+    monkeypatch.chdir(clone.root)
+    assert keepwell.json("check")["checked"] == 1
+    clone.commit("Longer", {"src/refund.py": function("refund").replace("30", "45")})
+    assert stale_ids(keepwell) == [entry]
+
+
+@pytest.mark.parametrize("flagged_by", ["this client", "a released client"])
+def test_confirming_an_entry_whose_file_was_deleted_ends_its_anchor(keepwell, shop, ana, flagged_by):
+    entry = keepwell.add("Pay", "--file", "src/shop.py:1-4", "--issue", "SHOP-1")
+    shop.git("rm", "src/shop.py")
+    if flagged_by == "this client":
+        keepwell("check", "--mark")
+    else:
+        code_anchors.mark_stale(ana.scope, entry, "It is gone", [Ref("file", "src/shop.py:1-4", "bakery")])
+    code_anchors.confirm(ana.scope, entry)
+
+    assert ([ref["value"] for ref in ana.get(entry)["refs"]], "stale" in ana.get(entry)) == (["SHOP-1"], False)
+    assert keepwell.json("check")["left_out"] == 0
+
+
+def test_a_submodules_code_is_watched_from_inside_and_from_its_parent(keepwell, shop, ana, tmp_path, monkeypatch):
+    library = Checkout(tmp_path / "library")
+    library.commit("Round", {"money.py": function("rounded")})
+    shop.git("-c", "protocol.file.allow=always", "submodule", "add", str(library.root), "vendor/lib")
+    shop.commit("Add the library")
+    done = keepwell("add", "Round half up", "--file", "vendor/lib/money.py:1-4", "--json")
+    entry, folder = json.loads(done.out)["entry_id"], keepwell.add("Vendor", "--file", "vendor")
+    by_path = ana.save("By its path", refs=[{"type": "file", "value": "vendor/lib/money.py:3"}])
+    assert (done.err, keepwell.json("check")["checked"]) == ("", 3)
+    assert {entry, by_path} <= set(ids(keepwell.json("why", "vendor/lib/money.py:3")))
+
+    inner = Checkout(shop.root / "vendor/lib")
+    inner.commit("Round more", {"money.py": function("rounded").replace("30", "45")})
+    with monkeypatch.context() as in_a_git_hook:
+        in_a_git_hook.setenv("GIT_INDEX_FILE", ".git/index")
+        assert stale_ids(keepwell) == [entry, folder, by_path]
+    monkeypatch.chdir(inner.root)
+    assert stale_ids(keepwell) == [entry]
+
+
+def test_why_shows_the_anchors_in_a_shallow_clone(keepwell, shop, monkeypatch):
+    keepwell.add("Pay by card", "--file", "src/shop.py:1-4")
+    shop.commit("Import", {"src/shop.py": "import os\n\n\n\n" + function("pay")})
+    monkeypatch.chdir(shop.shallow_clone().root)
+    done = keepwell("why", "src/shop.py:6")
+    assert ("Pay by card" in done.out, "--unshallow" in done.err) == (True, True)
+    assert stale_ids(keepwell, code=0) == []
+
+
+@pytest.mark.parametrize("way", ["an archive", "MemoryVault's export", "a snapshot"])
+def test_fingerprints_and_identities_are_kept_by(keepwell, shop, ana, tmp_path, way):
+    entry = keepwell.add("Pay", "--file", "src/shop.py:1-4")
+    (before,), scope = code_anchors.anchored(ana.scope, 0, 9), ana.caller.scope(ana.add_scope("Other")).as_owner()
+    if way == "an archive":
+        keepwell("export", tmp_path / "out.zip", "--scope", ana.scope_id)
+        keepwell("import", tmp_path / "out.zip", "--scope", scope.id)
+    elif way == "a snapshot":
+        scope, kept = ana.scope, snapshots.take_snapshot(ana.scope, "Before").snapshot
+        ana.call("link_entries", entry_id=entry, remove_refs=[{"type": "file", "value": "src/shop.py:1-4"}])
+        snapshots.restore_snapshot(scope, kept.uid)
+    else:
+        brains.import_brain(scope, json.loads(json.dumps(brains.export_brain(ana.scope))))
+    (after,) = code_anchors.anchored(scope, 0, 9)
+    assert after.content.refs == before.content.refs
+    assert after.content.refs[0].fingerprint and after.content.refs[0].repo_id

@@ -9,12 +9,17 @@ import typer
 
 from keepwell.cli.output import counted, progress_bar, say, say_heading, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
-from keepwell.client.code.anchoring import Checkout, Finding, Summary, anchored_entries
-from keepwell.client.code.history import history
+from keepwell.client.code.adoption import Adoption
+from keepwell.client.code.anchoring import Checkout, Finding, Summary, anchored_entries, with_files
+from keepwell.client.code.git import ShallowCloneError
+from keepwell.client.code.history import History, history
 from keepwell.domain.errors import InvalidError, KeepwellError, NotFoundError
+from keepwell.domain.refs import GONE
 from keepwell.domain.text import shortened
 
-STALE, UNCHECKED = 1, 2  # the exit codes of `check`
+STALE, UNCHECKED = 1, 2  # These are the exit codes of `check`.
+PIN = "/api/keepwell/pin"
+_NOT_REPORTED = ("anchors", "imported_from", "updated_at")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _VIA = {"replaced_by": "replaces", "replaces": "replaced by", "implements": "implemented by", "caused_by": "led to"}
 
@@ -35,14 +40,23 @@ def why(
     as_json: JsonOption = False,
 ) -> None:
     """Show the decisions behind some code, what is current first."""
-    checkout = Checkout(Path.cwd())
-    anchor = checkout.anchor(place)
-    past = history(checkout.repository, anchor)
+    here = Checkout(Path.cwd())
+    typed = here.anchor(place)
+    checkout, anchor = here.owner(typed)
+    shallow = None
+    try:
+        past = history(checkout.repository, anchor)
+    except ShallowCloneError as error:  # Anchors need no history, so they are still shown.
+        past, shallow = History((anchor.path,)), error
+    from_here = History((typed.path,))  # A reference may also give a submodule's file by its path in this checkout.
     with session(scope) as server:
         on_it = {
             entry["id"]: refs
             for entry in anchored_entries(server.connection, server.scope_id)
-            if (refs := checkout.lying_on(entry, anchor, past))
+            if (
+                refs := checkout.lying_on(entry, anchor, past)
+                or (here.lying_on(entry, typed, from_here) if checkout is not here else [])
+            )
         }
         leads = server.call(
             "POST",
@@ -56,47 +70,62 @@ def why(
     for lead in leads:
         lead["matched"][:0] = map(asdict, on_it.get(lead["id"], ()))
     if as_json:
-        return say_json({"anchor": str(anchor), "entries": leads, "commits": list(map(asdict, past.commits))})
+        say_json({"anchor": str(typed), "entries": leads, "commits": list(map(asdict, past.commits))})
+    elif leads:
+        _say_leads(leads)
+    elif not shallow:
+        say(f"No entry in {server.scope_name} refers to {typed} or to its history.")
+        for commit in past.commits[:3]:
+            say((f"{commit.id[:10]} {commit.date} ", "dim"), commit.subject, indent=2)
+    if shallow:
+        raise shallow
+
+
+def _say_leads(leads: Sequence[Mapping[str, Any]]) -> None:
     for lead in leads:
         say_heading(lead, lead["title"])
         if lead["gist"]:
             say(lead["gist"], indent=2)
         say((_reason(lead), "dim"), indent=2)
-    if not leads:
-        say(f"No entry in {server.scope_name} refers to {anchor} or to its history.")
-        for commit in past.commits[:3]:
-            say((f"{commit.id[:10]} {commit.date} ", "dim"), commit.subject, indent=2)
-    return None
 
 
 def _what_happened(finding: Finding) -> str:
     gone = finding.drift is not None and finding.drift.state == "gone"
-    return f"{finding.ref.value} {'is gone' if gone else 'has changed'} since {(finding.ref.at or '')[:10]}"
+    since = finding.ref.at[:10] if finding.ref.at else "it was anchored"
+    return f"{finding.ref.value} {'is gone' if gone else 'has changed'} since {since}"
 
 
-def _confirm(server: Session, checkout: Checkout, ids: Sequence[int]) -> None:
-    entries = {entry["id"]: entry for entry in anchored_entries(server.connection, server.scope_id)}
+def _files_now(entry: Summary, findings: Mapping[Checkout, Sequence[Finding]]) -> Any:
+    for checkout, found in findings.items():
+        entry = with_files(entry, checkout.files_now(entry, found)[0])
+    return entry["anchors"]
+
+
+def _confirm(server: Session, checkouts: Sequence[Checkout], ids: Sequence[int]) -> None:
+    entries = {entry["id"]: entry for entry in anchored_entries(server.connection, server.scope_id)} if ids else {}
     for entry_id in ids:
-        if entry_id not in entries:
+        if not (entry := entries.get(entry_id)):
             raise NotFoundError(f"{server.scope_name} has no entry {entry_id} with a file reference.")
-        if not (findings := checkout.check_or_assume(entries[entry_id])):
+        if not any(checkout.refs(entry) for checkout in checkouts):
             raise InvalidError(f"The code of entry {entry_id} is in another repository. Confirm it there.")
-        files, committed = checkout.files_now(entries[entry_id], findings)
-        if not committed:
-            raise InvalidError(f"The code of entry {entry_id} has uncommitted changes. Commit them, and confirm again.")
+        files = _files_now(entry, {checkout: checkout.check_or_assume(entry) for checkout in checkouts})
         server.call("POST", "/api/keepwell/confirm", entry_id=entry_id, files=files)
-        say("Confirmed ", (f"#{entry_id}", "cyan"), ".", stderr=True)
+        dropped = [f" It is no longer anchored to {file['value']}." for file in files if file["fingerprint"] == GONE]
+        say("Confirmed ", (f"#{entry_id}", "cyan"), ".", *dropped, stderr=True)
 
 
-def _check_all(server: Session, checkout: Checkout, mark: bool) -> list[tuple[Summary, list[Finding]]]:
+def _check_all(server: Session, adoption: Adoption, mark: bool) -> list[tuple[Summary, list[Finding]]]:
+    checked: list[tuple[Summary, list[Finding]]] = []
     current = [entry for entry in anchored_entries(server.connection, server.scope_id) if not entry["obsolete"]]
     with progress_bar() as progress:
-        checked = [(entry, checkout.check(entry)) for entry in progress.track(current, description="Checking")]
-    for entry, findings in checked:
-        if mark and (stale := [finding for finding in findings if finding.stale]):
-            reason = shortened("; ".join(map(_what_happened, stale)), 2_000)
-            files, _ = checkout.files_now(entry, findings)
-            server.call("POST", "/api/keepwell/stale", entry_id=entry["id"], reason=reason, files=files)
+        for entry in map(adoption.complete, progress.track(current, description="Checking")):
+            by_checkout = {checkout: checkout.check(entry) for checkout in adoption.checkouts}
+            findings = [finding for found in by_checkout.values() for finding in found]
+            if mark and (stale := [finding for finding in findings if finding.stale]):
+                reason = shortened("; ".join(map(_what_happened, stale)), 2_000)
+                files = _files_now(entry, by_checkout)
+                server.call("POST", "/api/keepwell/stale", entry_id=entry["id"], reason=reason, files=files)
+            checked.append(({key: value for key, value in entry.items() if key not in _NOT_REPORTED}, findings))
     return checked
 
 
@@ -110,10 +139,11 @@ def check(
 ) -> None:
     """List current entries whose code has changed or gone. Exits with 1 if there are any, or 2 if it cannot tell."""
     try:
-        checkout = Checkout(Path.cwd())
+        checkouts = Checkout(Path.cwd()).with_submodules()
         with session(scope) as server:
-            _confirm(server, checkout, confirm or ())
-            checked = _check_all(server, checkout, mark)
+            _confirm(server, checkouts, confirm or ())
+            adoption = Adoption(checkouts, lambda id, refs: server.call("POST", PIN, entry_id=id, pins=refs))
+            checked = _check_all(server, adoption, mark)
     except KeepwellError as error:
         warn(f"keepwell: {error}")
         raise typer.Exit(UNCHECKED) from None
@@ -125,26 +155,26 @@ def check(
         if finding.problem
     ]
     watched = sum(any(each.drift or each.problem for each in findings) for _, findings in checked)
-    unwatched = len(checked) - watched
+    left_out = len(checked) - watched
     if as_json:
         listed = [{**entry, "changes": list(map(_change, findings))} for entry, findings in stale]
-        say_json({"checked": watched, "left_out": unwatched, "stale": listed, "problems": problems})
+        report = {"checked": watched, "left_out": left_out, "stale": listed, "problems": problems}
+        say_json(report | {"adopted": adoption.adopted, "unwatched": adoption.unwatched})
     else:
         for entry, findings in stale:
             _say_stale(entry, findings)
+        for each in adoption.adopted:
+            say((f"#{each['id']} ", "cyan"), f"{each['ref']} is watched from now on.")
+        for each in adoption.unwatched:
+            warn(f"#{each['id']} {each['ref']} is not watched. {each['reason']}")
         for problem in problems:
             warn(f"#{problem['id']} {problem['ref']} was not checked. {problem['problem']}")
         say(
             f"{counted(watched, 'anchored entry', 'anchored entries')}, {len(stale):,} stale",
             " and marked." if mark and stale else ".",
         )
-        if unwatched:
-            say(
-                (
-                    f"{unwatched:,} left out: with no commit, or anchored on another branch or in another repository.",
-                    "dim",
-                )
-            )
+        if left_out:
+            say((f"{left_out:,} left out: not watched, or anchored on another branch or in another repository.", "dim"))
         if stale:
             say(("If one still holds: keepwell check --confirm ID. If not: keepwell add TEXT --replaces ID", "dim"))
     raise typer.Exit(STALE if stale else UNCHECKED if problems else 0)
@@ -166,5 +196,9 @@ def _say_stale(entry: Summary, findings: Sequence[Finding]) -> None:
     say_heading({**entry, "stale": None}, entry["title"])
     for finding in findings:
         say((_what_happened(finding), "yellow"), indent=2)
-        lines = _change(finding)["diff"].splitlines(keepends=True)
-        say(*((line, _DIFF_STYLES.get(line[0], "")) for line in lines), indent=4)
+        change = _change(finding)
+        if lines := change["diff"].splitlines(keepends=True):
+            say(*((line, _DIFF_STYLES.get(line[0], "")) for line in lines), indent=4)
+        else:
+            now = f" Its place is now {change['now']}." if change["now"] else ""
+            say((f"There is no diff, as no commit here has the code as it was.{now}", "dim"), indent=4)

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from keepwell.cli.code import PIN
 from keepwell.cli.output import counted, say, say_heading, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.client.code.anchoring import Checkout
@@ -34,15 +35,17 @@ def _refs(files: list[str], commits: list[str], **others: list[str] | None) -> l
         refs += [Ref("commit", checkout.repository.commit(commit), checkout.name) for commit in commits]
         refs += [checkout.pinned(checkout.anchor(file)) for file in files]
     for ref in refs:
-        if ref.type == "file" and not ref.at:
-            warn(f"{ref.value} has uncommitted changes, so `keepwell check` cannot watch it. Commit, and add it again.")
+        if ref.type == "file" and not ref.is_watched:
+            warn(f"{ref.value} is blank, so `keepwell check` cannot watch it.")
+        elif ref.type == "file" and not ref.at:
+            say((f"{ref.value} has uncommitted changes. `keepwell check` watches it as it is now.", "dim"), stderr=True)
     return refs
 
 
 def _pin(server: Session, entry_id: int, refs: list[Ref]) -> None:
     """Send what mem4dev's route has no fields for: the repository's identity and the code's fingerprint."""
     try:
-        server.call("POST", "/api/keepwell/pin", entry_id=entry_id, pins=refs[:MAX_REFS])
+        server.call("POST", PIN, entry_id=entry_id, pins=refs[:MAX_REFS])
     except RefusedError as error:
         warn(f"The server kept the references, but not their fingerprints. It may need an upgrade. {error}")
 

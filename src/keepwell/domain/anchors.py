@@ -37,7 +37,7 @@ class Anchor:
         return f"{self.path}:{self.start}" if self.start == self.end else f"{self.path}:{self.start}-{self.end}"
 
     def overlaps(self, other: "Anchor") -> bool:
-        """Whether the two share any code. A folder holds its files, and a file all its lines."""
+        """Tell whether the two share any code. A folder holds its files, and a file all its lines."""
         if self.path != other.path:
             return other.path.startswith(f"{self.path}/") or self.path.startswith(f"{other.path}/")
         if self.start is None or self.end is None or other.start is None or other.end is None:
@@ -46,7 +46,7 @@ class Anchor:
 
 
 def split_lines_off(value: str) -> tuple[str, str]:
-    """The path, and the `:LINES` after it, if any."""
+    """Return the path, and the `:LINES` after it, if any."""
     lines = _LINES.search(value)
     return (value[: lines.start()], lines[0]) if lines else (value, "")
 

@@ -1,11 +1,12 @@
 """References from an entry to code. Keepwell stores the pointer and never follows it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from keepwell.domain.anchors import Anchor
 from keepwell.domain.errors import InvalidError
+from keepwell.domain.messages import Message
 from keepwell.domain.repositories import MAX_IDENTITY_LENGTH, RepoIdentity, same_name
 from keepwell.domain.text import checked
 
@@ -13,6 +14,8 @@ MAX_REFS = 20
 MAX_VALUE_LENGTH = 2000
 MAX_FINGERPRINT_LENGTH = 300
 SHORTEST_HASH = 7
+GONE = "gone"
+"""A client gives this as the fingerprint of code that no longer exists. Confirming the entry drops the reference."""
 
 
 def _commit(value: str, field: str = "value") -> str:
@@ -161,6 +164,35 @@ def completed(stored: Ref, known: Ref) -> Ref:
 
 def without_ref(refs: tuple[Ref, ...], named: Ref) -> tuple[Ref, ...]:
     return tuple(ref for ref in refs if not ref.is_named_by(named))
+
+
+def ref_warnings(refs: Iterable[Ref]) -> list[Message]:
+    """Return what whoever saved these references should know about them."""
+    return [
+        Message(
+            "{file} has no commit in `at`, so it is not watched yet, and the server cannot tell whether it exists. "
+            "Run `keepwell check` in its repository: that starts to watch it, or says why it cannot.",
+            file=ref.value,
+        )
+        for ref in refs
+        if ref.type == "file" and not ref.is_watched
+    ]
+
+
+def passes_line_filter(refs: Iterable[Ref], type: str | None, value: str) -> bool:
+    """Tell whether an entry that a search found by a reference's key also has the lines that the search named.
+
+    A key has no lines, so `slug.ts:50` finds every entry about `slug.ts`. This keeps the entries whose lines overlap,
+    those about the whole file, and those that match the value as another type. A search without lines keeps all.
+    """
+    keys = spellings(type, value)
+    wanted = Anchor.parse(value.lower()) if "file" in keys else None
+    if wanted is None or wanted.start is None:
+        return True
+    return any(
+        ref.key == keys.get(ref.type) and (ref.type != "file" or wanted.overlaps(Anchor.parse(ref.value.lower())))
+        for ref in refs
+    )
 
 
 def spellings(type: str | None, value: str) -> dict[str, str]:

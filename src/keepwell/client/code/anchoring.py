@@ -5,31 +5,32 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from keepwell.client.code.drift import Drift, Tracker
-from keepwell.client.code.git import GitError, Repository
+from keepwell.client.code.drift import Drift, Tracker, anchor_of
+from keepwell.client.code.fingerprints import Fingerprint
+from keepwell.client.code.git import GitError, Repository, ShallowCloneError
 from keepwell.client.code.history import History
-from keepwell.client.code.lines import committed_lines, compare, follow, working_lines
+from keepwell.client.code.lines import follow, working_lines
+from keepwell.client.code.syntax.tokens import Code
+from keepwell.client.code.tracing import Tracer
 from keepwell.client.connection import Connection
 from keepwell.domain.anchors import Anchor, split_lines_off
-from keepwell.domain.errors import InvalidError, NotFoundError
-from keepwell.domain.refs import Ref
+from keepwell.domain.errors import InvalidError, KeepwellError, NotFoundError
+from keepwell.domain.refs import GONE, Ref
 
 Summary = Mapping[str, Any]
 """An entry, as the server lists it."""
 
 _ROOT = Anchor(".")
-_AS_COPIED = re.compile(r"(?:#L|:)(\d+(?:-L?\d+)?)(?::\d+)?:?$")  # a forge's #L3-L5, a compiler's :3:7
+_AS_COPIED = re.compile(r"(?:#L|:)(\d+(?:-L?\d+)?)(?::\d+)?:?$")  # A forge writes #L3-L5, and a compiler :3:7.
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """What became of one file reference. With no drift, it was not checked: `problem` says why, or else its
-    code is still to reach this branch.
-    """
+    """What became of one file reference. With neither a drift nor a problem, its code has yet to reach this branch."""
 
     ref: Ref
     drift: Drift | None = None
@@ -49,44 +50,91 @@ def anchored_entries(connection: Connection, scope_id: int) -> Iterator[Summary]
 
 
 class Checkout:
-    def __init__(self, folder: Path) -> None:
-        self.repository = Repository.find(folder)
-        self.name = self.repository.name()
+    """A working tree. Code in a submodule belongs to the submodule's repository, and its own `Checkout` handles it."""
+
+    def __init__(self, folder: Path, *, nested: bool = False) -> None:
+        self.repository = Repository(folder, nested=True) if nested else Repository.find(folder)
         self.identity = self.repository.identity()
+        self.name = self.identity.name or ""
         self._tracker = Tracker(self.repository)
+        self._tracer = Tracer(self.repository, self._tracker)
+        self._files = self._tracker.files
         self._has = cache(self.repository.has)
 
+    @cached_property
+    def _submodules(self) -> dict[str, "Checkout"]:
+        return {path: Checkout(self.repository.root / path, nested=True) for path in self.repository.submodules()}
+
+    def with_submodules(self) -> list["Checkout"]:
+        return [self, *(each for inner in self._submodules.values() for each in inner.with_submodules())]
+
     def anchor(self, typed: str) -> Anchor:
-        """`PATH[:LINES]` from the current folder or, if there is no such file, from the repository's root."""
+        """Read `PATH[:LINES]` from the current folder or, if there is no such file, from the repository's root."""
         path, lines = split_lines_off(_AS_COPIED.sub(r":\1", typed.replace("\\", "/")))
         here, from_root = Path(path).expanduser(), self.repository.root / path
         place = self.repository.relative(from_root if from_root.exists() and not here.exists() else here) + lines
         return _ROOT if place == _ROOT.path else Anchor.parse(place)
 
+    def owner(self, anchor: Anchor) -> tuple["Checkout", Anchor]:
+        """Return the checkout whose repository holds this code, and the anchor from that one's root."""
+        for folder, inner in self._submodules.items():
+            if anchor.path.startswith(f"{folder}/"):
+                return inner.owner(replace(anchor, path=anchor.path.removeprefix(f"{folder}/")))
+        return self, anchor
+
     def pinned(self, anchor: Anchor) -> Ref:
-        """A reference to code as the working tree has it. It has no commit if that code is not committed yet."""
-        repository = self.repository
+        """Return a reference to code as the working tree has it. Code that is not committed gets no commit."""
         if anchor == _ROOT:
             raise InvalidError("Every commit changes the whole repository. Anchor the entry to a file or a folder.")
-        if not (repository.root / anchor.path).exists():
+        if not (self.repository.root / anchor.path).exists():
             raise NotFoundError(f"{anchor.path} does not exist.")
-        now = working_lines(repository, anchor.path) or []
-        if anchor.end is not None and anchor.end > len(now):
-            raise InvalidError(f"{anchor.path} has only {len(now)} lines.")
+        owner, anchor = self.owner(anchor)
+        if anchor.end is not None:
+            on_disk = Code(anchor.path, working_lines(owner.repository, anchor.path) or [])
+            if anchor.end > len(on_disk.lines):
+                raise InvalidError(f"{anchor.path} has only {len(on_disk.lines)} lines.")
+            anchor = owner._renumbered(anchor, on_disk, owner._files.working(anchor.path) or on_disk)
+        return owner._pinned(anchor)
+
+    def _pinned(self, anchor: Anchor) -> Ref:
         with suppress(GitError):
-            head, then = repository.commit("HEAD"), anchor
-            if anchor.start is not None and anchor.end is not None:
-                hunks = compare(repository, now, committed_lines(repository, head, anchor.path))
-                lines = follow(range(anchor.start - 1, anchor.end), hunks)
-                then = Anchor(anchor.path, lines.start + 1, lines.stop) if lines else anchor
+            head, then = self.repository.commit("HEAD"), anchor
+            if code := self._files.working(anchor.path):
+                then = self._renumbered(anchor, code, self._files.committed(head, anchor.path))
             drift = self._tracker.drift(then, head)
             if not drift.stale and drift.now == anchor:
-                return Ref("file", str(then), self.name, at=head, repo_id=self.identity.repo_id)
-        return Ref("file", str(anchor), self.name, repo_id=self.identity.repo_id)
+                return self._ref(then, head)
+        return self._ref(anchor, None)
+
+    def pinned_at(self, anchor: Anchor, commit: str) -> Ref:
+        """Return a reference to code as a commit has it, or raise `GitError` if the commit has no such code."""
+        self._tracker.drift(anchor, commit)
+        return self._ref(anchor, self.repository.commit(commit))
+
+    def _renumbered(self, anchor: Anchor, code: Code, other: Code) -> Anchor:
+        if anchor.start is None or anchor.end is None:
+            return anchor
+        lines = follow(range(anchor.start - 1, anchor.end), self._files.hunks(code, other))
+        return anchor_of(anchor.path, lines) if lines else anchor
+
+    def _ref(self, anchor: Anchor, commit: str | None) -> Ref:
+        fingerprint = self._tracer.fingerprint(anchor, commit)
+        written = str(fingerprint) if fingerprint else None
+        return Ref("file", str(anchor), self.name, at=commit, repo_id=self.identity.repo_id, fingerprint=written)
 
     def refs(self, entry: Summary) -> list[Ref]:
-        """The entry's file references that may be about this repository. A commit tells it under any name."""
-        return [ref for ref in _files(entry) if ref.belongs_to(self.identity, self._has)]
+        """Return the entry's file references that are about this repository."""
+        return [ref for ref in files_of(entry) if ref.belongs_to(self.identity, self._has) or self._got_code_of(ref)]
+
+    def _got_code_of(self, ref: Ref) -> bool:
+        """Settle a doubt about the repository by the code. Code that a shared trunk already had proves nothing."""
+        fingerprint, theirs = Fingerprint.parse(ref.fingerprint), ref.repository
+        if not fingerprint or theirs.compare(self.identity) != "unsure":
+            return False
+        with suppress(GitError):
+            is_telling = fingerprint.former is not None or theirs.root != self.identity.root
+            return is_telling and self._tracer.trace(Anchor.parse(ref.value), fingerprint) is not None
+        return False
 
     def lying_on(self, entry: Summary, anchor: Anchor, history: History) -> list[Ref]:
         return [ref for ref in self.refs(entry) if self._lies_on(ref, anchor, history)]
@@ -99,45 +147,99 @@ class Checkout:
         by_name = any(Anchor(written.path).overlaps(each) for each in under_any_name)
         if written.start is None:
             return by_name
-        if ref.at:
+        if ref.is_watched:
             with suppress(GitError):
-                now = self._tracker.locate(written, ref.at)
-                return now.overlaps(anchor) if now else by_name and anchor.start is None
+                drift = self._drift(ref)
+                return drift.now.overlaps(anchor) if drift and drift.now else by_name and anchor.start is None
         return any(map(written.overlaps, under_any_name))
 
     def check(self, entry: Summary) -> list[Finding]:
         findings = []
         for ref in self.refs(entry):
             try:
-                if ref.at:
-                    drift = self._tracker.drift(anchor := Anchor.parse(ref.value), ref.at)
-                    awaited = drift.stale and self.repository.is_yet_to_get(ref.at, anchor.path)
-                    findings.append(Finding(ref, None if awaited else drift))
+                if ref.is_watched:
+                    findings.append(Finding(ref, self._drift(ref)))
             except GitError as error:
                 findings.append(Finding(ref, problem=str(error)))
         return findings
 
+    def _drift(self, ref: Ref) -> Drift | None:
+        """Return what became of a watched reference's code, or None if the code has yet to reach this branch."""
+        anchor, fingerprint = Anchor.parse(ref.value), Fingerprint.parse(ref.fingerprint)
+        owner, inner = self.owner(anchor)
+        if owner is not self:
+            drift = owner._drift(replace(ref, value=str(inner), at=self._commit_within(owner, ref.at)))
+            folder = anchor.path.removesuffix(inner.path)
+            return drift and replace(drift, now=drift.now and replace(drift.now, path=folder + drift.now.path))
+        if fingerprint and not (ref.at and self._has(ref.at)):
+            return self._tracer.trace(anchor, fingerprint) or self._guess(anchor, fingerprint)
+        if not ref.at:
+            raise GitError("Its fingerprint is from a newer Keepwell. Upgrade this one.")
+        drift = self._tracker.drift(anchor, ref.at)
+        if not drift.stale or self.repository.is_in_branch(ref.at):
+            return drift
+        # The commit is on another branch, or it was rebased or squashed into this one.
+        if self.repository.is_yet_to_get(ref.at, anchor.path):
+            return None
+        fingerprint = fingerprint or self._tracer.fingerprint(anchor, ref.at)
+        awaited = fingerprint and self._tracer.is_awaited(anchor, fingerprint)
+        return self._tracer.trace(anchor, fingerprint) if fingerprint and awaited else drift
+
+    def _guess(self, anchor: Anchor, fingerprint: Fingerprint) -> Drift | None:
+        drift = self._tracer.guess(anchor, fingerprint)
+        if drift is None and self.repository.is_shallow():  # The code may have come and gone in the missing history.
+            raise ShallowCloneError("the history of this code")
+        return drift
+
+    def _commit_within(self, inner: "Checkout", commit: str | None) -> str | None:
+        """Return the commit that a submodule had in a commit of this repository."""
+        if not (commit and self._has(commit)):
+            return commit
+        path = inner.repository.root.relative_to(self.repository.root).as_posix()
+        return self._files.listing(commit, path).get(path, ("", commit))[1]
+
     def check_or_assume(self, entry: Summary) -> list[Finding]:
-        """As `check`, but code whose commit is lost, or was never given, is taken to be where the reference says."""
+        """Check as `check` does, but take code that cannot be followed to be where its reference says, if anywhere."""
+        checked = {finding.ref: finding for finding in self.check(entry) if finding.drift}
         return [
-            finding if finding.drift else Finding(finding.ref, Drift("changed", Anchor.parse(finding.ref.value)))
-            for finding in self.check(entry) or map(Finding, self.refs(entry))
+            checked.get(ref) or Finding(ref, self._assumed(ref))
+            for ref in self.refs(entry)
+            if not is_source(entry, ref)
         ]
 
+    def _assumed(self, ref: Ref) -> Drift | None:
+        anchor = Anchor.parse(ref.value)
+        try:
+            self.pinned(anchor)
+        except KeepwellError:
+            return Drift("gone", None)
+        return Drift("changed", anchor)
+
     def files_now(self, entry: Summary, findings: Sequence[Finding]) -> tuple[list[dict[str, Any]], bool]:
-        """All its file references, anchored to the code as it is, and whether all that code is committed."""
+        """Return all the entry's file references, anchored to the code as it is, and whether that is all committed."""
         drifts = {finding.ref: finding.drift for finding in findings}
         refs, committed = [], True
-        for ref in _files(entry):
+        for ref in files_of(entry):
             if (drift := drifts.get(ref)) and drift.now is None:
-                ref = replace(ref, at=None)  # it still tells where the code was, and is no longer checked
-            elif drift and drift.now and (pinned := self.pinned(drift.now)).at:
-                ref = replace(ref, value=pinned.value, at=pinned.at)
-            elif drift and drift.stale:
-                committed = False
+                ref = replace(ref, at=None, fingerprint=GONE)
+            elif drift and drift.now:
+                owner, anchor = self.owner(drift.now)
+                pinned = owner._pinned(anchor)
+                if pinned.at or drift.stale:
+                    ref = replace(pinned, repo=ref.repo if owner is self else pinned.repo, title=ref.title)
+                    committed &= pinned.at is not None
             refs.append(asdict(ref))
         return refs, committed
 
 
-def _files(entry: Summary) -> list[Ref]:
+def is_source(entry: Summary, ref: Ref) -> bool:
+    """Tell whether the reference names the file that the entry was imported from, which is no anchor."""
+    return ref.value == entry.get("imported_from") and not ref.is_watched
+
+
+def with_files(entry: Summary, files: Sequence[Mapping[str, Any]]) -> Summary:
+    return {**entry, "anchors": files}
+
+
+def files_of(entry: Summary) -> list[Ref]:
     return [Ref(**ref) for ref in entry.get("anchors", entry["files"])]

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from keepwell.client.code.changes import Changes
+from keepwell.client.code.files import Files
 from keepwell.client.code.git import GitError, Repository
-from keepwell.client.code.lines import Hunk, Lines, compare, follow, occurrences
+from keepwell.client.code.lines import Lines, follow, overlap
+from keepwell.client.code.passages import Passage
+from keepwell.client.code.syntax.tokens import Code
 from keepwell.domain.anchors import Anchor
 
 
@@ -33,22 +36,23 @@ class Tracker:
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
+        self.files = Files(repository)
         self._changes: dict[str, Changes] = {}
 
     def drift(self, anchor: Anchor, at: str) -> Drift:
         if at not in self._changes:
-            self._changes[at] = Changes(self._repository, self._repository.commit(at))
+            self._changes[at] = Changes(self._repository, self._repository.commit(at), self.files)
         changes = self._changes[at]
-        files = self._repository.fields("ls-tree", "-r", "-z", "--name-only", changes.commit, "--", anchor.path)
+        files = list(self.files.listing(changes.commit, anchor.path))
         if anchor.start is None or anchor.end is None:
             if files:
                 return _file(changes, anchor.path) if files == [anchor.path] else _folder(changes, anchor.path, files)
         elif files == [anchor.path] and anchor.start <= len(old := changes.before(anchor.path)):
-            return _lines(changes, anchor, old, range(anchor.start - 1, min(anchor.end, len(old))))
+            return _lines(changes, anchor, range(anchor.start - 1, min(anchor.end, len(old))))
         raise AnchorNotFoundError(f"{anchor} does not exist in commit {changes.commit[:12]}. Was it committed by then?")
 
     def locate(self, anchor: Anchor, at: str | None) -> Anchor | None:
-        """Where an anchor lies now, or None if its code is gone. With no commit to go by, it is taken as written."""
+        """Return where an anchor lies now, or None if its code is gone. With no commit, it is taken as written."""
         return self.drift(anchor, at).now if at else anchor
 
 
@@ -56,15 +60,15 @@ def _file(changes: Changes, path: str) -> Drift:
     anchor = Anchor(path)
     if path not in changes.touched:
         return Drift("unchanged", anchor)
-    old, successor = changes.before(path), changes.successor(path)
-    if successor is None:
-        if moved := _in_another_file(changes, old, besides=None):
+    old, successor = changes.files.committed(changes.commit, path), changes.successor(path)
+    new = changes.files.working(successor) if successor else None
+    if new is None:
+        if moved := _in_another_file(changes, old, range(len(old.lines)), besides=None):
             return Drift("moved", moved)
-        return Drift("gone", None, _diff(anchor, old, None, []))
-    new = changes.now(successor) or []
-    if new == old:
-        return Drift("unchanged" if successor == path else "moved", Anchor(successor))
-    return Drift("changed", Anchor(successor), _diff(anchor, old, Anchor(successor), new))
+        return Drift("gone", None, _diff(anchor, old.lines, None, []))
+    if new.lines == old.lines or new.whole_digest == old.whole_digest:
+        return Drift("unchanged" if successor == path else "moved", Anchor(new.path))
+    return Drift("changed", Anchor(new.path), _diff(anchor, old.lines, Anchor(new.path), new.lines))
 
 
 def _folder(changes: Changes, folder: str, files: list[str]) -> Drift:
@@ -90,47 +94,68 @@ def _folder(changes: Changes, folder: str, files: list[str]) -> Drift:
     return Drift("unchanged" if places == files else "moved", Anchor(home or folder))
 
 
-def _lines(changes: Changes, anchor: Anchor, old: Lines, span: range) -> Drift:
+def _lines(changes: Changes, anchor: Anchor, lines: range) -> Drift:
     if anchor.path not in changes.touched:
         return Drift("unchanged", anchor)
-    block = old[span.start : span.stop]
-    path = changes.successor(anchor.path)
-    new = (changes.now(path) or []) if path else []
-    hunks = compare(changes.repository, old, new)
-    place = follow(span, hunks)
-    remains = new[place.start : place.stop]
-    if path and (found := place if remains == block else _in_same_file(block, span, old, new, hunks)):
-        if path == anchor.path and found == span:
-            return Drift("unchanged", anchor)
-        return Drift("moved", _anchor(path, found))
+    files, path = changes.files, changes.successor(anchor.path)
+    old = files.committed(changes.commit, anchor.path)
+    new = (path and files.working(path)) or Code(anchor.path, [])
+    place, intact = _in_same_file(files, old, lines, new)
+    if intact:
+        return Drift("unchanged", anchor) if (path, place) == (anchor.path, lines) else moved_to(new.path, place)
+    block, remains = old.lines[lines.start : lines.stop], new.lines[place.start : place.stop]
     # If an edited version stands in its place, the original turning up elsewhere is a copy.
-    if not _alike(block, remains) and (moved := _in_another_file(changes, block, besides=path)):
+    if not _alike(block, remains) and (moved := _in_another_file(changes, old, lines, besides=path)):
         return Drift("moved", moved)
-    if path and any(remains):
-        return Drift("changed", _anchor(path, place), _diff(anchor, block, _anchor(path, place), remains))
+    if any(remains):
+        now = anchor_of(new.path, place)
+        return Drift("changed", now, _diff(anchor, block, now, remains))
     return Drift("gone", None, _diff(anchor, block, None, []))
 
 
-def _in_same_file(block: Lines, span: range, old: Lines, new: Lines, hunks: list[Hunk]) -> range | None:
-    """An identical passage that was there all along is not this one, moved."""
-    twins = [follow(twin, hunks) for twin in occurrences(block, old) if twin != span]
-    found = occurrences(block, new)
-    if len(found) <= len(twins):
-        return None
-    return min((place for place in found if place not in twins), key=lambda place: abs(place.start - span.start))
+def _in_same_file(files: Files, old: Code, lines: range, new: Code) -> tuple[range, bool]:
+    """Return where the lines, or what took their place, lie in the new version, and whether they mean the same."""
+    hunks = files.hunks(old, new)
+    place, span = follow(lines, hunks), old.span(lines)
+    same_text = old.lines[lines.start : lines.stop] == new.lines[place.start : place.stop]
+    if not span:
+        return place, same_text or (bool(place) and not new.span(place))
+    passage = Passage.of(old, span)
+    # An identical passage that was there all along is not this one, moved.
+    twins = [follow(old.lines_of(twin), hunks) for twin in passage.find(old) if twin != span]
+    found = passage.find(new)
+
+    def signs(candidate: range) -> tuple[bool, bool, int, int]:
+        there = new.lines_of(candidate)
+        is_twin = any(overlap(there, twin) for twin in twins)
+        return (
+            overlap(there, place),
+            not is_twin,
+            passage.neighbours_in(new, candidate),
+            -abs(there.start - place.start),
+        )
+
+    best = max(found, key=signs, default=None)
+    if best is not None:
+        in_place, no_twin, neighbours, _ = signs(best)
+        if (in_place and (same_text or no_twin or neighbours == 2)) or (len(found) > len(twins) and not same_text):
+            there = place if in_place and same_text else new.lines_of(best)
+            return there, not passage.changed_block(new, best)
+    return place, same_text
 
 
-def _in_another_file(changes: Changes, block: Lines, besides: str | None) -> Anchor | None:
-    # Blank lines at its edges seldom travel with a passage.
-    core = b"\n".join(block).strip(b"\n").split(b"\n")
-    if not re.search(rb"[\w\x80-\xff]", b"".join(core)):
+def _in_another_file(changes: Changes, old: Code, lines: range, besides: str | None) -> Anchor | None:
+    span = old.span(lines)
+    if not span or not (passage := Passage.of(old, span)).word_length:
         return None
+    files = changes.files
     for path, earlier in changes.written_files():
-        lines = changes.now(path) or []
-        if path != besides and occurrences(core, lines):
-            old = changes.before(earlier) if earlier else []
-            if place := _in_same_file(core, range(0), old, lines, compare(changes.repository, old, lines)):
-                return _anchor(path, place)
+        new = files.working(path) if path != besides and passage.may_be_in(files.content(path)) else None
+        if new and (found := list(map(new.lines_of, passage.find(new)))):
+            before = files.committed(changes.commit, earlier) if earlier else Code(path, [])
+            twins = [follow(before.lines_of(twin), files.hunks(before, new)) for twin in passage.find(before)]
+            if len(found) > len(twins):
+                return anchor_of(path, min(found, key=lambda place: any(overlap(place, twin) for twin in twins)))
     return None
 
 
@@ -139,8 +164,12 @@ def _alike(old: Lines, new: Lines) -> bool:
     return difflib.SequenceMatcher(None, old_words, new_words).ratio() > 0.6
 
 
-def _anchor(path: str, lines: range) -> Anchor:
+def anchor_of(path: str, lines: range) -> Anchor:
     return Anchor(path, lines.start + 1, lines.stop)
+
+
+def moved_to(path: str, lines: range) -> Drift:
+    return Drift("moved", anchor_of(path, lines))
 
 
 def _diff(before: Anchor | None, old: Lines, after: Anchor | None, new: Lines) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +11,15 @@ from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.domain.repositories import RepoIdentity, normal_address
 
 # Output is parsed, so the user's own settings must not shape it.
-_SETTINGS = ("color.ui=never", "log.showSignature=false", "log.follow=false", "i18n.logOutputEncoding=UTF-8")
+_SETTINGS = (
+    "color.ui=never",
+    "diff.ignoreSubmodules=dirty",
+    "diff.submodule=short",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.follow=false",
+    "log.showRoot=true",
+    "log.showSignature=false",
+)
 _ENVIRONMENT = {
     "LC_ALL": "C",
     "GIT_OPTIONAL_LOCKS": "0",
@@ -20,6 +29,8 @@ _ENVIRONMENT = {
     "GIT_ICASE_PATHSPECS": "0",
     "GIT_DIFF_OPTS": "",
 }
+# Git sets these for its hooks. They describe the outer repository, and would lead git astray in a submodule.
+_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop")
 _ROOT_FILE = "keepwell-root"
 
@@ -55,12 +66,13 @@ class UnknownCommitError(GitError):
 
 
 class Repository:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, nested: bool = False) -> None:
         self.root = root
+        self._unset = _LOCATION if nested else ()
 
     @classmethod
     def find(cls, folder: Path) -> "Repository":
-        """The repository whose working tree holds the folder."""
+        """Return the repository whose working tree holds the folder."""
         result = _git(folder, "rev-parse", "--show-toplevel")
         if result.returncode == 0:
             return cls(Path(os.fsdecode(result.stdout).removesuffix("\n")))
@@ -69,9 +81,16 @@ class Repository:
             raise _failure(result)
         raise NotARepositoryError(folder)
 
-    def run(self, *arguments: str, stdin: str = "", succeeds_with: tuple[int, ...] = (0,)) -> bytes:
-        """Callers put paths after `--`, and pass commits through `commit` first."""
-        result = _git(self.root, *arguments, stdin=stdin)
+    def run(
+        self,
+        *arguments: str,
+        stdin: str = "",
+        succeeds_with: tuple[int, ...] = (0,),
+        environment: Mapping[str, str] | None = None,
+    ) -> bytes:
+        """Run git and return its output. Callers put paths after `--`, and pass commits through `commit` first."""
+        changed = {**dict.fromkeys(self._unset), **(environment or {})}
+        result = _git(self.root, *arguments, stdin=stdin, changed=changed)
         if result.returncode not in succeeds_with:
             raise _failure(result)
         return result.stdout
@@ -80,15 +99,26 @@ class Repository:
         return self.run(*arguments, stdin=stdin).decode(errors="replace").strip()
 
     def fields(self, *arguments: str, stdin: str = "") -> list[str]:
-        """The output of a command that was given `-z`."""
+        """Return the output of a command that was given `-z`."""
         return [os.fsdecode(field) for field in self.run(*arguments, stdin=stdin).split(b"\0") if field]
 
+    def with_renames(self, command: str, *arguments: str, stdin: str = "") -> list[str]:
+        """Return the `fields` of a command that follows renames.
+
+        To find a file that was renamed and edited, git reads unrelated files, which a partial clone may be unable
+        to fetch. It can still follow the files that were only renamed.
+        """
+        try:
+            return self.fields(command, "-M", *arguments, stdin=stdin)
+        except GitError:
+            return self.fields(command, "-M100%", *arguments, stdin=stdin)
+
     def head(self) -> str | None:
-        """None until the first commit."""
+        """Return the current commit, or None before the first one."""
         return self._lookup("HEAD")
 
     def commit(self, revision: str) -> str:
-        """The full id of a commit."""
+        """Return the full id of a commit."""
         if found := self._lookup(revision):
             return found
         raise ShallowCloneError(f"the commit {revision!r}") if self.is_shallow() else UnknownCommitError(revision)
@@ -96,8 +126,12 @@ class Repository:
     def has(self, commit: str) -> bool:
         return self._lookup(commit) is not None
 
+    def is_in_branch(self, commit: str) -> bool:
+        commit, head = self.commit(commit), self.head()
+        return head is not None and self._common_ancestor(head, commit) == commit
+
     def is_yet_to_get(self, commit: str, path: str) -> bool:
-        """Whether the commit is not in this branch, and nothing here has touched the path since they parted.
+        """Tell whether the commit is not in this branch, and nothing here has touched the path since they parted.
 
         A squash or a rebase also leaves a commit out of the branch, but touches the path.
         """
@@ -112,7 +146,7 @@ class Repository:
         return self.text("rev-parse", "--is-shallow-repository") == "true"
 
     def name(self) -> str:
-        """The name that the origin has for it, which every clone shares, or else the folder's."""
+        """Return the name that the origin has for the repository, or else its folder's name."""
         url = self.run("config", "--get", "remote.origin.url", succeeds_with=(0, 1)).decode(errors="replace")
         return re.split(r"[/:\\]", url.strip().rstrip("/"))[-1].removesuffix(".git") or self._main_folder().name
 
@@ -145,7 +179,7 @@ class Repository:
         return root
 
     def relative(self, path: Path) -> str:
-        """A path as the user typed it, from the repository's root."""
+        """Return a path that the user typed as a path from the repository's root."""
         absolute = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
         if not absolute.is_relative_to(self.root.resolve()):
             raise InvalidError(f"{path} is outside the repository at {self.root}.")
@@ -154,9 +188,17 @@ class Repository:
     def untracked(self) -> list[str]:
         return self.fields("ls-files", "-z", "--others", "--exclude-standard")
 
+    def submodules(self) -> list[str]:
+        """Return the paths of the submodules that are checked out."""
+        if not (self.root / ".gitmodules").is_file():
+            return []
+        entries = (entry.partition("\t") for entry in self.fields("ls-files", "-z", "--stage"))
+        linked = {path for mode, _, path in entries if mode.startswith("160000")}
+        return sorted(path for path in linked if (self.root / path / ".git").exists())
+
     def changed_on_branch(self) -> list[str]:
-        """Files that differ from where this branch left the trunk, committed or not. A rename gives both names."""
-        base = self._fork_point()
+        """List the files changed since this branch left the trunk, committed or not. A rename gives both names."""
+        base = self.fork_point()
         if base is None:
             return sorted({*self.fields("ls-files", "-z"), *self.untracked()})
         return sorted({*self.fields("diff", "--name-only", "--no-renames", "-z", base, "--"), *self.untracked()})
@@ -166,11 +208,13 @@ class Repository:
         head, *trunks = (None if " " in line else line for line in answers.split("\n"))
         return head, next(filter(None, trunks), None)
 
-    def _fork_point(self) -> str | None:
+    def fork_point(self, commit: str | None = None) -> str | None:
+        """Return the last commit that the trunk shares with this one, or with the current one."""
         head, trunk = self._head_and_trunk()
-        if head is None or trunk in (None, head):
-            return head
-        return self._common_ancestor(head, str(trunk)) or head
+        commit = commit or head
+        if commit is None or trunk is None or trunk == commit:
+            return commit
+        return self._common_ancestor(commit, trunk) or commit
 
     def _common_ancestor(self, one: str, other: str) -> str:
         return self.run("merge-base", one, other, succeeds_with=(0, 1)).decode().strip()
@@ -187,15 +231,21 @@ class Repository:
     def _lookup(self, revision: str) -> str | None:
         if not re.fullmatch(r"\w[\w./~^-]*", revision):
             return None
-        answer = self.run("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}", succeeds_with=(0, 1))
+        # A partial clone would otherwise ask its remote for every commit that it does not know.
+        arguments = ("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
+        answer = self.run(*arguments, succeeds_with=(0, 1), environment={"GIT_NO_LAZY_FETCH": "1"})
         commit = answer.decode().strip()
         return commit if commit.isalnum() else None
 
 
-def _git(folder: Path, *arguments: str, stdin: str = "") -> subprocess.CompletedProcess[bytes]:
+def _git(
+    folder: Path, *arguments: str, stdin: str = "", changed: Mapping[str, str | None] | None = None
+) -> subprocess.CompletedProcess[bytes]:
     command = ["git", "-C", str(folder), *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+    variables = {**os.environ, **_ENVIRONMENT, **(changed or {})}
+    environment = {name: value for name, value in variables.items() if value is not None}
     try:
-        return subprocess.run(command, input=stdin.encode(), capture_output=True, env=os.environ | _ENVIRONMENT)
+        return subprocess.run(command, input=os.fsencode(stdin), capture_output=True, env=environment)
     except FileNotFoundError:
         raise GitMissingError from None
 

@@ -7,7 +7,8 @@ from datetime import date
 
 from keepwell.client.code.changes import Changes, name_status
 from keepwell.client.code.git import Repository, ShallowCloneError
-from keepwell.client.code.lines import compare, follow, working_lines
+from keepwell.client.code.lines import committed_lines, follow, working_lines
+from keepwell.client.code.syntax.tokens import Code
 from keepwell.domain.anchors import Anchor
 from keepwell.domain.errors import InvalidError, NotFoundError
 
@@ -39,7 +40,7 @@ class Commit:
 
     @property
     def issues(self) -> tuple[str, ...]:
-        """Keys such as FERRY-212, and numbers such as #31."""
+        """The issues that the message names, by a key such as FERRY-212 or a number such as #31."""
         keys = [key or number or f"#{linked}" for key, number, linked in _ISSUE.findall(self.message)]
         if self.subject.startswith("Merge"):
             keys += [key.upper() for key in _ISSUE_IN_BRANCH.findall(self.subject)]
@@ -49,7 +50,7 @@ class Commit:
 
 @dataclass(frozen=True, slots=True)
 class History:
-    """Each list has the newest first."""
+    """The past of some code. Each list has the newest first."""
 
     paths: tuple[str, ...]
     """The path now, then the earlier ones."""
@@ -67,7 +68,7 @@ class History:
 
 
 def history(repository: Repository, anchor: Anchor) -> History:
-    """The history of a file, a folder, or lines as the working tree numbers them."""
+    """Return the history of a file, a folder, or lines as the working tree numbers them."""
     if repository.is_shallow():
         raise ShallowCloneError("the older history")
     head = repository.head()
@@ -90,16 +91,16 @@ def history(repository: Repository, anchor: Anchor) -> History:
 
 
 def _folder_log(repository: Repository, folder: str) -> tuple[list[str], list[str]]:
-    """The commits that touched a folder's files, and the folder with the names that they had outside it."""
+    """Return the commits that touched a folder's files, and the folder with the names that they had outside it."""
 
     def selection(paths: Iterable[str]) -> str:
         return "".join(f"{line}\n" for line in ("HEAD", "--", *paths))
 
     # Git follows the renames of one file only, so each round goes one move further back.
-    options = ("--stdin", "--full-diff", "--diff-filter=R", "--name-status", "-z", "-M", "--format=")
+    options = ("--stdin", "--full-diff", "--diff-filter=R", "--name-status", "-z", "--format=")
     paths, latest = {folder}, {folder} - {"."}
     while latest:
-        renames = name_status(repository.fields("log", *options, stdin=selection(latest)))
+        renames = name_status(repository.with_renames("log", *options, stdin=selection(latest)))
         moved_in = {old for _, old, new in renames if new in latest or new.startswith(f"{folder}/")}
         latest = {old for old in moved_in - paths if old.isprintable() and not old.startswith(f"{folder}/")}
         paths |= latest
@@ -108,10 +109,10 @@ def _folder_log(repository: Repository, folder: str) -> tuple[list[str], list[st
 
 
 def _file_log(repository: Repository, path: str) -> tuple[list[str], list[str]]:
-    """The commits that touched a file, and the names that it had in them."""
-    options = ("--follow", "--topo-order", "--name-status", "-z", "-M", "--format=%x00//%H")
+    """Return the commits that touched a file, and the names that it had in them."""
+    options = ("--follow", "--topo-order", "--name-status", "-z", "--format=%x00//%H")
     entries: list[list[str]] = []
-    for field in repository.fields("log", *options, "HEAD", "--", path):
+    for field in repository.with_renames("log", *options, "HEAD", "--", path):
         # No path starts with a slash.
         if field.startswith("//"):
             entries.append([])
@@ -137,11 +138,13 @@ def _line_log(changes: Changes, committed: str, path: str, span: range) -> list[
         raise InvalidError(f"{path} has only {len(lines)} lines.")
     if not repository.fields("ls-tree", "-z", changes.commit, "--", committed):
         return []
-    span = follow(range(span.start, min(span.stop, len(lines))), compare(repository, lines, changes.before(committed)))
+    # Git counts the lines of the file as it is stored, before any filter.
+    stored = Code(path, committed_lines(repository, changes.commit, committed))
+    span = follow(range(span.start, min(span.stop, len(lines))), changes.files.hunks(Code(path, lines), stored))
     if not span:
         return []
-    log = repository.text("log", "-M", "--no-patch", "--format=%H", f"-L{span.start + 1},{span.stop}:{committed}")
-    return log.split()
+    options = ("--no-patch", "--format=%H", f"-L{span.start + 1},{span.stop}:{committed}")
+    return "".join(repository.with_renames("log", *options)).split()
 
 
 def _merges(repository: Repository, ids: list[str]) -> list[str]:

@@ -19,7 +19,7 @@ class Hunk:
 
 
 def split_lines(content: bytes) -> Lines:
-    """Without line ends and trailing spaces, which checkouts and editors change on their own."""
+    """Return the lines without their ends and trailing spaces, which checkouts and editors change on their own."""
     return [line.rstrip() for line in content.removesuffix(b"\n").split(b"\n")] if content else []
 
 
@@ -38,7 +38,7 @@ def working_lines(repository: Repository, path: str) -> Lines | None:
 
 
 def compare(repository: Repository, old: Lines, new: Lines) -> list[Hunk]:
-    """Git does the comparing: difflib takes quadratic time, and aligns code less well."""
+    """Return where two versions differ. Git compares them, as difflib takes quadratic time and aligns less well."""
     if old == new:
         return []
     with tempfile.TemporaryDirectory() as folder:
@@ -52,7 +52,7 @@ def compare(repository: Repository, old: Lines, new: Lines) -> list[Hunk]:
 
 
 def follow(lines: range, hunks: list[Hunk]) -> range:
-    """Where the lines, or what took their place, lie afterwards. Empty if they were only removed."""
+    """Return where the lines, or what took their place, lie afterwards. It is empty if they were only removed."""
     start, stop = lines.start, lines.stop
     for hunk in hunks:
         if hunk.old.stop <= lines.start:
@@ -64,6 +64,10 @@ def follow(lines: range, hunks: list[Hunk]) -> range:
             in_step = hunk.old.stop <= lines.stop or len(hunk.old) == len(hunk.new)
             stop = hunk.new.stop + (lines.stop - hunk.old.stop if in_step else 0)
     return range(start, stop)
+
+
+def overlap(one: range, other: range) -> bool:
+    return max(one.start, other.start) < min(one.stop, other.stop)
 
 
 def occurrences(block: Lines, lines: Lines) -> list[range]:

@@ -47,6 +47,8 @@ class Summary(TypedDict):
 
 class AnchoredEntry(Summary):
     anchors: list[Ref]  # These are the same files, with all that is known of them.
+    imported_from: str | None
+    updated_at: float
 
 
 class Anchored(TypedDict):
@@ -78,7 +80,7 @@ class FileInput(Arguments):
     title: Text | None = None
     at: Text | None = None
     repo_id: Text | None = None
-    fingerprint: Text | None = None
+    fingerprint: Text | None = Field(None, description="As `keepwell` made it, or `gone` if the code was deleted.")
 
     def ref(self) -> Ref:
         return Ref.parse("file", self.value, self.repo, self.title, self.at, self.repo_id, self.fingerprint)
@@ -114,7 +116,13 @@ def _summary(entry: Entry) -> Summary:
 
 
 def _anchored(entry: Entry) -> AnchoredEntry:
-    return AnchoredEntry(**_summary(entry), anchors=[ref for ref in entry.content.refs if ref.type == "file"])
+    source = code_anchors.imported_from(entry)
+    return AnchoredEntry(
+        **_summary(entry),
+        anchors=[ref for ref in entry.content.refs if ref.type == "file"],
+        imported_from=source.value if source else None,
+        updated_at=entry.updated_at,
+    )
 
 
 @native.route("GET", f"{API}/anchored")

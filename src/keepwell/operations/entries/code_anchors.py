@@ -9,7 +9,7 @@ from typing import NamedTuple
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.entries import Entry
 from keepwell.domain.links import REPLACES
-from keepwell.domain.refs import SHORTEST_HASH, Ref, completed, with_ref
+from keepwell.domain.refs import GONE, SHORTEST_HASH, Ref, completed, with_ref
 from keepwell.domain.repositories import RepoIdentity
 from keepwell.domain.text import one_line
 from keepwell.operations.core import entry_writes, events
@@ -146,16 +146,29 @@ def mark_stale(scope: WriteScope, entry_id: int, reason: str, files_now: Sequenc
 
 
 def confirm(scope: WriteScope, entry_id: int, files_now: Sequence[Ref] = ()) -> None:
-    """Say that the entry still holds, and anchor it to the code as it was last seen."""
+    """Say that the entry still holds, and anchor it to the code as it was last seen. Code that is gone is dropped."""
     with scope.transaction() as tx:
         entry = entry_writes.require(tx, entry_id)
-        files_now = files_now or (anchor_rows.refs_now(tx, entry_id) if entry.stale else ())
+        files_now = files_now or (_as_flagged(entry, anchor_rows.refs_now(tx, entry_id)) if entry.stale else ())
         refs = _with_files(entry, files_now) if files_now else entry.content.refs
         editing.apply(tx, entry, replace(entry.content, refs=refs), stale=None)
 
 
+def _as_flagged(entry: Entry, files_now: Sequence[Ref]) -> list[Ref]:
+    """Mark the code that is gone. Released clients say so by taking the commit off its reference."""
+    had_commit = [ref for ref in entry.content.refs if ref.at]
+    return [
+        replace(ref, fingerprint=GONE) if not ref.is_watched and any(map(ref.is_same_as, had_commit)) else ref
+        for ref in files_now
+    ]
+
+
 def _with_files(entry: Entry, files: Sequence[Ref]) -> tuple[Ref, ...]:
-    refs = tuple(ref for ref in entry.content.refs if ref.type != "file")
-    for ref in files:
-        refs = with_ref(refs, ref)
-    return refs
+    others = tuple(ref for ref in entry.content.refs if ref.type != "file")
+    return reduce(with_ref, (ref for ref in files if ref.fingerprint != GONE), others)
+
+
+def imported_from(entry: Entry) -> Ref | None:
+    """Return the reference to the file that an import made the entry from."""
+    first = next(iter(entry.content.refs), None)
+    return first if entry.origin and first and first.type == "file" and not first.is_watched else None
