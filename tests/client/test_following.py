@@ -141,6 +141,12 @@ def test_a_twin_does_not_hide_an_edit(checkout, anchored):
     assert states(checkout, refs) == ["fine", "stale"]
 
 
+def test_a_name_that_is_wrapped_onto_its_own_line_does_not_hide_an_edit(checkout, anchored):
+    refs = anchored("a.py", "a = [\n    gas,\n]\n" + MIX + "heat(1, gas, 2)\n", ":2")
+    checkout.write("a.py", "a = [\n    oil,\n]\n" + MIX + "heat(\n    1,\n    gas,\n    2,\n)\n")
+    assert states(checkout, refs) == ["stale"]
+
+
 @pytest.fixture
 def topic(checkout):
     """A branch adds `bake` between two functions, and a folder."""
@@ -279,6 +285,6 @@ def test_a_fingerprint_is_small_holds_no_code_and_keeps_its_meaning(checkout):
     assert Fingerprint.parse(written.replace("1:", "2:", 1)) is Fingerprint.parse(written[:40]) is None
 
     checkout.write("pay.py", PYTHON)
-    stored = "1:lines:0.1.0.0.3.3d.5fbdf336efd8303.1.1.c2642.65629.bdf943.a60d0d.3.3"
-    stored += ".9194de.effc00.c2642.6ba434.0.1.e.c1e7ef"
+    stored = "1:lines:0.1.0.0.3.3d.5fbdf336efd8303.1.1.1.c2642.65629.bdf943.a60d0d.3"
+    stored += ".3.9194de.effc00.c2642.6ba434.0.1.e.c1e7ef"
     assert outcome(checkout, Ref("file", "pay.py:1", fingerprint=stored)) == "moved pay.py:3-5"

@@ -138,7 +138,7 @@ def _in_same_file(files: Files, old: Code, lines: range, new: Code) -> tuple[ran
     best = max(found, key=signs, default=None)
     if best is not None:
         in_place, no_twin, neighbours, _ = signs(best)
-        if (in_place and (same_text or no_twin or neighbours == 2)) or (len(found) > len(twins) and not same_text):
+        if (in_place and (same_text or no_twin or neighbours == 2)) or (not same_text and passage.has_all_copies(new)):
             there = place if in_place and same_text else new.lines_of(best)
             return there, not passage.changed_block(new, best)
     return place, same_text

@@ -15,7 +15,8 @@ class Passage(NamedTuple):
 
     length: int
     digest: int
-    copies: int  # The file held the passage this many times.
+    repeats: int  # The file held these tokens this many times.
+    copies: int  # This many of those were not part of something longer.
     lookalikes: int  # This many of those copies also had the same code on both sides.
     before: int  # This and the next three are hashes of the runs on either side of the start and of the end.
     head: int
@@ -43,6 +44,7 @@ class Passage(NamedTuple):
         passage = cls(
             length=len(span),
             digest=code.digest(start, stop),
+            repeats=code.digests(len(span)).count(code.digest(start, stop)),
             copies=0,
             lookalikes=0,
             before=before,
@@ -91,7 +93,11 @@ class Passage(NamedTuple):
         """Return the place of this very passage. If one of several copies has gone, its neighbours must vouch."""
         found = self.find(code)
         best = max(found, key=lambda span: (self.neighbours_in(code, span), -abs(span.start - near)), default=None)
-        return best if len(found) >= self.copies or self._lookalikes(code, found) >= self.lookalikes else None
+        return best if self.has_all_copies(code) or self._lookalikes(code, found) >= self.lookalikes else None
+
+    def has_all_copies(self, code: Code) -> bool:
+        """Tell whether no copy is missing. Wrapping can put a repeat on a line of its own, so repeats count too."""
+        return len(self.find(code)) >= self.copies and code.digests(self.length).count(self.digest) >= self.repeats
 
     def _lookalikes(self, code: Code, found: list[range]) -> int:
         return sum(self.neighbours_in(code, span) == 2 for span in found)
