@@ -291,7 +291,11 @@ def test_a_submodules_code_is_watched_from_inside_and_from_its_parent(keepwell, 
     done = keepwell("add", "Round half up", "--file", "vendor/lib/money.py:1-4", "--json")
     entry, folder = json.loads(done.out)["entry_id"], keepwell.add("Vendor", "--file", "vendor")
     by_path = ana.save("By its path", refs=[{"type": "file", "value": "vendor/lib/money.py:3"}])
-    assert (done.err, keepwell.json("check")["checked"]) == ("", 3)
+    ana.save("With no repository", refs=[{"type": "file", "value": "src/shop.py:3", "at": shop.first}])
+    with monkeypatch.context() as read_only:
+        read_only.setenv("KEEPWELL_KEY", ana.add_key())
+        assert keepwell.json("check", "--scope", ana.scope_id)["problems"] == []
+    assert (done.err, keepwell.json("check")["checked"]) == ("", 4)
     assert {entry, by_path} <= set(ids(keepwell.json("why", "vendor/lib/money.py:3")))
 
     inner = Checkout(shop.root / "vendor/lib")

@@ -54,6 +54,7 @@ class Checkout:
 
     def __init__(self, folder: Path, *, nested: bool = False) -> None:
         self.repository = Repository(folder, nested=True) if nested else Repository.find(folder)
+        self._nested = nested
         self.identity = self.repository.identity()
         self.name = self.identity.name or ""
         self._tracker = Tracker(self.repository)
@@ -124,7 +125,9 @@ class Checkout:
 
     def refs(self, entry: Summary) -> list[Ref]:
         """Return the entry's file references that are about this repository."""
-        return [ref for ref in files_of(entry) if ref.belongs_to(self.identity, self._has) or self._got_code_of(ref)]
+        # A reference that names no repository is the outer one's, and not every submodule's as well.
+        named = (ref for ref in files_of(entry) if ref.repo or ref.repo_id or not self._nested)
+        return [ref for ref in named if ref.belongs_to(self.identity, self._has) or self._got_code_of(ref)]
 
     def _got_code_of(self, ref: Ref) -> bool:
         """Settle a doubt about the repository by the code. Code that a shared trunk already had proves nothing."""

@@ -14,6 +14,7 @@ from keepwell.domain.repositories import RepoIdentity
 from keepwell.domain.text import one_line
 from keepwell.operations.core import entry_writes, events
 from keepwell.operations.entries import editing, links
+from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.entries import anchor_rows, entry_rows
 from keepwell.storage.entries.event_rows import Event
 
@@ -149,18 +150,17 @@ def confirm(scope: WriteScope, entry_id: int, files_now: Sequence[Ref] = ()) -> 
     """Say that the entry still holds, and anchor it to the code as it was last seen. Code that is gone is dropped."""
     with scope.transaction() as tx:
         entry = entry_writes.require(tx, entry_id)
-        files_now = files_now or (_as_flagged(entry, anchor_rows.refs_now(tx, entry_id)) if entry.stale else ())
-        refs = _with_files(entry, files_now) if files_now else entry.content.refs
+        refs = _with_files(entry, files_now) if files_now else refs_as_checked(tx, entry)
         editing.apply(tx, entry, replace(entry.content, refs=refs), stale=None)
 
 
-def _as_flagged(entry: Entry, files_now: Sequence[Ref]) -> list[Ref]:
-    """Mark the code that is gone. Released clients say so by taking the commit off its reference."""
+def refs_as_checked(db: ScopeReader, entry: Entry) -> tuple[Ref, ...]:
+    """Return the entry's references. Those of a stale entry are moved to the code as it was when it was flagged."""
+    files_now = anchor_rows.refs_now(db, entry.id) if entry.stale else ()
+    # Released clients say that code is gone by taking the commit off its reference.
     had_commit = [ref for ref in entry.content.refs if ref.at]
-    return [
-        replace(ref, fingerprint=GONE) if not ref.is_watched and any(map(ref.is_same_as, had_commit)) else ref
-        for ref in files_now
-    ]
+    remaining = [ref for ref in files_now if ref.is_watched or not any(map(ref.is_same_as, had_commit))]
+    return _with_files(entry, remaining) if files_now else entry.content.refs
 
 
 def _with_files(entry: Entry, files: Sequence[Ref]) -> tuple[Ref, ...]:
