@@ -9,6 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from keepwell.cli import local
+from keepwell.domain.errors import UnusableDatabaseError
+from keepwell.runtime import Runtime
+from keepwell.settings import Settings
 from tests.support.clients import http_client, ids, mcp_client
 from tests.support.needs import need
 from tests.support.servers import Installation, eventually, free_port
@@ -41,7 +45,7 @@ def test_the_first_start_keeps_its_key_out_of_the_log_and_the_data_in_its_folder
     assert str(welcome) in server.output
     assert key not in server.output
     assert welcome.stat().st_mode & 0o777 == 0o600
-    assert f"claude mcp add --transport http keepwell {server.url}/mcp" in welcome.read_text()
+    assert f"claude mcp add --transport http keepwell {server.url}/mcp --scope user" in welcome.read_text()
     assert all(key.encode() not in file.read_bytes() for file in installation.data_dir.glob("keepwell.db*"))
 
     welcome.unlink()
@@ -123,7 +127,8 @@ def test_two_processes_share_one_store_and_lose_nothing(installation):
 @pytest.mark.one_database
 def test_admin_commands_work_beside_a_running_server(installation):
     with installation.serving() as server:
-        assert "/password/" in installation.admin("add-user", " Ana@Example.com ", "--time-zone", "pacific/auckland")
+        link = installation.admin("add-user", " Ana@Example.com ", "--time-zone", "pacific/auckland")
+        assert link.startswith(f"{server.url}/password/")
         scope = int(installation.admin("add-scope", "ana@example.com", "Shop"))
         key = installation.admin("add-key", "ANA@example.com", "--write", "--scope", scope, "--tools", "CORE")
         installation.admin("set-plan", "ana@example.com", "Free")
@@ -153,3 +158,29 @@ def test_a_mistake_gets_one_line_that_names_it(tmp_path, arguments, variables, c
     assert cause in done.stderr
     assert "Traceback" not in done.stderr
     assert "hunter2" not in done.stderr
+
+
+def test_commands_use_the_servers_url_unless_the_environment_gives_one(tmp_path, monkeypatch):
+    def url():
+        with local.opened() as runtime:
+            return runtime.settings.url
+
+    monkeypatch.setenv("KEEPWELL_DATA_DIR", str(tmp_path))
+    assert url() == "http://127.0.0.1:8750"
+    Settings().url_file.write_text("https://example.com/memory")
+    assert url() == "https://example.com/memory"
+    monkeypatch.setenv("KEEPWELL_PORT", "9000")
+    assert url() == "http://127.0.0.1:9000"
+
+
+@pytest.mark.parametrize("left", [b"", b"S"])
+def test_an_emptied_database_is_refused_and_not_taken_for_a_new_one(tmp_path, left):
+    settings, file = Settings(data_dir=tmp_path), tmp_path / "keepwell.db"
+    file.touch()  # in a folder that was never used, this is a first start
+    Runtime.open(settings).close()
+    file.write_bytes(left)
+    with pytest.raises(UnusableDatabaseError, match="keepwell admin restore"):
+        Runtime.open(settings)
+    assert file.read_bytes() == left
+    file.unlink()
+    Runtime.open(settings).close()

@@ -62,7 +62,7 @@ def create_app(runtime: Runtime) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        if runtime.database.is_sqlite:  # writers wait for its lock in threads, and must leave some to readers
+        if runtime.database.is_sqlite:  # sign-ins wait for its lock in threads too, and must leave some to readers
             anyio.to_thread.current_default_thread_limiter().total_tokens = 200
         try:
             with Worker(runtime).running():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from keepwell.domain.errors import UnavailableError
+from keepwell.domain.errors import UnavailableError, UnusableDatabaseError
 from keepwell.search.indexes import Indexes
 from keepwell.search.semantic.model import Model
 from keepwell.settings import MEGABYTE, Settings
@@ -10,6 +10,8 @@ from keepwell.storage.background.tally import Tally
 from keepwell.storage.db import schema
 from keepwell.storage.db.database import Database
 from keepwell.storage.db.sealing import Sealer, key_in
+
+_SQLITE_HEADER_BYTES = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,19 +26,37 @@ class Runtime:
     @classmethod
     def open(cls, settings: Settings) -> "Runtime":
         """Make the data folder and the schema if they are missing. The model is not loaded yet."""
+        database = Database(settings.database)
         try:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _refuse_emptied(database, settings)
+            schema.migrate(database)
             given = settings.secret_key
             secret_key = given.get_secret_value() if given else key_in(settings.key_file)
         except OSError as error:
             raise UnavailableError(
                 f"The data folder {settings.data_dir} cannot be used: {error.strerror}. Set KEEPWELL_DATA_DIR."
             ) from error
-        database = Database(settings.database)
-        schema.migrate(database)
         model, indexes = Model(settings.embedding_model), Indexes(settings.index_memory_mb * MEGABYTE)
         return cls(settings, database, Tally(database), Sealer(secret_key), model, indexes)
 
     def close(self) -> None:
         self.tally.flush_if_possible()
         self.database.close()
+
+
+def _refuse_emptied(database: Database, settings: Settings) -> None:
+    """Refuse a SQLite file that has lost its content, which SQLite itself would take for a new database.
+
+    Every sign of use is made after the database, so a first start in another process is not mistaken for a loss.
+    """
+    if not database.is_sqlite or (file := database.path).parent != settings.data_dir:
+        return
+    signs = [settings.key_file, settings.url_file, settings.welcome_file, file.with_name(f"{file.name}-wal")]
+    if any(sign.exists() for sign in signs) and file.is_file() and file.stat().st_size < _SQLITE_HEADER_BYTES:
+        raise UnusableDatabaseError(
+            "The database {file} is empty, although its folder has been in use. Move {name}* out of the folder, and "
+            "then bring back a backup with `keepwell admin restore FILE`, or start again with an empty memory.",
+            file=file,
+            name=file.name,
+        )

@@ -165,6 +165,16 @@ class Settings(BaseSettings):
         """Where the secret key is kept when none is set."""
         return self.data_dir / "secret-key"
 
+    @property
+    def url_file(self) -> Path:
+        """Where a server leaves its URL, for the links that commands print."""
+        return self.data_dir / "server-url"
+
+    @property
+    def welcome_file(self) -> Path:
+        """Where the first start leaves its key when there is no terminal to show it in."""
+        return self.data_dir / "first-start.txt"
+
     def plan(self, name: str) -> Plan:
         """An account whose plan is no longer configured falls back to the default one."""
         return self.plans.get(name) or self.plans[self.default_plan]

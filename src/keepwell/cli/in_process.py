@@ -1,4 +1,4 @@
-"""With no server named: the same routes, on the data folder of this machine, as its owner."""
+"""When no server is named, commands call the same routes in this process, as the owner of the data folder."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,6 +14,7 @@ from keepwell.dialects.mem4dev import mem4dev
 from keepwell.dialects.native import native
 from keepwell.operations.core import embedding
 from keepwell.operations.identity import accounts
+from keepwell.storage.db.patience import if_possible
 from keepwell.transport.actions.arguments import parse_json
 
 
@@ -39,5 +40,6 @@ def in_process(*, needs_model: bool) -> Iterator[InProcess]:
     with local.opened() as runtime:
         if needs_model:
             runtime.model.load()
-            embedding.embed_some(runtime)  # with no server, nothing else works on the backlog
+            with if_possible():
+                embedding.embed_some(runtime)  # with no server, nothing else works on the backlog
         yield InProcess(acting_as(runtime, accounts.owner(runtime)))

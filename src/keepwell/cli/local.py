@@ -1,7 +1,7 @@
 """The installation on this machine, for commands that work on its database."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from pydantic import ValidationError
 from pydantic_settings import SettingsError
@@ -25,9 +25,17 @@ def read_settings() -> Settings:
         raise InvalidError(error["msg"].removeprefix("Value error, "), variable) from None
 
 
+def _as_served(settings: Settings) -> Settings:
+    """Take the URL of the server that last started on this data folder, unless the environment gives one."""
+    if not settings.model_fields_set & {"public_url", "host", "port"}:
+        with suppress(OSError):
+            return settings.model_copy(update={"public_url": settings.url_file.read_text("utf-8").strip() or None})
+    return settings
+
+
 @contextmanager
 def opened() -> Iterator[Runtime]:
-    with closing(Runtime.open(read_settings())) as runtime:
+    with closing(Runtime.open(_as_served(read_settings()))) as runtime:
         yield runtime
 
 

@@ -1,9 +1,12 @@
-"""Keeps one account from taking what all share: the threads, the interpreter, memory and SQLite's one writer."""
+"""Keeps one account from taking what all share: the threads, the interpreter, memory and SQLite's one writer.
+
+An account's reads and its writes stand in separate queues, since a write may wait for a lock and a read must not.
+"""
 
 import math
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -13,11 +16,12 @@ from keepwell.access import Caller
 
 T = TypeVar("T")
 
-CALLS_AT_ONCE = 4  # of one account, in one process; further ones wait their turn
+CALLS_AT_ONCE = 4  # in each queue of an account, in one process; further ones wait their turn
+WRITES_AT_ONCE = 30  # of all accounts, which leaves some of the 40 threads to reads
 COMPANY_SECONDS = 30  # for so long after a call, its account counts as present
 
 
-class _Account:
+class _Queue:
     def __init__(self) -> None:
         self.calls = anyio.CapacityLimiter(CALLS_AT_ONCE)
         self.one_at_a_time = anyio.Semaphore(1)
@@ -27,39 +31,45 @@ class _Account:
 
 class Turns:
     def __init__(self) -> None:
-        self._accounts: WeakValueDictionary[int, _Account] = WeakValueDictionary()
+        self._queues: WeakValueDictionary[tuple[int, bool], _Queue] = WeakValueDictionary()
+        self._writers = anyio.Semaphore(WRITES_AT_ONCE)
         self._latest: int | None = None
         self._before_latest_at = -math.inf  # when an account other than the latest last called
         self._latest_at = self._before_latest_at
 
-    async def run(self, caller: Caller, work: Callable[[], T]) -> T:
-        """Busy threads slow down every other one, so in company an account with a queue gets a single thread."""
-        account = self._arrive(caller)
-        floods = not account.calls.available_tokens
-        async with account.calls:
-            if floods and self._has_company(caller):
-                async with account.one_at_a_time:
-                    return await anyio.to_thread.run_sync(work)
+    async def run(self, caller: Caller, work: Callable[[], T], *, writes: bool = False) -> T:
+        """Do the work in a thread, when its turn comes.
+
+        Busy threads slow down every other one, so while others are calling, a full queue gets a single thread.
+        """
+        queue = self._arrive(caller, writes)
+        floods = not queue.calls.available_tokens
+        async with (
+            queue.calls,
+            queue.one_at_a_time if floods and self._has_company(caller) else nullcontext(),
+            self._writers if writes else nullcontext(),
+        ):
             return await anyio.to_thread.run_sync(work)
 
     @asynccontextmanager
-    async def bulk(self, caller: Caller) -> AsyncIterator[None]:
-        """For work on a whole scope: one at a time, and in company with a rest as long as the last one took."""
-        account = self._arrive(caller)
-        async with account.bulk:
+    async def bulk(self, caller: Caller, *, writes: bool = False) -> AsyncIterator[None]:
+        """Admit work on a whole scope one at a time. While others are calling, rest as long as the last one took."""
+        queue = self._arrive(caller, writes)
+        async with queue.bulk:
             if self._has_company(caller):
-                await anyio.sleep(max(account.rests_until - time.monotonic(), 0))
+                await anyio.sleep(max(queue.rests_until - time.monotonic(), 0))
             started = time.monotonic()
             try:
                 yield
             finally:
-                account.rests_until = 2 * time.monotonic() - started
+                queue.rests_until = 2 * time.monotonic() - started
 
-    def _arrive(self, caller: Caller) -> _Account:
+    def _arrive(self, caller: Caller, writes: bool) -> _Queue:
         if caller.user.id != self._latest:
             self._latest, self._before_latest_at = caller.user.id, self._latest_at
         self._latest_at = time.monotonic()
-        return self._accounts.get(caller.user.id) or self._accounts.setdefault(caller.user.id, _Account())
+        key = (caller.user.id, writes)
+        return self._queues.get(key) or self._queues.setdefault(key, _Queue())
 
     def _has_company(self, caller: Caller) -> bool:
         other_at = self._before_latest_at if caller.user.id == self._latest else self._latest_at

@@ -101,8 +101,10 @@ def mcp_server(catalog: Catalog, turns: Turns, visit_of: Callable[[Context], Vis
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:100]}")
         caller, started = visit_of(context).caller, time.perf_counter()
         try:
-            async with turns.bulk(caller) if tool.bulk else nullcontext():
-                answer = await turns.run(caller, lambda: _answer(tool, caller, params.arguments or {}))
+            async with turns.bulk(caller, writes=tool.writes) if tool.bulk else nullcontext():
+                answer = await turns.run(
+                    caller, lambda: _answer(tool, caller, params.arguments or {}), writes=tool.writes
+                )
         except Exception:
             log.exception("The tool %s failed", tool.name)
             request_logging.record_tool_call(tool.name, "failed", time.perf_counter() - started)

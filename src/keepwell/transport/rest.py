@@ -89,16 +89,16 @@ def _handler(endpoint: Endpoint) -> Callable[..., Awaitable[Response]]:
         def work() -> Response:
             result = endpoint.call(caller, _arguments(request, body))
             if isinstance(result, Iterator):
-                lines = _lines(result, endpoint, partial(turns_of(request).run, caller))
+                lines = _lines(result, endpoint, partial(turns_of(request).run, caller, writes=endpoint.writes))
                 return StreamingResponse(lines, media_type=JSON_LINES, headers={"X-Accel-Buffering": "no"})
             return result if isinstance(result, Response) else Json(result)
 
         try:
             caller = await caller_of(request)  # before the body, so that a stranger's is never read
             if endpoint.bulk:  # also before the body, so that an account has one large one in memory
-                await held.enter_async_context(turns_of(request).bulk(caller))
+                await held.enter_async_context(turns_of(request).bulk(caller, writes=endpoint.writes))
             body = await request.body()
-            return await turns_of(request).run(caller, work)
+            return await turns_of(request).run(caller, work, writes=endpoint.writes)
         except KeepwellError as error:
             return refusal(request, error, (endpoint.dialect.route_refusal or endpoint.dialect.refusal)(error))
 

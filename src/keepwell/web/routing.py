@@ -61,6 +61,11 @@ class Page:
     max_body_bytes: int = MAX_FORM_BYTES
     max_files: int = 1
     bulk: bool = False  # it reads or writes a whole scope
+    only_reads: bool = False  # it is a POST that changes nothing, and so need not queue behind writes
+
+    @property
+    def writes(self) -> bool:
+        return self.method == "POST" and not self.only_reads
 
     def route(self) -> Route:
         if self.only is None:
@@ -82,11 +87,13 @@ class Page:
             if caller is None and not self.public:
                 return _to_sign_in(visit)
             if caller and self.bulk:  # before the form, so that an account has one large one in memory
-                await held.enter_async_context(turns_of(request).bulk(caller))
+                await held.enter_async_context(turns_of(request).bulk(caller, writes=self.writes))
             async with request.form(max_files=self.max_files, max_part_size=MAX_FORM_BYTES) as sent:
                 visit.form = Fields(sent)
                 answer = partial(self._answer, visit)
-                return await (turns_of(request).run(caller, answer) if caller else run_in_threadpool(answer))
+                if caller is None:
+                    return await run_in_threadpool(answer)
+                return await turns_of(request).run(caller, answer, writes=self.writes)
         except KeepwellError as error:
             return await run_in_threadpool(visit.render_error, error)
 

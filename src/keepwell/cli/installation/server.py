@@ -11,7 +11,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
@@ -29,10 +29,12 @@ from keepwell.transport.monitoring import logs, metrics
 log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 20
+# A proxy must be the one to close an idle connection, or it sends a request into a closing one. Caddy waits 120 s.
+IDLE_SECONDS = 130
 
 
 def application() -> FastAPI:
-    """What each worker serves."""
+    """Make the application that each worker serves."""
     logging.captureWarnings(True)
     # A short call gives up the interpreter at each query, and waits this long to get it back from a busy thread.
     sys.setswitchinterval(0.001)
@@ -52,7 +54,9 @@ def _stop_after(supervisor: BaseProcess) -> None:
 def run(workers: int) -> None:
     settings = local.read_settings()
     logging.config.dictConfig(logs.configuration(settings.log_level))
-    with local.opened() as runtime:
+    with closing(Runtime.open(settings)) as runtime:
+        with suppress(OSError):  # a server must start on a full disk too
+            settings.url_file.write_text(settings.url, "utf-8")
         if welcome := accounts.prepare_to_serve(runtime):
             _greet(settings, welcome)
         if not runtime.database.is_sqlite and settings.secret_key is None:
@@ -70,7 +74,7 @@ def run(workers: int) -> None:
             server_header=False,
             forwarded_allow_ips=settings.trusted_proxies,
             timeout_graceful_shutdown=GRACE_SECONDS,
-            timeout_keep_alive=75,  # longer than clients and proxies keep a connection, so that they close it
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_worker_healthcheck=60,  # a worker that is parsing a large import is slow to answer, and not hung
         )
 
@@ -95,7 +99,7 @@ Welcome to Keepwell. This key is shown only once:
 
 Connect Claude Code:
 
-  claude mcp add --transport http keepwell {url}/mcp --header {header}
+  claude mcp add --transport http keepwell {url}/mcp --scope user --header {header}
 
 Or save an entry with curl:
 
@@ -108,7 +112,7 @@ Set your email and password for the web app (this link works once):
     if sys.stdout.isatty():
         print(text)
         return
-    path = settings.data_dir / "first-start.txt"
+    path = settings.welcome_file
     with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(text)
     print(f"Your first key and how to use it are in {path}")

@@ -46,7 +46,7 @@ def write_answer(scope: ReadScope, evidence: Evidence) -> AsyncIterator[str] | N
     runtime, asker = scope.runtime, scope.caller.user
     if not runtime.settings.llm_url or not evidence.sources:
         return None
-    rate_limits.spend(runtime, rate_limits.WRITTEN_ANSWERS, asker.uuid)
+    rate_limits.spend_on_read(runtime, rate_limits.WRITTEN_ANSWERS, asker.uuid)
     about = scopes.describe_scope(scope)
     briefing = [
         _RULES,

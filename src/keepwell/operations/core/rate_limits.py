@@ -35,12 +35,21 @@ def spend(runtime: Runtime, limit: Limit, *whose: str) -> list[Counter]:
         for who in whose:
             counter, count = rate_limit_rows.add(tx, f"{limit.name}:{digest(who)}", limit.seconds)
             if count > limit.tries:
-                wait = max(math.ceil(counter.ends_at - time.time()), 1)
-                raise RateLimitError(
-                    "Too many attempts. Try again in {minutes} minutes.", wait, minutes=math.ceil(wait / MINUTE)
-                )
+                raise _refusal(counter)
             spent.append(counter)
     return spent
+
+
+def spend_on_read(runtime: Runtime, limit: Limit, who: str) -> None:
+    """Count a try without waiting for a write. The period follows the clock, and replicas may pass it by a few."""
+    counter = Counter(f"{limit.name}:{digest(who)}", (int(time.time()) // limit.seconds + 1) * limit.seconds)
+    if not runtime.tally.add(counter, limit.tries):
+        raise _refusal(counter)
+
+
+def _refusal(counter: Counter) -> RateLimitError:
+    wait = max(math.ceil(counter.ends_at - time.time()), 1)
+    return RateLimitError("Too many attempts. Try again in {minutes} minutes.", wait, minutes=math.ceil(wait / MINUTE))
 
 
 @contextmanager

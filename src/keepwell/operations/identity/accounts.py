@@ -68,7 +68,7 @@ def insert_user(
     first_scope: str | None = None,
     personal_scope: str = "Personal",
 ) -> User:
-    """An account with its personal scope."""
+    """Make an account with its personal scope."""
     claim_email(tx, email := normal_email(email), may_be_first_owner=operator)
     user = user_rows.insert(
         tx,
@@ -113,7 +113,9 @@ def _owner(runtime: Runtime, tx: Transaction) -> User:
 
 
 def owner(runtime: Runtime) -> User:
-    """Whose installation this is. Made on first use."""
+    """Return the installation's owner, whose account is made on first use."""
+    if user := user_rows.first_operator(runtime.database):
+        return user
     with runtime.database.transaction() as tx:
         return _owner(runtime, tx)
 

@@ -6,15 +6,14 @@ They are buffered and flushed a few times a second. A crash may lose the last of
 import threading
 import time
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import delete, select
 
-from keepwell.domain.errors import UnavailableError
 from keepwell.storage.background.recalls import Recalls
 from keepwell.storage.db.database import Database, Transaction
+from keepwell.storage.db.patience import holding, if_possible
 from keepwell.storage.tables import counters
 
 FLUSH_SECONDS = 0.2
@@ -84,7 +83,7 @@ class Tally:
                 count.stored, count.read_at = stored, time.monotonic()
 
     def flush(self) -> None:
-        with self._one_flush:
+        with holding(self._one_flush):
             with self._lock:
                 idle = time.monotonic() - 60
                 self._counts = {
@@ -107,8 +106,8 @@ class Tally:
             self.recalls.flush(self._database)
 
     def flush_if_possible(self) -> None:
-        """For work that must go on when the disk is full or the database is gone."""
-        with suppress(UnavailableError):
+        """Flush, unless the database is busy, full or gone. The counts then wait for the next flush."""
+        with if_possible():
             self.flush()
 
     def _write(self, deferred: dict[Hashable, Callable[[Transaction], None]]) -> dict[Counter, int]:

@@ -1,7 +1,7 @@
 """Connections and transactions.
 
 Connections run in autocommit, so that a read is one round trip and holds nothing.
-Transactions are opened in words, which also lets SQLite take its write lock up front.
+Transactions are opened with an explicit BEGIN, which also lets SQLite take its write lock up front.
 """
 
 import json
@@ -10,22 +10,23 @@ import sqlite3
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
-from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, exc, make_url, text
+from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, exc, text
 from sqlalchemy.dialects import postgresql, sqlite
 
-from keepwell.domain.errors import InvalidError, UnavailableError, UnusableDatabaseError
+from keepwell.domain.errors import UnavailableError, UnusableDatabaseError
+from keepwell.storage.db.patience import PATIENCE_SECONDS, holding, is_optional
+from keepwell.storage.db.postgresql import configure, parse_url
 from keepwell.storage.db.prepared import OFTEN, Prepared
 
 log = logging.getLogger(__name__)
 
 BUSY_SECONDS = 60
-_POSTGRESQL_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
 _DISK_FULL = ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100")
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_CORRUPT_INDEX", "SQLITE_NOTADB", "XX001", "XX002")
 _READ_ONLY = "25006"  # a PostgreSQL standby, which is what a failover may leave at the old address
@@ -86,7 +87,7 @@ class Transaction(Reader):
             self.analyze(table)
 
     def upsert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
-        """An insert that takes `on_conflict_do_update` and `on_conflict_do_nothing`."""
+        """Return an insert that takes `on_conflict_do_update` and `on_conflict_do_nothing`."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
     def lock(self, name: str) -> None:
@@ -122,33 +123,14 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
-def _configure_postgresql(connection: Any, _record: object) -> None:
-    # The server must notice a replica whose machine is gone, since that may hold a scope's lock.
-    connection.execute(
-        "SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3; "
-        "SET tcp_user_timeout = 30000; SET jit = off"
-    )
-    connection.commit()
-
-
-def _parsed(url: str, name: str) -> URL:
-    if url.startswith("sqlite:///"):  # a path, which URL syntax would misread
-        return URL.create("sqlite", database=url.removeprefix("sqlite:///"))
-    try:
-        parsed = make_url(url)
-    except (exc.ArgumentError, ValueError):
-        parsed = None
-    if parsed is None or parsed.get_backend_name() not in ("postgres", "postgresql"):
-        raise InvalidError("must start with postgresql:// or sqlite:///", name)
-    return parsed.set(drivername="postgresql+psycopg")
-
-
 def _code(error: exc.DBAPIError) -> str | None:
     return getattr(error.orig, "sqlite_errorname", None) or getattr(error.orig, "sqlstate", None)
 
 
 def _unavailable(error: exc.DBAPIError) -> UnavailableError:
-    log.error("The database failed: %s", str(error.orig).partition("\n")[0])
+    log.log(
+        logging.DEBUG if is_optional() else logging.ERROR, "The database failed: %s", str(error.orig).partition("\n")[0]
+    )
     if _code(error) in _DISK_FULL:
         return UnavailableError("The server's disk is full, so nothing was saved. Reading still works.")
     if _code(error) in _DAMAGED:
@@ -159,31 +141,31 @@ def _unavailable(error: exc.DBAPIError) -> UnavailableError:
 class Database(Reader):
     def __init__(self, url: str, name: str = "KEEPWELL_DATABASE_URL") -> None:
         """`name` is what a refusal calls the URL."""
-        self.url = _parsed(url, name)
-        self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        try:
-            self.engine = create_engine(
-                self.url,
-                isolation_level="AUTOCOMMIT",
-                pool_size=8,
-                max_overflow=-1,  # the thread pool is the bound
-                pool_use_lifo=True,
-                pool_reset_on_return=None,
-                hide_parameters=True,
-                json_serializer=partial(json.dumps, ensure_ascii=False, allow_nan=False),
-                json_deserializer=from_json,
-                connect_args={"timeout": BUSY_SECONDS} if self.is_sqlite else _POSTGRESQL_PATIENCE,
-            )
-        except ModuleNotFoundError:
-            raise UnavailableError("PostgreSQL needs its driver: install Keepwell with the `postgres` extra.") from None
-        event.listen(self.engine, "connect", _configure_sqlite if self.is_sqlite else _configure_postgresql)
+        self.is_sqlite = url.startswith("sqlite:///")
+        # The rest of a SQLite URL is a path, which URL syntax would misread.
+        self.url = (
+            URL.create("sqlite", database=url.removeprefix("sqlite:///")) if self.is_sqlite else parse_url(url, name)
+        )
+        self.engine = create_engine(
+            self.url,
+            isolation_level="AUTOCOMMIT",
+            pool_size=8,
+            max_overflow=-1,  # the thread pool is the bound
+            pool_use_lifo=True,
+            pool_reset_on_return=None,
+            hide_parameters=True,
+            json_serializer=partial(json.dumps, ensure_ascii=False, allow_nan=False),
+            json_deserializer=from_json,
+            connect_args={"timeout": BUSY_SECONDS} if self.is_sqlite else {},
+        )
+        event.listen(self.engine, "connect", _configure_sqlite if self.is_sqlite else configure)
         # SQLite's busy handler sleeps and polls; within a process, a lock hands over at once.
-        self._one_writer: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._one_writer = threading.Lock()
         self._prepared = cache(lambda statement: Prepared(OFTEN[statement], self.engine.dialect))
 
     @property
     def path(self) -> Path:
-        """Of the SQLite file."""
+        """The path of the SQLite file."""
         return Path(str(self.url.database))
 
     def close(self) -> None:
@@ -200,16 +182,20 @@ class Database(Reader):
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         """Commit if the block ends well. What was committed is on disk."""
-        with self._one_writer, self._begun("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN") as transaction:
-            yield transaction
+        if self.is_sqlite:
+            with holding(self._one_writer), self._begun("BEGIN IMMEDIATE") as transaction:
+                yield transaction
+        else:
+            with self._begun("BEGIN") as transaction:
+                yield transaction
 
     def snapshot(self) -> AbstractContextManager[Transaction]:
-        """Several reads of one moment, without holding up any writer."""
+        """Open a transaction whose reads all see one moment, and which holds up no writer."""
         return self._begun("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
     @contextmanager
     def _begun(self, begin: str) -> Iterator[Transaction]:
-        with self._connection(begin) as (connection, _):
+        with self._briefly_begun(begin) if is_optional() else self._connection(begin) as (connection, _):
             try:
                 yield Transaction(connection)
                 connection.exec_driver_sql("COMMIT")
@@ -219,10 +205,25 @@ class Database(Reader):
                 raise
 
     @contextmanager
+    def _briefly_begun(self, begin: str) -> Iterator[tuple[Connection, Any]]:
+        """Begin a transaction that gives up on a lock after a moment."""
+        milliseconds = int(PATIENCE_SECONDS * 1000)
+        if not self.is_sqlite:
+            with self._connection(f"{begin}; SET LOCAL lock_timeout = {milliseconds}") as begun:
+                yield begun
+            return
+        with self._connection(f"PRAGMA busy_timeout = {milliseconds}") as (connection, _):
+            try:
+                begun = connection, connection.exec_driver_sql(begin)
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {int(BUSY_SECONDS * 1000)}")
+            yield begun
+
+    @contextmanager
     def _connection(
         self, first: Executable | str, parameters: Mapping[str, Any] | None = None
     ) -> Iterator[tuple[Connection, Any]]:
-        """A connection, and the result of a first statement that is safe to send twice.
+        """Yield a connection, and the result of a first statement that is safe to send twice.
 
         After a restart of the database every pooled connection is dead, which only that statement can reveal.
         """

@@ -19,7 +19,7 @@ def ask_page(visit: Visit, scope: ReadScope) -> Response:
     return visit.render("scope/ask.html", scope=scope)
 
 
-@post("/scopes/{scope_id}/ask", back=ask_page)
+@post("/scopes/{scope_id}/ask", back=ask_page, only_reads=True)
 def ask(visit: Visit, scope: ReadScope) -> Response:
     """To ask.js, lines of JSON: `html` takes the answer's place and `text` adds to it. To a plain form, the page."""
     evidence = asking.gather(scope, visit.form["question"], include_obsolete="obsolete" in visit.form)

@@ -104,7 +104,7 @@ def edit(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
     return visit.redirect(entry_address(scope, entry_id), visit.gettext("Saved."))
 
 
-@post("/preview")
+@post("/preview", only_reads=True)
 def preview(visit: Visit) -> Response:
     return HTMLResponse(markdown.render(checked(visit.form["text"], "text", MAX_TEXT_LENGTH)), headers=NO_STORE)
 

@@ -70,7 +70,7 @@ def import_files(visit: Visit, scope: WriteScope) -> Response:
             yield {"html": visit.fragment("data/report.html", failure=visit.language.explain(error))}
 
     async def in_turns(work: Iterator[dict[str, Any]]) -> AsyncIterator[dict[str, Any]]:
-        while step := await turns_of(visit.request).run(visit.caller, lambda: next(work, None)):
+        while step := await turns_of(visit.request).run(visit.caller, lambda: next(work, None), writes=True):
             yield step
 
     return visit.stream(in_turns(steps()))
