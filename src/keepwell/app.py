@@ -6,6 +6,7 @@ from typing import Any
 
 import anyio
 from fastapi import FastAPI, Request, Response
+from fastapi.routing import iter_route_contexts
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
@@ -24,6 +25,7 @@ from keepwell.transport.mcp_server import Catalog, Document
 from keepwell.transport.monitoring import metrics
 from keepwell.transport.monitoring.request_logging import Observer
 from keepwell.transport.origin_checks import Guard
+from keepwell.transport.path_prefix import PathPrefix
 from keepwell.transport.requests import Json, runtime_of
 from keepwell.worker import Worker
 
@@ -93,4 +95,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     memoryvault.install(app)
     web.install(app, CATALOG)
     app.add_middleware(Guard, settings=runtime.settings)
+    if prefix := runtime.settings.path_prefix:
+        paths = [route.path for route in iter_route_contexts(app.routes) if route.path]
+        app.add_middleware(PathPrefix, prefix=prefix, own_paths=[*paths, "/static"])
     return app

@@ -14,6 +14,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 MEGABYTE = 2**20
 LOOPBACK_HOSTS = frozenset({"localhost", "127.0.0.1", "::1"})
 
+_PATH = re.compile(r"(/(?!\.+(/|$))[\w.~-]+)*", re.ASCII)  # needs no escaping in a URL, a cookie or a page
+
 
 class Plan(BaseModel):
     """Quotas of an account. None means no limit."""
@@ -98,6 +100,7 @@ class Settings(BaseSettings):
 
     max_import_rows: int = Field(500_000, ge=1)
     webhook_allow_private: bool = False
+    client_documents: bool = True
 
     auth_secret: SecretStr | None = Field(None, min_length=16, validation_alias=AliasChoices("AUTH_SECRET"))
     admin_token: SecretStr | None = Field(None, validation_alias=AliasChoices("ADMIN_TOKEN"))
@@ -110,14 +113,15 @@ class Settings(BaseSettings):
 
     @field_validator("public_url")
     @classmethod
-    def _an_origin(cls, url: str | None) -> str | None:
+    def _a_base_url(cls, url: str | None) -> str | None:
         if url is None:
             return None
-        parts = urlsplit(url.strip().lower())
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or parts.query:
-            raise ValueError("must be a scheme and a host with no path, like https://memory.example.com")
+        parts = urlsplit(url.strip())
+        path = parts.path.rstrip("/")
+        if parts.scheme not in ("http", "https") or not parts.hostname or not _PATH.fullmatch(path) or parts.query:
+            raise ValueError("must look like https://memory.example.com or https://example.com/memory")
         usual_port = {"http": ":80", "https": ":443"}[parts.scheme]
-        return f"{parts.scheme}://{parts.netloc.removesuffix(usual_port)}"
+        return f"{parts.scheme}://{parts.netloc.lower().removesuffix(usual_port)}{path}"
 
     @field_validator("trusted_proxies")
     @classmethod
@@ -148,6 +152,16 @@ class Settings(BaseSettings):
         """Where clients reach this server."""
         host = {"0.0.0.0": "127.0.0.1", "::": "[::1]", "::1": "[::1]"}.get(self.host, self.host)
         return self.public_url or f"http://{host}:{self.port}"
+
+    @property
+    def path_prefix(self) -> str:
+        """The path under which a proxy shows this server, such as `/memory`. It is empty at the root."""
+        return urlsplit(self.url).path
+
+    @property
+    def origin(self) -> str:
+        """The server's URL without its path."""
+        return self.url.removesuffix(self.path_prefix)
 
     @property
     def audience(self) -> str:

@@ -15,12 +15,23 @@ from keepwell.client.code.git import GitError, Repository
 from keepwell.client.connection import Remote
 from keepwell.client.relay import relay
 from keepwell.client.target import find_target, key_for, normal_key, normal_url, read_saved, remember
-from keepwell.formats.assistants.settings import HttpServer, Server, StdioServer, snippet
+from keepwell.formats.assistants.settings import HttpServer, Server, StdioServer, assistant_named, snippet
 
 _STDIO = ("-P", "-m", "keepwell", "mcp")  # -P keeps the files of the open project off the import path
-_STORE_VARIABLES = ("KEEPWELL_DATA_DIR", "KEEPWELL_DATABASE_URL")
+_FOLDER_VARIABLES = ("KEEPWELL_DATA_DIR", "XDG_DATA_HOME")
 
 Assistant = Literal["claude", "cursor", "vscode", "codex", "gemini"]
+
+
+def _local_server() -> StdioServer:
+    """Return the command that serves this shell's memory, also to an assistant that starts with other variables."""
+    inherited = sorted(name for name in os.environ if name.startswith(("KEEPWELL_", "XDG_CONFIG_HOME", "HF_HOME")))
+    env = {}
+    if any(map(os.environ.get, _FOLDER_VARIABLES)):
+        from keepwell.cli.local import read_settings
+
+        env["KEEPWELL_DATA_DIR"] = str(read_settings().data_dir)
+    return StdioServer(sys.executable, _STDIO, env, tuple(name for name in inherited if name not in env))
 
 
 def connect(
@@ -43,7 +54,7 @@ def connect(
         if given and not target.url:
             raise typer.BadParameter("needs --url, to say which server it is for.", param_hint="--key")
         url, given = target.url, given or target.key
-    server: Server = HttpServer(f"{url}/mcp", given) if url else StdioServer(sys.executable, _STDIO)
+    server: Server = HttpServer(f"{url}/mcp", given) if url else _local_server()
     if only_print:
         print(snippet(client, server), end="")
         return
@@ -60,10 +71,14 @@ def connect(
         f"{done.path} {'now uses' if done.changed else 'already uses'} {what}.",
         " Restart the assistant." * done.changed,
     )
-    if done.key_from_environment:
+    if done.key_from_environment and assistant_named(client).asks_for_key:
+        warn("That file is in a repository, so the key is not in it. The assistant will ask you for it once.")
+    elif done.key_from_environment:
         warn("That file is in a repository, so the key is not in it. Set KEEPWELL_KEY where the assistant runs.")
-    if not url and (moved := [name for name in _STORE_VARIABLES if os.environ.get(name)]):
-        warn(f"Set {' and '.join(moved)} where the assistant runs too, or it will use another memory than this one.")
+    if not url and os.environ.get("KEEPWELL_DATABASE_URL"):  # it may hold a password, so it is not written down
+        warn("Set KEEPWELL_DATABASE_URL where the assistant runs too, or it will use another memory than this one.")
+    for place, remedy in assistants.overrides(client, project):
+        warn(f"In this project, another entry outranks that one: {place}. To use the new one here, {remedy}.")
     if url and not given:
         warn("The assistant will ask you to sign in. Commands and hooks need a key: connect again with --key.")
 

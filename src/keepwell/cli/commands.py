@@ -8,8 +8,9 @@ import typer
 from keepwell import __version__
 from keepwell.cli import assistants, code, doctor, entries, transfer
 from keepwell.cli.installation import admin, serve
-from keepwell.cli.output import harmless
+from keepwell.cli.output import tolerate_any_encoding
 from keepwell.domain.errors import KeepwellError
+from keepwell.domain.terminal_text import harmless
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 for panel, commands in {
@@ -39,6 +40,7 @@ def _options(
 
 
 def run() -> None:
+    tolerate_any_encoding()
     try:
         app(prog_name="keepwell")
     except KeepwellError as error:

@@ -71,6 +71,22 @@ def _memory() -> Iterator[Check]:
         yield Check("problem", str(error))
 
 
+def _assistants(project: Path) -> Iterator[Check]:
+    connected = [name for name in ASSISTANTS if assistants.is_connected(name, project)]
+    overrides = [(name, *override) for name in ASSISTANTS for override in assistants.overrides(name, project)]
+    if connected:
+        yield Check("ok", f"Connected: {', '.join(connected)}.")
+    elif not overrides:
+        yield Check("note", "No assistant's settings name Keepwell.", f"keepwell connect {'|'.join(ASSISTANTS)}")
+    for name, place, remedy in overrides:
+        if name in connected:
+            finding = f"In this project, {name} uses another entry than your usual one: {place}."
+            yield Check("problem", finding, f"Unless you mean it to, {remedy}.")
+        else:
+            finding = f"{name} is connected in this project alone: {place}."
+            yield Check("note", finding, f"For every project, run `keepwell connect {name}`, and {remedy}.")
+
+
 def _surroundings() -> Iterator[Check]:
     project = Path.cwd()
     try:
@@ -84,10 +100,7 @@ def _surroundings() -> Iterator[Check]:
         yield Check("note", "This folder is in no git repository, which `why` and `check` need.")
     except GitError as error:
         yield Check("problem", str(error))
-    if connected := [name for name in ASSISTANTS if assistants.is_connected(name, project)]:
-        yield Check("ok", f"Connected: {', '.join(connected)}.")
-    else:
-        yield Check("note", "No assistant's settings name Keepwell.", f"keepwell connect {'|'.join(ASSISTANTS)}")
+    yield from _assistants(project)
     if not shutil.which("keepwell"):
         yield Check("note", "`keepwell` is not on the PATH, where hooks look for it.", "Add its folder to the PATH.")
 

@@ -1,7 +1,7 @@
 """Writing to a terminal. What people saved is shown as text, never as markup or control codes."""
 
+import io
 import json
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,14 +12,16 @@ from rich.padding import Padding
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+from keepwell.domain.terminal_text import harmless
 
 Part = str | tuple[str, str]
 """Text, or text with a style."""
 
 
-def harmless(text: str) -> str:
-    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text.replace("\r\n", "\n"))
+def tolerate_any_encoding() -> None:
+    """Write a character that the output's encoding lacks as its escape. A pipe on Windows is not UTF-8."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def say(*parts: Part, indent: int = 0, stderr: bool = False) -> None:
@@ -44,7 +46,7 @@ def counted(number: int, one: str, several: str = "") -> str:
 
 
 def say_heading(entry: Mapping[str, Any], title: str) -> None:
-    """The lines that open an entry in any list."""
+    """Print the lines that open an entry in any list."""
     about = " · ".join(filter(None, [entry["event_date"], entry["author"], ", ".join(entry.get("tags", ()))]))
     say((f"#{entry['id']} ", "cyan"), (title, "dim" if entry["obsolete"] else "bold"), (f"  {about}", "dim"))
     if entry["obsolete"]:

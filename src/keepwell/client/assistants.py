@@ -5,6 +5,7 @@ import os
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from tomlkit.exceptions import TOMLKitError
 
@@ -26,7 +27,12 @@ class Connected:
     path: Path
     changed: bool
     key_from_environment: bool
-    """The file is in a repository, so it names KEEPWELL_KEY, which the user has to set."""
+    """The file is in a repository, so it only refers to the key, which the user has to supply."""
+
+
+class Override(NamedTuple):
+    place: str
+    remedy: str
 
 
 class SettingsError(KeepwellError):
@@ -37,16 +43,37 @@ def settings_path(name: str, project: Path) -> Path:
     assistant = assistant_named(name)
     if moved := os.environ.get(assistant.folder_variable):
         return Path(moved, assistant.file)
-    return (project if assistant.in_project else Path.home()) / assistant.folder / assistant.file
+    home = Path(os.environ.get(assistant.home_variable) or Path.home())
+    return (project if assistant.in_project else home) / assistant.folder / assistant.file
+
+
+def _entry_in(file: Path, name: str, *within: str) -> Any:
+    """Return Keepwell's entry in one of an assistant's settings files, or None."""
+    assistant = assistant_named(name)
+    try:
+        found = (tomllib.loads if assistant.is_toml else json.loads)(file.read_text("utf-8-sig"))
+        for key in (*within, assistant.section, SERVER_NAME):
+            found = found[key]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    return found
 
 
 def is_connected(name: str, project: Path) -> bool:
-    assistant = assistant_named(name)
-    try:
-        text = settings_path(name, project).read_text("utf-8-sig")
-        return SERVER_NAME in (tomllib.loads if assistant.is_toml else json.loads)(text)[assistant.section]
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
+    return _entry_in(settings_path(name, project), name) is not None
+
+
+def overrides(name: str, project: Path) -> list[Override]:
+    """Return the entries that hold in this project alone, where the assistant prefers them to the user's."""
+    path, own_file = settings_path(name, project), assistant_named(name).project_file
+    usual, found = _entry_in(path, name), []
+    if name == "claude":  # `claude mcp add` writes here unless it is told `--scope user`
+        for folder in dict.fromkeys([project, Path.cwd()]):
+            if _entry_in(path, name, "projects", folder.as_posix()) not in (None, usual):
+                found.append(Override(f"{path}, for {folder}", "run `claude mcp remove keepwell --scope local`"))
+    if own_file and _entry_in(project / own_file, name) not in (None, usual):
+        found.append(Override(str(project / own_file), f"remove `{SERVER_NAME}` from that file"))
+    return found
 
 
 def connect(name: str, server: Server, project: Path) -> Connected:

@@ -1,12 +1,14 @@
 """Calling a server's routes. Hooks run on every prompt, so this imports only what starts quickly."""
 
+import base64
 import http.client
 import json
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import SplitResult, unquote, urlencode, urlsplit
 
 from keepwell.domain.errors import KeepwellError, UnavailableError
 
@@ -21,7 +23,7 @@ class RefusedError(KeepwellError):
 
 
 def encoded(arguments: Mapping[str, Any]) -> bytes:
-    """As JSON, with dataclasses as objects and dates as text."""
+    """Return the arguments as JSON, with dataclasses as objects and dates as text."""
 
     def plain(value: Any) -> Any:
         fields = getattr(value, "__dataclass_fields__", None)
@@ -34,7 +36,7 @@ def encoded(arguments: Mapping[str, Any]) -> bytes:
 class Connection(ABC):
     @abstractmethod
     def send(self, method: str, path: str, arguments: Mapping[str, Any]) -> Iterable[bytes]:
-        """The answer's body, line by line."""
+        """Return the answer's body, line by line."""
 
     def call(self, method: str, path: str, /, **arguments: Any) -> Any:
         answers = list(self.stream(method, path, **arguments))
@@ -71,14 +73,17 @@ class Remote(Connection):
         self, method: str, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
     ) -> Iterator[bytes]:
         address = urlsplit(self.url)
-        kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
+        proxy = _proxy_for(address)
         sent = {"Content-Type": "application/json", **(headers or {})}
         if self._key:
             sent["Authorization"] = f"Bearer {self._key}"
         try:
-            with closing(kind(address.netloc, timeout=self._timeout)) as connection:
+            with closing(self._connect(address, proxy)) as connection:
+                target = address.path + path
+                if proxy and address.scheme == "http":  # with no tunnel, the proxy itself reads the request
+                    target, sent = self.url + path, sent | _proxy_login(proxy)
                 with suppress(BrokenPipeError):  # the server refused before it had read it all, and says why
-                    connection.request(method, path, body, sent)
+                    connection.request(method, target, body, sent)
                 answer = connection.getresponse()
                 if answer.status >= 300:
                     raise RefusedError(self._reason(answer), answer.status)
@@ -86,7 +91,17 @@ class Remote(Connection):
                 if answer.length:  # reading by lines takes a broken connection for the end
                     raise UnavailableError(f"The answer from {self.url} was cut off. Try again.")
         except (OSError, http.client.HTTPException) as error:
-            raise UnavailableError(f"{self.url} cannot be reached: {error}. Is the server running?") from error
+            way = f" through the proxy {_host_and_port(proxy)}" if proxy else ""
+            raise UnavailableError(f"{self.url} cannot be reached{way}: {error}. Is the server running?") from error
+
+    def _connect(self, address: SplitResult, proxy: SplitResult | None) -> http.client.HTTPConnection:
+        peer = _host_and_port(proxy) if proxy else address.netloc
+        if address.scheme == "http":
+            return http.client.HTTPConnection(peer, timeout=self._timeout)
+        connection = http.client.HTTPSConnection(peer, timeout=self._timeout)
+        if proxy:
+            connection.set_tunnel(address.netloc, headers=_proxy_login(proxy))
+        return connection
 
     def _reason(self, answer: http.client.HTTPResponse) -> str:
         if moved := answer.getheader("Location"):
@@ -96,3 +111,27 @@ class Remote(Connection):
             error = refusal.get("error_description") or refusal["error"]
             return str(error if isinstance(error, str) else error["message"])
         return f"{self.url} answered {answer.status} {answer.reason}."
+
+
+def _proxy_for(address: SplitResult) -> SplitResult | None:
+    """Return the HTTP proxy that the environment names for a server. Loopback never goes through one."""
+    is_local = address.hostname in ("localhost", "127.0.0.1", "::1")
+    if is_local or not any(name.lower().endswith("_proxy") for name in os.environ):
+        return None
+    from urllib.request import getproxies, proxy_bypass
+
+    proxies = getproxies()
+    if not (named := proxies.get(address.scheme) or proxies.get("all")) or proxy_bypass(address.netloc):
+        return None
+    proxy = urlsplit(named if "://" in named else f"http://{named}")
+    return proxy if proxy.scheme == "http" else None
+
+
+def _host_and_port(proxy: SplitResult) -> str:
+    peer = proxy.netloc.rpartition("@")[2]
+    return peer if ":" in peer.rpartition("]")[2] else f"{peer}:80"
+
+
+def _proxy_login(proxy: SplitResult) -> dict[str, str]:
+    login = base64.b64encode(unquote(f"{proxy.username}:{proxy.password or ''}").encode()).decode()
+    return {"Proxy-Authorization": f"Basic {login}"} if proxy.username else {}

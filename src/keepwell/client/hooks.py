@@ -11,6 +11,7 @@ from typing import Any
 
 from keepwell.client.connection import Remote
 from keepwell.client.target import find_target
+from keepwell.domain.terminal_text import harmless
 
 SECONDS = 4
 MAX_CHANGED_FILES = 2_000
@@ -29,7 +30,7 @@ def run(arguments: Sequence[str]) -> None:
         options = {name.lstrip("-"): value for name, value in zip(words[::2], words[1::2], strict=True)}
         sent = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
         if text := _text(event, json.loads(sent.strip() or "{}"), options):
-            os.write(sys.stdout.fileno(), f"{text}\n".encode())
+            os.write(sys.stdout.fileno(), f"{harmless(text)}\n".encode())
 
 
 def _text(event: str, sent: dict[str, Any], options: dict[str, str]) -> str:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from keepwell.domain.errors import InvalidError
 
 PROJECT_FILE = ".keepwell.toml"
-_URL = re.compile(r"(?:(https?)://)?([\w.-]+|\[[0-9a-f:]+\])(?::(\d{1,5}))?(?:/mcp)?/*", re.ASCII)
+_URL = re.compile(r"(?:(https?)://)?([\w.-]+|\[[0-9a-f:]+\])(?::(\d{1,5}))?((?:/[\w.~-]+)*)/*", re.ASCII | re.I)
 
 
 class Project(NamedTuple):
@@ -39,15 +39,14 @@ class Target(NamedTuple):
 
 
 def normal_url(url: str, field: str) -> str:
-    """A server's origin, from its address as people copy it."""
-    found = _URL.fullmatch(url.strip().lower())
+    """Return a server's URL, from its address or its MCP endpoint's as people copy them. It may have a path."""
+    found = _URL.fullmatch(url.strip())
     if not found or int(found[3] or 0) > 65_535:
         raise InvalidError("must be a server's address, like https://memory.example.com", field)
-    scheme, host, port = found.groups()
-    scheme = scheme or ("http" if host in ("localhost", "127.0.0.1", "[::1]") else "https")
-    return f"{scheme}://{host}" + (
-        f":{port}" if port and (scheme, port) not in (("http", "80"), ("https", "443")) else ""
-    )
+    host, port, path = found[2].lower(), found[3], re.sub(r"(?i)/mcp$", "", found[4])
+    scheme = (found[1] or ("http" if host in ("localhost", "127.0.0.1", "[::1]") else "https")).lower()
+    is_usual = not port or (scheme, port) in (("http", "80"), ("https", "443"))
+    return f"{scheme}://{host}{'' if is_usual else f':{port}'}{path}"
 
 
 def normal_key(key: str, field: str) -> str | None:

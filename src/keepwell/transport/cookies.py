@@ -11,7 +11,8 @@ REFRESH = "refresh_token"
 def put(response: Response, settings: Settings, name: str, value: str, seconds: int) -> None:
     # A browser drops a Secure cookie that arrives over plain HTTP.
     secure = " Secure;" if settings.url.startswith("https:") else ""
-    response.headers.append("Set-Cookie", f"{name}={value}; HttpOnly;{secure} SameSite=Lax; Max-Age={seconds}; Path=/")
+    bounds = f"Max-Age={seconds}; Path={settings.path_prefix or '/'}"
+    response.headers.append("Set-Cookie", f"{name}={value}; HttpOnly;{secure} SameSite=Lax; {bounds}")
 
 
 def clear(response: Response, settings: Settings) -> None:

@@ -17,7 +17,8 @@ from keepwell.domain.identity.accounts import TOOLSETS
 from keepwell.transport.actions.arguments import without_lone_surrogates
 from keepwell.transport.fair_scheduling import Turns
 from keepwell.transport.mcp_server import Catalog, Context, Visit, mcp_server
-from keepwell.transport.requests import caller_of, refusal
+from keepwell.transport.path_prefix import path_of
+from keepwell.transport.requests import AT_ROOT, caller_of, refusal
 
 MAX_STREAMS = 16  # of one credential, in one process
 MELSO_PATH = "/api/mcp"
@@ -35,7 +36,7 @@ def _listing(request: Request, caller: Caller) -> str:
         if chosen not in TOOLSETS:
             raise InvalidError(f"must be one of {', '.join(TOOLSETS)}", "tools")
         return chosen
-    return "melso" if request.scope["path"].rstrip("/") == MELSO_PATH else caller.credential.toolset
+    return "melso" if path_of(request.scope).rstrip("/") == MELSO_PATH else caller.credential.toolset
 
 
 class McpGate:
@@ -99,18 +100,18 @@ class McpGate:
 
 
 class McpAliases:
-    """For clients that were given the server's root or `/mcp` as its base: both lead where they mean."""
+    """Serves clients that take the server's root for the MCP endpoint, or `/mcp` for the server's root."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            path = scope["path"]
+            prefix, path = scope.get("root_path", ""), path_of(scope)
             if path == "/" and _speaks_mcp(Request(scope)):
-                scope["path"] = PATHS[0]
+                scope["path"], scope[AT_ROOT] = prefix + PATHS[0], True
             elif path.startswith("/mcp/") and path != "/mcp/":
-                scope["path"] = path.removeprefix("/mcp")
+                scope["path"] = prefix + path.removeprefix("/mcp")
         await self._app(scope, receive, send)
 
 

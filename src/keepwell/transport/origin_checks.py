@@ -9,12 +9,14 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from keepwell.settings import LOOPBACK_HOSTS, Settings
+from keepwell.transport.path_prefix import path_of
 from keepwell.transport.requests import Json, is_own_origin
 
-CONTENT_SECURITY_POLICY = (
+POLICY_WITHOUT_FORM_ACTION = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
-    "base-uri 'none'; frame-ancestors 'none'; form-action 'self'"
+    "base-uri 'none'; frame-ancestors 'none'"
 )
+CONTENT_SECURITY_POLICY = f"{POLICY_WITHOUT_FORM_ACTION}; form-action 'self'"
 _ON_PAGES = {
     "Content-Security-Policy": CONTENT_SECURITY_POLICY,
     "X-Frame-Options": "DENY",
@@ -81,7 +83,7 @@ class Guard:
     def _refusal(self, scope: Scope, headers: Headers, welcome: bool) -> Response | None:
         host = _host_name("//" + headers.get("host", ""))
         # DNS rebinding needs a name, so a bare address is safe. Monitors come under any name.
-        if host not in self._hosts and not _is_address(host) and scope["path"] not in ("/readyz", "/metrics"):
+        if host not in self._hosts and not _is_address(host) and path_of(scope) not in ("/readyz", "/metrics"):
             return Json({"error": "This server does not answer to that Host. Set KEEPWELL_PUBLIC_URL to its URL."}, 421)
         if scope["method"] == "OPTIONS":
             return Response()

@@ -18,6 +18,9 @@ from keepwell.runtime import Runtime
 from keepwell.settings import Settings
 from keepwell.transport import cookies
 from keepwell.transport.fair_scheduling import Turns
+from keepwell.transport.path_prefix import path_of
+
+AT_ROOT = "keepwell.at_root"  # marks an MCP request that was sent to the server's root
 
 _STATUSES: dict[type[errors.KeepwellError], int] = {
     errors.UnauthorizedError: 401,
@@ -54,7 +57,7 @@ def bearer_of(request: HTTPConnection) -> str | None:
 def is_own_origin(settings: Settings, headers: Headers) -> bool:
     """Whether the request says that it comes from one of this server's own pages."""
     origin = headers.get("origin", "").lower()
-    return origin == settings.url or origin.partition("://")[2] == headers.get("host", "").lower()
+    return origin == settings.origin or origin.partition("://")[2] == headers.get("host", "").lower()
 
 
 def check_same_origin(request: HTTPConnection) -> None:
@@ -68,7 +71,7 @@ def check_same_origin(request: HTTPConnection) -> None:
 
 
 async def caller_of(request: HTTPConnection) -> Caller:
-    """By the Authorization header, or else by the sign-in cookie."""
+    """Identify the caller by the Authorization header, or else by the sign-in cookie."""
     secret = bearer_of(request)
     if not secret and (secret := request.cookies.get(cookies.ACCESS)):
         check_same_origin(request)
@@ -78,7 +81,7 @@ async def caller_of(request: HTTPConnection) -> Caller:
 
 
 def url_of(request: HTTPConnection) -> str:
-    """The server's own URL. With none set it is as the client wrote it, for clients compare the two."""
+    """Return the server's own URL. If none is set, it is as the client wrote it, because clients compare the two."""
     settings, host = runtime_of(request).settings, request.headers.get("host", "").lower()
     if settings.public_url or not re.fullmatch(r"[\w.:\[\]-]+", host, re.ASCII):
         return settings.url
@@ -96,7 +99,8 @@ def refusal(request: HTTPConnection, error: errors.KeepwellError, body: Any) -> 
 
 
 def _challenge(request: HTTPConnection) -> str:
-    metadata = f"{url_of(request)}/.well-known/oauth-protected-resource{quote(request.scope['path'].rstrip('/'))}"
+    path = "/" if request.scope.get(AT_ROOT) else path_of(request.scope).rstrip("/")
+    metadata = f"{url_of(request)}/.well-known/oauth-protected-resource{quote(path)}"
     challenge = f'Bearer realm="mcp", resource_metadata="{metadata}", scope="{oauth.READ} {oauth.WRITE}"'
     return challenge + (', error="invalid_token"' if bearer_of(request) else "")
 

@@ -14,6 +14,7 @@ from keepwell.domain.errors import KeepwellError, RateLimitError, UnavailableErr
 from keepwell.domain.identity.accounts import User
 from keepwell.operations.identity import sessions
 from keepwell.transport import cookies
+from keepwell.transport.path_prefix import path_of, prefixed, prefixed_html
 from keepwell.transport.requests import runtime_of, status_of
 from keepwell.transport.visitors import address_of, device_of
 from keepwell.web import languages, themes
@@ -34,7 +35,7 @@ class Visit:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.runtime = runtime_of(request)
-        self.path: str = quote(request.scope["path"])
+        self.path: str = quote(path_of(request.scope))
         self.query = Fields(request.query_params)
         self.form = Fields()
         self.signed_in: Caller | None = None
@@ -42,7 +43,7 @@ class Visit:
 
     @property
     def caller(self) -> Caller:
-        """On a page that is not public."""
+        """The person who is signed in. Only a page that is not public can count on one."""
         assert self.signed_in
         return self.signed_in
 
@@ -93,7 +94,8 @@ class Visit:
 
     def fragment(self, template: str, /, **context: Any) -> str:
         user = self.signed_in.user if self.signed_in else None
-        return environment(self.language).get_template(template).render(context, visit=self, user=user)
+        html = environment(self.language).get_template(template).render(context, visit=self, user=user)
+        return prefixed_html(self.runtime.settings.path_prefix, html)
 
     def render(self, template: str, /, **context: Any) -> Response:
         status = status_of(self.error) if self.error else 200
@@ -119,14 +121,14 @@ class Visit:
         return self.render("error.html", status=status_of(error), message=self.language.explain(error))
 
     def redirect(self, to: str, notice: str | None = None) -> Response:
-        response = RedirectResponse(to, 303, NO_STORE)
+        response = RedirectResponse(prefixed(self.runtime.settings.path_prefix, to), 303, NO_STORE)
         if notice:
             sealed = self.runtime.sealer.seal(_NOTICE, notice)
             cookies.put(response, self.runtime.settings, _NOTICE, sealed, _NOTICE_SECONDS)
         return response
 
     def _end_sign_in(self) -> None:
-        """By either cookie: one from /auth/login lasts long after its access token."""
+        """End the sign-in by either cookie, since one from /auth/login lasts long after its access token."""
         sessions.sign_out(self.runtime, *map(self.request.cookies.get, (cookies.ACCESS, cookies.REFRESH)))
 
     def sign_in(self, user: User, to: str) -> Response:

@@ -13,6 +13,7 @@ from keepwell.access import ReadScope
 from keepwell.dialects.native.dialect import API, native
 from keepwell.domain.entries import Entry
 from keepwell.domain.excerpts import gist
+from keepwell.domain.terminal_text import harmless
 from keepwell.domain.text import shortened
 from keepwell.operations.assist import hook_context
 from keepwell.transport.actions.arguments import Listed, Positive, Text, at_most
@@ -39,7 +40,7 @@ class Whereabouts(TypedDict):
 
 
 def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("</", "<\\/")
+    return json.dumps(harmless(text), ensure_ascii=False).replace("</", "<\\/")
 
 
 def _line(entry: Entry, excerpt: str | None = None) -> str:

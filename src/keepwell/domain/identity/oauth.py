@@ -15,8 +15,9 @@ READ, WRITE = "memory:read", "memory:write"
 FULL = "mcp:full"  # MemoryVault's only scope
 SCOPES = (READ, WRITE, FULL)
 RESOURCE_PATHS = ("", "/mcp", "/api/mcp")  # one audience
-TRUSTED_DOMAINS = ("claude.ai", "poke.com")  # MemoryVault lets these register without ADMIN_TOKEN
+TRUSTED_DOMAINS = ("claude.ai", "claude.com", "poke.com")  # these may register without ADMIN_TOKEN
 MAX_URI_LENGTH = 2_000
+MAX_REDIRECT_URIS = 20
 
 # What a browser runs, shows or fetches itself, and so is no app's scheme.
 _BROWSER_SCHEMES = {"javascript", "vbscript", "data", "blob", "file", "filesystem", "about", "view-source"}
@@ -43,8 +44,13 @@ class Client:
     secret_hash: str | None
     redirect_uris: list[str]
 
+    @property
+    def publisher(self) -> str | None:
+        """The host that describes this client in a metadata document. A registered client has none."""
+        return document_host(self.id)
+
     def may_redirect_to(self, uri: str) -> bool:
-        """Exactly as registered, except that a native app listens on whichever loopback port is free."""
+        """A URI must be exactly as registered, except that a native app listens on whichever loopback port is free."""
         return any(_without_loopback_port(uri) == _without_loopback_port(known) for known in self.redirect_uris)
 
 
@@ -81,7 +87,7 @@ def _split(uri: str) -> SplitResult | None:
 
 
 def is_safe_redirect(uri: str) -> bool:
-    """HTTPS, HTTP on loopback, or an app's own scheme."""
+    """Return whether the URI is HTTPS, HTTP on loopback, or under an app's own scheme."""
     parts = _split(uri)
     if parts is None or parts.scheme in _BROWSER_SCHEMES:
         return False
@@ -106,10 +112,18 @@ def _without_loopback_port(uri: str) -> str:
     return re.sub(r":\d+(?=[/?]|$)", "", uri, count=1) if parts.port and parts.hostname in LOOPBACK_HOSTS else uri
 
 
-def server_of(resource: str) -> str | None:
-    """The origin that a resource indicator names, if its path is one of Keepwell's."""
+def server_of(resource: str, prefix: str = "") -> str | None:
+    """Return the URL of the server that a resource indicator names, if its path is one of Keepwell's under `prefix`."""
     parts = _split(resource)
-    if parts is None or parts.path.rstrip("/") not in RESOURCE_PATHS:
+    if parts is None or parts.path.rstrip("/") not in [prefix + path for path in RESOURCE_PATHS]:
         return None
     usual_port = ":443" if parts.scheme == "https" else ":80"
-    return f"{parts.scheme}://{parts.netloc.lower().removesuffix(usual_port)}"
+    return f"{parts.scheme}://{parts.netloc.lower().removesuffix(usual_port)}{prefix}"
+
+
+def document_host(client_id: str) -> str | None:
+    """Return the host that publishes the client's metadata document, if the client's id is the URL of one."""
+    parts = _split(client_id)
+    if parts is None or parts.scheme != "https" or not parts.hostname:
+        return None
+    return parts.netloc if parts.path.strip("/") and not {".", ".."} & set(parts.path.split("/")) else None

@@ -3,7 +3,8 @@
 import json
 import re
 import tomllib
-from collections.abc import MutableMapping
+from collections.abc import Mapping, MutableMapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,12 @@ KEY_VARIABLE = "KEEPWELL_KEY"
 
 # These say where a server is and how to sign in. Left over, they would send an old key to a new address.
 _CONNECTION_FIELDS = ("type", "url", "httpUrl", "headers", "http_headers", "bearer_token_env_var", "command", "args")
+# These are the user's own, and belong to one transport. Codex rejects its whole file if it finds one on the other.
+_STDIO_FIELDS = ("env", "env_vars", "envFile", "cwd")
+_HTTP_FIELDS = ("env_http_headers", "http_headers_helper", "headersHelper", "bearer_token", "oauth", "oauth_resource")
+# VS Code does not expand `${env:…}` in a header. It asks for an input once, and keeps it in its secret storage.
+_KEY_INPUT = {"type": "promptString", "id": KEY_VARIABLE, "description": "Keepwell API key", "password": True}
+_KEY_FROM_INPUT = f"${{input:{KEY_VARIABLE}}}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +36,10 @@ class HttpServer:
 class StdioServer:
     command: str
     args: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    """These variables are written into the settings, so none may hold a secret."""
+    inherited: tuple[str, ...] = ()
+    """The server should get these variables from the assistant. Codex passes on only those that are named."""
 
 
 Server = HttpServer | StdioServer
@@ -44,25 +55,44 @@ class Assistant:
     url_field: str = "url"
     names_type: bool = False
     key_reference: str = f"${{{KEY_VARIABLE}}}"
+    home_variable: str = ""  # replaces the home folder, while `folder_variable` replaces the assistant's own
+    project_file: str = ""  # a project's settings, which outrank the user's
+
+    @property
+    def asks_for_key(self) -> bool:
+        return self.key_reference == _KEY_FROM_INPUT
 
     @property
     def is_toml(self) -> bool:
         return self.file.endswith(".toml")
 
 
-_ENV_KEY = f"${{env:{KEY_VARIABLE}}}"
 _ASSISTANTS = {
-    "claude": Assistant("", ".claude.json", folder_variable="CLAUDE_CONFIG_DIR", names_type=True),
-    "cursor": Assistant(".cursor", "mcp.json", key_reference=_ENV_KEY),
-    "vscode": Assistant(".vscode", "mcp.json", "servers", in_project=True, names_type=True, key_reference=_ENV_KEY),
-    "codex": Assistant(".codex", "config.toml", "mcp_servers", folder_variable="CODEX_HOME"),
-    "gemini": Assistant(".gemini", "settings.json", url_field="httpUrl"),
+    "claude": Assistant(
+        "", ".claude.json", folder_variable="CLAUDE_CONFIG_DIR", names_type=True, project_file=".mcp.json"
+    ),
+    "cursor": Assistant(
+        ".cursor", "mcp.json", key_reference=f"${{env:{KEY_VARIABLE}}}", project_file=".cursor/mcp.json"
+    ),
+    "vscode": Assistant(
+        ".vscode", "mcp.json", "servers", in_project=True, names_type=True, key_reference=_KEY_FROM_INPUT
+    ),
+    "codex": Assistant(
+        ".codex", "config.toml", "mcp_servers", folder_variable="CODEX_HOME", project_file=".codex/config.toml"
+    ),
+    "gemini": Assistant(
+        ".gemini",
+        "settings.json",
+        url_field="httpUrl",
+        home_variable="GEMINI_CLI_HOME",
+        project_file=".gemini/settings.json",
+    ),
 }
 ASSISTANTS = tuple(_ASSISTANTS)
 
 
 def snippet(name: str, server: Server) -> str:
-    """The settings to paste. Where they will end up is unknown, so they name KEEPWELL_KEY and never hold the key."""
+    """Return the settings to paste. Where they will end up is unknown, so they never hold the key."""
     assistant = assistant_named(name)
     return with_server("", assistant, entry_for(assistant, server, hide_key=True))
 
@@ -80,7 +110,9 @@ def entry_for(assistant: Assistant, server: Server, *, hide_key: bool) -> dict[s
     if assistant.names_type:
         entry["type"] = "stdio" if isinstance(server, StdioServer) else "http"
     if isinstance(server, StdioServer):
-        return entry | {"command": server.command, "args": list(server.args)}
+        variables = {"env": dict(server.env), "env_vars": list(server.inherited) if assistant.is_toml else []}
+        entry |= {"command": server.command, "args": list(server.args)}
+        return entry | {name: value for name, value in variables.items() if value}
     entry[assistant.url_field] = server.url
     if server.key and hide_key and assistant.is_toml:
         entry["bearer_token_env_var"] = KEY_VARIABLE
@@ -92,7 +124,11 @@ def entry_for(assistant: Assistant, server: Server, *, hide_key: bool) -> dict[s
 
 def with_server(text: str, assistant: Assistant, entry: dict[str, Any]) -> str:
     settings = tomllib.loads(text) if assistant.is_toml else json.loads(text if text.strip() else "{}")
-    if not _set_server(settings, assistant.section, entry):
+    before = deepcopy(settings)
+    _set_server(settings, assistant.section, entry)
+    if _KEY_FROM_INPUT in entry.get("headers", {}).get("Authorization", ""):
+        _declare_key_input(settings)
+    if settings == before:
         return text
     if assistant.is_toml:
         document = tomlkit.parse(text)
@@ -108,8 +144,7 @@ def with_server(text: str, assistant: Assistant, entry: dict[str, Any]) -> str:
     return re.sub(r"\r?\n", "\r\n", written) if "\r\n" in text else written
 
 
-def _set_server(settings: Any, section: str, entry: dict[str, Any]) -> bool:
-    """Returns whether anything changed."""
+def _set_server(settings: Any, section: str, entry: dict[str, Any]) -> None:
     table = settings
     for key in (section, SERVER_NAME):
         if isinstance(table, MutableMapping) and key not in table:
@@ -117,8 +152,20 @@ def _set_server(settings: Any, section: str, entry: dict[str, Any]) -> bool:
         table = table[key] if isinstance(table, MutableMapping) else None
     if not isinstance(table, MutableMapping):
         raise ValueError(f"'{section}' is not a table of servers")
-    connection = {key: table[key] for key in _CONNECTION_FIELDS if key in table}
-    for key in connection.keys() - entry.keys():
-        del table[key]
-    table.update(entry)
-    return connection != entry
+    for key in {*_CONNECTION_FIELDS, *(_HTTP_FIELDS if "command" in entry else _STDIO_FIELDS)} - entry.keys():
+        table.pop(key, None)
+    for key, value in entry.items():
+        if key == "env" and isinstance(table.get(key), MutableMapping):
+            table[key].update(value)
+        elif key == "env_vars" and isinstance(table.get(key), list):
+            table[key].extend(name for name in value if name not in table[key])
+        else:
+            table[key] = value
+
+
+def _declare_key_input(settings: dict[str, Any]) -> None:
+    inputs = settings.setdefault("inputs", [])
+    if not isinstance(inputs, list):
+        raise ValueError("'inputs' is not a list")
+    if not any(isinstance(each, dict) and each.get("id") == KEY_VARIABLE for each in inputs):
+        inputs.append(_KEY_INPUT)

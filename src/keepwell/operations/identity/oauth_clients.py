@@ -7,12 +7,13 @@ import hmac
 import time
 from dataclasses import replace
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from keepwell.domain.dates import DAY, MINUTE
 from keepwell.domain.identity import oauth
 from keepwell.domain.identity.accounts import User, new_secret
 from keepwell.domain.identity.oauth import Authorization, Client, OAuthError
-from keepwell.domain.text import digest
+from keepwell.domain.text import checked, digest
 from keepwell.operations.core import rate_limits
 from keepwell.operations.identity import credentials, sessions
 from keepwell.operations.identity.credentials import Grant
@@ -73,11 +74,17 @@ def approve(runtime: Runtime, user: User, asked: Authorization, grant: Grant) ->
 
 
 def approve_as_asked(runtime: Runtime, user: User, asked: Authorization, only_scope_id: int | None = None) -> str:
-    """With no choices made, as in MemoryVault: write access, unless the app asked only to read."""
+    """Approve without choices, as MemoryVault does. The app gets write access unless it asked only to read."""
     asked, write = asked.assuming(oauth.FULL), asked.scope != oauth.READ
     scopes = {only_scope_id: write} if only_scope_id else None
     grant = Grant(scopes=scopes, write=write, toolset="memoryvault" if asked.wants_memoryvault or scopes else "core")
     return approve(runtime, user, asked, grant)
+
+
+def _check_known(runtime: Runtime, claim: Claim) -> None:
+    """Refuse a client that this server does not know as `invalid_client`, which makes it register again."""
+    if claim.client_id and not client_rows.by_id(runtime.database, checked(claim.client_id, "client_id")):
+        raise OAuthError("invalid_client", "client_id is invalid.")
 
 
 def _held(tx: Transaction, secret: str, *uses: str) -> Token | None:
@@ -92,13 +99,14 @@ def _checked(tx: Transaction, token: Token, claim: Claim, what: str) -> Authoriz
         raise OAuthError("invalid_grant", f"{what} does not match client_id.")
     if client.secret_hash and not hmac.compare_digest(client.secret_hash, digest(claim.client_secret)):
         raise OAuthError("invalid_client", "client_secret is missing or wrong.")
-    if claim.resource and oauth.server_of(claim.resource) != approved.resource:
+    if claim.resource and oauth.server_of(claim.resource, urlsplit(approved.resource).path) != approved.resource:
         raise OAuthError("invalid_target", f"{what} was issued for {approved.resource}, not for that resource.")
     return approved
 
 
 def redeem(runtime: Runtime, claim: Claim, code: str, verifier: str, redirect_uri: str) -> Granted:
     """A code works once. A second use means that someone else has it, and ends what the first one got."""
+    _check_known(runtime, claim)
     with runtime.database.transaction() as tx:
         if token := _held(tx, code, "code"):
             approved = _checked(tx, token, claim, "Authorization code")
@@ -114,7 +122,8 @@ def redeem(runtime: Runtime, claim: Claim, code: str, verifier: str, redirect_ur
 
 
 def refresh(runtime: Runtime, claim: Claim, refresh_token: str) -> Granted:
-    """Rotate. Parallel calls refresh together, so a prompt repeat gets the same pair. A later one means theft."""
+    """Rotate the tokens. A prompt repeat, as from a parallel call, gets the same pair. A later one means theft."""
+    _check_known(runtime, claim)
     with runtime.database.transaction() as tx:
         if token := _held(tx, refresh_token, "refresh"):
             approved = _checked(tx, token, claim, "Refresh token")

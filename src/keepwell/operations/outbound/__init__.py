@@ -1,1 +1,1 @@
-"""Clients of other servers: a language model and a mail server."""
+"""Clients of other servers: a language model, a mail server, and whichever server a user's URL names."""

@@ -3,6 +3,7 @@
 import logging
 import smtplib
 import ssl
+from email import policy
 from email.errors import MessageError
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
@@ -23,7 +24,7 @@ class Letter(NamedTuple):
 
 
 def send(settings: Settings, letter: Letter) -> bool:
-    """Whether a mail server took it. Why one did not is for the operator, and goes to the log."""
+    """Return whether the mail server took the letter. The reason for a failure goes to the operator's log."""
     if settings.smtp_url is None:
         return False
     try:
@@ -36,7 +37,7 @@ def send(settings: Settings, letter: Letter) -> bool:
 
 def _message(settings: Settings, letter: Letter) -> EmailMessage:
     host = urlsplit(settings.url).hostname
-    message = EmailMessage()
+    message = EmailMessage(policy.default.clone(cte_type="7bit"))  # every relay takes a 7-bit body
     message["From"] = settings.mail_from or f"Keepwell <keepwell@{host}>"
     message["To"] = letter.to
     # The header's parser would decode an encoded word, and so let a name smuggle in a line break.
@@ -58,9 +59,17 @@ def _deliver(url: str, message: EmailMessage) -> None:
     )
     with connection as smtp:
         smtp.ehlo()
-        # With a password it is not optional: whoever is in between could hide the server's offer.
-        if not encrypted and host not in LOOPBACK_HOSTS and (server.username or smtp.has_extn("starttls")):
-            smtp.starttls(context=ssl.create_default_context())
+        # With a password, STARTTLS is not optional on a network, where someone could hide the server's offer.
+        if not encrypted and (smtp.has_extn("starttls") or (server.username and host not in LOOPBACK_HOSTS)):
+            smtp.starttls(context=_starttls_context(host))
         if server.username:
             smtp.login(unquote(server.username), unquote(server.password or ""))
         smtp.send_message(message)
+
+
+def _starttls_context(host: str) -> ssl.SSLContext:
+    """A relay on this machine has no certificate for `localhost`, and nobody can stand between it and us."""
+    context = ssl.create_default_context()
+    if host in LOOPBACK_HOSTS:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context

@@ -48,7 +48,7 @@ def read(request: Request, sent: Mapping[str, str]) -> Authorization:
     if not client.may_redirect_to(uri):
         raise InvalidError("redirect_uri is not allowed for this client.")
     check_redirect(runtime.settings, uri)
-    server = oauth.server_of(given["resource"]) if given["resource"] else url_of(request)
+    server = oauth.server_of(given["resource"], runtime.settings.path_prefix) if given["resource"] else url_of(request)
     if server is None or server not in (url_of(request), runtime.settings.url):
         raise OAuthError("invalid_target", f"resource must be {url_of(request)}/mcp.")
     scope = " ".join(known for known in oauth.SCOPES if known in given["scope"].split())

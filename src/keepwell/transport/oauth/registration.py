@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.identity import oauth
 from keepwell.domain.identity.accounts import MAX_NAME_LENGTH
-from keepwell.domain.identity.oauth import OAuthError
+from keepwell.domain.identity.oauth import MAX_REDIRECT_URIS, OAuthError
 from keepwell.domain.text import digest, shortened
 from keepwell.operations.identity import oauth_clients
 from keepwell.settings import LOOPBACK_HOSTS, Settings
@@ -19,7 +19,6 @@ from keepwell.transport.visitors import address_of
 
 AUTH_METHODS = ("none", "client_secret_post", "client_secret_basic")
 GRANT_TYPES = ("authorization_code", "refresh_token")
-MAX_REDIRECT_URIS = 20
 
 router = APIRouter()
 

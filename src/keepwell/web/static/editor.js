@@ -10,7 +10,7 @@ let pause;
 
 async function draw() {
   if (preview.hidden) return;
-  const response = await fetch("/preview", { method: "POST", body: new URLSearchParams({ text: form.elements.text.value }) });
+  const response = await fetch(new URL("../preview", import.meta.url), { method: "POST", body: new URLSearchParams({ text: form.elements.text.value }) });
   preview.innerHTML = response.ok && !response.redirected ? await response.text() : "";
 }
 

@@ -80,7 +80,7 @@ function setLook(name, value) {
   document.documentElement.dataset[name] = value;
   for (const radio of document.querySelectorAll(`input[data-look="${name}"]`)) radio.checked = radio.value === value;
   const { theme, mode } = document.documentElement.dataset;
-  fetch("/appearance", { method: "POST", body: new URLSearchParams({ theme, mode, quietly: 1 }), keepalive: true });
+  fetch(new URL("../appearance", import.meta.url), { method: "POST", body: new URLSearchParams({ theme, mode, quietly: 1 }), keepalive: true });
 }
 
 document.addEventListener("click", ({ target }) => {

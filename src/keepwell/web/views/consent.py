@@ -1,7 +1,6 @@
 """/authorize: where a person signs in, and decides what an app may do."""
 
-import re
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from starlette.responses import Response
 
@@ -11,16 +10,13 @@ from keepwell.domain.identity.accounts import User
 from keepwell.domain.identity.oauth import Authorization
 from keepwell.operations.identity import oauth_clients, sessions
 from keepwell.transport.oauth import authorizing, replies
-from keepwell.transport.origin_checks import CONTENT_SECURITY_POLICY
+from keepwell.transport.origin_checks import POLICY_WITHOUT_FORM_ACTION
 from keepwell.transport.visitors import is_browsing
 from keepwell.web import guides
 from keepwell.web.grants import grant_from
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
 from keepwell.web.views.portal import render_guide
-
-# Chrome holds every redirect after a form to `form-action`, and callbacks send the browser on to these.
-_ONWARD = "https: http://localhost:* http://127.0.0.1:* vscode: vscode-insiders: cursor:"
 
 
 def _parameters(visit: Visit) -> dict[str, str]:
@@ -45,10 +41,9 @@ def consent_page(visit: Visit) -> Response:
         parameters=parameters,
         here=f"/authorize?{urlencode(parameters)}",
     )
-    callback = urlsplit(asked.redirect_uri)
-    nameable = callback.scheme in ("http", "https") and re.fullmatch(r"[A-Za-z0-9.:-]+", callback.netloc)
-    source = f"{callback.scheme}://{callback.netloc}" if nameable else f"{callback.scheme}:"
-    response.headers["Content-Security-Policy"] = f"{CONTENT_SECURITY_POLICY} {source} {_ONWARD}"
+    # Chromium applies `form-action` to every redirect that follows the form. A callback may send the browser on to
+    # any site, or to any app's own scheme such as `claude:`, and no list of sources can allow all of those.
+    response.headers["Content-Security-Policy"] = POLICY_WITHOUT_FORM_ACTION
     return response
 
 

@@ -4,6 +4,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from keepwell import __version__
+from keepwell.transport.path_prefix import path_of
 from keepwell.transport.requests import url_of
 from keepwell.transport.visitors import is_browsing
 from keepwell.web.guides import Call, directory_of
@@ -22,7 +23,7 @@ def _wants_a_guide(request: Request) -> bool:
     if not is_browsing(headers) or "authorization" in headers:
         return False
     accepts_data = any(type in headers.get("accept", "") for type in ("application/json", "text/event-stream"))
-    return not accepts_data and bool(directory_of(request).calls_at(request.scope["path"]))
+    return not accepts_data and bool(directory_of(request).calls_at(path_of(request.scope)))
 
 
 @get("/", public=True, only=_browsing)
@@ -55,4 +56,4 @@ def viewer(visit: Visit) -> Response:
 @get("/view.js", public=True, gives="file")
 def viewer_script(visit: Visit) -> Response:
     """For a copy of that viewer's page which a browser has kept."""
-    return Response(f'location.replace("{HOME}");\n', media_type="text/javascript")
+    return Response(f'location.replace("{visit.runtime.settings.path_prefix}{HOME}");\n', media_type="text/javascript")
