@@ -51,7 +51,7 @@ class ReadScope:
 
     @contextmanager
     def snapshot(self) -> Iterator[ScopeReader]:
-        """Several reads of one moment."""
+        """Yield a reader whose reads all see one moment."""
         with self.runtime.database.snapshot() as reader:
             yield ScopeReader(reader, self.id)
 
@@ -73,10 +73,10 @@ class WriteScope(ReadScope):
     """Proof that the caller may change a scope's entries."""
 
     def transaction(self) -> AbstractContextManager[ScopeWriter]:
-        return change_scope(self.runtime.database, self.id, self.caller.user.id)
+        return change_scope(self.runtime.database, self.id, self.caller.user.id, self.caller.credential)
 
     def after(self, tx: ScopeWriter) -> ReadScope:
-        """The scope as of a committed change, for a search that must see it."""
+        """Return the scope as of a committed change, for a search that must see it."""
         return replace(self, info=replace(self.info, counter=tx.change, epoch=tx.epoch))
 
 
@@ -99,7 +99,7 @@ class Caller:
         return self.runtime.settings.plan(self.user.plan)
 
     def scopes(self) -> list[ReadScope]:
-        """All that the credential reaches, the personal one last."""
+        """Return every scope that the credential reaches, with the personal one last."""
         return [scope for membership in self._memberships() if (scope := self._opened(membership))]
 
     def scope(self, scope_id: int) -> ReadScope:
@@ -118,7 +118,7 @@ class Caller:
         )
 
     def default_scope(self) -> ReadScope:
-        """The chosen one; else the personal one; else the first that was granted."""
+        """Return the scope that was chosen as the default, or else the personal one, or else the first granted."""
         chosen = self.credential.default_scope_id
         if scope := self._reached(chosen):
             return scope
@@ -147,7 +147,7 @@ class Caller:
 
 
 def authenticate(runtime: Runtime, secret: str | None) -> Caller:
-    """The caller that a key, an access token or AUTH_SECRET stands for."""
+    """Return the caller that a key, an access token or AUTH_SECRET stands for."""
     if not secret:
         raise UnauthorizedError("Send a key in the header `Authorization: Bearer <key>`.")
     hash = digest(secret)
@@ -173,5 +173,5 @@ def _legacy_caller(runtime: Runtime) -> Caller:
 
 
 def acting_as(runtime: Runtime, user: User) -> Caller:
-    """All of a person's access, for code that has established who they are by other means."""
+    """Return a caller with all of a person's access, for code that has established who they are by other means."""
     return Caller(runtime, user, Credential(None, "local", "local", True, True, None, "core"))

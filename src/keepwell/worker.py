@@ -10,12 +10,14 @@ from keepwell.domain.dates import HOUR
 from keepwell.domain.errors import UnavailableError
 from keepwell.operations import housekeeping
 from keepwell.operations.core import embedding, events
+from keepwell.operations.identity import addresses
 from keepwell.operations.retrieval import searching
 from keepwell.operations.webhooks import delivery
 from keepwell.runtime import Runtime
 from keepwell.storage.background import job_rows
 from keepwell.storage.background.job_rows import Job
 from keepwell.storage.background.tally import FLUSH_SECONDS
+from keepwell.web import letters
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +40,12 @@ def _sweep(runtime: Runtime, _job: Job) -> float:
     return HOUR
 
 
-HANDLERS: dict[str, Handler] = {"embed": _embed, "sweep": _sweep, events.WEBHOOK: delivery.deliver}
+HANDLERS: dict[str, Handler] = {
+    "embed": _embed,
+    "sweep": _sweep,
+    events.WEBHOOK: delivery.deliver,
+    addresses.CONFIRMATION: letters.send_confirmation,
+}
 
 
 class Worker:

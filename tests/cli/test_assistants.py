@@ -1,8 +1,10 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
+import tomllib
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -60,8 +62,29 @@ def test_connecting_sets_up_the_assistant_the_commands_and_the_hooks(unconnected
     assert "Connected: claude" in unconnected("doctor").out
 
 
-def test_connecting_to_a_data_folder_that_was_moved_says_so(unconnected):
-    assert "Set KEEPWELL_DATA_DIR where the assistant runs" in unconnected("connect", "cursor").err
+def test_an_assistant_that_passes_on_no_variables_still_uses_this_memory(unconnected, home, monkeypatch):
+    monkeypatch.delenv("KEEPWELL_DATA_DIR")
+    monkeypatch.setenv("XDG_DATA_HOME", str(home / "moved"))
+    monkeypatch.setenv("KEEPWELL_EMBEDDING_MODEL", "none")
+    entry = unconnected.add("Deploys happen on Tuesdays")
+    unconnected("connect", "codex")
+    server = tomllib.loads((home / ".codex/config.toml").read_text())["mcp_servers"]["keepwell"]
+    env = server["env"] | {name: os.environ[name] for name in server["env_vars"]}
+    with Blocking(Client(StdioServerParameters(command=server["command"], args=server["args"], env=env))) as mcp:
+        assert ids(mcp.query_entries(scope_id=1)) == [entry]
+
+
+def test_an_entry_for_one_project_that_outranks_the_users_is_pointed_out(keepwell, checkout, home):
+    local = {"mcpServers": {"keepwell": {"type": "http", "url": "http://127.0.0.1:1/mcp"}}}
+    (home / ".claude.json").write_text(json.dumps({"projects": {checkout.root.as_posix(): local}}))
+    assert "connected in this project alone" in keepwell("doctor").out
+    assert "claude mcp remove keepwell --scope local" in keepwell("connect", "claude").err
+    (checkout.root / ".mcp.json").write_text(json.dumps(local))
+    problems = [check["finding"] for check in keepwell.json("doctor", code=1) if check["state"] == "problem"]
+    assert [(".claude.json" in finding, ".mcp.json" in finding) for finding in problems] == [
+        (True, False),
+        (False, True),
+    ]
 
 
 def test_a_wrong_key_and_print_write_nothing(unconnected, ana, home):
@@ -234,7 +257,9 @@ def test_a_hook_imports_nothing_of_the_server(keepwell, ana):
     assert imported.isdisjoint({"typer", "rich", "pydantic"})
 
 
-def test_the_plugins_hooks_run_as_written(keepwell, ana):
+@pytest.mark.parametrize("shell", ["sh", "pwsh"])
+def test_the_plugins_hooks_run_as_written_and_succeed_without_keepwell(keepwell, ana, shell):
+    program = shutil.which(shell) or pytest.skip(f"needs {shell}")
     ana.save("Card payments are retried three times")
     hooks = json.loads((Path(__file__).parents[2] / "plugin/hooks/hooks.json").read_text())["hooks"]
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -242,8 +267,12 @@ def test_the_plugins_hooks_run_as_written(keepwell, ana):
     for event, (group,) in hooks.items():
         sent = json.dumps({"hook_event_name": event, "prompt": "How often are card payments retried?"})
         command = group["hooks"][0]["command"]
-        done = subprocess.run(command, shell=True, input=sent, env=os.environ | path, capture_output=True, text=True)
-        assert "three times" in done.stdout
+        assert "||" not in command and "&&" not in command  # Windows PowerShell 5.1 has neither
+        for variables, says in ((path, True), ({"PATH": f"{Path(program).parent}{os.pathsep}{os.defpath}"}, False)):
+            done = subprocess.run(
+                [program, "-c", command], input=sent, env=os.environ | variables, capture_output=True, text=True
+            )
+            assert (done.returncode, "three times" in done.stdout) == (0, says)
 
 
 def test_a_prompt_in_another_script_needs_its_words_to_match(keepwell, process, ana):

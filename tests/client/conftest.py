@@ -5,13 +5,15 @@ import pytest
 
 from tests.support.checkout import Checkout
 
+_MOVING_FOLDERS = ["CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "XDG_DATA_HOME"]
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     """Keep the tests away from the developer's own settings."""
     home = tmp_path / "home"
     home.mkdir()
-    for name in [name for name in os.environ if name.startswith("GIT_")] + ["CODEX_HOME", "CLAUDE_CONFIG_DIR"]:
+    for name in [name for name in os.environ if name.startswith("GIT_")] + _MOVING_FOLDERS:
         monkeypatch.delenv(name, raising=False)
     for name in ("HOME", "USERPROFILE", "XDG_CONFIG_HOME"):
         monkeypatch.setenv(name, str(home))

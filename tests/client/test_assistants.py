@@ -104,3 +104,34 @@ def test_a_new_file_with_a_key_is_private(home: Path) -> None:
     path = connect("cursor", KEYED, home).path
     assert "Bearer kw_secret" in path.read_text()
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_change_of_transport_leaves_no_field_of_the_other(home: Path) -> None:
+    mine = 'env = { A = "b" }\nenv_vars = ["C"]\ncwd = "/"\ntool_timeout_sec = 9\n'
+    file = settings(home / ".codex/config.toml", f'[mcp_servers.keepwell]\ncommand = "k"\n{mine}')
+    local = StdioServer("keepwell", env={"KEEPWELL_DATA_DIR": "/data"}, inherited=("C", "D"))
+
+    def after(server):
+        connect("codex", server, home)
+        assert not connect("codex", server, home).changed
+        return tomllib.loads(file.read_text())["mcp_servers"]["keepwell"]
+
+    entry = after(local)
+    assert (entry["env"], entry["env_vars"], entry["cwd"]) == ({"A": "b", **local.env}, ["C", "D"], "/")
+    assert after(HttpServer(URL)) == {"url": URL, "tool_timeout_sec": 9}
+    file.write_text(file.read_text() + 'env_http_headers = { X = "Y" }\n')
+    assert after(local).keys() == {"command", "args", "env", "env_vars", "tool_timeout_sec"}
+
+
+def test_gemini_cli_home_replaces_the_home_folder(home: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(home / "moved"))
+    assert connect("gemini", KEYED, home).path == home / "moved/.gemini/settings.json"
+
+
+def test_vs_code_asks_for_the_key_and_keeps_its_other_inputs(home: Path) -> None:
+    file = settings(home / ".vscode/mcp.json", '{"inputs": [{"id": "other"}]}')
+    assert [connect("vscode", KEYED, home).changed for _ in range(2)] == [True, False]
+    written = json.loads(file.read_text())
+    other, ours = written["inputs"]
+    assert (other, ours["password"]) == ({"id": "other"}, True)
+    assert written["servers"]["keepwell"]["headers"] == {"Authorization": f"Bearer ${{input:{ours['id']}}}"}

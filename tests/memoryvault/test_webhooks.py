@@ -1,14 +1,19 @@
 import hmac
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import ip_address
 
 import pytest
+from sqlalchemy import select, update
 
 from keepwell.domain.watches import is_public
+from keepwell.operations.outbound import guarded_http
 from keepwell.operations.webhooks import delivery
+from keepwell.storage.background import job_rows, watch_rows
 from keepwell.storage.identity import scope_rows
+from keepwell.storage.tables import jobs
 from tests.memoryvault.support import pick
 from tests.support.certificates import trusted_context
 from tests.support.clients import Refused
@@ -35,7 +40,7 @@ def receiver(monkeypatch):
         server.posts, server.statuses, server.open = [], [], threading.Event()
         server.url = f"http://hooks.test:{server.server_port}/in"
         server.open.set()
-        monkeypatch.setattr(delivery, "resolve", lambda host, port: ["127.0.0.1"])
+        monkeypatch.setattr(guarded_http, "resolve", lambda host, port: ["127.0.0.1"])
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.open.set()
@@ -75,7 +80,7 @@ def test_a_change_in_any_dialect_is_signed_sent_and_retried(ana, vault, receiver
 
 
 def test_a_silent_receiver_holds_up_no_write_and_times_out(vault, receiver, watch, allowed, monkeypatch):
-    monkeypatch.setattr(delivery, "TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(guarded_http, "TIMEOUT_SECONDS", 0.2)
     receiver.open.clear()
     vault.save("Loaf", title="Rye")
     assert eventually(lambda: vault.memory_watch()["watches"][0]["last_error"]) == "webhook_timeout"
@@ -86,12 +91,44 @@ def test_https_checks_the_name_and_not_the_address(
     vault, receiver, allowed, tmp_path, monkeypatch, certified, delivered
 ):
     context = trusted_context(certified, tmp_path, monkeypatch)
-    monkeypatch.setattr(delivery, "_tls", delivery._tls.__wrapped__)
     receiver.socket = context.wrap_socket(receiver.socket, server_side=True)
     id = vault.memory_watch(mode="create", name="Safe", webhook_url=receiver.url.replace("http", "https"))["watch"][
         "id"
     ]
     assert (vault.memory_watch(mode="test", id=id)["delivered"], len(receiver.posts)) == (delivered, delivered)
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize(("last", "error"), [(204, None), (503, "webhook_status_503")])
+def test_a_webhook_goes_over_https_through_every_retry(
+    ana, vault, receiver, allowed, tmp_path, monkeypatch, last, error
+):
+    """Each wait is read from the stored job, and then skipped."""
+    receiver.socket = trusted_context("hooks.test", tmp_path, monkeypatch).wrap_socket(
+        receiver.socket, server_side=True
+    )
+    receiver.statuses += [500, 408, 429, 502, 503, last]
+    hook = {"webhook_url": receiver.url.replace("http", "https"), "secret": "hush", "event_types": ["memory_created"]}
+    lane = watch_rows.lane(vault.memory_watch(mode="create", name="Safe", **hook)["watch"]["id"])
+    database, settle, waits = ana.server.runtime.database, job_rows.settle, []
+
+    def settle_and_skip(database, job, again_in):
+        before = time.time()
+        settle(database, job, again_in)
+        with database.transaction() as tx:
+            if due := tx.value(select(jobs.c.run_at).where(jobs.c.id == job.id, jobs.c.lane == lane)):
+                waits.append(due - before)
+                tx.run(update(jobs).where(jobs.c.id == job.id).values(run_at=0))
+
+    monkeypatch.setattr(job_rows, "settle", settle_and_skip)
+    vault.save("Loaf")
+    eventually(lambda: not job_rows.count_in(database, lane))
+    assert waits == pytest.approx([2, 10, 60, 600, 3600], abs=1.5)
+    assert (len(receiver.posts), vault.memory_watch()["watches"][0]["last_error"]) == (6, error)
+    ((_, signature, body),) = {
+        (headers["X-Keepwell-Delivery"], headers["X-Keepwell-Signature"], body) for headers, body in receiver.posts
+    }
+    assert signature == "sha256=" + hmac.new(b"hush", body, "sha256").hexdigest()
 
 
 def test_a_redirect_is_not_followed(vault, receiver, watch, allowed):

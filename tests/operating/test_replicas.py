@@ -2,15 +2,12 @@
 
 import os
 import secrets
-import shutil
 import signal
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -25,13 +22,11 @@ from tests.support.apps import App
 from tests.support.clients import Blocking, bearer, http_client, ids
 from tests.support.databases import empty_database
 from tests.support.load import DRILL, Load
-from tests.support.needs import need
 from tests.support.people import Person
+from tests.support.proxies import nginx
 from tests.support.scraping import TOKEN, scrape
 from tests.support.servers import Installation, eventually, free_port, listens
 from tests.support.visitors import signed_in
-
-NGINX_CONF = Path(__file__).parents[2] / "deploy/nginx.conf"
 
 
 class Fleet(NamedTuple):
@@ -44,24 +39,6 @@ class Fleet(NamedTuple):
         """The processes that have answered on a route, in order of time."""
         lines = sorted((line for command in self.commands for line in command.log), key=lambda line: line["time"])
         return [line["process"] for line in lines if line.get("route") == route]
-
-
-@contextmanager
-def nginx(folder, port, replicas):
-    """The shipped configuration, with other addresses and without TLS."""
-    program = need(shutil.which("nginx") or shutil.which("/usr/sbin/nginx"), "nginx")
-    site = NGINX_CONF.read_text().replace("443 ssl", f"127.0.0.1:{port}").replace("ssl_certificate", "#")
-    for number, replica in enumerate(replicas, 11):
-        site = site.replace(f"10.0.0.{number}:8750", f"127.0.0.1:{replica.port} fail_timeout=1s")
-    temporary = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    main = "daemon off; master_process off; pid pid; events {}"
-    (folder / "nginx.conf").write_text(f"{main} http {{ {temporary}\n{site.replace('/var/log/nginx/', '')} }}")
-    with subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
-        try:
-            eventually(lambda: listens(port))
-            yield
-        finally:
-            process.terminate()
 
 
 @pytest.fixture(scope="module", params=["replicas", "workers"])
@@ -83,7 +60,7 @@ def server(request, tmp_path_factory):
         )
         if database_url:
             commands = [stack.enter_context(installation.start(KEEPWELL_DATA_DIR=str(folder / name))) for name in "ab"]
-            stack.enter_context(nginx(folder, port, [command.ready() for command in commands]))
+            stack.enter_context(nginx(folder, port, [command.ready().port for command in commands]))
         else:
             commands = [stack.enter_context(installation.serving("--workers", 2, port=port))]
         plans = {"few entries": {}, "few calls": {}}

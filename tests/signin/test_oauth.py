@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from keepwell.operations import housekeeping
-from tests.support.apps import CALLBACK, VERIFIER, App, result_of
+from tests.support.apps import CALLBACK, VERIFIER, App, result_of, sdk_signed_in
 from tests.support.clients import Refused, bearer, http_client
 from tests.support.clock import travel
 from tests.support.people import Person
@@ -32,6 +32,20 @@ def test_a_refusal_leads_to_documents_that_name_the_url_in_use(server, host, pat
         resource = http.get(re.search('resource_metadata="(.*?)"', challenge)[1]).json()
         assert (resource["resource"], resource["authorization_servers"]) == (url + path, [url])
         assert http.get("/.well-known/oauth-authorization-server").json()["issuer"] == url
+
+
+@pytest.mark.one_database
+def test_the_sdk_signs_in_at_the_servers_root(server, browser):
+    with sdk_signed_in(server.url, browser) as mcp:
+        assert mcp.list_scopes()["ok"]
+
+
+def test_a_client_that_the_server_has_forgotten_is_told_to_register_again(app):
+    refresh = {"grant_type": "refresh_token", "refresh_token": "kw_rt_gone"}
+    for client_id, refusal in (("mcp_gone", (401, "invalid_client")), (app.id, (400, "invalid_grant"))):
+        sent = {"client_id": client_id}
+        for answer in (app.redeem("gone", **sent), app.http.post("/token", data=refresh | sent)):
+            assert (answer.status_code, answer.json()["error"]) == refusal
 
 
 def test_only_safe_redirects_register(server):
@@ -155,7 +169,8 @@ def test_a_sign_in_crosses_replicas_but_not_public_urls(tmp_path, database_url):
 def test_memoryvaults_clients_keep_their_way_in(open_server):
     http = visitor(open_server)
     assert http.post("/register", json={"redirect_uris": [CALLBACK]}).status_code == 401
-    assert http.post("/register", json={"redirect_uris": ["https://claude.ai/cb"]}).status_code == 201
+    trusted = ["https://claude.ai/cb", "https://claude.com/cb"]
+    assert http.post("/register", json={"redirect_uris": trusted}).status_code == 201
     app = App(open_server, bearer("the-admin-token"))
     account = {"auth_mode": "signup", "email": "oauth@example.com", "password": PASSWORD, "brain_name": "Shed"}
     assert http.post("/authorize", data=app.request | account | {"client_id": "missing"}).status_code == 401

@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
+from http.server import ThreadingHTTPServer
 from typing import NamedTuple
 
 import httpx2
@@ -151,3 +152,17 @@ class Process:
         self.popen.terminate()
         self.popen.wait(60)
         self._reader.join()
+
+
+@contextmanager
+def listening(handler, tls=None):
+    """Yield a plain HTTP server on loopback, which speaks HTTPS if it is given a TLS context."""
+    quiet = type("Quiet", (handler,), {"log_message": lambda *_: None})
+    with ThreadingHTTPServer(("127.0.0.1", 0), quiet) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

@@ -9,7 +9,10 @@ from tests.support.visitors import signed_in
 
 
 class Completions(BaseHTTPRequestHandler):
-    """Plays its server's `script`: a status, then lines to send, and events to wait for between them."""
+    """Plays its server's `script`: a status, then lines to send, and events to wait for between them.
+
+    At the step "hang" it stays silent until its client hangs up, and then sets its server's `hung_up`.
+    """
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -18,7 +21,13 @@ class Completions(BaseHTTPRequestHandler):
         self.send_response(status)
         self.end_headers()
         for step in steps:
-            step.wait(60) if isinstance(step, threading.Event) else self.wfile.write(f"{step}\n\n".encode())
+            if step == "hang":
+                self.rfile.read()
+                self.server.hung_up.set()
+            elif isinstance(step, threading.Event):
+                step.wait(60)
+            else:
+                self.wfile.write(f"{step}\n\n".encode())
 
     def log_message(self, *_):
         pass
@@ -27,7 +36,10 @@ class Completions(BaseHTTPRequestHandler):
 @pytest.fixture(scope="session")
 def model():
     with ThreadingHTTPServer(("127.0.0.1", 0), Completions) as server:
-        server.says = lambda text: "data: " + json.dumps({"choices": [{"index": 0, "delta": {"content": text}}]})
+        server.says = lambda content, **more: (
+            "data: "
+            + json.dumps({"choices": [{"index": 0, "delta": {"content": content}, **more}]}, ensure_ascii=False)
+        )
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()

@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import anyio
 import httpx2
@@ -23,11 +23,11 @@ from keepwell.operations.identity import membership, profiles
 from keepwell.storage.identity import user_rows
 from keepwell.web.routing import PAGES
 from keepwell.web.themes import THEMES
-from tests.support.apps import App
+from tests.support.apps import App, Memory
 from tests.support.browsers import choose_password, chromium, node_tool
 from tests.support.clients import Blocking, http_client
 from tests.support.people import Person
-from tests.support.servers import eventually
+from tests.support.servers import eventually, listening
 from tests.support.visitors import PASSWORD, signed_in
 
 MARKUP = "\"'><img src=x class=planted>"
@@ -83,24 +83,6 @@ def page(window, ana):
 
 def press(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).click()
-
-
-class Memory:
-    """Where the SDK keeps what it learns."""
-
-    tokens = client = None
-
-    async def get_tokens(self):
-        return self.tokens
-
-    async def set_tokens(self, tokens):
-        self.tokens = tokens
-
-    async def get_client_info(self):
-        return self.client
-
-    async def set_client_info(self, client):
-        self.client = client
 
 
 def test_the_sdk_signs_in_through_the_consent_page(site, ana, window):
@@ -218,6 +200,39 @@ def test_an_answer_shows_while_it_is_written(ana, page, model):
     seen.set()
     press(page, "[1]", "link")
     page.wait_for_url(f"**/entries/{entry}")
+    page.go_back()
+    expect(page.locator(".answer")).to_have_text("On Monday [1].")
+    expect(page.get_by_label("Your question")).to_have_value("When are invoices sent?")
+    expect(page.locator("#stopped")).to_be_hidden()
+
+
+def test_a_hanging_model_is_stopped_and_what_it_wrote_stays(ana, page, model):
+    ana.save("Invoices go out on Monday")
+    model.script, model.hung_up = [200, model.says("On Mon"), "hang"], threading.Event()
+    press(page, "Ask", "link")
+    page.get_by_label("Your question").fill("When are invoices sent?")
+    press(page, "Ask")
+    expect(page.locator(".answer")).to_have_text("On Mon")
+    press(page, "Stop")
+    assert model.hung_up.wait(30)
+    page.reload()
+    expect(page.locator("main")).to_contain_text(re.compile("was stopped.*On Mon.*Invoices go out", re.S))
+    expect(page.get_by_role("button", name="Stop")).to_be_hidden()
+
+
+@pytest.mark.parametrize("scheme", ["claude", "any-desktop-app"])
+def test_allow_leads_on_from_the_callback_to_a_desktop_app(site, page, scheme):
+    class Callback(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(302)
+            self.send_header("Location", f"{scheme}://127.0.0.1/signed-in")
+            self.end_headers()
+
+    with listening(Callback) as callback:
+        uri = f"http://127.0.0.1:{callback.server_port}/cb"
+        page.goto(f"/authorize?{urlencode(App(site, redirect_uris=[uri]).request | {'redirect_uri': uri})}")
+        with page.expect_request(lambda sent: sent.url.startswith(f"{scheme}:")):
+            page.get_by_role("button", name="Allow").click(no_wait_after=True)
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_a_watch_is_made_tested_paused_and_deleted(ana, http):
     assert "hush" not in http.post("watches", data=form, follow_redirects=True).text
     (watch,) = watches.list_watches(ana.scope)
     assert watch.event_types == ["memory_merged"]
-    assert "not delivered: webhook_address_not_public" in words(http.post(f"watches/{watch.uid}/test"))
+    assert "not delivered: The URL leads to a private address" in words(http.post(f"watches/{watch.uid}/test"))
     assert "Chat Paused" in words(http.post(f"watches/{watch.uid}/active", follow_redirects=True))
     http.post(f"watches/{watch.uid}/delete")
     assert watches.list_watches(ana.scope) == []

@@ -1,4 +1,4 @@
-"""Invitations and resets, through a real mail server."""
+"""Invitations, resets and confirmed addresses, through a real mail server."""
 
 import email.policy
 import re
@@ -11,6 +11,7 @@ from aiosmtpd.smtp import AuthResult
 
 from keepwell.operations.outbound import mail
 from keepwell.settings import Settings
+from keepwell.web import letters as account_letters
 from tests.support.certificates import trusted_context
 from tests.support.people import Person
 from tests.support.servers import eventually, free_port, serving
@@ -22,6 +23,8 @@ def mailbox(**options):
     letters = []
 
     async def receive(_server, _session, envelope):
+        if not envelope.content.isascii() and "BODY=8BITMIME" not in envelope.mail_options:
+            return "554 8-bit data was not declared"
         letters.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
         return "250 OK"
 
@@ -87,3 +90,93 @@ def test_a_password_goes_only_encrypted_to_the_named_server(tmp_path, monkeypatc
         settings = Settings(data_dir=tmp_path, smtp_url=f"{scheme}://ana%40example.com:p%2Fss@{address}")
         assert mail.send(settings, mail.Letter("luis@example.com", "Hello", "Text")) == sent
     assert (len(letters), logins) == (sent, [(b"ana@example.com", b"p/ss")] * sent)
+
+
+def test_a_relay_on_this_machine_may_insist_on_starttls_with_any_certificate(tmp_path, monkeypatch):
+    options = {"tls_context": trusted_context("relay.test", tmp_path, monkeypatch), "require_starttls": True}
+    with mailbox(**options) as (address, letters):
+        assert mail.send(Settings(smtp_url=f"smtp://{address}"), mail.Letter("luis@example.com", "Hola", "“Mañana”"))
+    assert letters[0].get_content().strip() == "“Mañana”"
+
+
+@pytest.fixture(scope="module")
+def mailing(tmp_path_factory):
+    """A server with open sign-up and mail, and a function that waits for the next link sent to an address."""
+    with (
+        mailbox() as (address, letters),
+        serving(
+            tmp_path_factory.mktemp("data"), embedding_model="none", signup="open", smtp_url=f"smtp://{address}"
+        ) as server,
+    ):
+
+        def link_for(to):
+            letters.remove(letter := eventually(lambda: next((each for each in letters if each["To"] == to), None)))
+            return re.search(r"http\S+", letter.get_content())[0]
+
+        yield server, link_for
+
+
+@pytest.mark.parametrize("route", ["/signup", "/auth/signup"])
+def test_a_new_account_works_at_once_but_invites_only_once_its_address_is_confirmed(mailing, route):
+    server, link_for = mailing
+    http, account = visitor(server), {"email": f"new{len(route)}@example.com", "password": PASSWORD}
+    http.post(route, **{"data" if route == "/signup" else "json": account})
+    assert http.get("/api/memories").status_code == 200
+    assert "Open the link that was sent" in words(http.get("/scopes"))
+    members = http.post("/scopes", data={"name": "Shop", "language": "en"}).headers["location"] + "/members"
+    guest = {"email": "guest@example.com", "role": "reader"}
+    assert "Confirm your own address first" in words(http.post(members, data=guest))
+
+    link = link_for(account["email"])
+    assert visitor(server).get(link).headers["location"].startswith("/login?next=")
+    assert signed_in(Person(server)).get(link).status_code == 403
+    assert "is confirmed" in words(http.get(link, follow_redirects=True))
+    assert (http.get(link).status_code, http.post(members, data=guest).status_code) == (404, 303)
+
+
+def test_a_new_address_counts_once_it_is_confirmed_and_the_old_one_is_told(mailing):
+    server, link_for = mailing
+    http = signed_in(ana := Person(server))
+
+    def change_to(address):
+        http.post("/account/email", data={"email": address, "password": PASSWORD})
+        return link_for(address)
+
+    def signs_in(address, password=PASSWORD):
+        return visitor(server).post("/auth/login", json={"email": address, "password": password}).is_success
+
+    mistyped, cancelled = change_to("typo@example.com"), change_to("maybe@example.com")
+    http.post("/account/email/cancel")
+    link = change_to("moved@example.com")
+    assert [http.get(each).status_code for each in (mistyped, cancelled)] == [404, 404]
+    assert (signs_in(ana.email), signs_in("moved@example.com")) == (True, False)
+    http.get(link)
+    assert (signs_in(ana.email), signs_in("moved@example.com")) == (False, True)
+    assert link_for(ana.email) == server.url
+
+    link = change_to("thief@example.com")
+    http.post("/account/password", data={"password": PASSWORD, "new_password": "another password"})
+    assert http.get(link).status_code == 404
+
+
+def test_the_holder_of_an_address_takes_over_an_unconfirmed_account_without_its_keys(mailing):
+    server, link_for = mailing
+    squatter, holder, address = visitor(server), visitor(server), "taken@example.com"
+    squatter.post("/signup", data={"email": address, "password": PASSWORD})
+    key = shown_once(squatter.post("/api-keys", data={"name": "Left behind", "reach": "all"}))
+    link_for(address)
+    holder.post("/forgot", data={"email": address})
+    assert "will be revoked" in words(holder.get(link := link_for(address)))
+    assert "Open the link" not in words(holder.post(link, data={"password": "my own password"}, follow_redirects=True))
+    assert visitor(server).get("/auth/me", headers={"Authorization": f"Bearer {key}"}).status_code == 401
+
+
+def test_a_confirmation_is_tried_again_and_can_be_asked_for_five_times_an_hour(mailing, monkeypatch):
+    server, link_for = mailing
+    failures, send, http = [False], mail.send, visitor(server)
+    monkeypatch.setattr(account_letters, "RETRY_SECONDS", (0,))
+    monkeypatch.setattr(mail, "send", lambda *letter: failures.pop() if failures else send(*letter))
+    http.post("/signup", data={"email": "slow@example.com", "password": PASSWORD})
+    link = link_for("slow@example.com")
+    assert [http.post("/account/email/again").status_code for _ in range(6)] == [303] * 5 + [429]
+    assert (failures, http.get(link).status_code) == ([], 303)

@@ -2,18 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from ipaddress import IPv4Address, IPv6Address, IPv6Network
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from keepwell.domain.curation.state import Logged
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.text import checked
+from keepwell.domain.text import checked, fold
 
 MAX_WATCHES = 500
 MAX_EVENT_TYPES = 100
 MAX_URL_LENGTH = 2_000
+
+# A watch that Keepwell has paused has one of these as its `last_error`.
+CREDENTIAL_REVOKED = "paused_credential_revoked"
+CREDENTIAL_EXPIRED = "paused_credential_expired"
+MAKER_READ_ONLY = "paused_maker_read_only"
+PASSWORD_CHANGED = "paused_password_changed"
+PAUSE_CODES = (CREDENTIAL_REVOKED, CREDENTIAL_EXPIRED, MAKER_READ_ONLY, PASSWORD_CHANGED)
 
 _EVENT_TYPE = re.compile(r"\*|[\w.:-]{2,64}", re.ASCII)
 _NAT64 = IPv6Network("64:ff9b::/96")
@@ -32,12 +39,38 @@ class Watch(NamedTuple):
     last_triggered_at: float | None = None
     last_error: str | None = None
     sealed_secret: str | None = None
+    entries_only: bool = False  # whether `query` is looked for only in entries, and not in the event's own words
 
-    def fires_on(self, event: Logged) -> bool:
+    @property
+    def paused_because(self) -> str | None:
+        """The code that says why Keepwell paused this watch. It is None if the watch is on, or a person paused it."""
+        return self.last_error if not self.active and self.last_error in PAUSE_CODES else None
+
+    def fires_on(self, event: Logged, entry_texts: Callable[[], Iterable[str]] = tuple) -> bool:
+        """Return whether the event matches. `entry_texts` supplies the words of the entries that it is about."""
         if not self.active or not any(type.lower() in ("*", event.type) for type in self.event_types):
             return False
-        parts = (event.type, event.entity_type, event.entity_id, event.summary, compact_json(event.payload) or "")
-        return (self.query or "").casefold() in " ".join(parts).casefold()
+        if not self.query:
+            return True
+        # MemoryVault looks for the query in these, and its clients count on that.
+        own = (event.type, event.entity_type, event.entity_id, event.summary, compact_json(event.payload) or "")
+        if not self.entries_only and self.query.casefold() in " ".join(own).casefold():
+            return True
+        return any(comparable(self.query) in text for text in entry_texts())
+
+
+def comparable(text: str) -> str:
+    """Return the text as a watch compares it: without case, accents or line breaks."""
+    return " ".join(fold(text).split())
+
+
+def named_ids(event: Logged) -> set[str]:
+    """Return the strings in an event that may be the ids of entries. An event about two entries joins their ids."""
+    ids = {event.entity_id, *event.entity_id.split("|"), *event.entity_id.split("::")}
+    for name, value in event.payload.items() if isinstance(event.payload, dict) else ():
+        if name.endswith(("_id", "ids")):
+            ids.update(each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str))
+    return ids
 
 
 def compact_json(value: Any) -> str | None:
@@ -45,7 +78,7 @@ def compact_json(value: Any) -> str | None:
 
 
 def event_types(named: Iterable[str]) -> list[str]:
-    """Those that can be the name of an event; with none, every event."""
+    """Return the names that can be those of events. With none, the watch is for every event."""
     usable = list(dict.fromkeys(name for name in map(str.strip, named) if _EVENT_TYPE.fullmatch(name)))
     if len(usable) > MAX_EVENT_TYPES:
         raise InvalidError("can name at most {limit} types", "event_types", limit=MAX_EVENT_TYPES)

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import nh3
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markupsafe import Markup
 
-# An image would tell its host who is reading, so it is shown as its link.
-_PARSER = MarkdownIt("js-default", {"breaks": True, "maxNesting": 20}).disable("image")
 _CLEANER = nh3.Cleaner(
     tags={"a", "p", "br", "hr", "em", "strong", "s", "code", "pre", "blockquote", "ul", "ol", "li"}
     | {"h2", "h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"},
@@ -20,10 +19,41 @@ _CLEANER = nh3.Cleaner(
 _CITATION = re.compile(r"\[(\d{1,2}(?:, ?\d{1,2})*)\](?!\()")
 
 
+def _new_parser() -> MarkdownIt:
+    # An image would tell its host who is reading, so it is shown as its link.
+    return MarkdownIt("js-default", {"breaks": True, "maxNesting": 20}).disable("image")
+
+
+def _citation(state: StateInline, silent: bool) -> bool:
+    """Parse `[1]` or `[1, 2]` into links. As a rule of the parser it never sees code, and it leaves links alone."""
+    cited = _CITATION.match(state.src, state.pos, state.posMax)
+    if silent or state.linkLevel or not cited:
+        return False
+    addresses = state.env["addresses"]
+    for number in map(int, cited[1].split(",")):
+        if 1 <= number <= len(addresses):
+            state.push("link_open", "a", 1).attrSet("href", addresses[number - 1])
+            state.push("text", "", 0).content = f"[{number}]"
+            state.push("link_close", "a", -1)
+            state.env["cites"] = True
+        else:
+            state.pending += f"[{number}]"
+    state.pos = cited.end()
+    return True
+
+
+_PARSER = _new_parser()
+_CITING_PARSER = _new_parser().disable("reference")  # a model's `[1]: …` is a list of sources, and defines no link
+_CITING_PARSER.inline.ruler.before("link", "citation", _citation)
+
+
+def _page_part(html: str) -> Markup:
+    """Clean the HTML, and lower its first-level headings, since the page has the only one."""
+    return Markup(_CLEANER.clean(html.replace("<h1>", "<h2>").replace("</h1>", "</h2>")))
+
+
 def render(text: str) -> Markup:
-    """The page has the only first-level heading."""
-    html = _PARSER.render(text).replace("<h1>", "<h2>").replace("</h1>", "</h2>")
-    return Markup(_CLEANER.clean(html))
+    return _page_part(_PARSER.render(text))
 
 
 def render_line(text: str) -> Markup:
@@ -31,14 +61,12 @@ def render_line(text: str) -> Markup:
 
 
 def with_citations(text: str, addresses: Sequence[str]) -> Markup:
-    """`[1]` becomes a link to the first address. A number that has none stays text."""
-
-    def linked(number: int) -> str:
-        return rf"[\[{number}\]]({addresses[number - 1]})" if 1 <= number <= len(addresses) else rf"\[{number}\]"
-
-    return render(_CITATION.sub(lambda cited: "".join(linked(int(each)) for each in cited[1].split(",")), text))
+    """Render the text with `[1]` as a link to the first address. A number that has no address stays text."""
+    return _page_part(_CITING_PARSER.render(text, {"addresses": addresses}))
 
 
 def cites(text: str, sources: int) -> bool:
-    """Whether any citation names one of that many sources."""
-    return any(1 <= int(each) <= sources for cited in _CITATION.findall(text) for each in cited.split(","))
+    """Return whether any citation names one of that many sources."""
+    found = {"addresses": [""] * sources, "cites": False}
+    _CITING_PARSER.parse(text, found)
+    return bool(found["cites"])

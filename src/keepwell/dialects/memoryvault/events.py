@@ -51,7 +51,7 @@ def memory_watch(
     id: OptionalName | None = None,
     name: Text | None = None,
     event_types: Annotated[Names | None, Field(description="Changelog event types; all by default.")] = None,
-    query: Annotated[Text | None, Field(description="Text that the event must hold.")] = None,
+    query: Annotated[Text | None, Field(description="Text that the event, or its memory, must hold.")] = None,
     webhook_url: Text | None = None,
     secret: Annotated[Text | None, Field(description="Sent in a header, and signs each webhook.")] = None,
     active: Flag | None = None,

@@ -30,6 +30,12 @@ class User:
     plan: str
     operator: bool
     created_at: float
+    unconfirmed_email: str | None = None  # the address that a confirmation link was sent to, until it is opened
+
+    @property
+    def is_unconfirmed(self) -> bool:
+        """Whether the person signed up with an address, and has not yet shown that it is theirs."""
+        return self.unconfirmed_email == self.email
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,7 +31,7 @@ class Evidence(NamedTuple):
 
 
 def gather(scope: ReadScope, question: str, *, include_obsolete: bool) -> Evidence:
-    """Counts as an interaction."""
+    """Find the passages that bear on a question. This counts as an interaction."""
     question = checked(question, "question", MAX_QUESTION_LENGTH, required=True).strip()
     quotas.count_interaction(scope.caller, scope)
     selection = Selection(include_obsolete=include_obsolete)
@@ -42,7 +42,7 @@ def gather(scope: ReadScope, question: str, *, include_obsolete: bool) -> Eviden
 
 
 def write_answer(scope: ReadScope, evidence: Evidence) -> AsyncIterator[str] | None:
-    """The answer piece by piece. None without a model, or with nothing to base it on."""
+    """Return the answer, piece by piece. Return None if there is no model, or nothing to base an answer on."""
     runtime, asker = scope.runtime, scope.caller.user
     if not runtime.settings.llm_url or not evidence.sources:
         return None

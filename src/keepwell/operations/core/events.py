@@ -1,13 +1,14 @@
 """The changelog, and the one way into it, which also fires watches."""
 
 import time
+from functools import cache, partial
 from uuid import uuid4
 
 from keepwell.access import ReadScope
 from keepwell.domain.curation.state import Logged
 from keepwell.domain.dates import DAY
 from keepwell.domain.entries import Content
-from keepwell.domain.watches import Watch
+from keepwell.domain.watches import Watch, comparable, named_ids
 from keepwell.runtime import Runtime
 from keepwell.storage.background import job_rows, watch_rows
 from keepwell.storage.curation import curation_rows
@@ -23,9 +24,18 @@ MAX_OWED = 10_000  # webhooks that one watch may have waiting
 def record(tx: ScopeWriter, event: Event) -> None:
     logged = Logged(str(uuid4()), *event, created_at=tx.now)
     event_id = event_rows.insert(tx, logged)
-    for watch in watch_rows.newest(tx):
-        if watch.fires_on(logged):
-            _fire(tx, watch, event_id)
+    if watching := watch_rows.newest(tx):
+        entry_texts = cache(partial(_entry_texts, tx, logged))
+        for watch in watching:
+            if watch.fires_on(logged, entry_texts):
+                _fire(tx, watch, event_id)
+
+
+def _entry_texts(tx: ScopeWriter, event: Logged) -> list[str]:
+    """Return the words of the entries that an event is about. An edit is also about the words that it removed."""
+    updated = event.payload.get("updated_fields", {}) if isinstance(event.payload, dict) else {}
+    reworded = any(updated.get(name) for name in ("content", "title", "tags"))
+    return list(map(comparable, watch_rows.entry_texts(tx, named_ids(event), previous_too=reworded)))
 
 
 def _fire(tx: ScopeWriter, watch: Watch, event_id: int) -> None:
@@ -47,7 +57,7 @@ def entry_created(uid: str, content: Content) -> Event:
 def changelog(
     scope: ReadScope, limit: int, since: float | None = None, type: str | None = None, entity_id: str | None = None
 ) -> list[Logged]:
-    """The newest first."""
+    """Return the scope's events, the newest first."""
     return event_rows.latest(scope.db, limit, since, type, entity_id)
 
 

@@ -24,6 +24,8 @@ WRONG_PASSWORDS = Limit("password", 10, 15 * MINUTE)  # of a network address, an
 SIGN_UPS = Limit("sign-up", 100, HOUR)  # of a network address
 REGISTRATIONS = Limit("registration", 100, HOUR)  # of a network address
 RESET_MAILS = Limit("reset", 5, HOUR)  # of a network address, and of an account
+CONFIRMATION_MAILS = Limit("confirmation", 5, HOUR)  # of an account, and to an address
+DOCUMENT_FETCHES = Limit("document", 100, HOUR)  # of a network address
 INVITATIONS = Limit("invitation", 100, DAY)  # of an account
 WRITTEN_ANSWERS = Limit("answer", 120, HOUR)  # of an account
 

@@ -55,6 +55,14 @@ def claim_email(tx: Transaction, email: str, *, may_be_first_owner: bool = False
         raise TakenError("is already registered", "email")
 
 
+def set_email(tx: Transaction, user: User, email: str) -> None:
+    """Give the account this address. Password links that were sent to the earlier one stop working."""
+    if (email := normal_email(email)) != user.email:
+        claim_email(tx, email)
+    user_rows.set_columns(tx, user.id, email=email, unconfirmed_email=None)
+    ticket_rows.drop_password_links(tx, user.id)
+
+
 def insert_user(
     runtime: Runtime,
     tx: Transaction,
@@ -120,12 +128,24 @@ def owner(runtime: Runtime) -> User:
         return _owner(runtime, tx)
 
 
+def _note_auth_secret(runtime: Runtime, tx: Transaction, user: User) -> None:
+    """Keep a credential's row for AUTH_SECRET, and revoke it when the secret changes, so that its watches pause."""
+    secret, rows = runtime.settings.auth_secret, credential_rows.of_auth_secret(tx)
+    current = digest(secret.get_secret_value()) if secret else ""
+    outdated = [id for id, hint in rows.items() if runtime.sealer.unseal("auth-secret", hint) != current]
+    credential_rows.revoke(tx, outdated)
+    if secret and len(outdated) == len(rows):
+        hint = runtime.sealer.seal("auth-secret", current)  # a person may have chosen it, so its digest is guessable
+        credentials.insert_credential(tx, user, "legacy", "AUTH_SECRET", credentials.Grant(), hint=hint)
+
+
 def prepare_to_serve(runtime: Runtime) -> Welcome | None:
     """Make sure of the owner. If they have never had a way in, make one."""
     with runtime.database.transaction() as tx:
         user = _owner(runtime, tx)
         if runtime.settings.auth_secret and not scope_rows.id_and_owner(tx, LEGACY_SCOPE):
             scope_rows.insert(tx, user.id, uuid=LEGACY_SCOPE, name="Legacy brain", personal=False, language="en")
+        _note_auth_secret(runtime, tx, user)
         if credential_rows.any_for(tx, user.id) or user_rows.password_hash(tx, user.id):
             return None
         key = credentials.insert_key(tx, user, "First key", credentials.Grant(write=True))

@@ -9,7 +9,7 @@ from keepwell.domain.identity import passwords
 from keepwell.domain.identity.accounts import Role, User, new_secret, normal_email
 from keepwell.domain.text import digest
 from keepwell.operations.core import quotas, rate_limits
-from keepwell.operations.identity import accounts
+from keepwell.operations.identity import accounts, addresses
 from keepwell.runtime import Runtime
 from keepwell.storage.db.database import Transaction
 from keepwell.storage.identity import scope_rows, ticket_rows, user_rows
@@ -37,6 +37,7 @@ def invite(scope: OwnerScope, email: str, role: str) -> str:
     """Return the link, which takes the place of an earlier one to that address. An open invitation holds a seat."""
     if scope.info.personal:
         raise ForbiddenError("The personal scope cannot be shared. Make a scope for what you want to share.")
+    addresses.require_confirmed(scope.caller)
     runtime, owner, ticket = scope.runtime, scope.caller.user, new_secret("")
     details = {"scope_id": scope.id, "email": (email := normal_email(email)), "role": _role(role)}
     rate_limits.spend(runtime, rate_limits.INVITATIONS, owner.uuid)

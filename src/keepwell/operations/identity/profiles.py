@@ -1,18 +1,30 @@
 """What a person can change of their own account, up to deleting it."""
 
+from typing import NamedTuple
+
 from keepwell.access import Caller
 from keepwell.domain import dates
 from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError
 from keepwell.domain.identity import passwords
 from keepwell.domain.identity.accounts import FIRST_OWNER, MAX_NAME_LENGTH, User, normal_email
 from keepwell.domain.text import digest, one_line
+from keepwell.domain.watches import PASSWORD_CHANGED
 from keepwell.operations.core import rate_limits
-from keepwell.operations.identity import accounts, credentials
+from keepwell.operations.identity import accounts, addresses, credentials
 from keepwell.runtime import Runtime
+from keepwell.storage.background import watch_rows
 from keepwell.storage.db.database import Transaction
-from keepwell.storage.identity import ticket_rows, user_rows
+from keepwell.storage.identity import credential_rows, ticket_rows, user_rows
 
 RESET_LINK_SECONDS = dates.HOUR
+
+_KEYS_AND_APPS = ("key", "oauth")
+
+
+class StandingAccess(NamedTuple):
+    keys: int
+    apps: int
+    watches: int
 
 
 class _LapsedError(NotFoundError):
@@ -34,35 +46,54 @@ def _confirm(caller: Caller, address: str, password: str) -> None:
             raise InvalidError("is not your current password", "password")
 
 
-def _set_email(tx: Transaction, user: User, email: str) -> None:
-    if (email := normal_email(email)) != user.email:
-        accounts.claim_email(tx, email)
-    user_rows.set_columns(tx, user.id, email=email)
-    ticket_rows.drop_password_links(tx, user.id)
+def standing_access(runtime: Runtime, user: User) -> StandingAccess:
+    """Count what a new password leaves working, unless the person chooses to revoke it."""
+    kinds = [each.kind for each in credential_rows.of_user(runtime.database, user.id, _KEYS_AND_APPS) if each.active]
+    return StandingAccess(
+        kinds.count("key"), kinds.count("oauth"), watch_rows.count_active_of(runtime.database, user.id)
+    )
 
 
-def _set_password(tx: Transaction, user: User, hash: str, keep: int | None = None) -> None:
+def _set_password(tx: Transaction, user: User, hash: str, *, revoke: bool, keep: int | None = None) -> None:
     user_rows.set_columns(tx, user.id, password_hash=hash)
     ticket_rows.drop_password_links(tx, user.id)
-    credentials.revoke_in(tx, user, ["signin"], keep)
+    if not user.is_unconfirmed:  # whoever knew the old password may have asked for another address
+        user_rows.set_columns(tx, user.id, unconfirmed_email=None)
+    credentials.revoke_in(tx, user, ["signin", *_KEYS_AND_APPS] if revoke else ["signin"], keep)
+    if revoke:
+        watch_rows.pause_all_of(tx, user.id, PASSWORD_CHANGED)
 
 
-def change_email(caller: Caller, address: str, password: str, email: str) -> None:
+def change_email(caller: Caller, address: str, password: str, email: str) -> bool:
+    """Change the account's address, and return whether a link was sent that must confirm it.
+
+    The present address stays until then, unless it is unconfirmed itself.
+    """
     _confirm(caller, address, password)
-    with caller.runtime.database.transaction() as tx:
-        _set_email(tx, caller.user, email)
+    runtime, user, email = caller.runtime, caller.user, normal_email(email)
+    by_mail = bool(runtime.settings.smtp_url) and (email != user.email or user.is_unconfirmed)
+    if by_mail:
+        rate_limits.spend(runtime, rate_limits.CONFIRMATION_MAILS, user.uuid, email)
+    with runtime.database.transaction() as tx:
+        if by_mail and not user.is_unconfirmed:
+            accounts.claim_email(tx, email)
+        else:
+            accounts.set_email(tx, user, email)
+        if by_mail:
+            addresses.ask_to_confirm(tx, user, email)
+    return by_mail
 
 
-def change_password(caller: Caller, address: str, password: str, new_password: str) -> None:
-    """Every other sign-in ends. Keys and apps stay."""
+def change_password(caller: Caller, address: str, password: str, new_password: str, *, revoke: bool = False) -> None:
+    """Set a new password, and end every other sign-in. `revoke` also ends keys and apps, and pauses watches."""
     _confirm(caller, address, password)
     hash = passwords.hashed(new_password, "new_password")
     with caller.runtime.database.transaction() as tx:
-        _set_password(tx, caller.user, hash, keep=caller.credential.id)
+        _set_password(tx, caller.user, hash, revoke=revoke, keep=caller.credential.id)
 
 
 def ask_for_reset(runtime: Runtime, address: str, email: str) -> User | None:
-    """Whose password is meant. The visitor must be answered the same whether or not there is such a person."""
+    """Return whose password is meant. The visitor must be answered the same whether or not there is such a person."""
     rate_limits.spend(runtime, rate_limits.RESET_MAILS, address, email := normal_email(email))
     if email == FIRST_OWNER:  # mail to it would reach whoever has that name on the mail server
         return None
@@ -81,21 +112,28 @@ def link_holder(runtime: Runtime, ticket: str) -> User:
     raise _LapsedError
 
 
-def set_password_by_link(runtime: Runtime, ticket: str, password: str, email: str = "", name: str = "") -> User:
-    """Every sign-in ends. The first owner, who has neither yet, also gives an address and a name."""
+def set_password_by_link(
+    runtime: Runtime, ticket: str, password: str, email: str = "", name: str = "", *, revoke: bool = False
+) -> User:
+    """Set the password, and end every sign-in. The first owner, who has neither yet, also gives an address and a name.
+
+    `revoke` also ends keys and apps, and pauses watches. That always happens if the address was never confirmed,
+    since someone else may have made the account in this person's name. The link confirms the address.
+    """
     user, hash = link_holder(runtime, ticket), passwords.hashed(password)
     with runtime.database.transaction() as tx:
         if not ticket_rows.take(tx, digest(ticket), "password"):
             raise _LapsedError
         if user.email == FIRST_OWNER:
-            _set_email(tx, user, email or user.email)
+            accounts.set_email(tx, user, email or user.email)
             user_rows.set_columns(tx, user.id, name=one_line(name.strip() or user.name, "name", MAX_NAME_LENGTH))
-        _set_password(tx, user, hash)
+        _set_password(tx, user, hash, revoke=revoke or user.is_unconfirmed)
+        user_rows.set_columns(tx, user.id, unconfirmed_email=None)
     return user
 
 
 def delete_account(caller: Caller, address: str, password: str) -> None:
-    """With every scope that it owns. What it wrote in other people's scopes is theirs, and loses its author."""
+    """Delete the account and every scope that it owns. What it wrote in other scopes stays, without its author."""
     _confirm(caller, address, password)
     with caller.runtime.database.transaction() as tx:
         tx.lock("accounts")

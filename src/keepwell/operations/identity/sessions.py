@@ -12,7 +12,7 @@ from keepwell.domain.identity import passwords
 from keepwell.domain.identity.accounts import User, new_secret, normal_email
 from keepwell.domain.text import digest
 from keepwell.operations.core import rate_limits
-from keepwell.operations.identity import accounts, credentials
+from keepwell.operations.identity import accounts, addresses, credentials
 from keepwell.runtime import Runtime
 from keepwell.storage.db.database import Transaction
 from keepwell.storage.identity import credential_rows, user_rows
@@ -32,7 +32,7 @@ def check_sign_up_is_open(runtime: Runtime) -> None:
 
 
 def sign_up(runtime: Runtime, address: str, email: str, password: str, **details: Any) -> User:
-    """`details` are those of `accounts.insert_user`. A taken address counts as a wrong guess."""
+    """Make an account. `details` are those of `accounts.insert_user`. A taken address counts as a wrong guess."""
     email = normal_email(email)
     passwords.check(password)
     check_sign_up_is_open(runtime)
@@ -40,7 +40,10 @@ def sign_up(runtime: Runtime, address: str, email: str, password: str, **details
     with rate_limits.guess(runtime, address):
         hash = passwords.hashed(password)
         with runtime.database.transaction() as tx:
-            return accounts.insert_user(runtime, tx, email, password_hash=hash, **details)
+            user = accounts.insert_user(runtime, tx, email, password_hash=hash, **details)
+            if runtime.settings.smtp_url:
+                addresses.ask_to_confirm(tx, user, email)
+    return user
 
 
 def identify(runtime: Runtime, address: str, email: str, password: str) -> User:
@@ -69,7 +72,7 @@ def _insert(tx: Transaction, user: User, device: str, default_scope_id: int | No
 
 
 def issue_pair(tx: Transaction, credential_id: int) -> Pair:
-    """New tokens, with which the credential lasts another 30 days."""
+    """Return new tokens, with which the credential lasts another 30 days."""
     pair = Pair(new_secret("kw_at_"), new_secret("kw_rt_"))
     credential_rows.add_token(tx, credential_id, digest(pair.access_token), "bearer", ACCESS_SECONDS)
     credential_rows.add_token(tx, credential_id, digest(pair.refresh_token), "refresh", LIFETIME_SECONDS)
@@ -78,7 +81,7 @@ def issue_pair(tx: Transaction, credential_id: int) -> Pair:
 
 
 def sign_in_browser(runtime: Runtime, user: User, device: str) -> str:
-    """One token for the whole 30 days, since pages do not refresh theirs."""
+    """Return one token for the whole 30 days, since pages do not refresh theirs."""
     token = new_secret("kw_at_")
     with runtime.database.transaction() as tx:
         credential_rows.add_token(tx, _insert(tx, user, device), digest(token), "bearer", LIFETIME_SECONDS)

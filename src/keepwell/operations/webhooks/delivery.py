@@ -57,5 +57,5 @@ def deliver(runtime: Runtime, job: Job) -> float | None:
     outcome = send(runtime, watch, event)
     if outcome.error != watch.last_error:
         with runtime.database.transaction() as tx:
-            watch_rows.set_columns(tx, db.scope_id, watch.uid, last_error=outcome.error)
+            watch_rows.set_outcome(tx, db.scope_id, watch.uid, outcome.error)
     return RETRY_SECONDS[job.attempts - 1] if outcome.worth_retrying and job.attempts <= len(RETRY_SECONDS) else None

@@ -30,7 +30,7 @@ def check_room(tx: ScopeWriter, adding: int = 1) -> None:
 
 
 def list_watches(scope: WriteScope) -> list[Watch]:
-    """The newest first."""
+    """Return the scope's watches, the newest first."""
     return watch_rows.newest(scope.db)
 
 
@@ -43,6 +43,7 @@ def create_watch(
     webhook_url: str | None = None,
     secret: str | None = None,
     active: bool = True,
+    entries_only: bool = False,
 ) -> Watch:
     name, query = checked(name, "name", required=True).strip()[:120], capped(checked(query or "", "query"), 200)
     types, url = watches.event_types(event_types), watches.webhook_url(webhook_url)
@@ -51,7 +52,18 @@ def create_watch(
     sealed = secret and scope.runtime.sealer.seal(delivery.SECRET_PURPOSE, secret.rstrip())
     with scope.transaction() as tx:
         check_room(tx)
-        watch = Watch(str(uuid4()), name, types, query, url, active, tx.now, tx.now, sealed_secret=sealed)
+        watch = Watch(
+            str(uuid4()),
+            name,
+            types,
+            query,
+            url,
+            active,
+            tx.now,
+            tx.now,
+            sealed_secret=sealed,
+            entries_only=entries_only,
+        )
         watch_rows.insert(tx, watch)
         payload = {"event_types": types}
         events.record(tx, Event("memory_watch_created", "memory_watch", watch.uid, "Created memory watch", payload))
@@ -65,19 +77,23 @@ def delete_watch(scope: WriteScope, uid: str) -> None:
 
 
 def set_active(scope: WriteScope, uid: str, active: bool) -> None:
+    """Pause or resume a watch. Whoever resumes one that Keepwell had paused becomes its maker."""
     with scope.transaction() as tx:
-        watch_rows.set_columns(tx.transaction, scope.id, _require(tx, uid).uid, active=active, updated_at=tx.now)
+        if _require(tx, uid).paused_because and active:
+            watch_rows.take_over(tx, uid)
+        watch_rows.set_columns(tx.transaction, scope.id, uid, active=active, updated_at=tx.now)
         summary = "Updated memory watch activation"
         events.record(tx, Event("memory_watch_updated", "memory_watch", uid, summary, {"active": active}))
 
 
 def try_watch(scope: WriteScope, uid: str) -> Outcome | None:
-    """Send a test event now, once. None if the watch has no webhook."""
+    """Send a test event now, once. Return None if the watch has no webhook."""
     watch, now = _require(scope.db, uid), time.time()
     if not watch.webhook_url:
         return None
     event = Logged(str(uuid4()), "watch_test", "memory_watch", uid, "Manual watch test", {"mode": "test"}, now)
     outcome = delivery.send(scope.runtime, watch, event)
     with scope.runtime.database.transaction() as tx:
-        watch_rows.set_columns(tx, scope.id, uid, last_triggered_at=now, updated_at=now, last_error=outcome.error)
+        watch_rows.set_columns(tx, scope.id, uid, last_triggered_at=now, updated_at=now)
+        watch_rows.set_outcome(tx, scope.id, uid, outcome.error)
     return outcome

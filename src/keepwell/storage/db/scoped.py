@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Executable, Table, update
 
 from keepwell.domain.errors import NotFoundError
+from keepwell.domain.identity.accounts import Credential
 from keepwell.storage.db.database import Database, Reader, Rows, Transaction
 from keepwell.storage.db.sql import SCOPE
 from keepwell.storage.tables import scopes
@@ -35,10 +36,12 @@ class ScopeReader(Reader):
 class ScopeWriter(ScopeReader):
     """One numbered change to a scope, which is locked until the transaction ends."""
 
-    def __init__(self, transaction: Transaction, scope_id: int, actor_id: int | None) -> None:
+    def __init__(
+        self, transaction: Transaction, scope_id: int, actor_id: int | None, credential: Credential | None = None
+    ) -> None:
         super().__init__(transaction, scope_id)
         self.transaction = transaction
-        self.actor_id = actor_id
+        self.actor_id, self.credential = actor_id, credential
         raised = self.first(_RAISE_COUNTER)
         if raised is None:
             raise NotFoundError("Scope {scope_id} does not exist.", scope_id=scope_id)
@@ -69,6 +72,8 @@ def random_epoch() -> str:
 
 
 @contextmanager
-def change_scope(database: Database, scope_id: int, actor_id: int | None = None) -> Iterator[ScopeWriter]:
+def change_scope(
+    database: Database, scope_id: int, actor_id: int | None = None, credential: Credential | None = None
+) -> Iterator[ScopeWriter]:
     with database.transaction() as transaction:
-        yield ScopeWriter(transaction, scope_id, actor_id)
+        yield ScopeWriter(transaction, scope_id, actor_id, credential)

@@ -75,7 +75,15 @@ def by_bearer(db: Reader, hash: str, audience: str) -> Bearer | None:
 
 
 def any_for(db: Reader, user_id: int) -> bool:
-    return db.value(select(credentials.c.id).where(credentials.c.user_id == user_id).limit(1)) is not None
+    """Return whether the person has ever had a credential. AUTH_SECRET opens only one scope, and does not count."""
+    own = (credentials.c.user_id == user_id) & (credentials.c.kind != "legacy")
+    return db.value(select(credentials.c.id).where(own).limit(1)) is not None
+
+
+def of_auth_secret(db: Reader) -> dict[int, str]:
+    """Return the id and the hint of the row that stands for today's AUTH_SECRET. There is at most one."""
+    standing = (credentials.c.kind == "legacy") & credentials.c.revoked_at.is_(None)
+    return {row.id: row.hint for row in db.all(select(*credentials.c["id", "hint"]).where(standing))}
 
 
 def is_unrevoked(db: Reader, credential_id: int) -> bool:
@@ -104,7 +112,7 @@ def set_columns(tx: Transaction, credential_id: int, **columns: Any) -> None:
 
 
 def of_user(db: Reader, user_id: int, kinds: Collection[str]) -> list[Issued]:
-    """The last used first, ended ones too."""
+    """Return the person's credentials of those kinds, ended ones too, with the last used first."""
     granted: dict[int, dict[int, bool]] = {}
     mine = select(grants.c.credential_id, grants.c.scope_id, grants.c.write).where(grants.c.user_id == user_id)
     for credential_id, scope_id, write in db.all(mine.order_by(grants.c.position)):
@@ -119,7 +127,7 @@ def of_user(db: Reader, user_id: int, kinds: Collection[str]) -> list[Issued]:
 
 
 def locked_token(tx: Transaction, hash: str) -> Token | None:
-    """An unexpired token. Others who ask for one of the same credential wait for this transaction."""
+    """Return an unexpired token. Others who ask for one of the same credential wait for this transaction."""
     if (credential_id := tx.value(select(tokens.c.credential_id).where(tokens.c.hash == hash))) is None:
         return None
     tx.lock(f"credential:{credential_id}")

@@ -1,4 +1,4 @@
-"""Links that work once: to set a password, or to join a scope."""
+"""Links that work once: to set a password, to confirm an address, or to join a scope."""
 
 import time
 from typing import Any, Literal, NamedTuple
@@ -37,6 +37,12 @@ def take(tx: Transaction, hash: str, purpose: str) -> bool:
 
 def password_holder(db: Reader, hash: str) -> int | None:
     return db.value(select(tickets.c.user_id).where(tickets.c.hash == hash, _live("password")))  # type: ignore[no-any-return]
+
+
+def address_to_confirm(db: Reader, hash: str) -> tuple[int, str] | None:
+    """Return whose account a confirmation link is for, and the address that it was sent to."""
+    row = db.first(select(*tickets.c["user_id", "email"]).where(tickets.c.hash == hash, _live("address")))
+    return (row.user_id, row.email) if row else None
 
 
 def drop_password_links(tx: Transaction, user_id: int) -> None:

@@ -37,7 +37,7 @@ def password_hash(db: Reader, user_id: int) -> str | None:
 def insert(tx: Transaction, **columns: Any) -> User:
     columns |= {"uuid": str(uuid4()), "created_at": time.time()}
     columns["id"] = tx.insert(users, **columns)
-    return User(*(columns[name] for name in User.__slots__))
+    return User(**{name: columns[name] for name in User.__slots__ if name in columns})
 
 
 def set_columns(tx: Transaction, user_id: int, **columns: Any) -> None:
@@ -49,7 +49,7 @@ def remove(tx: Transaction, user_id: int) -> None:
 
 
 def count_others(db: Reader, user_id: int) -> tuple[int, int]:
-    """How many other accounts there are, and how many of those are operators."""
+    """Return how many other accounts there are, and how many of those are operators."""
     total, operators = db.all(select(func.count(), func.count().filter(users.c.operator)).where(users.c.id != user_id))[
         0
     ]
@@ -57,7 +57,7 @@ def count_others(db: Reader, user_id: int) -> tuple[int, int]:
 
 
 def page(db: Reader, containing: str, limit: int, offset: int) -> list[User]:
-    """Those whose address or name holds the text, the oldest first."""
+    """Return the accounts whose address or name holds the text, the oldest first."""
     matches = (column.icontains(containing, autoescape=True) for column in (users.c.email, users.c.name))
     statement = select(*USER_COLUMNS).where(or_(*matches)).order_by(users.c.id)
     return [User(*row) for row in db.all(statement.limit(limit).offset(offset))]

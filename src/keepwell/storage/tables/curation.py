@@ -111,6 +111,9 @@ watches = numbered(
     *_stamps(),
     Column("last_triggered_at", Double),
     Column("last_error", Text),
+    # The key or app that made it. There is no foreign key, since a watch stays paused after that row is swept away.
+    Column("credential_id", Id),
+    required("entries_only", Boolean),
     ForeignKeyConstraint(["scope_id", "user_id"], ["members.scope_id", "members.user_id"], ondelete="CASCADE"),
     UniqueConstraint("scope_id", "uid"),
 )

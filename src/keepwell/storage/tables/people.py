@@ -27,6 +27,7 @@ users = numbered(
     required("plan", Text),
     required("operator", Boolean),
     required("created_at", Double),
+    Column("unconfirmed_email", Text),  # the account's own address, or the one that it wants to change to
 )
 
 scopes = numbered(
@@ -65,7 +66,7 @@ credentials = numbered(
     # No foreign key: it outlives its scope, so that what was meant for that one is refused and lands in no other.
     Column("default_scope_id", Id),
     required("toolset", Text),
-    Column("hint", Text),  # the end of a key, to tell it from others
+    Column("hint", Text),  # the end of a key, to tell it from others; for AUTH_SECRET, its sealed digest
     required("created_at", Double),
     Column("last_used_at", Double),
     Column("expires_at", Double),
@@ -98,12 +99,12 @@ grants = Table(
     Index(None, "scope_id", "user_id"),
 )
 
-# Links that work once: to set a password, or to join a scope.
+# Links that work once: to set a password, to confirm an address, or to join a scope.
 tickets = numbered(
     "tickets",
     required("hash", Text, unique=True),
     required("purpose", Text),
-    owned_by("user_id", "users", index=True),  # whose password, or who invites
+    owned_by("user_id", "users", index=True),  # whose account it is, or who invites
     Column("scope_id", Id, ForeignKey("scopes.id", ondelete="CASCADE"), index=True),
     Column("email", Text),
     Column("role", Text),
@@ -111,7 +112,7 @@ tickets = numbered(
     required("expires_at", Double),
 )
 
-# Apps that have registered for OAuth.
+# Apps that have registered for OAuth, or whose metadata document was fetched.
 clients = Table(
     "clients",
     metadata,
@@ -120,6 +121,7 @@ clients = Table(
     Column("secret_hash", Text),
     required("redirect_uris", JSON),
     Column("expires_at", Double),  # until someone approves it
+    Column("fetched_at", Double),  # set if the row is a copy of the client's metadata document
 )
 
 # The request that an app's credential was approved for.

@@ -11,11 +11,12 @@ from fastapi import Request
 
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.identity import oauth
-from keepwell.domain.identity.oauth import Authorization, OAuthError
+from keepwell.domain.identity.oauth import Authorization, Client, OAuthError
 from keepwell.domain.text import checked
-from keepwell.operations.identity import oauth_clients
+from keepwell.operations.identity import client_documents, oauth_clients
 from keepwell.transport.oauth.registration import check_redirect
 from keepwell.transport.requests import runtime_of, url_of
+from keepwell.transport.visitors import address_of
 
 PARAMETERS = (
     "response_type",
@@ -44,7 +45,7 @@ def read(request: Request, sent: Mapping[str, str]) -> Authorization:
         raise InvalidError("Only S256 code_challenge_method is supported")
     if not re.fullmatch(r"[\w-]{43}", given["code_challenge"], re.ASCII):
         raise InvalidError("code_challenge must be the 43 base64url characters of a SHA-256 hash.")
-    client = oauth_clients.find_client(runtime, given["client_id"])
+    client = _client(request, given["client_id"])
     if not client.may_redirect_to(uri):
         raise InvalidError("redirect_uri is not allowed for this client.")
     check_redirect(runtime.settings, uri)
@@ -53,6 +54,15 @@ def read(request: Request, sent: Mapping[str, str]) -> Authorization:
         raise OAuthError("invalid_target", f"resource must be {url_of(request)}/mcp.")
     scope = " ".join(known for known in oauth.SCOPES if known in given["scope"].split())
     return Authorization(client, uri, given["code_challenge"], server, scope)
+
+
+def _client(request: Request, client_id: str) -> Client:
+    runtime = runtime_of(request)
+    if not oauth.document_host(client_id):
+        return oauth_clients.find_client(runtime, client_id)
+    if not client_documents.are_accepted(runtime.settings):
+        raise OAuthError("invalid_client", "This server takes no URL as a client_id. The app must register.")
+    return client_documents.find_client(runtime, address_of(request), client_id)
 
 
 def callback(request: Request, asked: Authorization, state: str, **result: str) -> str:

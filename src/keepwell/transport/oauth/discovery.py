@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from keepwell.domain.identity import oauth
+from keepwell.operations.identity import client_documents
 from keepwell.transport.oauth.registration import AUTH_METHODS, GRANT_TYPES
 from keepwell.transport.requests import Json, runtime_of, url_of
 
@@ -53,6 +54,7 @@ def _endpoints(request: Request) -> dict[str, Any]:
         "code_challenge_methods_supported": ["S256"],
         "scopes_supported": oauth.SCOPES,
         "authorization_response_iss_parameter_supported": True,
+        "client_id_metadata_document_supported": client_documents.are_accepted(runtime_of(request).settings),
     }
 
 

@@ -1,11 +1,14 @@
 """A person's own account: profile, password, sign-ins and plan."""
 
+from urllib.parse import urlencode
+
+from starlette.background import BackgroundTask
 from starlette.responses import Response
 
 from keepwell.domain.dates import time_zones
 from keepwell.operations.core import quotas
-from keepwell.operations.identity import credentials, profiles
-from keepwell.web import languages
+from keepwell.operations.identity import addresses, credentials, profiles
+from keepwell.web import languages, letters
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
 
@@ -14,7 +17,10 @@ from keepwell.web.routing import get, post
 def account(visit: Visit) -> Response:
     names = [(code, str(languages.language(code).locale.display_name).capitalize()) for code in languages.CODES]
     sign_ins = credentials.active(visit.caller, "signin")
-    return visit.render("account.html", languages=names, zones=time_zones().values(), sign_ins=sign_ins)
+    standing = profiles.standing_access(visit.runtime, visit.caller.user)
+    return visit.render(
+        "account.html", languages=names, zones=time_zones().values(), sign_ins=sign_ins, standing=standing
+    )
 
 
 @post("/account", back=account)
@@ -26,14 +32,44 @@ def set_profile(visit: Visit) -> Response:
 
 @post("/account/email", back=account)
 def change_email(visit: Visit) -> Response:
-    profiles.change_email(visit.caller, visit.network_address, visit.form["password"], visit.form["email"])
-    return visit.redirect("/account", visit.gettext("Saved."))
+    by_mail = profiles.change_email(visit.caller, visit.network_address, visit.form["password"], visit.form["email"])
+    return visit.redirect("/account", visit.gettext("A link is on its way.") if by_mail else visit.gettext("Saved."))
+
+
+@post("/account/email/again", back=account)
+def send_confirmation_again(visit: Visit) -> Response:
+    addresses.ask_again(visit.caller)
+    waiting = visit.caller.user.unconfirmed_email
+    return visit.redirect("/account", visit.gettext("A link is on its way.") if waiting else None)
+
+
+@post("/account/email/cancel")
+def cancel_change_of_email(visit: Visit) -> Response:
+    addresses.cancel_change(visit.caller)
+    return visit.redirect("/account", visit.gettext("Your address is %(email)s.", email=visit.caller.user.email))
+
+
+@get("/account/email/confirm/{ticket}", public=True)
+def confirm_email(visit: Visit, ticket: str) -> Response:
+    """The link in the letter. It needs a sign-in, so a mail scanner that opens it uses nothing up."""
+    if not visit.signed_in:
+        return visit.redirect(
+            f"/login?{urlencode({'next': visit.path})}", visit.gettext("Sign in to confirm your address.")
+        )
+    email = addresses.confirm(visit.caller, ticket)
+    response = visit.redirect("/account", visit.gettext("Your address %(email)s is confirmed.", email=email))
+    response.background = BackgroundTask(letters.tell_of_new_address, visit.runtime, visit.caller.user, email)
+    return response
 
 
 @post("/account/password", back=account)
 def change_password(visit: Visit) -> Response:
-    profiles.change_password(visit.caller, visit.network_address, visit.form["password"], visit.form["new_password"])
-    return visit.redirect("/account", visit.gettext("Password changed. Your other sign-ins have ended."))
+    form, revoke = visit.form, "revoke" in visit.form
+    profiles.change_password(visit.caller, visit.network_address, form["password"], form["new_password"], revoke=revoke)
+    notice = visit.gettext("Password changed. Your other sign-ins have ended.")
+    if revoke:
+        notice += " " + visit.gettext("Your keys and apps no longer work, and your watches are paused.")
+    return visit.redirect("/account", notice)
 
 
 @post("/account/sign-ins/{uuid}/revoke")

@@ -7,11 +7,9 @@ from starlette.background import BackgroundTask
 from starlette.responses import Response
 
 from keepwell.domain.dates import time_zones
-from keepwell.domain.identity.accounts import FIRST_OWNER, User
+from keepwell.domain.identity.accounts import FIRST_OWNER
 from keepwell.operations.identity import profiles, sessions
-from keepwell.operations.outbound import mail
-from keepwell.runtime import Runtime
-from keepwell.web import languages
+from keepwell.web import letters
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
 
@@ -19,13 +17,13 @@ HOME = "/scopes"
 
 
 def _next(visit: Visit) -> str:
-    """Where to go afterwards, if that is on this server."""
+    """Return where to go afterwards, which must be on this server."""
     wanted = visit.form["next"] or visit.query["next"]
     return wanted if re.fullmatch(r"/(?!/)[\w\-.~/?&=%+]{0,4000}", wanted, re.ASCII) else HOME
 
 
 def newcomer(visit: Visit) -> dict[str, Any]:
-    """The details of a new account. The browser supplies the time zone, and may know one that this machine does not."""
+    """Return the details of a new account. The browser supplies the time zone, which this machine may not know."""
     zone = time_zones().get(visit.form["time_zone"].lower())
     return {"name": visit.form["name"].strip(), "time_zone": zone, "language": visit.language.code}
 
@@ -72,28 +70,21 @@ def ask_for_reset(visit: Visit) -> Response:
     user = profiles.ask_for_reset(visit.runtime, visit.network_address, visit.form["email"])
     response = visit.redirect("/login", visit.gettext("If that address has an account, a link is on its way to it."))
     if user:  # afterwards, so that the wait does not tell which addresses have accounts
-        response.background = BackgroundTask(_mail_reset_link, visit.runtime, user)
+        response.background = BackgroundTask(letters.send_reset_link, visit.runtime, user)
     return response
-
-
-def _mail_reset_link(runtime: Runtime, user: User) -> None:
-    language = languages.language(user.language)
-    text = language.gettext(
-        "Choose a new password for Keepwell with this link. It works once, for an hour.\n\n%(link)s\n\n"
-        "If you did not ask for it, ignore this message. Your password stays as it is.",
-        link=profiles.reset_link(runtime, user),
-    )
-    mail.send(runtime.settings, mail.Letter(user.email, language.gettext("Reset your Keepwell password"), text))
 
 
 @get("/password/{ticket}", public=True)
 def password_page(visit: Visit, ticket: str) -> Response:
     holder = profiles.link_holder(visit.runtime, ticket)
-    return visit.render("signin/password.html", holder=holder, first=holder.email == FIRST_OWNER)
+    standing = profiles.standing_access(visit.runtime, holder)
+    return visit.render("signin/password.html", holder=holder, first=holder.email == FIRST_OWNER, standing=standing)
 
 
 @post("/password/{ticket}", public=True, back=password_page)
 def set_password(visit: Visit, ticket: str) -> Response:
     form = visit.form
-    user = profiles.set_password_by_link(visit.runtime, ticket, form["password"], form["email"], form["name"])
+    user = profiles.set_password_by_link(
+        visit.runtime, ticket, form["password"], form["email"], form["name"], revoke="revoke" in form
+    )
     return visit.sign_in(user, HOME)

@@ -8,6 +8,7 @@ from starlette.responses import HTMLResponse, Response, StreamingResponse
 from keepwell.access import ReadScope
 from keepwell.domain.errors import RateLimitError, UnavailableError
 from keepwell.operations.assist import asking
+from keepwell.operations.outbound import llm
 from keepwell.web import markdown
 from keepwell.web.page_request import UNBUFFERED, Visit
 from keepwell.web.routing import get, post
@@ -21,7 +22,7 @@ def ask_page(visit: Visit, scope: ReadScope) -> Response:
 
 @post("/scopes/{scope_id}/ask", back=ask_page, only_reads=True)
 def ask(visit: Visit, scope: ReadScope) -> Response:
-    """To ask.js, lines of JSON: `html` takes the answer's place and `text` adds to it. To a plain form, the page."""
+    """Send a plain form the page, and ask.js lines of JSON: `html` replaces the answer, `text` adds to it."""
     evidence = asking.gather(scope, visit.form["question"], include_obsolete="obsolete" in visit.form)
     addresses = [entry_address(scope, source.entry.id) for source in evidence.sources]
 
@@ -46,6 +47,7 @@ def ask(visit: Visit, scope: ReadScope) -> Response:
         except UnavailableError as error:
             yield shown(failure=visit.language.explain(error))
         else:
+            written = llm.final_answer(written)
             yield shown(
                 answer=markdown.with_citations(written, addresses), cited=markdown.cites(written, len(addresses))
             )
