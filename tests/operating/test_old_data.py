@@ -69,6 +69,15 @@ def test_an_old_archive_imports(fixture, ana):
     check_furnished(ana.mcp_with(key), ana.http_with(key), ana.scope_id)
 
 
+def test_a_watch_from_before_credentials_were_recorded_goes_on_firing(tmp_path):
+    about = unpack(old_data.FOLDER / "schema-0003", tmp_path / "keepwell.db")
+    with closing(sqlite3.connect(tmp_path / "keepwell.db")) as connection, connection:
+        connection.execute("UPDATE watches SET active = 1, webhook_url = NULL, query = 'Created memory'")
+    with serving(tmp_path, embedding_model="none") as server, mcp_client(server.url + "/mcp", about["key"]) as mcp:
+        mcp.memory_save(type="note", content="Anything")
+        assert mcp.memory_watch()["watches"][0]["last_triggered_at"]
+
+
 def test_sqlite_is_backed_up_before_it_is_migrated_and_that_backup_restores(tmp_path):
     with closing(Database(f"sqlite:///{tmp_path / 'keepwell.db'}")) as database, database.transaction() as tx:
         command.upgrade(schema.alembic_config(tx.connection), "0001")

@@ -41,6 +41,7 @@ form.addEventListener("submit", async (event) => {
   event.preventDefault();
   running?.abort();
   const { signal } = (running = new AbortController());
+  answer.replaceChildren();
   asked = { question: question.value, obsolete: obsolete.checked };
   [offline.hidden, stopped.hidden, stop.hidden, answer.ariaBusy] = [true, true, false, true];
   await ask(signal).catch(() => signal.aborted || (offline.hidden = false));
