@@ -55,6 +55,14 @@ def claim_email(tx: Transaction, email: str, *, may_be_first_owner: bool = False
         raise TakenError("is already registered", "email")
 
 
+def set_email(tx: Transaction, user: User, email: str) -> None:
+    """Give the account this address. Password links that were sent to the earlier one stop working."""
+    if (email := normal_email(email)) != user.email:
+        claim_email(tx, email)
+    user_rows.set_columns(tx, user.id, email=email, unconfirmed_email=None)
+    ticket_rows.drop_password_links(tx, user.id)
+
+
 def insert_user(
     runtime: Runtime,
     tx: Transaction,
@@ -68,7 +76,7 @@ def insert_user(
     first_scope: str | None = None,
     personal_scope: str = "Personal",
 ) -> User:
-    """An account with its personal scope."""
+    """Make an account with its personal scope."""
     claim_email(tx, email := normal_email(email), may_be_first_owner=operator)
     user = user_rows.insert(
         tx,
@@ -113,9 +121,22 @@ def _owner(runtime: Runtime, tx: Transaction) -> User:
 
 
 def owner(runtime: Runtime) -> User:
-    """Whose installation this is. Made on first use."""
+    """Return the installation's owner, whose account is made on first use."""
+    if user := user_rows.first_operator(runtime.database):
+        return user
     with runtime.database.transaction() as tx:
         return _owner(runtime, tx)
+
+
+def _note_auth_secret(runtime: Runtime, tx: Transaction, user: User) -> None:
+    """Keep a credential's row for AUTH_SECRET, and revoke it when the secret changes, so that its watches pause."""
+    secret, rows = runtime.settings.auth_secret, credential_rows.of_auth_secret(tx)
+    current = digest(secret.get_secret_value()) if secret else ""
+    outdated = [id for id, hint in rows.items() if runtime.sealer.unseal("auth-secret", hint) != current]
+    credential_rows.revoke(tx, outdated)
+    if secret and len(outdated) == len(rows):
+        hint = runtime.sealer.seal("auth-secret", current)  # a person may have chosen it, so its digest is guessable
+        credentials.insert_credential(tx, user, "legacy", "AUTH_SECRET", credentials.Grant(), hint=hint)
 
 
 def prepare_to_serve(runtime: Runtime) -> Welcome | None:
@@ -124,6 +145,7 @@ def prepare_to_serve(runtime: Runtime) -> Welcome | None:
         user = _owner(runtime, tx)
         if runtime.settings.auth_secret and not scope_rows.id_and_owner(tx, LEGACY_SCOPE):
             scope_rows.insert(tx, user.id, uuid=LEGACY_SCOPE, name="Legacy brain", personal=False, language="en")
+        _note_auth_secret(runtime, tx, user)
         if credential_rows.any_for(tx, user.id) or user_rows.password_hash(tx, user.id):
             return None
         key = credentials.insert_key(tx, user, "First key", credentials.Grant(write=True))
