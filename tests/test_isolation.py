@@ -17,6 +17,7 @@ from keepwell.operations.retrieval import searching
 from keepwell.operations.transfer import brains, snapshots
 from keepwell.operations.webhooks import watches
 from keepwell.transport.actions.declarations import Tool
+from tests.support.calls import call
 from tests.support.databases import rows_of
 from tests.support.people import Person
 
@@ -143,24 +144,6 @@ def arguments_for(action, scope_id, near, far):
     yield {name: everything[name] for name in action.schema.get("required", ())}
     yield everything
     yield {name: value for name, value in everything.items() if name not in ("replaced_by", "related_to")}
-
-
-def call(http, action, arguments):
-    """Whether the call was refused, and all that it answered."""
-    if isinstance(action, Tool):
-        params = {"name": action.name, "arguments": arguments}
-        result = http.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).json()[
-            "result"
-        ]
-        return result.get("isError", False), json.dumps(result)
-    method = action.methods[0]
-    answer = http.request(
-        method,
-        action.path.replace(":path", "").format(**arguments),
-        **{"params" if method in ("GET", "DELETE") else "json": arguments},
-    )
-    assert answer.status_code < 500, answer.text
-    return answer.status_code >= 400, answer.text
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,12 @@
 """What one process holds. All of it can be thrown away: the database is the only truth."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from keepwell.domain.errors import UnavailableError, UnusableDatabaseError
+from pydantic import ValidationError
+from pydantic_settings import SettingsError
+
+from keepwell.domain.errors import InvalidError, UnavailableError, UnusableDatabaseError
 from keepwell.search.indexes import Indexes
 from keepwell.search.semantic.model import Model
 from keepwell.settings import MEGABYTE, Settings
@@ -43,6 +47,19 @@ class Runtime:
     def close(self) -> None:
         self.tally.flush_if_possible()
         self.database.close()
+
+
+def read_settings(**given: Any) -> Settings:
+    """Read the settings that are not given from the environment, or refuse with the name of the variable at fault."""
+    try:
+        return Settings(**given)
+    except SettingsError as failure:
+        raise InvalidError(f"A setting is not valid JSON: {failure}.") from None
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        name = str(error["loc"][0]).upper()
+        variable = name if name in ("AUTH_SECRET", "ADMIN_TOKEN") else f"KEEPWELL_{name}"
+        raise InvalidError(error["msg"].removeprefix("Value error, "), variable) from None
 
 
 def _refuse_emptied(database: Database, settings: Settings) -> None:

@@ -17,6 +17,7 @@ from keepwell.runtime import Runtime
 from keepwell.storage.background import job_rows
 from keepwell.storage.background.job_rows import Job
 from keepwell.storage.background.tally import FLUSH_SECONDS
+from keepwell.storage.db.patience import if_possible
 from keepwell.web import letters
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 0.25
 LANES_AT_ONCE = 16
 LANE_TURN_SECONDS = 5  # after which a lane makes room for one that waits
+FINISHING_SECONDS = 3  # after which a process that is ending starts no further webhook
 MODEL_RETRY_SECONDS = (2, 60)  # doubling from the first to the second
 
 Handler = Callable[[Runtime, Job], float | None]
@@ -59,12 +61,13 @@ class Worker:
     @contextmanager
     def running(self) -> Iterator[None]:
         runtime = self._runtime
-        self._ensure_job("sweep")
+        with if_possible():
+            self._ensure_job("sweep")
         threads = [
             self._repeat(FLUSH_SECONDS, runtime.tally.flush),
             self._repeat(2, runtime.indexes.tidy),
             self._repeat(POLL_SECONDS, self._embed_backlog),
-            self._repeat(POLL_SECONDS, lambda: self._run_due(*HANDLERS.keys() - {"embed"})),
+            self._repeat(POLL_SECONDS, self._run_due_without_lane),
             self._repeat(POLL_SECONDS, self._open_lanes),
             self._repeat(job_rows.LEASE_SECONDS / 4, self._renew_leases),
         ]
@@ -78,6 +81,19 @@ class Worker:
                 thread.join()
             for thread in self._lanes.values():
                 thread.join()
+
+    def finish_due_jobs(self) -> None:
+        """Do the jobs that are due, for a process that is about to end. What takes long is left to the next one."""
+        database, end = self._runtime.database, time.monotonic() + FINISHING_SECONDS
+        with if_possible():
+            self._run_due_without_lane()
+            for lane in job_rows.due_lanes(database, LANES_AT_ONCE):
+                while time.monotonic() < end and (job := job_rows.take(database, HANDLERS, lane)):
+                    self._run(job)
+
+    def _run_due_without_lane(self) -> None:
+        self._ensure_job("sweep")
+        self._run_due(*HANDLERS.keys() - {"embed"})
 
     def _repeat(self, pause: float, task: Callable[[], object]) -> threading.Thread:
         def loop() -> None:

@@ -40,8 +40,8 @@ def test_a_scope_is_named_by_id_or_name_or_by_the_repository(keepwell, ana, chec
 
 def test_a_refusal_is_one_line_and_saves_nothing(keepwell, ana):
     for arguments, cause in [
-        (["add", "Later", "--date", "2999-01-01"], "event_date: cannot be in the future"),
-        (["add", "Bad \udcff byte"], "entry_text: holds a NUL character or an unpaired surrogate"),
+        (["add", "Later", "--date", "2999-01-01"], "date: cannot be in the future"),
+        (["add", "Bad \udcff byte"], "text: holds a NUL character or an unpaired surrogate"),
         (["add", "Anchored", "--file", "missing.py"], "missing.py does not exist"),
         (["show", 99_999_999], "was not found"),
         (["show", "first"], "entry_id"),

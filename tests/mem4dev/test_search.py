@@ -4,9 +4,13 @@ from zipfile import ZipFile
 
 import pytest
 
-from keepwell.operations.identity import scopes
+from keepwell.domain.selection import Selection
+from keepwell.operations.identity import profiles, scopes
+from keepwell.operations.retrieval import searching
+from keepwell.operations.retrieval.searching import Search
 from keepwell.operations.transfer import exporting
 from tests.support.clients import Refused, ids
+from tests.support.visitors import PASSWORD, signed_in
 
 LOG = [
     "# Orders\n\nDecision: move orders to PostgreSQL.",
@@ -274,3 +278,31 @@ def test_an_argument_is_taken_as_meant_or_named_as_unknown(ana):
     saved = ana.call("add_entries_bulk", entries=[{"entry_text": "A note", "date": "2020-01-01"}])
     assert saved["ignored_arguments"] == ["entries[0].date"]
     assert "were ignored: limit" in ana.mcp.memories_search(query="tea", limit=3)
+
+
+def test_a_file_reference_is_found_by_its_own_lines_and_says_when_it_is_not_watched(ana):
+    refs = [
+        {"type": "file", "value": value, "at": "abcdef0"} for value in ("slug.ts:23-25", "slug.ts:48-52", "slug.ts")
+    ]
+    saved = ana.save_all([{"entry_text": ref["value"], "refs": [ref]} for ref in refs])
+    assert set(ids(ana.search(ref={"value": "slug.ts:50"}))) == {each["entry_id"] for each in saved[1:]}
+    unwatched = [{"type": "file", "value": "no/such/file.ts:900"}]
+    (warned,) = ana.save_all([{"entry_text": "Unwatched", "refs": unwatched}])
+    edited = ana.call("update_entry", entry_id=saved[0]["entry_id"], add_refs=unwatched)
+    assert ("warnings" in saved[0], "not watched" in warned["warnings"][0], edited["warnings"]) == (
+        False,
+        True,
+        warned["warnings"],
+    )
+
+
+def test_a_deleted_account_is_no_author_to_a_search_that_has_seen_it(ana, luis):
+    ana.share_with(luis, "writer")
+    his, by_him = (
+        luis.save("Ferry", ana.scope_id),
+        Search(question="ferry", selection=Selection(author_id=luis.caller.user.id)),
+    )
+    assert [entry.id for entry, _ in searching.find(ana.scope, by_him).results] == [his]
+    signed_in(luis)
+    profiles.delete_account(luis.caller, "::1", PASSWORD)
+    assert (searching.find(ana.scope, by_him).results, ids(ana.search("ferry"))) == ([], [his])

@@ -54,7 +54,7 @@ def furnished(request, tmp_path_factory):
         ana.gone = ana.add_scope("Gone")
         scopes.delete_scope(ana.caller.scope(ana.gone).as_owner())
         ana.installation, ana.backup = Installation(folder, url), folder / "my backup?.db"
-        assert "3 accounts, 6 scopes and 7 entries" in ana.installation.admin("backup", ana.backup)
+        assert "3 accounts, 6 scopes and 8 entries" in ana.installation.admin("backup", ana.backup)
         yield ana
 
 

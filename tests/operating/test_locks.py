@@ -28,13 +28,13 @@ def locked(folder):
 def test_a_command_without_a_server_searches_while_another_process_writes(tmp_path, monkeypatch, caplog):
     def call(path, needs_model=True, **arguments):
         with in_process(needs_model=needs_model) as connection:
-            return connection.call("POST", f"/api/v1/entries/{path}", scope_id=1, **arguments)
+            return connection.call("POST", f"/api/keepwell/{path}", scope=1, **arguments)
 
     monkeypatch.setenv("KEEPWELL_DATA_DIR", str(tmp_path))
-    saved = call("bulk", needs_model=False, entries=[{"entry_text": "Invoices go out on Monday"}])  # awaits embedding
+    saved = call("entries", needs_model=False, entries=[{"text": "Invoices go out on Monday"}])  # awaits embedding
     with locked(tmp_path) as pool:
         found = pool.submit(call, "search", question="invoices").result(HANG_SECONDS)
-    assert ids(found) == [saved["results"][0]["entry_id"]]
+    assert [hit["id"] for hit in found["hits"]] == ids(saved)
     assert caplog.text == ""
 
 

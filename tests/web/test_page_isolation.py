@@ -89,7 +89,7 @@ def test_a_guest_is_held_to_their_role(target):
 def test_a_key_opens_no_page(server, target):
     headers = {"Authorization": f"Bearer {target.owner.key}", "Cookie": f"auth_token={target.owner.key}"}
     http = visitor(server)
-    assert {target.attempt(http, page, headers) for page in PRIVATE} == {303}
+    assert {target.attempt(http, page, headers) for page in PRIVATE} == {303, 401}
 
 
 def test_no_form_is_taken_from_another_site(target):

@@ -182,3 +182,11 @@ def test_numbers_and_dates_in_a_refusal_are_written_as_its_language_does():
         date=date(2027, 1, 1),
     )
     assert re.search(r"10\.000 .* 1 ene 2027", languages.language("es").explain(error))
+
+
+def test_an_unexpected_error_is_a_page_with_the_requests_id(ana, http, monkeypatch):
+    monkeypatch.setattr("keepwell.operations.retrieval.searching.tag_counts", lambda scope: {}["zanzibar"])
+    failed = http.get("tags", headers={"Accept": "text/html", "X-Request-Id": "r-1"})
+    assert (failed.status_code, "zanzibar" in failed.text) == (500, False)
+    assert "The server failed unexpectedly. Its log has more under request r-1." in words(failed)
+    assert "default-src 'none'" in failed.headers["Content-Security-Policy"]

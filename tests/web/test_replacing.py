@@ -5,7 +5,7 @@ import re
 from keepwell.domain.refs import Ref
 from keepwell.operations.entries import code_anchors
 from keepwell.operations.retrieval import searching
-from tests.support.visitors import hidden_in, signed_in, words
+from tests.support.visitors import hidden_in, signed_in, visitor, words
 
 
 def created(answer):
@@ -123,3 +123,12 @@ def test_a_relations_target_is_a_number_only_when_it_is_nothing_else(ana, http):
     assert relate(f"{other} plans", "refines") == 400
     assert (relate(f"{other} Roadmap", "refines"), relate(f"#{other} Other", "continues")) == (303, 303)
     assert ana.get(start)["relations"] == {"refines": [titled], "continues": [other]}
+
+
+def test_text_survives_a_sign_in_that_expired_while_it_was_typed(ana, http):
+    entry = ana.save("First")
+    held = visitor(ana.server).post(
+        f"/scopes/{ana.scope_id}/entries/{entry}/edit", data={"text": "Long <work>", "tags": "a", "version": 1}
+    )
+    assert (held.status_code, "Long &lt;work&gt;</textarea>" in held.text) == (401, True)
+    assert (hidden_in(held, "tags"), hidden_in(held, "version"), ana.get(entry)["entry_text"]) == ("a", "1", "First")

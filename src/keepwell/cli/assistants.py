@@ -28,7 +28,7 @@ def _local_server() -> StdioServer:
     inherited = sorted(name for name in os.environ if name.startswith(("KEEPWELL_", "XDG_CONFIG_HOME", "HF_HOME")))
     env = {}
     if any(map(os.environ.get, _FOLDER_VARIABLES)):
-        from keepwell.cli.local import read_settings
+        from keepwell.runtime import read_settings
 
         env["KEEPWELL_DATA_DIR"] = str(read_settings().data_dir)
     return StdioServer(sys.executable, _STDIO, env, tuple(name for name in inherited if name not in env))

@@ -101,6 +101,13 @@ def _files_now(entry: Summary, findings: Mapping[Checkout, Sequence[Finding]]) -
     return entry["anchors"]
 
 
+def anchor_anew(server: Session, checkouts: Sequence[Checkout], entry: Summary) -> list[dict[str, Any]]:
+    """Anchor an entry to its code as it is now, and return its file references."""
+    files = _files_now(entry, {checkout: checkout.check_or_assume(entry) for checkout in checkouts})
+    server.call("POST", "/api/keepwell/confirm", entry_id=entry["id"], files=files)
+    return files
+
+
 def _confirm(server: Session, checkouts: Sequence[Checkout], ids: Sequence[int]) -> None:
     entries = {entry["id"]: entry for entry in anchored_entries(server.connection, server.scope_id)} if ids else {}
     for entry_id in ids:
@@ -108,8 +115,7 @@ def _confirm(server: Session, checkouts: Sequence[Checkout], ids: Sequence[int])
             raise NotFoundError(f"{server.scope_name} has no entry {entry_id} with a file reference.")
         if not any(checkout.refs(entry) for checkout in checkouts):
             raise InvalidError(f"The code of entry {entry_id} is in another repository. Confirm it there.")
-        files = _files_now(entry, {checkout: checkout.check_or_assume(entry) for checkout in checkouts})
-        server.call("POST", "/api/keepwell/confirm", entry_id=entry_id, files=files)
+        files = anchor_anew(server, checkouts, entry)
         dropped = [f" It is no longer anchored to {file['value']}." for file in files if file["fingerprint"] == GONE]
         say("Confirmed ", (f"#{entry_id}", "cyan"), ".", *dropped, stderr=True)
 

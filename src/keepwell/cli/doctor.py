@@ -12,9 +12,9 @@ from keepwell.cli.output import say, say_json
 from keepwell.cli.session import JsonOption, remote
 from keepwell.client import assistants
 from keepwell.client.code.git import GitError, NotARepositoryError, Repository
-from keepwell.client.connection import Connection, RefusedError
+from keepwell.client.connection import Connection
 from keepwell.client.target import Target, find_target
-from keepwell.domain.errors import KeepwellError, UnavailableError
+from keepwell.domain.errors import KeepwellError, UnauthorizedError, UnavailableError
 from keepwell.formats.assistants.settings import ASSISTANTS
 
 _MARKS = {"ok": ("ok      ", "green"), "note": ("note    ", "yellow"), "problem": ("problem ", "red")}
@@ -39,11 +39,11 @@ def _scope(connection: Connection, target: Target) -> Iterator[Check]:
 
 
 def _local(target: Target) -> Iterator[Check]:
-    from keepwell.cli import local
     from keepwell.cli.in_process import in_process
+    from keepwell.runtime import read_settings
 
     with in_process(needs_model=True) as connection:
-        yield Check("ok", f"No server is named, so commands use the data folder {local.read_settings().data_dir}.")
+        yield Check("ok", f"No server is named, so commands use the data folder {read_settings().data_dir}.")
         yield from _scope(connection, target)
     yield Check(
         "note", "Hooks stay silent without a server.", "Run `keepwell serve`, and connect with --url and --key."
@@ -56,9 +56,13 @@ def _server(target: Target) -> Iterator[Check]:
         yield from (Check("ok", f"{target.url} answers (named by {target.source})."), first, *others)
     except UnavailableError as error:
         yield Check("problem", str(error), f"Start it with `keepwell serve`, or correct its URL in {target.source}.")
-    except RefusedError as error:
+    except KeepwellError as error:
         renew = f"Make a key in the web app, and run: keepwell connect CLIENT --url {target.url} --key KEY"
-        yield Check("problem", str(error), renew if error.status == 401 else "Check the URL, and the scope's name.")
+        yield Check(
+            "problem",
+            str(error),
+            renew if isinstance(error, UnauthorizedError) else "Check the URL, and the scope's name.",
+        )
 
 
 def _memory() -> Iterator[Check]:

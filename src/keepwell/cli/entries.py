@@ -10,17 +10,17 @@ from typing import Annotated, Any
 
 import typer
 
-from keepwell.cli.code import PIN
+from keepwell.cli import json_shapes
+from keepwell.cli.code import anchor_anew
 from keepwell.cli.output import counted, say, say_heading, say_json, warn
-from keepwell.cli.session import JsonOption, ScopeOption, Session, session
+from keepwell.cli.session import JsonOption, ScopeOption, session
 from keepwell.client.code.anchoring import Checkout
 from keepwell.client.code.git import GitError, Repository
-from keepwell.client.connection import RefusedError
 from keepwell.domain.entries import Content
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.excerpts import gist
-from keepwell.domain.refs import MAX_REFS, Ref
+from keepwell.domain.refs import Ref
 
+API = "/api/keepwell"
 Tags = Annotated[list[str] | None, typer.Option("--tag", help="Repeatable, or with commas between them.")]
 
 
@@ -42,16 +42,8 @@ def _refs(files: list[str], commits: list[str], **others: list[str] | None) -> l
     return refs
 
 
-def _pin(server: Session, entry_id: int, refs: list[Ref]) -> None:
-    """Send what mem4dev's route has no fields for: the repository's identity and the code's fingerprint."""
-    try:
-        server.call("POST", PIN, entry_id=entry_id, pins=refs[:MAX_REFS])
-    except RefusedError as error:
-        warn(f"The server kept the references, but not their fingerprints. It may need an upgrade. {error}")
-
-
 def add(
-    text: Annotated[str, typer.Argument(help="Markdown, up to 5,000 characters. `-` reads standard input.")],
+    text: Annotated[str, typer.Argument(help="Markdown, up to 100,000 characters. `-` reads standard input.")],
     tags: Tags = None,
     day: Annotated[str | None, typer.Option("--date", help="When it was decided.", show_default="today")] = None,
     file: Annotated[list[str] | None, typer.Option(metavar="PATH[:LINES]", help="Anchor it to this code.")] = None,
@@ -71,40 +63,45 @@ def add(
         text = sys.stdin.buffer.read().decode("utf-8-sig") if text == "-" else text
     except UnicodeDecodeError:
         raise InvalidError("Standard input is not UTF-8 text.") from None
-    linked = {"replaces": replaces, "implements": implements, "caused_by": caused_by}
-    refs = _refs(file or [], commit or [], pull_request=pr, issue=issue)
+    replaces = replaces or []
+    linked: dict[str, Any] = {"replaces": replaces[1:], "implements": implements, "caused_by": caused_by}
     entry = {
-        "entry_text": text,
-        "event_date": day,
+        "text": text,
+        "date": day,
         "tags": tags,
-        "refs": refs,
-        "relations": [{"type": type, "target": id} for type, ids in linked.items() for id in ids or ()],
+        "refs": _refs(file or [], commit or [], pull_request=pr, issue=issue),
+        "replaces": next(iter(replaces), None),
+        "links": [{"type": type, "entry_id": id} for type, ids in linked.items() for id in ids or ()],
     }
     with session(scope, needs_model=True) as server:
-        answer = server.call("POST", "/api/v1/entries/bulk", entries=[entry])
-        (result,) = answer["results"]
-        if not result["ok"]:
-            raise InvalidError(result["error"]["message"].removeprefix("entries[0]."))
-        if any(ref.repo_id or ref.fingerprint for ref in refs):
-            _pin(server, result["entry_id"], refs)
+        try:
+            answer = server.call(
+                "POST", f"{API}/entries", entries=[entry], deduplicate=True, similar=True, skip_bad_links=True
+            )
+        except InvalidError as error:
+            raise InvalidError(str(error).removeprefix("entries[0].")) from None
+        (saved,) = answer["entries"]
+        if replaces and not file and (inherited := [ref for ref in saved["refs"] if ref["type"] == "file"]):
+            with suppress(GitError):  # the new decision is about the code as it is now
+                anchor_anew(server, Checkout(Path.cwd()).with_submodules(), {"id": saved["id"], "files": inherited})
     if as_json:
-        say_json(result)
+        say_json(json_shapes.saved(saved))
     else:
         say(
-            "Already saved as " if result["duplicate"] else "Saved ",
-            (f"#{result['entry_id']}", "cyan"),
+            "Already saved as " if saved["duplicate"] else "Saved ",
+            (f"#{saved['id']}", "cyan"),
             f" in {server.scope_name}.",
         )
-        for similar in result["similar"]:
-            if similar["id"] not in (replaces or ()):
+        for similar in saved["similar"]:
+            if similar["id"] not in replaces:
                 say("It resembles ", (f"#{similar['id']} ", "cyan"), similar["title"], indent=2)
-    for message in filter(None, [answer.get("notice"), *(error["message"] for error in result["link_errors"])]):
+    for message in filter(None, [answer.get("notice"), *(error["message"] for error in saved["link_errors"])]):
         warn(message)
-    raise typer.Exit(bool(result["link_errors"]))
+    raise typer.Exit(bool(saved["link_errors"]))
 
 
-def _content(entry: Mapping[str, Any]) -> Content:
-    return Content(text=entry["entry_text"], given_title=entry["title"], event_date=date.min)
+def _label(entry: Mapping[str, Any]) -> str:
+    return Content(text=entry["text"], given_title=entry["title"], key=entry["key"], event_date=date.min).label
 
 
 def search(
@@ -115,29 +112,22 @@ def search(
     as_of: Annotated[str | None, typer.Option(metavar="DATE", help="What was believed on that day.")] = None,
     ref: Annotated[str | None, typer.Option(help="Only entries that refer to this path, commit or issue.")] = None,
     obsolete: Annotated[bool, typer.Option("--obsolete", help="Include obsolete entries.")] = False,
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=20, help="How many to show.")] = 5,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=1_000, help="How many to show.")] = 5,
     scope: ScopeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find entries by meaning, words and dates."""
-    conditions = {"tags": tags, "date_from": since, "date_to": until, "as_of": as_of, "ref": ref and {"value": ref}}
+    conditions = {"tags": tags, "date_from": since, "date_to": until, "as_of": as_of, "ref": ref}
     with session(scope, needs_model=bool(question)) as server:
-        answer = server.call(
-            "POST",
-            "/api/v1/entries/search",
-            question=" ".join(question or ()),
-            include_obsolete=obsolete,
-            limit=limit,
-            **conditions,
-        )
+        asked = {"question": " ".join(question or ()), "include_obsolete": obsolete, "limit": limit}
+        answer = server.call("POST", f"{API}/search", **asked, **conditions)
     if as_json:
-        return say_json(answer)
-    for entry in answer["entries"]:
-        content = _content(entry)
-        say_heading(entry, content.label)
-        if excerpt := gist(content):
-            say(excerpt, indent=2)
-    if not answer["entries"]:
+        return say_json(json_shapes.found(answer))
+    for hit in answer["hits"]:
+        say_heading(json_shapes.entry(hit), label := _label(hit))
+        if hit["excerpt"] not in ("", label):
+            say(hit["excerpt"], indent=2)
+    if not answer["hits"]:
         say(f"Nothing in {server.scope_name} matches.")
     if omitted := answer["omitted_obsolete"]:
         say((f"{counted(omitted, 'obsolete entry', 'obsolete entries')} left out: see --obsolete.", "dim"))
@@ -153,17 +143,17 @@ def show(
 ) -> None:
     """Print an entry whole, with its links and references."""
     with session(scope) as server:
-        entries = server.call("GET", "/api/v1/entries", entry_id=entry_id.strip().removeprefix("#") or "#")["entries"]
-        if not entries:
-            raise InvalidError(f"Entry {entry_id} is archived.")
-        (entry,) = entries
-        related = server.call("GET", "/api/v1/entries/related", entry_id=entry["id"], include_obsolete=True, limit=50)
+        answer = server.call("GET", API + "/entries/{entry_id}", entry_id=entry_id.strip().removeprefix("#") or "#")
+    entry = json_shapes.entry(answer["entry"])
     if as_json:
         return say_json(entry)
-    say_heading(entry, _content(entry).label)
-    say("\n", entry["entry_text"].removeprefix(f"# {entry['title']}\n").strip(), "\n")
-    for other in related["entries"]:
-        say((other["relation"].replace("_", " "), "dim"), (f" #{other['id']} ", "cyan"), other["title"])
+    say_heading(entry, _label(entry))
+    if entry["archived"]:
+        say(("Archived, so searches leave it out", "yellow"), indent=2)
+    say("\n", entry["text"].removeprefix(f"# {entry['title']}\n").strip(), "\n")
+    for link in entry["links"]:
+        other = link["entry_id"]
+        say((link["type"].replace("_", " "), "dim"), (f" #{other} ", "cyan"), answer["titles"].get(str(other), ""))
     for ref in entry["refs"]:
         at = f" at {ref['at'][:10]}" if "at" in ref else ""
         say((ref["type"].replace("_", " "), "dim"), f" {ref['value']}", (at, "dim"))

@@ -3,26 +3,10 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from pydantic import ValidationError
-from pydantic_settings import SettingsError
-
 from keepwell.access import Caller, acting_as
-from keepwell.domain.errors import InvalidError
 from keepwell.operations.identity import accounts
-from keepwell.runtime import Runtime
+from keepwell.runtime import Runtime, read_settings
 from keepwell.settings import Settings
-
-
-def read_settings() -> Settings:
-    try:
-        return Settings()
-    except SettingsError as failure:
-        raise InvalidError(f"A setting is not valid JSON: {failure}.") from None
-    except ValidationError as failure:
-        error = failure.errors()[0]
-        name = str(error["loc"][0]).upper()
-        variable = name if name in ("AUTH_SECRET", "ADMIN_TOKEN") else f"KEEPWELL_{name}"
-        raise InvalidError(error["msg"].removeprefix("Value error, "), variable) from None
 
 
 def _as_served(settings: Settings) -> Settings:

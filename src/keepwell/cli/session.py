@@ -24,8 +24,8 @@ class Session(NamedTuple):
     scope_name: str
 
     def call(self, method: str, path: str, /, **arguments: Any) -> Any:
-        """Either API, in this scope: they name it differently, and each ignores the other's name."""
-        return self.connection.call(method, path, scope=self.scope_id, scope_id=self.scope_id, **arguments)
+        """Call one of Keepwell's own routes in this scope."""
+        return self.connection.call(method, path, scope=self.scope_id, **arguments)
 
 
 def current_target() -> Target:

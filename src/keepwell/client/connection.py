@@ -8,21 +8,49 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from typing import Any
-from urllib.parse import SplitResult, unquote, urlencode, urlsplit
+from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
 
-from keepwell.domain.errors import KeepwellError, UnavailableError
+from keepwell.domain.errors import (
+    ForbiddenError,
+    InvalidError,
+    KeepwellError,
+    NotFoundError,
+    PlanLimitError,
+    RateLimitError,
+    StaleError,
+    TakenError,
+    TooLargeError,
+    UnauthorizedError,
+    UnavailableError,
+)
 
 TIMEOUT_SECONDS = 300
 _NOT_OURS = "The answer is not Keepwell's. Check the server's URL."
 
 
+_ERRORS = {
+    kind.code: kind
+    for kind in (
+        ForbiddenError,
+        NotFoundError,
+        PlanLimitError,
+        StaleError,
+        TooLargeError,
+        UnauthorizedError,
+        UnavailableError,
+    )
+}
+
+
 class RefusedError(KeepwellError):
+    """A refusal that names none of Keepwell's own errors, such as a proxy's."""
+
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
 
 
-def encoded(arguments: Mapping[str, Any]) -> bytes:
+def encoded(arguments: object) -> bytes:
     """Return the arguments as JSON, with dataclasses as objects and dates as text."""
 
     def plain(value: Any) -> Any:
@@ -33,7 +61,20 @@ def encoded(arguments: Mapping[str, Any]) -> bytes:
     return json.dumps(arguments, default=plain, ensure_ascii=False).encode(errors="backslashreplace")
 
 
+def _error_from(problem: Mapping[str, Any], status: int = 200, retry_after: str | None = None) -> KeepwellError:
+    """Rebuild the error that the server raised, so that a caller catches the same class with a server or without."""
+    message, field = str(problem["message"]), problem.get("field")
+    if problem.get("code") == RateLimitError.code:
+        return RateLimitError(message, int(retry_after or 0))
+    if problem.get("code") in (InvalidError.code, TakenError.code):
+        return InvalidError(message.removeprefix(f"{field}: "), field)
+    kind = _ERRORS.get(problem.get("code", ""))
+    return kind(message) if kind else RefusedError(message, status)
+
+
 class Connection(ABC):
+    """Calls routes by their method and their path as it is declared, such as `/entries/{entry_id}`."""
+
     @abstractmethod
     def send(self, method: str, path: str, arguments: Mapping[str, Any]) -> Iterable[bytes]:
         """Return the answer's body, line by line."""
@@ -54,7 +95,7 @@ class Connection(ABC):
             if not isinstance(item, dict):
                 raise UnavailableError(_NOT_OURS)
             if "error" in item:
-                raise KeepwellError(item["error"]["message"])
+                raise _error_from(item["error"])
             yield item
 
 
@@ -65,9 +106,12 @@ class Remote(Connection):
         self.url, self._key, self._timeout = url, key, timeout
 
     def send(self, method: str, path: str, arguments: Mapping[str, Any]) -> Iterator[bytes]:
-        if method == "GET":
-            return self.exchange(method, f"{path}?{urlencode(arguments, errors='replace')}")
-        return self.exchange(method, path, encoded(arguments))
+        in_path = {name: quote(str(value), safe="") for name, value in arguments.items() if f"{{{name}}}" in path}
+        path, others = path.format(**in_path), {name: arguments[name] for name in arguments if name not in in_path}
+        if method not in ("GET", "DELETE"):
+            return self.exchange(method, path, encoded(others))
+        query = {name: encoded(value) if isinstance(value, dict | list) else value for name, value in others.items()}
+        return self.exchange(method, f"{path}?{urlencode(query, errors='replace')}")
 
     def exchange(
         self, method: str, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
@@ -86,7 +130,7 @@ class Remote(Connection):
                     connection.request(method, target, body, sent)
                 answer = connection.getresponse()
                 if answer.status >= 300:
-                    raise RefusedError(self._reason(answer), answer.status)
+                    raise self._refusal(answer)
                 yield from answer
                 if answer.length:  # reading by lines takes a broken connection for the end
                     raise UnavailableError(f"The answer from {self.url} was cut off. Try again.")
@@ -103,14 +147,19 @@ class Remote(Connection):
             connection.set_tunnel(address.netloc, headers=_proxy_login(proxy))
         return connection
 
-    def _reason(self, answer: http.client.HTTPResponse) -> str:
+    def _refusal(self, answer: http.client.HTTPResponse) -> KeepwellError:
         if moved := answer.getheader("Location"):
-            return f"{self.url} redirects to {moved}. Connect to that server instead."
-        with suppress(ValueError, KeyError, TypeError):
+            return RefusedError(f"{self.url} redirects to {moved}. Connect to that server instead.", answer.status)
+        with suppress(ValueError, KeyError, TypeError, AttributeError):
             refusal = json.loads(answer.read())
             error = refusal.get("error_description") or refusal["error"]
-            return str(error if isinstance(error, str) else error["message"])
-        return f"{self.url} answered {answer.status} {answer.reason}."
+            if isinstance(error, str):
+                return RefusedError(error, answer.status)
+            if error["message"] in ("Not Found", "Method Not Allowed"):
+                return RefusedError(f"{self.url} lacks a route that this needs. Upgrade that server.", answer.status)
+            return _error_from(error, answer.status, answer.getheader("Retry-After"))
+        message = f"{self.url} answered {answer.status} {answer.reason}."
+        return TooLargeError(message) if answer.status == 413 else RefusedError(message, answer.status)
 
 
 def _proxy_for(address: SplitResult) -> SplitResult | None:

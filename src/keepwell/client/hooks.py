@@ -55,6 +55,12 @@ def _branch(folder: Path) -> dict[str, Any]:
     try:
         repository = Repository.find(folder)
         changed = [path for path in repository.changed_on_branch() if path.isprintable()]
-        return {"repo": repository.name(), "changed_files": changed[:MAX_CHANGED_FILES]}
+        identity = repository.identity()
+        return {
+            "repo": identity.name,
+            "repo_id": identity.repo_id,
+            "commits": repository.recent_commits(2_000),  # They tell a repository that moved from a copy of it.
+            "changed_files": changed[:MAX_CHANGED_FILES],
+        }
     except GitError:
         return {}

@@ -57,13 +57,22 @@ def normal_key(key: str, field: str) -> str | None:
 
 
 def project_of(folder: Path) -> Project:
-    """The nearest project file, up to the repository's root."""
+    """Return the nearest project file, up to the root of the repository or of those that it is a submodule of."""
     for parent in (folder, *folder.parents):
         if (file := parent / PROJECT_FILE).is_file():
             return _read_project(file)
-        if (parent / ".git").exists():
+        if (parent / ".git").exists() and not _is_submodule(parent):
             break
     return Project()
+
+
+def _is_submodule(folder: Path) -> bool:
+    """Tell whether the repository around this one lists it. Running git would slow every hook down."""
+    outer = next((parent for parent in folder.parents if (parent / ".git").exists()), None)
+    if outer is None or not (outer / ".gitmodules").is_file():
+        return False
+    listed = re.findall(rb'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$', (outer / ".gitmodules").read_bytes())
+    return os.fsencode(folder.relative_to(outer).as_posix()) in listed
 
 
 def _read_project(file: Path) -> Project:

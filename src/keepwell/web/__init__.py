@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import cast
+from typing import TypeVar, cast
 
 from fastapi import FastAPI
 from starlette.concurrency import run_in_threadpool
@@ -17,6 +17,8 @@ from keepwell.transport.visitors import is_browsing
 from keepwell.web import guides, routing, views
 
 __all__ = ["install", "views"]
+
+E = TypeVar("E", bound=Exception)
 
 
 class _Static(StaticFiles):
@@ -33,11 +35,17 @@ def install(app: FastAPI, catalog: Catalog) -> None:
     for page in routing.PAGES:
         routes = app.router.routes
         routes.insert(0 if page.only else len(routes), page.route())
-    for_programs = cast(Callable[..., Awaitable[Response]], app.exception_handlers[HTTPException])
+    _answer_browsers(app, HTTPException, routing.error_page)
+    _answer_browsers(app, Exception, lambda request, _: routing.failure_page(request))
 
-    async def refuse(request: Request, error: HTTPException) -> Response:
+
+def _answer_browsers(app: FastAPI, kind: type[E], page: Callable[[Request, E], Response]) -> None:
+    """Show a kind of error to a browser as a page. Programs keep getting JSON."""
+    for_programs = cast(Callable[..., Awaitable[Response]], app.exception_handlers[kind])
+
+    async def answer(request: Request, error: E) -> Response:
         if is_browsing(request.headers):
-            return await run_in_threadpool(routing.error_page, request, error)
+            return await run_in_threadpool(page, request, error)
         return await for_programs(request, error)
 
-    app.exception_handlers[HTTPException] = refuse
+    app.exception_handlers[kind] = answer

@@ -1,7 +1,7 @@
 """Reading what a form or a query string sent, and showing it again beside its error."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -30,6 +30,9 @@ class Fields:
 
     def __contains__(self, name: str) -> bool:
         return name in self._sent
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sent.keys())
 
     def __getitem__(self, name: str) -> str:
         return next(iter(self.all(name)), "")

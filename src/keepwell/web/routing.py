@@ -29,6 +29,8 @@ from keepwell.domain.errors import (
 )
 from keepwell.settings import MEGABYTE
 from keepwell.transport import cookies
+from keepwell.transport.monitoring.logs import REQUEST_ID
+from keepwell.transport.origin_checks import CONTENT_SECURITY_POLICY
 from keepwell.transport.requests import check_same_origin, runtime_of, turns_of
 from keepwell.web.forms import Fields, storable, whole_number
 from keepwell.web.page_request import Visit
@@ -62,6 +64,7 @@ class Page:
     max_files: int = 1
     bulk: bool = False  # it reads or writes a whole scope
     only_reads: bool = False  # it is a POST that changes nothing, and so need not queue behind writes
+    keeps_text: bool = False  # its form's `text` is too precious to lose when the sign-in has expired
 
     @property
     def writes(self) -> bool:
@@ -84,13 +87,13 @@ class Page:
         try:
             check_same_origin(request)
             visit.signed_in = caller = await run_in_threadpool(_signed_in, request)
-            if caller is None and not self.public:
+            if caller is None and not (self.public or self.keeps_text):
                 return _to_sign_in(visit)
             if caller and self.bulk:  # before the form, so that an account has one large one in memory
                 await held.enter_async_context(turns_of(request).bulk(caller, writes=self.writes))
             async with request.form(max_files=self.max_files, max_part_size=MAX_FORM_BYTES) as sent:
                 visit.form = Fields(sent)
-                answer = partial(self._answer, visit)
+                answer = partial(self._answer if caller or self.public else _hold_for_sign_in, visit)
                 if caller is None:
                     return await run_in_threadpool(answer)
                 return await turns_of(request).run(caller, answer, writes=self.writes)
@@ -133,6 +136,24 @@ def error_page(request: Request, error: HTTPException) -> Response:
     )
     response.status_code = error.status_code
     response.headers.update(error.headers or {})
+    return response
+
+
+def failure_page(request: Request) -> Response:
+    """Show an unexpected error. The page asks nothing of the database, which may be the cause."""
+    visit = Visit(request)
+    visit.error = KeepwellError(
+        "The server failed unexpectedly. Its log has more under request {id}.", id=REQUEST_ID.get()
+    )
+    response = visit.render("error.html", status=500)
+    response.status_code = 500
+    response.headers["Content-Security-Policy"] = CONTENT_SECURITY_POLICY  # this answer passes no middleware
+    return response
+
+
+def _hold_for_sign_in(visit: Visit) -> Response:
+    response = visit.render("signin/expired.html")
+    response.status_code = 401
     return response
 
 

@@ -19,10 +19,9 @@ import uvicorn
 from fastapi import FastAPI
 
 from keepwell.app import create_app
-from keepwell.cli import local
 from keepwell.operations.identity import accounts
 from keepwell.operations.identity.accounts import Welcome
-from keepwell.runtime import Runtime
+from keepwell.runtime import Runtime, read_settings
 from keepwell.settings import Settings
 from keepwell.transport.monitoring import logs, metrics
 
@@ -40,7 +39,7 @@ def application() -> FastAPI:
     sys.setswitchinterval(0.001)
     if supervisor := multiprocessing.parent_process():
         threading.Thread(target=_stop_after, args=[supervisor], daemon=True).start()
-    app = create_app(Runtime.open(local.read_settings()))
+    app = create_app(Runtime.open(read_settings()))
     gc.freeze()  # what is loaded by now stays, and each full collection would pause every call to look through it
     return app
 
@@ -52,7 +51,7 @@ def _stop_after(supervisor: BaseProcess) -> None:
 
 
 def run(workers: int) -> None:
-    settings = local.read_settings()
+    settings = read_settings()
     logging.config.dictConfig(logs.configuration(settings.log_level))
     with closing(Runtime.open(settings)) as runtime:
         with suppress(OSError):  # a server must start on a full disk too

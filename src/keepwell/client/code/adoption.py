@@ -11,7 +11,7 @@ from keepwell.client.code.git import GitError, Repository
 from keepwell.client.connection import RefusedError
 from keepwell.domain.anchors import Anchor
 from keepwell.domain.dates import DAY
-from keepwell.domain.errors import ForbiddenError, InvalidError, KeepwellError
+from keepwell.domain.errors import ForbiddenError, InvalidError, KeepwellError, PlanLimitError
 from keepwell.domain.refs import Ref
 
 
@@ -54,7 +54,7 @@ class Adoption:
         try:
             if not self._refusal:
                 self.store(entry_id, refs)
-        except (RefusedError, ForbiddenError) as error:
+        except (RefusedError, ForbiddenError, PlanLimitError) as error:
             self._refusal = f"Its fingerprint could not be stored. {error}"
         return self._refusal
 

@@ -43,6 +43,7 @@ class SaveResult(TypedDict):
     similar: NotRequired[list[Similar]]
     link_errors: NotRequired[list[LinkError]]
     error: NotRequired[Problem]
+    warnings: NotRequired[list[str]]
 
 
 class SaveResults(Ok):
@@ -58,6 +59,7 @@ class Changed(Ok):
     version: int
     entry: FullEntry
     link_errors: list[LinkError]
+    warnings: NotRequired[list[str]]
 
 
 class Trashed(Ok):
@@ -89,7 +91,7 @@ def _result(index: int, outcome: Saved | KeepwellError, failures: Failures) -> S
     if isinstance(outcome, KeepwellError):
         return {"index": index, "ok": False, "error": shapes.problem(outcome)}
     failures = failures | {("relations", position): error for position, error in outcome.relation_errors.items()}
-    return {
+    result: SaveResult = {
         "index": index,
         "ok": True,
         "entry_id": outcome.id,
@@ -97,6 +99,7 @@ def _result(index: int, outcome: Saved | KeepwellError, failures: Failures) -> S
         "similar": shapes.similar(outcome.similar),
         "link_errors": shapes.link_errors(failures),
     }
+    return result | {"warnings": list(outcome.warnings)} if outcome.warnings else result
 
 
 @mem4dev.tool("Save entries", hourly=30, always_load=True)
@@ -139,7 +142,7 @@ def _edit(scope: WriteScope, entry_id: int, edit: Edit, **lists: Sequence[Any] |
         read[name], bad = each(name, items or (), *readers[name])
         failures |= bad
     edited = editing.edit_entry(scope, entry_id, replace(edit, link_cap=MAX_RELATIONS, **read))
-    return {
+    changed: Changed = {
         "ok": True,
         "entry_id": entry_id,
         "changed": edited.changed,
@@ -147,6 +150,7 @@ def _edit(scope: WriteScope, entry_id: int, edit: Edit, **lists: Sequence[Any] |
         "entry": shapes.full(edited.entry, links.links_of(scope, [entry_id])[entry_id]),
         "link_errors": shapes.link_errors(failures | edited.errors),
     }
+    return changed | {"warnings": list(edited.warnings)} if edited.warnings else changed
 
 
 @mem4dev.tool("Edit an entry", hourly=30)

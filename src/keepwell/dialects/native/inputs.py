@@ -44,6 +44,8 @@ class RefInput(Arguments):
     repo: Text | None = None
     title: Text | None = None
     at: Text | None = Field(None, description="For a file: the commit at which the entry was true.")
+    repo_id: Text | None = Field(None, description="The repository's identity, as an entry gave it.")
+    fingerprint: Text | None = Field(None, description="For a file: hashes of its code, as an entry gave them.")
 
     def ref(self) -> Ref:
         return Ref.parse(**{field.name: getattr(self, field.name) for field in fields(Ref)})

@@ -10,12 +10,14 @@ from typing_extensions import TypedDict
 
 from keepwell import __version__
 from keepwell.access import ReadScope
+from keepwell.dialects.native.code import RepoId
 from keepwell.dialects.native.dialect import API, native
 from keepwell.domain.entries import Entry
 from keepwell.domain.excerpts import gist
 from keepwell.domain.terminal_text import harmless
 from keepwell.domain.text import shortened
 from keepwell.operations.assist import hook_context
+from keepwell.operations.entries.code_anchors import Trail
 from keepwell.transport.actions.arguments import Listed, Positive, Text, at_most
 
 DEFAULT_TOKENS = 1_500
@@ -78,9 +80,11 @@ def get_brief(
     changed_files: Listed[Text] | None = None,
     repo: Text | None = None,
     tokens: Tokens = DEFAULT_TOKENS,
+    repo_id: RepoId | None = None,
+    commits: Annotated[Listed[Text] | None, Field(description="The branch's latest commits.")] = None,
 ) -> Told:
     """A brief to start work with: the scope's context, your static memories, and current decisions."""
-    found = hook_context.brief(scope, changed_files or (), repo)
+    found = hook_context.brief(scope, changed_files or (), Trail(repo=repo, repo_id=repo_id, commits=commits or ()))
     context = shortened(found.context, tokens * BYTES_PER_TOKEN // 4)
     sections = {
         "The scope's context:": [_quoted(context)] if context else [],

@@ -1,5 +1,6 @@
 """Saving, editing, replacing, linking, deleting and restoring entries."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, NotRequired
 
 from pydantic import Field
@@ -49,6 +50,7 @@ class SavedEntry(EntryShape):
     duplicate: bool
     similar: list[Similar]
     link_errors: list[Problem]
+    warnings: list[str]
 
 
 class SavedEntries(TypedDict):
@@ -58,6 +60,7 @@ class SavedEntries(TypedDict):
 
 class OneEntry(TypedDict):
     entry: EntryShape
+    warnings: list[str]
 
 
 class Linked(TypedDict):
@@ -101,6 +104,7 @@ def _saved(scope: WriteScope, results: list[Saved]) -> list[SavedEntry]:
                 for other, value in saved.similar
             ],
             link_errors=list(map(problem, saved.relation_errors.values())),
+            warnings=list(saved.warnings),
         )
         for saved, entry in zip(results, shapes.entries(scope, [stored[saved.id] for saved in results]), strict=True)
     ]
@@ -142,8 +146,8 @@ def save_entries(
     return answer
 
 
-def _one(scope: WriteScope, entry_id: int) -> OneEntry:
-    return {"entry": shapes.entries(scope, [searching.get_entry(scope, entry_id)])[0]}
+def _one(scope: WriteScope, entry_id: int, warnings: Sequence[str] = ()) -> OneEntry:
+    return {"entry": shapes.entries(scope, [searching.get_entry(scope, entry_id)])[0], "warnings": list(warnings)}
 
 
 @native.route("PATCH", ENTRY, max_body_bytes=MAX_BODY_BYTES)
@@ -170,8 +174,7 @@ def edit_entry(
     edit = Edit(
         fields=fields, add_tags=add_tags or (), remove_tags=remove_tags or (), obsolete=obsolete, seen_version=version
     )
-    editing.edit_entry(scope, entry_id, edit)
-    return _one(scope, entry_id)
+    return _one(scope, entry_id, editing.edit_entry(scope, entry_id, edit).warnings)
 
 
 @native.route("POST", ENTRY + "/replace", max_body_bytes=MAX_BODY_BYTES)
@@ -193,7 +196,8 @@ def replace_entry(
     fields = content_fields(
         text=text, title=title, tags=tags, metadata=metadata, date=date, kind=kind, key=key, refs=refs
     )
-    return _one(scope, replacing.replace_entry(scope, entry_id, fields, hint=False).id)
+    saved = replacing.replace_entry(scope, entry_id, fields, hint=False)
+    return _one(scope, saved.id, saved.warnings)
 
 
 @native.route("POST", ENTRY + "/links")

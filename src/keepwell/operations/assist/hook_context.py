@@ -10,6 +10,7 @@ from keepwell.domain.errors import ForbiddenError
 from keepwell.domain.selection import Selection
 from keepwell.domain.transfer.records import whole_of
 from keepwell.operations.entries import code_anchors
+from keepwell.operations.entries.code_anchors import Trail
 from keepwell.operations.identity import scopes
 from keepwell.operations.retrieval import relevance, searching
 from keepwell.operations.retrieval.searching import MAX_QUESTION_LENGTH, Search
@@ -28,13 +29,15 @@ class Brief:
     recent: list[Entry]
 
 
-def brief(scope: ReadScope, changed_files: Collection[str] = (), repo: str | None = None) -> Brief:
+def brief(scope: ReadScope, changed_files: Collection[str] = (), repo: Trail | str | None = None) -> Brief:
+    trail = repo if isinstance(repo, Trail) else Trail(repo=repo)
     static: list[Entry] = []
     with suppress(ForbiddenError):  # the credential need not include the personal scope
         static = listing.static(scope.caller.personal_scope().db, PER_SECTION)
-    anchored = _wholes(code_anchors.anchored_to(scope, changed_files, repo))[:PER_SECTION]
+    anchored = _wholes(code_anchors.anchored_to(scope, changed_files, trail))[:PER_SECTION]
     told = {entry.id for entry in (*static, *anchored)}
     latest = [entry for entry in listing.page(scope.db, Selection(), 4 * PER_SECTION) if entry.id not in told]
+    latest = [entry for entry in latest if not trail.is_foreign(entry)]
     return Brief(scopes.describe_scope(scope).context, static, anchored, _wholes(latest)[:PER_SECTION])
 
 

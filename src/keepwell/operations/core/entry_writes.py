@@ -76,4 +76,4 @@ def revise(tx: ScopeWriter, entry: Entry, content: Content, embedding: Embedding
 
 
 def _files(content: Content) -> set[tuple[str, str | None]]:
-    return {(ref.value, ref.at) for ref in content.refs if ref.at}
+    return {(ref.value, ref.at or ref.fingerprint) for ref in content.refs if ref.is_watched}

@@ -10,7 +10,7 @@ from keepwell.domain.curation.duplicates import MERGE_LABELS
 from keepwell.domain.entries import Content, Entry, Version, not_in_future
 from keepwell.domain.errors import InvalidError, KeepwellError, NotFoundError, StaleError
 from keepwell.domain.links import REPLACES, Edge, Link
-from keepwell.domain.refs import Ref, with_ref, without_ref
+from keepwell.domain.refs import Ref, ref_warnings, with_ref, without_ref
 from keepwell.domain.tags import retagged
 from keepwell.operations.core import embedding, entry_writes, events, obsolete
 from keepwell.operations.entries import links
@@ -43,6 +43,7 @@ class Edited:
     entry: Entry
     changed: bool = False
     errors: dict[tuple[str, int], KeepwellError] = field(default_factory=dict)  # by list and position
+    warnings: Sequence[str] = ()  # what the editor should know, though nothing failed
 
     @contextmanager
     def attempt(self, tx: ScopeWriter, name: str, position: int) -> Iterator[None]:
@@ -73,6 +74,7 @@ def edit_entry(scope: WriteScope, entry_id: int, edit: Edit) -> Edited:
         fits = embedding.same_meaning(planned, content)  # not so if another edit came in between
         result.changed |= apply(tx, entry, content, made if fits else None, **edit.columns)
         result.entry = entry_writes.require(tx, entry_id)
+        result.warnings = ref_warnings(ref for ref in content.refs if ref not in entry.content.refs)
     return result
 
 

@@ -9,9 +9,8 @@ from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import REPLACES
 from keepwell.operations.core import entry_writes
-from keepwell.operations.entries import links, saving
+from keepwell.operations.entries import code_anchors, links, saving
 from keepwell.operations.entries.saving import Draft, Relation, Saved
-from keepwell.storage.entries import anchor_rows
 
 
 def successor_of(scope: WriteScope, old: Entry, fields: Mapping[str, Any]) -> Content:
@@ -25,8 +24,7 @@ def successor_of(scope: WriteScope, old: Entry, fields: Mapping[str, Any]) -> Co
     content = Content(**{"event_date": scope.caller.today, **inherited, **fields})
     if any(ref.type == "file" for ref in content.refs):
         return content
-    anchors = (old.stale and anchor_rows.refs_now(scope.db, old.id)) or was.refs
-    source = was.refs[0] if old.origin and was.refs and not was.refs[0].at else None  # where an import found it
+    anchors, source = code_anchors.refs_as_checked(scope.db, old), code_anchors.imported_from(old)
     return replace(content, refs=(*content.refs, *(ref for ref in anchors if ref.type == "file" and ref != source)))
 
 

@@ -10,7 +10,7 @@ from keepwell.access import WriteScope
 from keepwell.domain.entries import Content, Entry, not_in_future
 from keepwell.domain.errors import InvalidError, KeepwellError, StaleError
 from keepwell.domain.links import REPLACES, Edge
-from keepwell.domain.refs import with_ref
+from keepwell.domain.refs import ref_warnings, with_ref
 from keepwell.domain.tags import retagged
 from keepwell.domain.text import digest
 from keepwell.operations.core import embedding, entry_writes
@@ -54,6 +54,7 @@ class Saved:
     duplicate: bool
     relation_errors: dict[int, KeepwellError] = field(default_factory=dict)
     similar: Sequence[tuple[Entry, float]] = ()
+    warnings: Sequence[str] = ()  # what whoever saved it should know, though nothing failed
 
 
 def save_batch(
@@ -178,9 +179,9 @@ def _store(scope: WriteScope, tx: ScopeWriter, draft: Draft, made: Embedding, tw
     editing.check_successor(tx, twin and twin.id, content.marked_replaced_by)
     if twin:
         editing.apply(tx, twin, _enriched(twin.content, content))
-        return Saved(twin.id, twin.uid, duplicate=True)
+        return Saved(twin.id, twin.uid, duplicate=True, warnings=ref_warnings(content.refs))
     ((entry_id, uid),) = entry_writes.insert(scope, tx, [NewEntry(content, made, draft.columns)])
-    return Saved(entry_id, uid, duplicate=False)
+    return Saved(entry_id, uid, duplicate=False, warnings=ref_warnings(content.refs))
 
 
 def _enriched(stored: Content, repeated: Content) -> Content:

@@ -14,6 +14,8 @@ from keepwell.operations.identity import accounts, addresses, credentials
 from keepwell.runtime import Runtime
 from keepwell.storage.background import watch_rows
 from keepwell.storage.db.database import Transaction
+from keepwell.storage.db.scoped import ScopeWriter
+from keepwell.storage.entries import entry_rows
 from keepwell.storage.identity import credential_rows, ticket_rows, user_rows
 
 RESET_LINK_SECONDS = dates.HOUR
@@ -141,4 +143,6 @@ def delete_account(caller: Caller, address: str, password: str) -> None:
         if caller.user.operator and others and not other_operators:
             raise ForbiddenError("You are the only operator. Make someone else an operator first.")
         ticket_rows.drop_invitations(tx, caller.user.email)
+        for scope_id in entry_rows.scopes_with_author(tx, caller.user.id):
+            entry_rows.remove_author(ScopeWriter(tx, scope_id, None), caller.user.id)
         user_rows.remove(tx, caller.user.id)

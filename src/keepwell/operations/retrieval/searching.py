@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from keepwell.access import ReadScope
+from keepwell.domain.anchors import split_lines_off
 from keepwell.domain.entries import Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.messages import Message
-from keepwell.domain.refs import spellings
+from keepwell.domain.refs import passes_line_filter, spellings
 from keepwell.domain.retrieval import Hit, Query
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked
@@ -77,7 +78,13 @@ def tag_counts(scope: ReadScope) -> list[tuple[str, int]]:
 
 
 def referring_to(scope: ReadScope, type: str | None, value: str, repo: str | None = None) -> set[int]:
-    return listing.referring_to(scope.db, spellings(type, value), repo)
+    """Return the ids of the entries that refer to a commit, an issue, a file or some of a file's lines."""
+    ids = listing.referring_to(scope.db, spellings(type, value), repo)
+    if not split_lines_off(value.strip())[1]:
+        return ids
+    return {
+        id for id, entry in get_entries(scope, list(ids)).items() if passes_line_filter(entry.content.refs, type, value)
+    }
 
 
 def find(scope: ReadScope, search: Search) -> Found:

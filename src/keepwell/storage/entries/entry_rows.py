@@ -12,6 +12,7 @@ from keepwell.domain.metadata import Metadata, keys_of
 from keepwell.domain.refs import Ref
 from keepwell.domain.tags import tag_key
 from keepwell.domain.text import digest
+from keepwell.storage.db.database import Reader
 from keepwell.storage.db.prepared import often
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import among, in_scope
@@ -159,3 +160,13 @@ def remove(tx: ScopeWriter, condition: ColumnElement[bool]) -> list[str]:
     if uids:
         tx.new_epoch()
     return uids
+
+
+def scopes_with_author(db: Reader, user_id: int) -> list[int]:
+    return sorted(db.column(select(entries.c.scope_id).where(entries.c.author_id == user_id).distinct()))
+
+
+def remove_author(tx: ScopeWriter, user_id: int) -> None:
+    """Take a person's name off their entries. The foreign key would too, but no search index would hear of it."""
+    theirs = update(entries).where(in_scope(entries), entries.c.author_id == user_id)
+    tx.run(theirs.values(author_id=None, change=tx.change))

@@ -73,7 +73,7 @@ def new_page(visit: Visit, scope: WriteScope) -> Response:
     return _editor(visit, scope, replaced=replaced, outrun=replaced is not old, anchors=anchors)
 
 
-@post("/scopes/{scope_id}/new", back=new_page)
+@post("/scopes/{scope_id}/new", back=new_page, keeps_text=True)
 def create(visit: Visit, scope: WriteScope) -> Response:
     if old_id := visit.form.number("replaces"):
         saved = replacing.replace_entry(scope, old_id, _typed(visit), hint=False)
@@ -98,7 +98,7 @@ def edit_page(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
     return _editor(visit, scope, entry=entry, conflict=conflict)
 
 
-@post(ENTRY + "/edit", back=edit_page)
+@post(ENTRY + "/edit", back=edit_page, keeps_text=True)
 def edit(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
     editing.edit_entry(scope, entry_id, Edit(fields=_typed(visit), seen_version=visit.form.number("version")))
     return visit.redirect(entry_address(scope, entry_id), visit.gettext("Saved."))

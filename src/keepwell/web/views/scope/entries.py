@@ -61,9 +61,12 @@ def entry_page(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
 
 
 def _apply(visit: Visit, scope: WriteScope, entry_id: int, edit: Edit, notice: str) -> Response:
-    for error in editing.edit_entry(scope, entry_id, edit).errors.values():
+    edited = editing.edit_entry(scope, entry_id, edit)
+    for error in edited.errors.values():
         raise error
-    return visit.redirect(entry_address(scope, entry_id), notice)
+    return visit.redirect(
+        entry_address(scope, entry_id), " ".join([notice, *map(visit.language.translate, edited.warnings)])
+    )
 
 
 @post(ENTRY + "/delete", back=entry_page)

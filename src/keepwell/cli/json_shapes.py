@@ -1,0 +1,50 @@
+"""What `--json` prints for `add`, `search` and `show`: the native answers, under the names that scripts rely on."""
+
+from collections.abc import Mapping
+from typing import Any
+
+Shape = Mapping[str, Any]
+
+# Under `relations`, a link of any other type counts as `relates_to`.
+_RELATIONS = {"replaces", "replaced_by", "caused_by", "causes", "implements", "implemented_by"}
+_RELATIONS |= {"refines", "refined_by", "continues", "continued_by"}
+_CANDIDATES = 50
+
+
+def entry(native: Shape) -> dict[str, Any]:
+    relations: dict[str, set[int]] = {}
+    for link in native["links"]:
+        relations.setdefault(link["type"] if link["type"] in _RELATIONS else "relates_to", set()).add(link["entry_id"])
+    return {
+        **{name: value for name, value in native.items() if value is not None or name not in ("stale", "score")},
+        "entry_text": native["text"],
+        "event_date": native["date"],
+        "relations": {name: sorted(ids) for name, ids in relations.items()},
+        "refs": [
+            {name: ref[name] for name in ("type", "value", "repo", "title", "at") if name != "at" or ref["at"]}
+            for ref in native["refs"]
+        ],
+    }
+
+
+def saved(native: Shape) -> dict[str, Any]:
+    return {
+        "index": 0,
+        "ok": True,
+        "entry_id": native["id"],
+        "duplicate": native["duplicate"],
+        "similar": [each | {"event_date": each["date"]} for each in native["similar"]],
+        "link_errors": native["link_errors"],
+    }
+
+
+def found(native: Shape) -> dict[str, Any]:
+    return {
+        "ok": True,
+        "entries": list(map(entry, native["hits"])),
+        **{name: value for name, value in native.items() if name not in ("hits", "truncated")},
+        "total_candidates": native["total_matches"] + native["omitted_obsolete"],
+        "total_after_filter": native["total_matches"],
+        "candidates_limit": max(_CANDIDATES, len(native["hits"])),
+        "candidates_truncated": native["truncated"],
+    }

@@ -1,0 +1,176 @@
+"""A LangGraph store that keeps its items as entries of a Keepwell scope. It needs the `langgraph` extra."""
+
+import json
+import operator
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from anyio.to_thread import run_sync
+from langgraph.store.base import (
+    BaseStore,
+    GetOp,
+    Item,
+    ListNamespacesOp,
+    MatchCondition,
+    Op,
+    PutOp,
+    Result,
+    SearchItem,
+    SearchOp,
+    get_text_at_path,
+)
+
+from keepwell.domain.entries import MAX_TEXT_LENGTH
+from keepwell.library.memory import Memory
+from keepwell.library.results import Entry
+
+MAX_RANKED = 1_000  # items that one query can page through
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "$gt": operator.gt,
+    "$gte": operator.ge,
+    "$lt": operator.lt,
+    "$lte": operator.le,
+}
+
+
+class KeepwellStore(BaseStore):
+    """Pass it to `graph.compile(store=...)`. Queries are ranked by Keepwell's search, with no embedding set-up.
+
+    An item's value is kept whole in the entry's metadata. The entry's text, which is what a query matches, is made of
+    the value's texts, or of only the `fields` that you name. Whoever made the `Memory` closes it.
+    """
+
+    def __init__(self, memory: Memory, *, fields: Iterable[str] | None = None) -> None:
+        self._memory = memory
+        self._fields = None if fields is None else list(fields)
+        self._writing = threading.Lock()
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        """Answer the reads first, as LangGraph's own stores do, and then write the last value of each item."""
+        ops = list(ops)
+        results = [self._read(op) for op in ops]
+        for op in {(op.namespace, op.key): op for op in ops if isinstance(op, PutOp)}.values():
+            self._put(op)
+        return results
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await run_sync(self.batch, ops)
+
+    def _read(self, op: Op) -> Result:
+        if isinstance(op, GetOp):
+            return next((Item(**_item(entry)) for entry in self._stored(op.namespace, op.key)), None)
+        if isinstance(op, SearchOp):
+            return list(islice(self._search(op), op.offset, op.offset + op.limit))
+        return self._namespaces(op) if isinstance(op, ListNamespacesOp) else None
+
+    def _stored(self, namespace: tuple[str, ...], key: str) -> list[Entry]:
+        """Return the item's entries, the newest first. Two processes that put a new key at once leave two."""
+        return list(self._memory.list({"langgraph.namespace": _name(namespace), "langgraph.key": key}))
+
+    def _put(self, op: PutOp) -> None:
+        with self._writing:
+            stored = self._stored(op.namespace, op.key)
+            if op.value is not None:
+                prefixes = [_name(op.namespace[:length]) for length in range(len(op.namespace) + 1)]
+                place = {
+                    "namespace": prefixes[-1],
+                    "prefixes": prefixes,
+                    "key": op.key,
+                    "indexed": op.index is not False,
+                }
+                fields: dict[str, Any] = {"text": self._text(op), "metadata": {"langgraph": place, "value": op.value}}
+                self._memory.update(stored.pop(0).id, **fields) if stored else self._memory.add(**fields)
+            for entry in stored:
+                self._memory.delete(entry.id)
+
+    def _text(self, op: PutOp) -> str:
+        paths = self._fields if op.index is None else op.index or []
+        texts = (
+            _texts(op.value) if paths is None else (text for path in paths for text in get_text_at_path(op.value, path))
+        )
+        return "\n".join(texts).strip()[:MAX_TEXT_LENGTH] or "/".join([*op.namespace, op.key])
+
+    def _search(self, op: SearchOp) -> Iterator[SearchItem]:
+        """Yield what the query matches, the best first, and then the other items that pass the filter, oldest first."""
+        test = op.filter or {}
+        where = {"langgraph.prefixes": _name(op.namespace_prefix), **dict(_narrowing("value", test))}
+        ranked: set[int] = set()
+        if op.query and op.query.strip():
+            limit = MAX_RANKED if test else min(max(op.offset + op.limit, 1), MAX_RANKED)
+            for hit in self._memory.search(op.query, limit, where | {"langgraph.indexed": True}):
+                ranked.add(hit.id)
+                if _passes(hit.metadata["value"], test):
+                    yield SearchItem(**_item(hit), score=hit.score)
+        for entry in reversed(list(self._memory.list(where))):
+            if entry.id not in ranked and _passes(entry.metadata["value"], test):
+                yield SearchItem(**_item(entry))
+
+    def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
+        every = {_item(entry)["namespace"] for entry in self._memory.list({"langgraph.prefixes": _name(())})}
+        matching = (name for name in every if all(_matches(name, each) for each in op.match_conditions or ()))
+        return sorted({name[: op.max_depth] for name in matching})[op.offset : op.offset + op.limit]
+
+
+def _name(namespace: tuple[str, ...]) -> str:
+    return json.dumps(namespace, ensure_ascii=False)
+
+
+def _item(entry: Entry) -> dict[str, Any]:
+    place, times = entry.metadata["langgraph"], {"created_at": entry.created_at, "updated_at": entry.updated_at}
+    return {
+        "namespace": tuple(json.loads(place["namespace"])),
+        "key": place["key"],
+        "value": entry.metadata["value"],
+        **times,
+    }
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for inner in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(inner)
+
+
+def _narrowing(path: str, test: Any) -> Iterator[tuple[str, Any]]:
+    """Yield the part of a filter that Keepwell can apply before ranking. `_passes` has the last word."""
+    if isinstance(test, str):
+        yield path, test
+    elif isinstance(test, int | float):  # to LangGraph, as to Python, 1 equals True
+        yield path, {"in": [int(test), bool(test)] if test in (0, 1) else [test]}
+    elif isinstance(test, Mapping):
+        for name, inner in test.items():
+            if name == "$eq" or not name.startswith("$"):
+                yield from _narrowing(path if name == "$eq" else f"{path}.{name}", inner)
+
+
+def _passes(value: Any, test: Any) -> bool:
+    if isinstance(test, Mapping) and any(name.startswith("$") for name in test):
+        return all(_holds(value, name, operand) for name, operand in test.items())
+    if isinstance(test, Mapping):
+        return isinstance(value, dict) and all(_passes(value.get(name), inner) for name, inner in test.items())
+    if isinstance(test, list | tuple):
+        return isinstance(value, list) and len(value) == len(test) and all(map(_passes, value, test))
+    return bool(value == test)
+
+
+def _holds(value: Any, name: str, operand: Any) -> bool:
+    if name in ("$eq", "$ne"):
+        return bool(value == operand) == (name == "$eq")
+    if name not in _COMPARISONS:
+        raise ValueError(f"Unsupported operator: {name}")
+    try:
+        return _COMPARISONS[name](float(value), float(operand))
+    except (TypeError, ValueError):  # an item that lacks the number does not pass
+        return False
+
+
+def _matches(namespace: tuple[str, ...], condition: MatchCondition) -> bool:
+    size = len(condition.path)
+    labels = namespace[:size] if condition.match_type == "prefix" else namespace[len(namespace) - size :]
+    return len(namespace) >= size and all(
+        wanted in ("*", label) for wanted, label in zip(condition.path, labels, strict=True)
+    )

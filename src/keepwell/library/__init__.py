@@ -1,0 +1,1 @@
+"""Keepwell as a Python library. Import its names from `keepwell` itself."""

@@ -1,0 +1,70 @@
+"""Calling Keepwell's own routes inside this process, on a data folder, as its owner."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import to_json
+from starlette.responses import Response
+
+from keepwell.access import Caller, acting_as
+from keepwell.client.connection import Connection, encoded
+from keepwell.dialects.native import native
+from keepwell.operations.identity import accounts
+from keepwell.runtime import Runtime
+from keepwell.settings import Settings
+from keepwell.transport.actions.arguments import parse_json
+from keepwell.worker import Worker
+
+_ENDPOINTS = {(method, endpoint.path): endpoint for endpoint in native.endpoints for method in endpoint.methods}
+
+
+class InProcess(Connection):
+    """A connection that needs no server. Arguments still pass through JSON, so that it behaves as a remote one does."""
+
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+
+    def send(self, method: str, path: str, arguments: Mapping[str, Any]) -> Iterable[bytes]:
+        result = _ENDPOINTS[method, path].call(self._caller, parse_json(encoded(arguments)))
+        if isinstance(result, Response):
+            return [bytes(result.body)]
+        return map(to_json, result if isinstance(result, Iterator) else [result])
+
+
+@dataclass
+class _Folder:
+    connection: InProcess
+    resources: ExitStack
+    users: int = 0
+
+
+_folders: dict[str, _Folder] = {}
+_folders_lock = threading.Lock()
+
+
+def _open(settings: Settings) -> _Folder:
+    with ExitStack() as resources:
+        runtime = resources.enter_context(closing(Runtime.open(settings)))
+        runtime.model.load()
+        connection = InProcess(acting_as(runtime, accounts.owner(runtime)))
+        resources.callback(Worker(runtime).finish_due_jobs)
+        resources.enter_context(Worker(runtime).running())
+        return _Folder(connection, resources.pop_all())
+
+
+@contextmanager
+def embedded(settings: Settings) -> Iterator[InProcess]:
+    """Open a data folder with its background jobs. All who have it open in one process share its model and indexes."""
+    with _folders_lock:
+        folder = _folders[settings.database] = _folders.get(settings.database) or _open(settings)
+        folder.users += 1
+    try:
+        yield folder.connection
+    finally:
+        with _folders_lock:
+            folder.users -= 1
+            if not folder.users:
+                _folders.pop(settings.database).resources.close()

@@ -1,0 +1,262 @@
+"""`Memory`: the same methods on a data folder and on a server."""
+
+import datetime
+import os
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NotRequired, Self, TypedDict
+
+from keepwell.client.connection import Connection, Remote, encoded
+from keepwell.client.target import find_target, key_for, normal_key, normal_url, read_saved
+from keepwell.domain.dates import parse_day
+from keepwell.domain.entries import Content
+from keepwell.domain.errors import InvalidError, KeepwellError
+from keepwell.domain.metadata import check_metadata, parse_where
+from keepwell.domain.tags import clean_tags
+from keepwell.library.results import Entry, Hit, Hits
+
+API = "/api/keepwell"
+_ENTRY = API + "/entries/{entry_id}"
+_PAGE = 500
+_BATCH_ENTRIES = 100
+_BATCH_BYTES = 8_000_000
+
+Day = datetime.date | str
+Tags = Iterable[str]
+Where = Mapping[str, Any]
+Entries = list[Entry]
+
+
+class NewEntry(TypedDict):
+    """One item for `add_many`. Its keys are the arguments of `add`."""
+
+    text: str
+    tags: NotRequired[Tags | None]
+    metadata: NotRequired[Mapping[str, Any] | None]
+    date: NotRequired[Day | None]
+    replaces: NotRequired[int | None]
+
+
+class Memory:
+    """One scope of a Keepwell memory. It is safe to share between threads.
+
+    `Memory(path=...)` works on a data folder with no server, and makes the folder and the scope if they are new.
+    `Memory(url=..., key=...)` talks to a server. `Memory()` chooses as the `keepwell` command does.
+    `scope` is a name or an id. Every refusal is raised as a `KeepwellError`.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        url: str | None = None,
+        key: str | None = None,
+        scope: str | int | None = None,
+    ) -> None:
+        if path is not None and (url or key):
+            raise InvalidError("Give either path, or url and key.")
+        if path is None and not url:
+            target = find_target(Path.cwd())
+            url, key, scope = target.url, key or target.key, scope or target.scope
+        with ExitStack() as resources:
+            self._connection = _remote(url, key) if url else _local(path, resources)
+            if not url and isinstance(scope, str) and scope.strip():
+                scope = self._connection.call("POST", f"{API}/scopes", name=scope)["id"]
+            found = self._connection.call("GET", f"{API}/scope", scope=scope)
+            self.scope_id: int = found["scope_id"]
+            self.scope_name: str = found["scope_name"]
+            # A program that ends without closing still has its counts stored and its webhooks sent.
+            self._close = weakref.finalize(self, resources.pop_all().close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Finish the background work that is due, and let go of the folder. Closing twice does no harm."""
+        self._close()
+
+    def add(
+        self,
+        text: str,
+        tags: Tags | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        date: Day | None = None,
+        replaces: int | None = None,
+        *,
+        idempotency_key: str | None = None,
+    ) -> Entry:
+        """Save a new entry, and return it.
+
+        With `replaces`, that entry becomes obsolete, and the new one inherits the tags and metadata that you leave out.
+        A call that repeats an `idempotency_key` returns the entry that the first call saved.
+        """
+        entry = _fields(text=text, tags=tags, metadata=metadata, date=date, replaces=replaces)
+        try:
+            return self._save([entry], idempotency_key)[0]
+        except InvalidError as error:
+            raise InvalidError(error.problem, error.field and error.field.removeprefix("entries[0].")) from None
+
+    def add_many(self, entries: Iterable[str | NewEntry], *, idempotency_key: str | None = None) -> Entries:
+        """Save any number of entries, each a text or a dict of `add`'s arguments, and return them in order.
+
+        All are checked before the first is sent. They are saved a hundred at a time, so if the call fails halfway,
+        repeat it with the same `idempotency_key` to save only the rest.
+        """
+        if isinstance(entries, str | Mapping):
+            raise InvalidError("must be a list of texts or dicts. To save one entry, use add", "entries")
+        checked = [_checked_item(position, entry) for position, entry in enumerate(entries)]
+        saved: Entries = []
+        for number, batch in enumerate(_batches(checked)):
+            saved += self._save(batch, idempotency_key and f"{idempotency_key}:{number}")
+        return saved
+
+    def get(self, id: int) -> Entry:
+        """Return an entry, obsolete or not. One that is missing or in the trash raises `NotFoundError`."""
+        return Entry.from_json(self._call("GET", _ENTRY, entry_id=id)["entry"])
+
+    def update(
+        self,
+        id: int,
+        text: str | None = None,
+        tags: Tags | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        date: Day | None = None,
+        *,
+        version: int | None = None,
+    ) -> Entry:
+        """Correct an entry, and return it. Each argument that you give replaces that field whole.
+
+        The earlier version is kept. With `version`, the call raises `StaleError` if someone else has edited it since.
+        """
+        fields = _fields(text=text, tags=tags, metadata=metadata, date=date)
+        return Entry.from_json(self._call("PATCH", _ENTRY, entry_id=id, version=version, **fields)["entry"])
+
+    def delete(self, id: int, *, forever: bool = False) -> None:
+        """Move an entry to the trash for 30 days or, with `forever`, erase it at once."""
+        self._call(*("POST", _ENTRY + "/erase") if forever else ("DELETE", _ENTRY), entry_id=id)
+
+    def restore(self, id: int) -> Entry:
+        """Take an entry out of the trash, and return it. Only the scope's owner can."""
+        return Entry.from_json(self._call("POST", _ENTRY + "/restore", entry_id=id)["entry"])
+
+    def link(self, a: int, b: int, type: str = "relates_to") -> None:
+        """Link two entries, so that "a <type> b" holds. The type `replaces` makes `b` obsolete."""
+        self._call("POST", _ENTRY + "/links", entry_id=a, target=b, type=type)
+
+    def unlink(self, a: int, b: int, type: str = "relates_to") -> None:
+        """Remove a link that `link` made."""
+        self._call("DELETE", _ENTRY + "/links", entry_id=a, target=b, type=type)
+
+    def list(
+        self, where: Where | None = None, tags: Tags | None = None, *, include_obsolete: bool = False
+    ) -> Iterator[Entry]:
+        """Iterate over all the current entries that pass the filters, the last saved first."""
+        filters = _filters(where, tags) | {"include_obsolete": include_obsolete, "limit": _PAGE}
+
+        def pages() -> Iterator[Entry]:
+            cursor: str | None = ""
+            while cursor is not None:
+                page = self._call("GET", f"{API}/entries", cursor=cursor, **filters)
+                yield from map(Entry.from_json, page["entries"])
+                cursor = page["next_cursor"]
+
+        return pages()
+
+    def search(
+        self,
+        question: str,
+        limit: int = 10,
+        where: Where | None = None,
+        tags: Tags | None = None,
+        *,
+        include_obsolete: bool = False,
+    ) -> Hits:
+        """Find entries by meaning, words and dates. With the verdict "nothing", the result is empty."""
+        if not isinstance(question, str) or not question.strip():
+            raise InvalidError("must be a text that is not empty. To list entries, use list", "question")
+        filters = _filters(where, tags) | {"include_obsolete": include_obsolete}
+        found = self._call("POST", f"{API}/search", question=question, limit=limit, **filters)
+        return Hits(map(Hit.from_json, found["hits"]), found["verdict"], found.get("notice"))
+
+    def _save(self, entries: Iterable[Mapping[str, Any]], idempotency_key: str | None) -> Entries:
+        saved = self._call("POST", f"{API}/entries", entries=entries, idempotency_key=idempotency_key)
+        return [Entry.from_json(entry) for entry in saved["entries"]]
+
+    def _call(self, method: str, path: str, /, **arguments: Any) -> Any:
+        if not self._close.alive:
+            raise KeepwellError("This Memory is closed.")
+        return self._connection.call(method, path, scope=self.scope_id, **arguments)
+
+
+def _remote(url: str, key: str | None) -> Connection:
+    url = normal_url(url, "url")
+    return Remote(url, normal_key(key or "", "key") or key_for(url, read_saved()))
+
+
+def _local(path: str | os.PathLike[str] | None, resources: ExitStack) -> Connection:
+    # These load the database layer and the model, which a client of a server has no use for.
+    from keepwell.library.embedded import embedded
+    from keepwell.runtime import read_settings
+
+    settings = read_settings() if path is None else read_settings(data_dir=Path(path), database_url=None)
+    return resources.enter_context(embedded(settings))
+
+
+def _tag_list(tags: Tags | None) -> list[str] | None:
+    if tags is None:
+        return None
+    if isinstance(tags, str):
+        return [tags]
+    listed = list(tags) if isinstance(tags, Iterable) else [tags]
+    if not all(isinstance(tag, str) for tag in listed):
+        raise InvalidError("must be a list of texts", "tags")
+    return listed
+
+
+def _fields(
+    *, tags: Tags | None = None, metadata: Any = None, date: Day | None = None, **others: Any
+) -> dict[str, Any]:
+    """Check what JSON would silently turn into something else, and return the arguments as the routes take them."""
+    if metadata is not None:
+        check_metadata(metadata := dict(metadata) if isinstance(metadata, Mapping) else metadata)
+    if not isinstance(others.get("text"), str | None):
+        raise InvalidError("must be a text", "text")
+    return {"tags": _tag_list(tags), "metadata": metadata, "date": date, **others}
+
+
+def _checked_item(position: int, entry: str | NewEntry) -> dict[str, Any]:
+    given: Any = {"text": entry} if isinstance(entry, str) else entry
+    try:
+        if not isinstance(given, Mapping) or given.keys() - NewEntry.__annotations__.keys():
+            raise InvalidError("must be a text, or a dict with text and perhaps tags, metadata, date and replaces")
+        fields = _fields(**given)
+        day = parse_day(str(fields["date"]), "date") if fields["date"] else datetime.date.min
+        Content(text=fields.get("text") or "", event_date=day, tags=clean_tags(fields["tags"] or ())).check()
+    except InvalidError as error:
+        raise InvalidError(error.problem, f"entries[{position}]" + (f".{error.field}" if error.field else "")) from None
+    return fields
+
+
+def _batches(entries: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    batch: list[dict[str, Any]] = []
+    size = 0
+    for entry in entries:
+        batch.append(entry)
+        size += len(encoded(entry))
+        if len(batch) == _BATCH_ENTRIES or size > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _filters(where: Where | None, tags: Tags | None) -> dict[str, Any]:
+    if where is not None and not isinstance(where, Mapping):
+        raise InvalidError("must be a dict", "where")
+    parse_where(where or {})
+    return {"where": where and dict(where), "tags": _tag_list(tags)}

@@ -1,0 +1,68 @@
+"""What the methods of `Memory` return."""
+
+import datetime
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self
+
+Verdict = Literal["answered", "related", "nothing"]
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A link as it reads from the entry that holds it, such as `replaced_by` entry 7."""
+
+    type: str
+    entry_id: int
+    label: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    """One decision, fact or preference, as it was when it was read."""
+
+    id: int
+    text: str
+    title: str | None
+    tags: list[str]
+    metadata: dict[str, Any]
+    date: datetime.date
+    obsolete: bool
+    replaced_by: int | None
+    links: list[Link]
+    author: str | None
+    version: int
+    created_at: datetime.datetime
+    updated_at: datetime.datetime
+
+    @classmethod
+    def from_json(cls, shape: Mapping[str, Any]) -> Self:
+        """Build one from an entry as Keepwell's own routes send it."""
+        values = {field.name: shape[field.name] for field in fields(cls)}
+        values["date"] = datetime.date.fromisoformat(shape["date"])
+        values["links"] = [Link(link["type"], link["entry_id"], link["label"]) for link in shape["links"]]
+        for name in ("created_at", "updated_at"):
+            values[name] = datetime.datetime.fromisoformat(shape[name])
+        return cls(**values)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit(Entry):
+    """An entry that a search found."""
+
+    score: float
+    """From 0 to 1. It orders the hits of one search, and says nothing across searches."""
+    excerpt: str
+    """The passage that matched."""
+    maybe_replaced_by: int | None
+    """The id of a later entry that seems to outdate this one."""
+
+
+class Hits(list[Hit]):
+    """The hits of a search, the best first, with a verdict on whether they answer the question."""
+
+    def __init__(self, hits: Iterable[Hit] = (), verdict: Verdict = "nothing", notice: str | None = None) -> None:
+        super().__init__(hits)
+        self.verdict = verdict
+        self.notice = notice
+        """Why the search may be poorer than usual, such as a model that could not be loaded."""
