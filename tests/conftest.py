@@ -11,6 +11,7 @@ from tests.support.servers import Installation, serving
 for name in list(os.environ):
     if name in ("AUTH_SECRET", "ADMIN_TOKEN") or (name.startswith("KEEPWELL_") and "_TEST_" not in name):
         del os.environ[name]
+os.environ["KEEPWELL_BACKGROUND"] = "off"  # the tests that want a background server ask for one, and stop it
 
 
 def pytest_collection_modifyitems(items):

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from keepwell import moved
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False  # type checkers know this name, and `typing` itself would slow down every hook
 if TYPE_CHECKING:

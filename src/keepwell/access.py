@@ -89,6 +89,8 @@ class Caller:
     runtime: Runtime
     user: User
     credential: Credential
+    project_scope: str | None = None
+    """The id or name of the scope that calls which name none are about: that of the repository the client works in."""
 
     @property
     def today(self) -> date:
@@ -154,6 +156,8 @@ def authenticate(runtime: Runtime, secret: str | None) -> Caller:
     legacy = runtime.settings.auth_secret
     if legacy and hmac.compare_digest(hash, digest(legacy.get_secret_value())):
         return _legacy_caller(runtime)
+    if runtime.local and hmac.compare_digest(hash, digest(runtime.local.key)):
+        return _local_caller(runtime)
     bearer = credential_rows.by_bearer(runtime.database, hash, runtime.settings.audience)
     if bearer is None:
         raise UnauthorizedError("The key or token is unknown, expired or revoked.")
@@ -162,6 +166,12 @@ def authenticate(runtime: Runtime, secret: str | None) -> Caller:
         note_use = partial(credential_rows.set_columns, credential_id=bearer.credential.id, last_used_at=now)
         runtime.tally.defer(("used", bearer.credential.id), note_use)
     return Caller(runtime, bearer.user, bearer.credential)
+
+
+def _local_caller(runtime: Runtime) -> Caller:
+    if (owner := user_rows.first_operator(runtime.database)) is None:
+        raise UnauthorizedError("This installation has no owner. Restarting the server makes one.")
+    return acting_as(runtime, owner)
 
 
 def _legacy_caller(runtime: Runtime) -> Caller:

@@ -1,7 +1,7 @@
 """What one process holds. All of it can be thrown away: the database is the only truth."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 from pydantic_settings import SettingsError
@@ -18,6 +18,13 @@ from keepwell.storage.db.sealing import Sealer, key_in
 _SQLITE_HEADER_BYTES = 100
 
 
+class LocalAccess(NamedTuple):
+    """The key by which commands on this machine act as the owner. It lives as long as the server that made it."""
+
+    key: str
+    background: bool  # whether the server was started on demand, on a port of its own choice
+
+
 @dataclass(frozen=True, slots=True)
 class Runtime:
     settings: Settings
@@ -26,6 +33,7 @@ class Runtime:
     sealer: Sealer
     model: Model
     indexes: Indexes
+    local: LocalAccess | None = None
 
     @classmethod
     def open(cls, settings: Settings) -> "Runtime":

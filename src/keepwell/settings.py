@@ -84,6 +84,9 @@ class Settings(BaseSettings):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
     metrics_token: SecretStr | None = Field(None, min_length=16)
 
+    background: str = "on"  # commands read this one themselves, before they load any settings
+    idle_minutes: float = Field(30, gt=0)
+
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     index_memory_mb: int = Field(1024, ge=16)
 

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from keepwell.client.connection import Remote
+from keepwell.client.remote import Remote
 from keepwell.domain.errors import UnavailableError
 from keepwell.domain.terminal_text import harmless
 from tests.support.certificates import trusted_context

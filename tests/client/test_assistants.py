@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from keepwell.client.assistants import SettingsError, connect
+from keepwell.client.assistants.connecting import SettingsError, connect
 from keepwell.formats.assistants.settings import ASSISTANTS, HttpServer, StdioServer, snippet
 from tests.support.checkout import Checkout
 

@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
-from keepwell.cli.in_process import in_process
+from keepwell.cli.installation.in_process import in_process
 from keepwell.operations.core import embedding
 from keepwell.storage.db import patience
 from keepwell.transport.fair_scheduling import CALLS_AT_ONCE

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from pydantic import ValidationError
 
 from keepwell import web
-from keepwell.client.connection import Remote
+from keepwell.client.remote import Remote
 from keepwell.client.target import normal_url
 from keepwell.settings import Settings
 from keepwell.transport.path_prefix import prefixed_html

@@ -11,7 +11,7 @@ from typer.main import get_command
 
 import keepwell
 from keepwell.app import CATALOG, create_app
-from keepwell.cli.commands import app
+from keepwell.cli.commands import tree
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
 
@@ -78,7 +78,9 @@ def _python():
 
 
 def surface():
-    return sorted({*_tools(), *_routes(), *_commands(get_command(app), "command keepwell"), *_settings(), *_python()})
+    return sorted(
+        {*_tools(), *_routes(), *_commands(get_command(tree()), "command keepwell"), *_settings(), *_python()}
+    )
 
 
 if __name__ == "__main__":

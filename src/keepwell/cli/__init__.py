@@ -9,9 +9,9 @@ def main() -> None:
     # A hook runs before every prompt: it has no time for the command tree, nor for tidying up after itself.
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
         gc.disable()
-        from keepwell.client import hooks
+        from keepwell.client.hooks.running import run as run_hook
 
-        hooks.run(sys.argv[2:])
+        run_hook(sys.argv[2:])
         os._exit(0)
     from keepwell.cli.commands import run
 

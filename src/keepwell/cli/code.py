@@ -79,6 +79,8 @@ def why(
             say((f"{commit.id[:10]} {commit.date} ", "dim"), commit.subject, indent=2)
     if shallow:
         raise shallow
+    if not as_json:
+        server.say_scope()
 
 
 def _say_leads(leads: Sequence[Mapping[str, Any]]) -> None:
@@ -95,10 +97,10 @@ def _what_happened(finding: Finding) -> str:
     return f"{finding.ref.value} {'is gone' if gone else 'has changed'} since {since}"
 
 
-def _files_now(entry: Summary, findings: Mapping[Checkout, Sequence[Finding]]) -> Any:
+def _files_now(entry: Summary, findings: Mapping[Checkout, Sequence[Finding]]) -> list[dict[str, Any]]:
     for checkout, found in findings.items():
         entry = with_files(entry, checkout.files_now(entry, found)[0])
-    return entry["anchors"]
+    return list(entry["anchors"])
 
 
 def anchor_anew(server: Session, checkouts: Sequence[Checkout], entry: Summary) -> list[dict[str, Any]]:
@@ -183,6 +185,7 @@ def check(
             say((f"{left_out:,} left out: not watched, or anchored on another branch or in another repository.", "dim"))
         if stale:
             say(("If one still holds: keepwell check --confirm ID. If not: keepwell add TEXT --replaces ID", "dim"))
+        server.say_scope()
     raise typer.Exit(STALE if stale else UNCHECKED if problems else 0)
 
 

@@ -1,27 +1,37 @@
-"""The command tree. Commands import the server only when they run, so that `--help` is quick."""
+"""The command tree. A run imports only the module of its own command, so that it starts quickly."""
 
 import sys
+from collections.abc import Collection
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from keepwell import __version__
-from keepwell.cli import assistants, code, doctor, entries, transfer
-from keepwell.cli.installation import admin, serve
 from keepwell.cli.output import tolerate_any_encoding
 from keepwell.domain.errors import KeepwellError
 from keepwell.domain.terminal_text import harmless
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for panel, commands in {
-    "Remember and find": (entries.add, entries.search, entries.show, transfer.import_, transfer.export),
-    "Code": (code.why, code.check),
-    "Assistants": (assistants.connect, assistants.hook, assistants.mcp, doctor.doctor),
-    "Server": (serve.serve,),
-}.items():
-    for command in commands:
-        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
-app.add_typer(admin.app, name="admin", rich_help_panel="Server")
+# Each heading of the help has its commands, by the module that defines them.
+_PANELS = {
+    "Get started": {"setup": "setup", "doctor": "doctor"},
+    "Remember and find": {
+        "adding": "add replace",
+        "entries": "search list show",
+        "changes": "edit link delete restore",
+        "scopes": "scopes",
+        "transfer": "import export",
+    },
+    "Code": {"code": "why check"},
+    "Assistants": {"assistants": "connect hook", "mcp": "mcp"},
+    "Server": {"installation.status": "status stop open", "installation.serve": "serve", "installation.admin": "admin"},
+}
+_COMMANDS = {
+    name: (panel, module)
+    for panel, modules in _PANELS.items()
+    for module, names in modules.items()
+    for name in names.split()
+}
 
 
 def _show_version(asked: bool) -> None:
@@ -30,7 +40,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
@@ -39,9 +48,30 @@ def _options(
     """A memory for AI assistants and the teams who use them."""
 
 
+def tree(names: Collection[str] = _COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        callback=_options, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown"
+    )
+    for name in names:
+        panel, module = _COMMANDS[name]
+        defined = vars(import_module(f"keepwell.cli.{module}"))
+        if name == "admin":
+            app.add_typer(defined["app"], name=name, rich_help_panel=panel)
+        else:  # a function whose name Python has taken ends with an underscore
+            app.command(name, rich_help_panel=panel)(defined.get(name) or defined[f"{name}_"])
+    return app
+
+
+def __getattr__(name: str) -> typer.Typer:
+    """Give programs the whole tree as `app`."""
+    if name != "app":
+        raise AttributeError(name)
+    return tree()
+
+
 def run() -> None:
     tolerate_any_encoding()
     try:
-        app(prog_name="keepwell")
+        tree(_COMMANDS.keys() & sys.argv[1:2] or _COMMANDS)(prog_name="keepwell")
     except KeepwellError as error:
         sys.exit(harmless(f"keepwell: {error}"))

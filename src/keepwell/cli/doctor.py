@@ -9,10 +9,12 @@ import typer
 
 from keepwell import __version__
 from keepwell.cli.output import say, say_json
-from keepwell.cli.session import JsonOption, remote
-from keepwell.client import assistants
+from keepwell.cli.session import JsonOption, connected, remote
+from keepwell.client.assistants import connecting, installed
 from keepwell.client.code.git import GitError, NotARepositoryError, Repository
 from keepwell.client.connection import Connection
+from keepwell.client.local import background
+from keepwell.client.local.folder import Folder
 from keepwell.client.target import Target, find_target
 from keepwell.domain.errors import KeepwellError, UnauthorizedError, UnavailableError
 from keepwell.formats.assistants.settings import ASSISTANTS
@@ -39,15 +41,13 @@ def _scope(connection: Connection, target: Target) -> Iterator[Check]:
 
 
 def _local(target: Target) -> Iterator[Check]:
-    from keepwell.cli.in_process import in_process
-    from keepwell.runtime import read_settings
-
-    with in_process(needs_model=True) as connection:
-        yield Check("ok", f"No server is named, so commands use the data folder {read_settings().data_dir}.")
+    with connected(target, needs_model=True) as connection:
+        yield Check("ok", f"No server is named, so commands use the data folder {Folder().path}.")
         yield from _scope(connection, target)
-    yield Check(
-        "note", "Hooks stay silent without a server.", "Run `keepwell serve`, and connect with --url and --key."
-    )
+    if not background.is_wanted():
+        yield Check("note", "Hooks stay silent while the background server is off.", "Unset KEEPWELL_BACKGROUND.")
+    elif not Folder().server():
+        yield Check("problem", "The background server does not start, so hooks stay silent.", f"Read {Folder().log}.")
 
 
 def _server(target: Target) -> Iterator[Check]:
@@ -76,14 +76,23 @@ def _memory() -> Iterator[Check]:
 
 
 def _assistants(project: Path) -> Iterator[Check]:
-    connected = [name for name in ASSISTANTS if assistants.is_connected(name, project)]
-    overrides = [(name, *override) for name in ASSISTANTS for override in assistants.overrides(name, project)]
-    if connected:
-        yield Check("ok", f"Connected: {', '.join(connected)}.")
+    for_user = {each.name: each for each in installed.assistants()}
+    named = [name for name in ASSISTANTS if for_user[name].is_connected() or connecting.is_connected(name, project)]
+    overrides = [(name, *override) for name in ASSISTANTS for override in connecting.overrides(name, project)]
+    if named:
+        yield Check("ok", f"Connected: {', '.join(named)}.")
     elif not overrides:
-        yield Check("note", "No assistant's settings name Keepwell.", f"keepwell connect {'|'.join(ASSISTANTS)}")
+        yield Check("note", "No assistant's settings name Keepwell.", "keepwell setup")
+    for name in named:
+        entry = connecting.entry_in(for_user[name].servers_file, name)
+        if (
+            isinstance(entry, dict)
+            and Path(program := str(entry.get("command"))).is_absolute()
+            and not Path(program).exists()
+        ):
+            yield Check("problem", f"{name} starts Keepwell with {program}, which is gone.", "keepwell setup")
     for name, place, remedy in overrides:
-        if name in connected:
+        if name in named:
             finding = f"In this project, {name} uses another entry than your usual one: {place}."
             yield Check("problem", finding, f"Unless you mean it to, {remedy}.")
         else:
@@ -106,7 +115,11 @@ def _surroundings() -> Iterator[Check]:
         yield Check("problem", str(error))
     yield from _assistants(project)
     if not shutil.which("keepwell"):
-        yield Check("note", "`keepwell` is not on the PATH, where hooks look for it.", "Add its folder to the PATH.")
+        yield Check(
+            "note",
+            "`keepwell` is not on the PATH, where the skill and the plugin look for it.",
+            "Add its folder to the PATH.",
+        )
 
 
 def doctor(as_json: JsonOption = False) -> None:

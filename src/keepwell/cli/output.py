@@ -2,20 +2,23 @@
 
 import io
 import json
+import os
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-from rich.padding import Padding
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-from rich.text import Text
+import typer
 
 from keepwell.domain.terminal_text import harmless
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
 Part = str | tuple[str, str]
-"""Text, or text with a style."""
+"""Text, or text with a style: a colour, `bold` or `dim`."""
 
 
 def tolerate_any_encoding() -> None:
@@ -25,12 +28,24 @@ def tolerate_any_encoding() -> None:
 
 
 def say(*parts: Part, indent: int = 0, stderr: bool = False) -> None:
-    console = Console(stderr=stderr, highlight=False)
-    text = Text.assemble(*(harmless(part) if isinstance(part, str) else (harmless(part[0]), part[1]) for part in parts))
-    if indent and console.is_terminal:
-        console.print(Padding(text, (0, 0, 0, indent), expand=False))
-    else:
-        console.print(Text("\n").join(Text(" " * indent) + line for line in text.split()), soft_wrap=True)
+    stream = sys.stderr if stderr else sys.stdout
+    is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
+    coloured = (is_terminal or bool(os.environ.get("FORCE_COLOR"))) and not os.environ.get("NO_COLOR")
+    text = "".join(_shown(*((part, "") if isinstance(part, str) else part), coloured=coloured) for part in parts)
+    lines = text.removesuffix("\n").split("\n")
+    if indent and is_terminal:
+        width = max(20, shutil.get_terminal_size().columns - indent)
+        lines = [piece for line in lines for piece in textwrap.wrap(line, width, break_on_hyphens=False) or [""]]
+    typer.echo("\n".join(" " * indent + line for line in lines), stream, color=coloured)
+
+
+def _shown(text: str, style: str, *, coloured: bool) -> str:
+    if not (style and coloured):
+        return harmless(text)
+    is_weight = style in ("bold", "dim")
+    return typer.style(
+        harmless(text), None if is_weight else style, bold=style == "bold" or None, dim=style == "dim" or None
+    )
 
 
 def warn(message: object) -> None:
@@ -56,7 +71,10 @@ def say_heading(entry: Mapping[str, Any], title: str) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
+def progress_bar() -> Iterator["Progress"]:
+    from rich.console import Console  # importing it takes longer than most commands do
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
     columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
         yield progress

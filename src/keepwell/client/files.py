@@ -1,13 +1,18 @@
-"""Writing a settings file."""
+"""Finding and writing settings files."""
 
 import os
-import shutil
-import tempfile
 from pathlib import Path
+
+
+def settings_folder() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "keepwell")
 
 
 def replace_file(file: Path, text: str, *, secret: bool) -> None:
     """A program that is running never sees half a file. One that is new, or secret, is private to the user."""
+    import shutil
+    import tempfile
+
     file.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
     draft = Path(name)

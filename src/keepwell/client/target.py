@@ -9,6 +9,9 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from keepwell.client import projects
+from keepwell.client.files import replace_file, settings_folder
+from keepwell.client.local.folder import Folder
 from keepwell.domain.errors import InvalidError
 
 PROJECT_FILE = ".keepwell.toml"
@@ -37,6 +40,10 @@ class Target(NamedTuple):
     source: str  # what chose it
     ignored: str | None = None  # why the repository's own choice was not followed
 
+    @property
+    def place(self) -> str:
+        return self.url or Folder().place
+
 
 def normal_url(url: str, field: str) -> str:
     """Return a server's URL, from its address or its MCP endpoint's as people copy them. It may have a path."""
@@ -58,21 +65,13 @@ def normal_key(key: str, field: str) -> str | None:
 
 def project_of(folder: Path) -> Project:
     """Return the nearest project file, up to the root of the repository or of those that it is a submodule of."""
+    outermost = list(projects.repositories_around(folder))[-1:]
     for parent in (folder, *folder.parents):
         if (file := parent / PROJECT_FILE).is_file():
             return _read_project(file)
-        if (parent / ".git").exists() and not _is_submodule(parent):
+        if parent in outermost:
             break
     return Project()
-
-
-def _is_submodule(folder: Path) -> bool:
-    """Tell whether the repository around this one lists it. Running git would slow every hook down."""
-    outer = next((parent for parent in folder.parents if (parent / ".git").exists()), None)
-    if outer is None or not (outer / ".gitmodules").is_file():
-        return False
-    listed = re.findall(rb'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$', (outer / ".gitmodules").read_bytes())
-    return os.fsencode(folder.relative_to(outer).as_posix()) in listed
 
 
 def _read_project(file: Path) -> Project:
@@ -90,7 +89,7 @@ def _read_project(file: Path) -> Project:
 
 
 def saved_file() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "keepwell", "servers.json")
+    return settings_folder() / "servers.json"
 
 
 def read_saved() -> Saved:
@@ -103,13 +102,14 @@ def read_saved() -> Saved:
         raise InvalidError("cannot be read. Delete it, and run `keepwell connect` again.", str(saved_file())) from None
 
 
+def saved_with(url: str, key: str | None) -> str:
+    return json.dumps(Saved(url, read_saved().keys | {url: key})._asdict(), indent=2) + "\n"
+
+
 def remember(url: str, key: str | None) -> None:
     """Trust a server from now on, and use it wherever no other is named."""
-    from keepwell.client.files import replace_file
-
-    saved = Saved(url, read_saved().keys | {url: key})
     try:
-        replace_file(saved_file(), json.dumps(saved._asdict(), indent=2) + "\n", secret=True)
+        replace_file(saved_file(), saved_with(url, key), secret=True)
     except OSError as error:
         raise InvalidError(f"cannot be written: {error.strerror}.", str(saved_file())) from None
 
@@ -128,6 +128,12 @@ def key_for(url: str, saved: Saved) -> str | None:
 
 
 def find_target(folder: Path) -> Target:
+    """Return the server and the scope for work in a folder. A scope in the project file outranks that from `setup`."""
+    target = _named_target(folder)
+    return target if target.scope else target._replace(scope=projects.bound_scope(folder, target.place))
+
+
+def _named_target(folder: Path) -> Target:
     project, saved = project_of(folder), read_saved()
     if url := _url_in_environment():
         return Target(

@@ -4,11 +4,14 @@ import datetime
 import os
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict
 
-from keepwell.client.connection import Connection, Remote, encoded
+from keepwell.client.connection import Connection, encoded
+from keepwell.client.local import background
+from keepwell.client.local.background import Background, StartError
+from keepwell.client.remote import Remote
 from keepwell.client.target import find_target, key_for, normal_key, normal_url, read_saved
 from keepwell.domain.dates import parse_day
 from keepwell.domain.entries import Content
@@ -57,12 +60,13 @@ class Memory:
     ) -> None:
         if path is not None and (url or key):
             raise InvalidError("Give either path, or url and key.")
+        is_named = isinstance(scope, str) and scope.strip()
         if path is None and not url:
             target = find_target(Path.cwd())
             url, key, scope = target.url, key or target.key, scope or target.scope
         with ExitStack() as resources:
             self._connection = _remote(url, key) if url else _local(path, resources)
-            if not url and isinstance(scope, str) and scope.strip():
+            if not url and is_named:
                 scope = self._connection.call("POST", f"{API}/scopes", name=scope)["id"]
             found = self._connection.call("GET", f"{API}/scope", scope=scope)
             self.scope_id: int = found["scope_id"]
@@ -199,6 +203,10 @@ def _remote(url: str, key: str | None) -> Connection:
 
 
 def _local(path: str | os.PathLike[str] | None, resources: ExitStack) -> Connection:
+    if path is None and background.is_wanted():
+        with suppress(StartError):  # opening the folder here will tell why
+            (connection := Background()).server()
+            return connection
     # These load the database layer and the model, which a client of a server has no use for.
     from keepwell.library.embedded import embedded
     from keepwell.runtime import read_settings

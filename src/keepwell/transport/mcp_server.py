@@ -58,12 +58,20 @@ class Catalog:
 
 
 @cache
-def definition(tool: Tool) -> types.Tool:
+def definition(tool: Tool, in_project: bool = False) -> types.Tool:
+    """Describe a tool. A client that works in a project need not name the scope."""
+    schema = tool.schema
+    if in_project and (optional := tool.required_scope_arguments):
+        described = {
+            name: schema["properties"][name] | {"description": "Omit it for this project's scope."} for name in optional
+        }
+        required = [name for name in schema["required"] if name not in optional]
+        schema = schema | {"required": required, "properties": schema["properties"] | described}
     return types.Tool(
         name=tool.name,
         title=tool.title,
         description=tool.description + tool.dialect.description_suffix,
-        input_schema=tool.schema,
+        input_schema=schema,
         annotations=types.ToolAnnotations(
             read_only_hint=not tool.writes, destructive_hint=tool.destructive, open_world_hint=False
         ),
@@ -94,7 +102,9 @@ def mcp_server(catalog: Catalog, turns: Turns, visit_of: Callable[[Context], Vis
     prompts = {prompt.name: prompt for dialect in catalog.dialects for prompt in dialect.prompts}
 
     async def list_tools(context: Context, _: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=list(map(definition, catalog.listed(visit_of(context)))))
+        visit = visit_of(context)
+        in_project = visit.caller.project_scope is not None
+        return types.ListToolsResult(tools=[definition(tool, in_project) for tool in catalog.listed(visit)])
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         if (tool := by_name.get(params.name)) is None:

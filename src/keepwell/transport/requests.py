@@ -1,8 +1,9 @@
 """What every route needs: the runtime, the caller, a thread to work in, and a status for a refusal."""
 
 import re
+from dataclasses import replace
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
@@ -14,6 +15,7 @@ from keepwell import access
 from keepwell.access import Caller
 from keepwell.domain import errors
 from keepwell.domain.identity import oauth
+from keepwell.domain.text import checked
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
 from keepwell.transport import cookies
@@ -77,6 +79,8 @@ async def caller_of(request: HTTPConnection) -> Caller:
         check_same_origin(request)
     caller = await run_in_threadpool(access.authenticate, runtime_of(request), secret)
     request.scope["keepwell.user"] = caller.user.id  # for the log
+    if project_scope := request.headers.get("x-keepwell-scope"):
+        return replace(caller, project_scope=checked(unquote(project_scope), "X-Keepwell-Scope", 200))
     return caller
 
 

@@ -6,12 +6,15 @@ import logging
 import logging.config
 import multiprocessing
 import os
+import secrets
 import signal
+import socket
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
@@ -19,9 +22,13 @@ import uvicorn
 from fastapi import FastAPI
 
 from keepwell.app import create_app
+from keepwell.cli.installation.background import PATIENCE_SECONDS
+from keepwell.client.local.background import Background
+from keepwell.client.local.folder import Announcement, Folder, these_settings, this_build
+from keepwell.domain.errors import UnavailableError
 from keepwell.operations.identity import accounts
 from keepwell.operations.identity.accounts import Welcome
-from keepwell.runtime import Runtime, read_settings
+from keepwell.runtime import LocalAccess, Runtime, read_settings
 from keepwell.settings import Settings
 from keepwell.transport.monitoring import logs, metrics
 
@@ -39,7 +46,10 @@ def application() -> FastAPI:
     sys.setswitchinterval(0.001)
     if supervisor := multiprocessing.parent_process():
         threading.Thread(target=_stop_after, args=[supervisor], daemon=True).start()
-    app = create_app(Runtime.open(read_settings()))
+    runtime = Runtime.open(read_settings())
+    if (announced := Folder().server()) and announced.pid == (supervisor.pid if supervisor else os.getpid()):
+        runtime = replace(runtime, local=LocalAccess(announced.key, background=False))
+    app = create_app(runtime)
     gc.freeze()  # what is loaded by now stays, and each full collection would pause every call to look through it
     return app
 
@@ -54,6 +64,7 @@ def run(workers: int) -> None:
     settings = read_settings()
     logging.config.dictConfig(logs.configuration(settings.log_level))
     with closing(Runtime.open(settings)) as runtime:
+        _take_folder(settings)
         with suppress(OSError):  # a server must start on a full disk too
             settings.url_file.write_text(settings.url, "utf-8")
         if welcome := accounts.prepare_to_serve(runtime):
@@ -76,6 +87,26 @@ def run(workers: int) -> None:
             timeout_keep_alive=IDLE_SECONDS,
             timeout_worker_healthcheck=60,  # a worker that is parsing a large import is slow to answer, and not hung
         )
+
+
+def announcement(settings: Settings, key: str, *, background: bool) -> Announcement:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
+    address = str(socket.getaddrinfo(host, settings.port, type=socket.SOCK_STREAM)[0][4][0])
+    return Announcement(
+        background, settings.url, address, settings.port, key, os.getpid(), this_build(), these_settings()
+    )
+
+
+def _take_folder(settings: Settings) -> None:
+    """Take over from a background server, so that commands on this machine use this one.
+
+    A second `keepwell serve` on the folder, or one on a full disk, runs all the same, and is only not announced.
+    """
+    folder = Folder()
+    with suppress(OSError, UnavailableError):
+        Background().stop()
+        if folder.take(PATIENCE_SECONDS) is not None:
+            folder.announce(announcement(settings, secrets.token_urlsafe(32), background=False))
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from typing_extensions import TypedDict
 
 from keepwell import __version__
 from keepwell.domain.errors import KeepwellError
+from keepwell.operations.identity import scopes
 from keepwell.transport.actions.declarations import Dialect
 
 SERVER = {"name": "keepwell", "version": __version__}
@@ -20,7 +21,7 @@ def _refusal(error: KeepwellError) -> Refusal:
 memoryvault = Dialect(
     name="memoryvault",
     toolset="memoryvault",
-    locate=lambda caller, /, **_: caller.default_scope(),
+    locate=lambda caller, /, **_: scopes.named_scope(caller, "") if caller.project_scope else caller.default_scope(),
     refusal=str,
     names_ignored=False,  # its results keep MemoryVault's shapes and sentences
     route_refusal=_refusal,

@@ -12,6 +12,7 @@ from keepwell.transport.actions.arguments import NumberAsText, Text
 
 class ScopeShape(TypedDict):
     id: int
+    uuid: str
     name: str
     role: str
     owner: str
@@ -30,6 +31,7 @@ class MadeScope(ScopeShape):
 def _scope(scope: ReadScope) -> ScopeShape:
     return {
         "id": scope.id,
+        "uuid": scope.info.uuid,
         "name": scope.info.name,
         "role": scope.role,
         "owner": scope.owner_name,

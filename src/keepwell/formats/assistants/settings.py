@@ -1,9 +1,8 @@
 """How each coding assistant writes an MCP server in its settings."""
 
-import json
 import re
 import tomllib
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import tomlkit
 
 from keepwell.domain.errors import InvalidError
+from keepwell.formats.assistants import jsonc
 
 SERVER_NAME = "keepwell"
 KEY_VARIABLE = "KEEPWELL_KEY"
@@ -122,26 +122,50 @@ def entry_for(assistant: Assistant, server: Server, *, hide_key: bool) -> dict[s
     return entry
 
 
-def with_server(text: str, assistant: Assistant, entry: dict[str, Any]) -> str:
-    settings = tomllib.loads(text) if assistant.is_toml else json.loads(text if text.strip() else "{}")
+def parsed(text: str, *, is_toml: bool = False) -> Any:
+    return tomllib.loads(text) if is_toml else jsonc.loads(text)
+
+
+def edited(text: str, edit: Callable[[Any], None], *, is_toml: bool = False) -> str:
+    """Apply an edit to the settings in a text, and keep its comments and its line endings."""
+    settings = parsed(text, is_toml=is_toml)
     before = deepcopy(settings)
-    _set_server(settings, assistant.section, entry)
-    if _KEY_FROM_INPUT in entry.get("headers", {}).get("Authorization", ""):
-        _declare_key_input(settings)
+    edit(settings)
     if settings == before:
         return text
-    if assistant.is_toml:
-        document = tomlkit.parse(text)
-        document.setdefault(assistant.section, tomlkit.table(is_super_table=True))
-        _set_server(document, assistant.section, entry)
-        written = tomlkit.dumps(document)
-        # Among dotted keys, tomlkit can put a new table where it swallows the settings that follow.
-        if tomllib.loads(written) != settings:
-            raise ValueError("its layout could not be kept")
-    else:
-        indent = re.search(r"^[ \t]+", text, re.MULTILINE)
-        written = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
+    if is_toml:
+        edit(document := tomlkit.parse(text))
+    written = tomlkit.dumps(document) if is_toml else jsonc.rewritten(text, settings)
+    # Among dotted keys, tomlkit can put a new table where it swallows the settings that follow.
+    if parsed(written, is_toml=is_toml) != settings:
+        raise ValueError("its layout could not be kept")
     return re.sub(r"\r?\n", "\r\n", written) if "\r\n" in text else written
+
+
+def with_server(text: str, assistant: Assistant, entry: dict[str, Any]) -> str:
+    def edit(settings: Any) -> None:
+        if isinstance(settings, tomlkit.TOMLDocument):
+            settings.setdefault(assistant.section, tomlkit.table(is_super_table=True))
+        _set_server(settings, assistant.section, entry)
+        if _KEY_FROM_INPUT in entry.get("headers", {}).get("Authorization", ""):
+            _declare_key_input(settings)
+
+    return edited(text, edit, is_toml=assistant.is_toml)
+
+
+def with_server_as_in(earlier: str, text: str, assistant: Assistant) -> str:
+    """Return the text with Keepwell's entry as an earlier text had it, or without one."""
+    servers = parsed(earlier, is_toml=assistant.is_toml).get(assistant.section)
+
+    def edit(settings: Any) -> None:
+        if servers and SERVER_NAME in servers:
+            settings.setdefault(assistant.section, {})[SERVER_NAME] = servers[SERVER_NAME]
+        elif SERVER_NAME in settings.get(assistant.section, ()):
+            del settings[assistant.section][SERVER_NAME]
+            if servers is None and not settings.get(assistant.section):
+                settings.pop(assistant.section, None)
+
+    return edited(text, edit, is_toml=assistant.is_toml)
 
 
 def _set_server(settings: Any, section: str, entry: dict[str, Any]) -> None:

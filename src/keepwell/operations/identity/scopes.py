@@ -1,10 +1,11 @@
 """Making, describing and deleting scopes."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from keepwell.access import Caller, OwnerScope, ReadScope
-from keepwell.domain.errors import ForbiddenError, InvalidError
+from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError
 from keepwell.domain.identity.accounts import MAX_NAME_LENGTH
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked, fold, one_line
@@ -16,6 +17,7 @@ from keepwell.storage.identity import scope_rows
 from keepwell.storage.identity.scope_rows import Member
 
 MAX_CONTEXT_LENGTH = 20_000
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,8 +77,11 @@ def delete_scope(scope: OwnerScope) -> None:
 
 
 def named_scope(caller: Caller, name: str) -> ReadScope:
-    """By its id or its name. With neither: the credential's default, or else its first that is not personal."""
-    name = " ".join(name.split())
+    """Return a scope by its id, its UUID or its name.
+
+    With none of them, it is the client's project's, else the credential's default, else its first that is not personal.
+    """
+    name = " ".join((name.strip() or caller.project_scope or "").split())
     if name.isdecimal() and len(name) < 16:
         return caller.scope(int(name))
     if not name and caller.credential.default_scope_id:
@@ -84,7 +89,9 @@ def named_scope(caller: Caller, name: str) -> ReadScope:
     reached = caller.scopes()
     if not name:
         return reached[0] if reached else caller.default_scope()
-    named = [scope for scope in reached if fold(scope.info.name) == fold(name)]
+    named = [scope for scope in reached if fold(name) in (fold(scope.info.name), scope.info.uuid)]
+    if not named and _UUID.fullmatch(name):
+        raise NotFoundError("This repository's scope is gone. Run `keepwell setup` to give it another.")
     if len(named) != 1:
         choices = ", ".join(f"{scope.id} ({scope.info.name})" for scope in (named or reached)[:20])
         raise InvalidError(

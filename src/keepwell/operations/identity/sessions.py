@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from keepwell import access
 from keepwell.access import Caller
 from keepwell.domain.dates import DAY, HOUR
-from keepwell.domain.errors import ForbiddenError, InvalidError, UnauthorizedError
+from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError, UnauthorizedError
 from keepwell.domain.identity import passwords
 from keepwell.domain.identity.accounts import User, new_secret, normal_email
 from keepwell.domain.text import digest
@@ -15,10 +15,12 @@ from keepwell.operations.core import rate_limits
 from keepwell.operations.identity import accounts, addresses, credentials
 from keepwell.runtime import Runtime
 from keepwell.storage.db.database import Transaction
-from keepwell.storage.identity import credential_rows, user_rows
+from keepwell.storage.identity import credential_rows, ticket_rows, user_rows
 
 ACCESS_SECONDS = HOUR
 LIFETIME_SECONDS = 30 * DAY
+LINK_SECONDS = 120
+LINK_PATH = "/sign-in/"
 
 
 class Pair(NamedTuple):
@@ -78,6 +80,22 @@ def issue_pair(tx: Transaction, credential_id: int) -> Pair:
     credential_rows.add_token(tx, credential_id, digest(pair.refresh_token), "refresh", LIFETIME_SECONDS)
     credential_rows.set_columns(tx, credential_id, expires_at=time.time() + LIFETIME_SECONDS)
     return pair
+
+
+def sign_in_link(runtime: Runtime, user: User) -> str:
+    """Return the path of a link that signs the person in once, within two minutes."""
+    ticket = new_secret("")
+    with runtime.database.transaction() as tx:
+        ticket_rows.add(tx, digest(ticket), "sign-in", user.id, LINK_SECONDS)
+    return LINK_PATH + ticket
+
+
+def identify_by_link(runtime: Runtime, ticket: str) -> User:
+    if user_id := ticket_rows.holder(runtime.database, digest(ticket), "sign-in"):
+        with runtime.database.transaction() as tx:
+            if ticket_rows.take(tx, digest(ticket), "sign-in") and (user := user_rows.by_id(tx, user_id)):
+                return user
+    raise NotFoundError("This link was used or has expired. Ask for a new one.")
 
 
 def sign_in_browser(runtime: Runtime, user: User, device: str) -> str:

@@ -75,8 +75,8 @@ def by_bearer(db: Reader, hash: str, audience: str) -> Bearer | None:
 
 
 def any_for(db: Reader, user_id: int) -> bool:
-    """Return whether the person has ever had a credential. AUTH_SECRET opens only one scope, and does not count."""
-    own = (credentials.c.user_id == user_id) & (credentials.c.kind != "legacy")
+    """Return whether the person has ever had a key or an app. A sign-in does not count, and nor does AUTH_SECRET."""
+    own = (credentials.c.user_id == user_id) & credentials.c.kind.not_in(["legacy", "signin"])
     return db.value(select(credentials.c.id).where(own).limit(1)) is not None
 
 

@@ -35,8 +35,8 @@ def take(tx: Transaction, hash: str, purpose: str) -> bool:
     return tx.run(delete(tickets).where(tickets.c.hash == hash, _live(purpose))) == 1
 
 
-def password_holder(db: Reader, hash: str) -> int | None:
-    return db.value(select(tickets.c.user_id).where(tickets.c.hash == hash, _live("password")))  # type: ignore[no-any-return]
+def holder(db: Reader, hash: str, purpose: str) -> int | None:
+    return db.value(select(tickets.c.user_id).where(tickets.c.hash == hash, _live(purpose)))  # type: ignore[no-any-return]
 
 
 def address_to_confirm(db: Reader, hash: str) -> tuple[int, str] | None:

@@ -16,6 +16,7 @@ from keepwell.access import Caller, OwnerScope, ReadScope, WriteScope
 from keepwell.domain.errors import KeepwellError, ReadOnlyError
 from keepwell.operations.core import quotas
 from keepwell.operations.core.quotas import Hourly
+from keepwell.operations.identity import scopes
 from keepwell.transport.actions.arguments import Arguments, unknown_arguments, validated
 from keepwell.transport.actions.schemas import flat_schema
 
@@ -73,9 +74,20 @@ class Action:
         """Whose calls the hourly limit counts together."""
         raise NotImplementedError
 
+    def _in_project(self, caller: Caller, given: dict[str, Any]) -> dict[str, Any]:
+        """Name the project's scope in a call that has to name a scope and does not."""
+        missing = [name for name in self.required_scope_arguments if given.get(name) in (None, "")]
+        return given | {name: scopes.named_scope(caller, "").id for name in missing}
+
+    @cached_property
+    def required_scope_arguments(self) -> list[str]:
+        return [name for name in self.dialect.scope_arguments if name in self.schema.get("required", ())]
+
     def call(self, caller: Caller, given: Any) -> Any:
         if self.writes and not caller.credential.write:
             raise ReadOnlyError
+        if caller.project_scope and self.needs is not Caller and isinstance(given, dict):
+            given = self._in_project(caller, given)
         arguments = dict(validated(self.arguments, given))
         scope = None
         if self.needs is not Caller:

@@ -41,6 +41,11 @@ def log_in(visit: Visit) -> Response:
     return visit.sign_in(user, _next(visit))
 
 
+@get(sessions.LINK_PATH + "{ticket}", public=True)
+def log_in_by_link(visit: Visit, ticket: str) -> Response:
+    return visit.sign_in(sessions.identify_by_link(visit.runtime, ticket), _next(visit))
+
+
 @post("/logout", public=True)
 def log_out(visit: Visit) -> Response:
     return visit.sign_out(_next(visit))

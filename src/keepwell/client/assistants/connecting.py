@@ -1,8 +1,6 @@
 """Adding Keepwell to the settings of a coding assistant."""
 
-import json
 import os
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +15,7 @@ from keepwell.formats.assistants.settings import (
     Server,
     assistant_named,
     entry_for,
+    parsed,
     snippet,
     with_server,
 )
@@ -47,11 +46,11 @@ def settings_path(name: str, project: Path) -> Path:
     return (project if assistant.in_project else home) / assistant.folder / assistant.file
 
 
-def _entry_in(file: Path, name: str, *within: str) -> Any:
+def entry_in(file: Path, name: str, *within: str) -> Any:
     """Return Keepwell's entry in one of an assistant's settings files, or None."""
     assistant = assistant_named(name)
     try:
-        found = (tomllib.loads if assistant.is_toml else json.loads)(file.read_text("utf-8-sig"))
+        found = parsed(file.read_text("utf-8-sig"), is_toml=assistant.is_toml)
         for key in (*within, assistant.section, SERVER_NAME):
             found = found[key]
     except (OSError, ValueError, KeyError, TypeError):
@@ -60,18 +59,18 @@ def _entry_in(file: Path, name: str, *within: str) -> Any:
 
 
 def is_connected(name: str, project: Path) -> bool:
-    return _entry_in(settings_path(name, project), name) is not None
+    return entry_in(settings_path(name, project), name) is not None
 
 
 def overrides(name: str, project: Path) -> list[Override]:
     """Return the entries that hold in this project alone, where the assistant prefers them to the user's."""
     path, own_file = settings_path(name, project), assistant_named(name).project_file
-    usual, found = _entry_in(path, name), []
+    usual, found = entry_in(path, name), []
     if name == "claude":  # `claude mcp add` writes here unless it is told `--scope user`
         for folder in dict.fromkeys([project, Path.cwd()]):
-            if _entry_in(path, name, "projects", folder.as_posix()) not in (None, usual):
+            if entry_in(path, name, "projects", folder.as_posix()) not in (None, usual):
                 found.append(Override(f"{path}, for {folder}", "run `claude mcp remove keepwell --scope local`"))
-    if own_file and _entry_in(project / own_file, name) not in (None, usual):
+    if own_file and entry_in(project / own_file, name) not in (None, usual):
         found.append(Override(str(project / own_file), f"remove `{SERVER_NAME}` from that file"))
     return found
 
@@ -90,9 +89,6 @@ def connect(name: str, server: Server, project: Path) -> Connected:
         if after != before:
             replace_file(target, after, secret=has_key and not hide_key)
     except (OSError, ValueError, TOMLKitError) as error:
-        reason = str(error)
-        if isinstance(error, json.JSONDecodeError):
-            reason = f"line {error.lineno} is not plain JSON (comments and trailing commas could not be kept)"
-        message = f"{path} was left as it is: {reason}. Add this to it by hand:\n\n{snippet(name, server)}"
+        message = f"{path} was left as it is: {error}. Add this to it by hand:\n\n{snippet(name, server)}"
         raise SettingsError(message) from error
     return Connected(path, after != before, has_key and hide_key)

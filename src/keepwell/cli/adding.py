@@ -1,0 +1,140 @@
+"""`keepwell add` and `replace`."""
+
+from contextlib import suppress
+from dataclasses import replace as with_fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from keepwell.cli import json_shapes
+from keepwell.cli.entries import API, EntryId, Tags
+from keepwell.cli.output import say, say_json, warn
+from keepwell.cli.session import JsonOption, ScopeOption, Session, session
+from keepwell.cli.typing_in import entry_number, typed_text
+from keepwell.domain.errors import InvalidError
+
+if TYPE_CHECKING:
+    from keepwell.domain.refs import Ref
+
+TextArgument = Annotated[
+    str | None,
+    typer.Argument(help="Markdown, up to 100,000 characters. Without it, a pipe is read or your editor opens."),
+]
+Day = Annotated[str | None, typer.Option("--date", help="When it was decided.", show_default="today")]
+Files = Annotated[list[str] | None, typer.Option(metavar="PATH[:LINES]", help="Anchor it to this code.")]
+Commits = Annotated[list[str] | None, typer.Option(help="A commit behind it, such as HEAD.")]
+PullRequests = Annotated[list[str] | None, typer.Option(help="A pull request's number.")]
+Issues = Annotated[list[str] | None, typer.Option(help="An issue's key or number.")]
+
+
+def _refs(files: list[str], commits: list[str], **others: list[str] | None) -> list["Ref"]:
+    if not (files or commits or any(others.values())):
+        return []
+    # Reading code takes long to import, and most entries refer to none.
+    from keepwell.client.code.anchoring import Checkout
+    from keepwell.client.code.git import GitError, Repository
+    from keepwell.domain.refs import Ref
+
+    refs = [Ref.parse(type, value) for type, values in others.items() for value in values or ()]
+    if refs:
+        with suppress(GitError):  # A number such as #12 is this repository's, if the command runs in one.
+            repo_id = Repository.find(Path.cwd()).identity().repo_id
+            refs = [with_fields(ref, repo_id=repo_id) for ref in refs]
+    if files or commits:
+        checkout = Checkout(Path.cwd())
+        refs += [Ref("commit", checkout.repository.commit(commit), checkout.name) for commit in commits]
+        refs += [checkout.pinned(checkout.anchor(file)) for file in files]
+    for ref in refs:
+        if ref.type == "file" and not ref.is_watched:
+            warn(f"{ref.value} is blank, so `keepwell check` cannot watch it.")
+        elif ref.type == "file" and not ref.at:
+            say((f"{ref.value} has uncommitted changes. `keepwell check` watches it as it is now.", "dim"), stderr=True)
+    return refs
+
+
+def _anchor_inherited(server: Session, saved: dict[str, Any]) -> None:
+    """A replacement that inherits anchors is about the code as it is now."""
+    if inherited := [ref for ref in saved["refs"] if ref["type"] == "file"]:
+        from keepwell.cli.code import anchor_anew
+        from keepwell.client.code.anchoring import Checkout
+        from keepwell.client.code.git import GitError
+
+        with suppress(GitError):
+            anchor_anew(server, Checkout(Path.cwd()).with_submodules(), {"id": saved["id"], "files": inherited})
+
+
+def add(
+    text: TextArgument = None,
+    tags: Tags = None,
+    day: Day = None,
+    file: Files = None,
+    commit: Commits = None,
+    pr: PullRequests = None,
+    issue: Issues = None,
+    replaces: Annotated[list[int] | None, typer.Option(metavar="ID", help="An entry that this overturns.")] = None,
+    implements: Annotated[
+        list[int] | None, typer.Option(metavar="ID", help="A decision that this carries out.")
+    ] = None,
+    caused_by: Annotated[list[int] | None, typer.Option(metavar="ID", help="An entry that led to this.")] = None,
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Save a decision, a fact or a note."""
+    replaces = replaces or []
+    linked: dict[str, Any] = {"replaces": replaces[1:], "implements": implements, "caused_by": caused_by}
+    entry = {
+        "date": day,
+        "tags": tags,
+        "refs": _refs(file or [], commit or [], pull_request=pr, issue=issue),
+        "replaces": next(iter(replaces), None),
+        "links": [{"type": type, "entry_id": id} for type, ids in linked.items() for id in ids or ()],
+    }
+    with typed_text(text) as written, session(scope, needs_model=True) as server:
+        options = {"deduplicate": True, "similar": True, "skip_bad_links": True}
+        try:
+            answer = server.call("POST", f"{API}/entries", entries=[entry | {"text": written}], **options)
+        except InvalidError as error:
+            raise InvalidError(str(error).removeprefix("entries[0].")) from None
+        (saved,) = answer["entries"]
+        if replaces and not file:
+            _anchor_inherited(server, saved)
+    if as_json:
+        say_json(json_shapes.saved(saved))
+    else:
+        opening = "Already saved as " if saved["duplicate"] else "Saved "
+        say(opening, (f"#{saved['id']}", "cyan"), f" in {server.scope_name}.")
+        for similar in saved["similar"]:
+            if similar["id"] not in replaces:
+                say("It resembles ", (f"#{similar['id']} ", "cyan"), similar["title"], indent=2)
+    for message in filter(None, [answer.get("notice"), *(error["message"] for error in saved["link_errors"])]):
+        warn(message)
+    raise typer.Exit(bool(saved["link_errors"]))
+
+
+def replace(
+    entry_id: EntryId,
+    text: TextArgument = None,
+    tags: Tags = None,
+    day: Day = None,
+    file: Files = None,
+    commit: Commits = None,
+    pr: PullRequests = None,
+    issue: Issues = None,
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Save an entry that overturns another. It inherits the tags and anchors that you do not give."""
+    refs, path = _refs(file or [], commit or [], pull_request=pr, issue=issue), API + "/entries/{entry_id}"
+    with session(scope, needs_model=True) as server:
+        old = server.call("GET", path, entry_id=entry_number(entry_id))["entry"]
+        with typed_text(text, old["text"]) as written:
+            if written == old["text"]:
+                raise InvalidError("The text is the same as before, so nothing was saved.")
+            fields = {"text": written, "tags": tags, "date": day, "refs": refs or None}
+            saved = server.call("POST", f"{path}/replace", entry_id=old["id"], **fields)["entry"]
+        if not file:
+            _anchor_inherited(server, saved)
+    if as_json:
+        return say_json({"entry_id": saved["id"], **json_shapes.entry(saved)})
+    return say("Saved ", (f"#{saved['id']}", "cyan"), f" in {server.scope_name}. It replaces #{old['id']}.")

@@ -1,0 +1,130 @@
+"""`keepwell edit`, `link`, `delete` and `restore`."""
+
+import sys
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+
+from keepwell.cli import json_shapes
+from keepwell.cli.entries import API, EntryId
+from keepwell.cli.output import say, say_json, warn
+from keepwell.cli.session import JsonOption, ScopeOption, session
+from keepwell.cli.typing_in import edited_text, entry_number, typed_text
+from keepwell.domain.errors import InvalidError
+
+ENTRY = API + "/entries/{entry_id}"
+EntryIds = Annotated[list[str], typer.Argument(metavar="ID...", help="The entries' numbers.")]
+
+
+def _numbers(typed: list[str]) -> list[int]:
+    return list(dict.fromkeys(map(entry_number, " ".join(typed).replace(",", " ").split() or [""])))
+
+
+def edit(
+    entry_id: EntryId,
+    text: Annotated[str | None, typer.Option(help="The new text. `-` reads standard input.")] = None,
+    title: Annotated[str | None, typer.Option(help="The new title.")] = None,
+    tags: Annotated[list[str] | None, typer.Option("--tag", help="These take the place of all its tags.")] = None,
+    add_tags: Annotated[list[str] | None, typer.Option("--add-tag", help="A tag to add.")] = None,
+    remove_tags: Annotated[list[str] | None, typer.Option("--remove-tag", help="A tag to remove.")] = None,
+    day: Annotated[str | None, typer.Option("--date", help="When it was decided.")] = None,
+    obsolete: Annotated[bool | None, typer.Option("--obsolete/--current", help="Mark it by hand.")] = None,
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Correct an entry with options or, with none, in your editor. The earlier version is kept."""
+    fields = {"title": title, "tags": tags, "add_tags": add_tags, "remove_tags": remove_tags}
+    others = {name: value for name, value in {**fields, "date": day, "obsolete": obsolete}.items() if value is not None}
+    with session(scope, needs_model=True) as server:
+        old = server.call("GET", ENTRY, entry_id=entry_number(entry_id))["entry"]
+        source = typed_text(text) if text is not None else nullcontext() if others else edited_text(old["text"])
+        with source as written:
+            answer = server.call("PATCH", ENTRY, entry_id=old["id"], version=old["version"], text=written, **others)
+    entry = answer["entry"]
+    if as_json:
+        say_json(json_shapes.entry(entry))
+    else:
+        outcome = "Nothing changed in " if entry == old else "Edited "
+        say(outcome, (f"#{entry['id']}", "cyan"), f" in {server.scope_name}.")
+    for warning in answer["warnings"]:
+        warn(warning)
+
+
+def link(
+    words: Annotated[list[str], typer.Argument(metavar="ID [TYPE] ID", help="A sentence, such as: 12 implements 7")],
+    type: Annotated[str, typer.Option(help="The type, if the sentence has none.")] = "relates_to",
+    remove: Annotated[bool, typer.Option("--remove", help="Remove the link instead.")] = False,
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Link two entries: replaces, caused_by, implements, refines, continues, supports, contradicts or example_of."""
+    numbers = [word for word in words if word.removeprefix("#").isdecimal()]
+    if len(numbers) != 2:
+        raise InvalidError("Name two entries, as in: keepwell link 12 implements 7")
+    source, target = map(entry_number, numbers)
+    type = " ".join(word for word in words if word not in numbers) or type
+    with session(scope) as server:
+        answer = server.call(
+            "DELETE" if remove else "POST", f"{ENTRY}/links", entry_id=source, type=type, target=target
+        )
+    if as_json:
+        return say_json(answer)
+    outcome = "Removed" if remove else "Added" if answer["changed"] else "Kept"
+    return say(f"{outcome} the link in {server.scope_name}: #{source} {type.lower().replace('_', ' ')} #{target}.")
+
+
+def delete(
+    entry_ids: EntryIds,
+    forever: Annotated[
+        bool, typer.Option("--forever", help="Erase it at once, also from versions, snapshots and the trash.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before erasing.")] = False,
+    reactivate: Annotated[bool, typer.Option("--reactivate", help="Make current again what it replaced.")] = False,
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Move entries to the trash, where they stay for 30 days."""
+    numbers, answers = _numbers(entry_ids), []
+    with session(scope) as server:
+        if forever and not yes and sys.stdin.isatty():
+            listed = ", ".join(f"#{number}" for number in numbers)
+            typer.confirm(f"Erase {listed} from {server.scope_name}? This cannot be undone.", abort=True, err=True)
+        for number in numbers:
+            route = ("POST", f"{ENTRY}/erase") if forever else ("DELETE", ENTRY)
+            answers.append(answer := server.call(*route, entry_id=number, reactivate=reactivate))
+            if as_json:
+                continue
+            if forever:
+                say(
+                    "Erased ",
+                    (f"#{number}", "cyan"),
+                    f" from {server.scope_name}. Earlier backups and exports still hold it.",
+                )
+            else:
+                say(
+                    "Moved ",
+                    (f"#{number}", "cyan"),
+                    f" to the trash of {server.scope_name}. To undo: keepwell restore {number}",
+                )
+            for other in answer["reactivated"]:
+                say(f"#{other} is current again.", indent=2)
+            for other in answer["kept_obsolete"]:
+                say(
+                    f"#{other}, which it replaced, stays obsolete. To change that: keepwell edit {other} --current",
+                    indent=2,
+                )
+    if as_json:
+        say_json({"deleted": answers})
+
+
+def restore(entry_ids: EntryIds, scope: ScopeOption = None, as_json: JsonOption = False) -> None:
+    """Take entries out of the trash, with their links. `keepwell list --trash` shows what is there."""
+    restored = []
+    with session(scope) as server:
+        for number in _numbers(entry_ids):
+            restored.append(server.call("POST", f"{ENTRY}/restore", entry_id=number)["entry"])
+            if not as_json:
+                say("Restored ", (f"#{number}", "cyan"), f" in {server.scope_name}.")
+    if as_json:
+        say_json({"entries": list(map(json_shapes.entry, restored))})

@@ -1,0 +1,27 @@
+"""`keepwell mcp`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from keepwell.cli.session import background_server, current_target, remote
+from keepwell.client.relay import relay
+
+
+def mcp(
+    tools: Annotated[
+        Literal["core", "memoryvault", "all"] | None, typer.Option(case_sensitive=False, help="Which tools are listed.")
+    ] = None,
+    project: Annotated[
+        Path | None, typer.Option(help="The repository whose scope the tools use.", show_default="the current folder")
+    ] = None,
+) -> None:
+    """Serve MCP on standard input and output: from the data folder, or from the server if one is named."""
+    target = current_target(project if project and project.is_dir() else None)  # an editor may have no folder open
+    if connection := remote(target) if target.url else background_server(same_settings=False):
+        relay(connection, f"/mcp?tools={tools or ('' if target.url else 'core')}", target.scope)
+    else:
+        from keepwell.cli.installation.stdio import serve_stdio
+
+        serve_stdio(tools or "core", target.scope)

@@ -1,0 +1,1 @@
+"""Changing the settings of the coding assistants on this machine."""

@@ -1,0 +1,1 @@
+"""What runs when an assistant calls one of Keepwell's hooks."""

@@ -1,0 +1,97 @@
+"""What an assistant's hooks print. A hook must never get in the way: on any trouble it says nothing."""
+
+import json
+import os
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from keepwell.client.connection import Connection
+from keepwell.client.hooks.conversations import remembered
+from keepwell.client.hooks.dialects import Call, read_call
+from keepwell.client.local import background
+from keepwell.client.target import Target, find_target
+from keepwell.domain.terminal_text import harmless
+
+SECONDS = 4
+MAX_CHANGED_FILES = 2_000
+MAX_PROMPT_LENGTH = 10_000
+
+
+def run(arguments: Sequence[str]) -> None:
+    """Arguments are `EVENT [--client NAME] [--scope SCOPE] [--tokens N] [--data-dir FOLDER]`.
+
+    No parser reads them: one would exit with 2 on a mistake, which blocks the user's prompt.
+    """
+    deadline = threading.Timer(SECONDS, os._exit, [0])
+    deadline.daemon = True
+    deadline.start()
+    with suppress(Exception):
+        event, options = _read_arguments(arguments)
+        sent = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
+        call, text = read_call(event, options.get("client"), json.loads(sent.strip() or "{}")), ""
+        with suppress(Exception):
+            text = harmless(_text(call, options))
+        if answer := call.answer(text):
+            os.write(sys.stdout.fileno(), f"{answer}\n".encode())
+
+
+def _read_arguments(arguments: Sequence[str]) -> tuple[str, dict[str, str]]:
+    """Settings end the command with `; exit 0`, which Windows' `cmd` passes on as arguments."""
+    line = "\0".join(arguments).removesuffix(";\0exit\x000")
+    event, *words = (word for each in line.split("\0") for word in (each.split("=", 1) if each[:1] == "-" else [each]))
+    return event, {name.lstrip("-"): value for name, value in zip(words[::2], words[1::2], strict=True)}
+
+
+def _text(call: Call, options: dict[str, str]) -> str:
+    if folder := options.get("data-dir"):
+        os.environ["KEEPWELL_DATA_DIR"] = folder
+    target = find_target(call.folder)
+    if (connection := _connection(target)) is None:
+        return ""
+    asked: dict[str, Any] = {"scope": options.get("scope", target.scope), "tokens": options.get("tokens")}
+    with remembered(call) as told:
+        if told["is_echo"]:
+            return ""
+        if call.event == "session-start":
+            answer = connection.call("POST", "/api/keepwell/brief", **asked, **_branch(call.folder))
+        else:
+            prompt = _ends_of(call.prompt).replace("\0", " ")
+            answer = connection.call("POST", "/api/keepwell/recall", **asked, prompt=prompt, exclude=told["shown"])
+        told["shown"] += answer.get("entry_ids", ())
+    return str(answer["text"])
+
+
+def _connection(target: Target) -> Connection | None:
+    """Opening the data folder in this process would take seconds, so with no background server there is no answer."""
+    if target.url:
+        from keepwell.client.remote import Remote
+
+        return Remote(target.url, target.key, SECONDS)
+    return background.Background(SECONDS, waits=False) if background.is_wanted() else None
+
+
+def _ends_of(prompt: str) -> str:
+    """Shorten a huge prompt in the middle: people write their question before or after what they paste."""
+    half = MAX_PROMPT_LENGTH // 2
+    return prompt if len(prompt) <= MAX_PROMPT_LENGTH else f"{prompt[: half - 1]}\n{prompt[-half:]}"
+
+
+def _branch(folder: Path) -> dict[str, Any]:
+    from keepwell.client.code.git import GitError, Repository
+
+    try:
+        repository = Repository.find(folder)
+        changed = [path for path in repository.changed_on_branch() if path.isprintable()]
+        identity = repository.identity()
+        return {
+            "repo": identity.name,
+            "repo_id": identity.repo_id,
+            "commits": repository.recent_commits(2_000),  # They tell a repository that moved from a copy of it.
+            "changed_files": changed[:MAX_CHANGED_FILES],
+        }
+    except GitError:
+        return {}

@@ -1,0 +1,40 @@
+"""File locks that the system releases when their process ends, however it ends. So a lock is never stale."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _take(descriptor: int, *, shared: bool) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+
+else:
+    import fcntl
+
+    def _take(descriptor: int, *, shared: bool) -> None:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+
+
+def acquire(file: Path, seconds: float = 0, *, shared: bool = False) -> int | None:
+    """Lock a file and return its descriptor, or None if another process holds it for that long. Closing unlocks."""
+    descriptor, deadline = os.open(file, os.O_RDWR | os.O_CREAT, 0o600), time.monotonic() + seconds
+    while True:
+        try:
+            _take(descriptor, shared=shared)
+            return descriptor
+        except (BlockingIOError, PermissionError):
+            if time.monotonic() >= deadline:
+                os.close(descriptor)
+                return None
+            time.sleep(0.01)
+
+
+def is_held(file: Path) -> bool:
+    if not file.exists():
+        return False
+    if (descriptor := acquire(file, shared=True)) is not None:
+        os.close(descriptor)
+    return descriptor is None
