@@ -21,3 +21,20 @@ jobs:
           node-version: 22
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
+
+  # The commands that a laptop uses, installed as the README says.
+  laptop:
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: python -m pip install --constraint constraints.txt --editable ".[dev]"
+      - run: python -m mypy
+      - run: python -m pytest -k "not postgresql and not another_user" tests/library tests/cli/test_background.py tests/cli/test_daily_round.py

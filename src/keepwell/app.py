@@ -88,7 +88,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.state.runtime, app.state.turns = runtime, turns
     app.include_router(rest.router_for(mem4dev.mem4dev, mem4dev.Refusal))
     app.include_router(rest.router_for(native.native, native.Refusal))
-    app.include_router(downloads.router)
+    app.add_api_route(downloads.PATH + "{ticket}", downloads.download_by_link, include_in_schema=False)
     app.include_router(oauth.router)
     app.include_router(metrics.router)
     app.add_api_route("/readyz", readyz, tags=["operations"])

@@ -9,6 +9,7 @@ import pytest
 from huggingface_hub.constants import HF_HOME
 
 from keepwell import cli
+from keepwell.client.local.background import Background
 from tests.client.conftest import checkout, home
 from tests.support.servers import Installation
 
@@ -59,6 +60,15 @@ def keepwell(unconnected, monkeypatch, ana):
     monkeypatch.setenv("KEEPWELL_URL", ana.server.url)
     monkeypatch.setenv("KEEPWELL_KEY", ana.key)
     return unconnected
+
+
+@pytest.fixture
+def background(unconnected, monkeypatch):
+    """With the background server allowed, and stopped afterwards."""
+    monkeypatch.delenv("KEEPWELL_BACKGROUND")
+    connection = Background()
+    yield connection
+    connection.stop()
 
 
 @pytest.fixture

@@ -44,7 +44,7 @@ def test_a_refusal_is_one_line_and_saves_nothing(keepwell, ana):
         (["add", "Bad \udcff byte"], "text: holds a NUL character or an unpaired surrogate"),
         (["add", "Anchored", "--file", "missing.py"], "missing.py does not exist"),
         (["show", 99_999_999], "was not found"),
-        (["show", "first"], "entry_id"),
+        (["show", "first"], "not an entry's number"),
     ]:
         done = keepwell(*arguments)
         assert (done.code, done.out) == (1, "")

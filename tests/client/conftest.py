@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.checkout import Checkout
 
-_MOVING_FOLDERS = ["CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "XDG_DATA_HOME"]
+_MOVING_FOLDERS = ["CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "APPDATA"]
 
 
 @pytest.fixture(autouse=True)

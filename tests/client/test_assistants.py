@@ -67,7 +67,7 @@ def test_toml_keeps_its_comments_and_tables(home: Path, text: str) -> None:
     assert file.read_text().startswith("# mine\n")
 
 
-@pytest.mark.parametrize("text", ['{\n// mine\n"servers": {}}', "[]", '{"servers": 3}'])
+@pytest.mark.parametrize("text", ['{\n// mine\n"servers": {', "[]", '{"servers": 3}'])
 def test_a_file_that_cannot_be_kept_whole_is_left_alone(home: Path, text: str) -> None:
     file = settings(home / ".vscode/mcp.json", text)
     with pytest.raises(SettingsError) as refusal:

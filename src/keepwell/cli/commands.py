@@ -1,14 +1,14 @@
 """The command tree. A run imports only the module of its own command, so that it starts quickly."""
 
 import sys
-from collections.abc import Collection
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from keepwell import __version__
 from keepwell.cli.output import tolerate_any_encoding
+from keepwell.cli.quick import QuickCommand
 from keepwell.domain.errors import KeepwellError
 from keepwell.domain.terminal_text import harmless
 
@@ -32,6 +32,7 @@ _COMMANDS = {
     for module, names in modules.items()
     for name in names.split()
 }
+_STYLE: dict[str, Any] = {"pretty_exceptions_enable": False, "rich_markup_mode": "markdown"}
 
 
 def _show_version(asked: bool) -> None:
@@ -48,17 +49,19 @@ def _options(
     """A memory for AI assistants and the teams who use them."""
 
 
-def tree(names: Collection[str] = _COMMANDS) -> typer.Typer:
-    app = typer.Typer(
-        callback=_options, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown"
-    )
-    for name in names:
-        panel, module = _COMMANDS[name]
-        defined = vars(import_module(f"keepwell.cli.{module}"))
-        if name == "admin":
-            app.add_typer(defined["app"], name=name, rich_help_panel=panel)
-        else:  # a function whose name Python has taken ends with an underscore
-            app.command(name, rich_help_panel=panel)(defined.get(name) or defined[f"{name}_"])
+def _register(app: typer.Typer, name: str) -> None:
+    panel, module = _COMMANDS[name]
+    defined = vars(import_module(f"keepwell.cli.{module}"))
+    if name == "admin":
+        app.add_typer(defined["app"], name=name, rich_help_panel=panel)
+    else:  # a function whose name Python has taken ends with an underscore
+        app.command(name, cls=QuickCommand, rich_help_panel=panel)(defined.get(name) or defined[f"{name}_"])
+
+
+def tree() -> typer.Typer:
+    app = typer.Typer(callback=_options, no_args_is_help=True, **_STYLE)
+    for name in _COMMANDS:
+        _register(app, name)
     return app
 
 
@@ -72,6 +75,11 @@ def __getattr__(name: str) -> typer.Typer:
 def run() -> None:
     tolerate_any_encoding()
     try:
-        tree(_COMMANDS.keys() & sys.argv[1:2] or _COMMANDS)(prog_name="keepwell")
+        if (name := "".join(sys.argv[1:2])) in _COMMANDS and name != "admin":
+            _register(alone := typer.Typer(add_completion=False, **_STYLE), name)
+            del sys.argv[1]
+            alone(prog_name=f"keepwell {name}")
+        else:
+            tree()(prog_name="keepwell")
     except KeepwellError as error:
         sys.exit(harmless(f"keepwell: {error}"))

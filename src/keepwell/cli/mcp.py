@@ -14,11 +14,13 @@ def mcp(
         Literal["core", "memoryvault", "all"] | None, typer.Option(case_sensitive=False, help="Which tools are listed.")
     ] = None,
     project: Annotated[
-        Path | None, typer.Option(help="The repository whose scope the tools use.", show_default="the current folder")
+        str | None, typer.Option(help="The repository whose scope the tools use.", show_default="the current folder")
     ] = None,
 ) -> None:
     """Serve MCP on standard input and output: from the data folder, or from the server if one is named."""
-    target = current_target(project if project and project.is_dir() else None)  # an editor may have no folder open
+    target = current_target(
+        Path(project) if project and Path(project).is_dir() else None
+    )  # an editor may have none open
     if connection := remote(target) if target.url else background_server(same_settings=False):
         relay(connection, f"/mcp?tools={tools or ('' if target.url else 'core')}", target.scope)
     else:

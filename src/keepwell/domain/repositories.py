@@ -6,8 +6,7 @@ all that can be compared agrees, and different when none of it does. Otherwise t
 """
 
 import re
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 MAX_ADDRESSES = 4
 MAX_ADDRESS_LENGTH = 200
@@ -20,8 +19,7 @@ _LOCAL = re.compile(r"file:|[./~\\]|[a-z]:[/\\]")
 _URL = re.compile(r"[a-z][a-z0-9+]*://(?:.*@)?([^/]+?)(?::\d*)?(/.*)")
 
 
-@dataclass(frozen=True, slots=True)
-class RepoIdentity:
+class RepoIdentity(NamedTuple):
     name: str | None = None
     """The short name, such as `api`. It decides only when nothing else can be compared."""
     root: str | None = None

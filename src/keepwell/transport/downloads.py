@@ -2,13 +2,14 @@
 
 from urllib.parse import quote
 
-from fastapi import APIRouter, Request, Response
+from starlette.requests import Request
+from starlette.responses import Response
 
 from keepwell.domain.errors import KeepwellError
 from keepwell.operations.entries import attachments
 from keepwell.transport.requests import refusal, runtime_of
 
-router = APIRouter(include_in_schema=False)
+PATH = "/downloads/"
 
 
 def as_download(name: str, content: bytes, media_type: str = "application/octet-stream") -> Response:
@@ -19,7 +20,6 @@ def as_download(name: str, content: bytes, media_type: str = "application/octet-
     return Response(content, media_type=media_type, headers=headers)
 
 
-@router.get("/downloads/{ticket}")
 def download_by_link(request: Request, ticket: str) -> Response:
     """Download an attachment by a link from `get_attachment_download_url`."""
     try:

@@ -2,19 +2,13 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack
-from functools import partial
 from typing import Annotated, Any, get_origin
 
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.responses import StreamingResponse
-from pydantic_core import to_json
 
-from keepwell.domain.errors import InvalidError, KeepwellError
-from keepwell.transport.actions.arguments import parse_json
 from keepwell.transport.actions.declarations import Dialect, Endpoint
-from keepwell.transport.requests import Json, caller_of, refusal, turns_of
+from keepwell.transport.actions.endpoint_calls import JSON_LINES, answer
 
-JSON_LINES = "application/x-ndjson"
 SECURITY_SCHEMES = {"bearer": {"type": "http", "scheme": "bearer", "description": "An API key or an access token."}}
 _REFUSALS = {
     400: "An argument is missing or wrong.",
@@ -86,41 +80,6 @@ Held = Annotated[AsyncExitStack, Depends(_until_answered)]
 
 def _handler(endpoint: Endpoint) -> Callable[..., Awaitable[Response]]:
     async def handle(request: Request, held: Held) -> Response:
-        def work() -> Response:
-            result = endpoint.call(caller, _arguments(request, body))
-            if isinstance(result, Iterator):
-                lines = _lines(result, endpoint, partial(turns_of(request).run, caller, writes=endpoint.writes))
-                return StreamingResponse(lines, media_type=JSON_LINES, headers={"X-Accel-Buffering": "no"})
-            return result if isinstance(result, Response) else Json(result)
-
-        try:
-            caller = await caller_of(request)  # before the body, so that a stranger's is never read
-            if endpoint.bulk:  # also before the body, so that an account has one large one in memory
-                await held.enter_async_context(turns_of(request).bulk(caller, writes=endpoint.writes))
-            body = await request.body()
-            return await turns_of(request).run(caller, work, writes=endpoint.writes)
-        except KeepwellError as error:
-            return refusal(request, error, (endpoint.dialect.route_refusal or endpoint.dialect.refusal)(error))
+        return await answer(endpoint, held, request)
 
     return handle
-
-
-async def _lines(
-    items: Iterator[Any], endpoint: Endpoint, in_turn: Callable[[Callable[[], Any]], Awaitable[Any]]
-) -> AsyncIterator[bytes]:
-    """The status is sent by now, so a refusal becomes the last line."""
-    try:
-        while (item := await in_turn(lambda: next(items, None))) is not None:
-            yield to_json(item) + b"\n"
-    except KeepwellError as error:
-        yield to_json(endpoint.dialect.refusal(error)) + b"\n"
-
-
-def _arguments(request: Request, body: bytes) -> dict[str, Any]:
-    sent = parse_json(body) if body.strip() else {}
-    if not isinstance(sent, dict):
-        raise InvalidError("The body must be a JSON object.")
-    query = request.query_params
-    in_query = {name: values if len(values := query.getlist(name)) > 1 else values[0] for name in query}
-    in_header = {"idempotency_key": key} if (key := request.headers.get("idempotency-key")) else {}
-    return in_header | in_query | sent | request.path_params

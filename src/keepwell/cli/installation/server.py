@@ -89,12 +89,11 @@ def run(workers: int) -> None:
         )
 
 
-def announcement(settings: Settings, key: str, *, background: bool) -> Announcement:
+def _announcement(settings: Settings) -> Announcement:
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
     address = str(socket.getaddrinfo(host, settings.port, type=socket.SOCK_STREAM)[0][4][0])
-    return Announcement(
-        background, settings.url, address, settings.port, key, os.getpid(), this_build(), these_settings()
-    )
+    key = secrets.token_urlsafe(32)
+    return Announcement(False, settings.url, address, settings.port, key, os.getpid(), this_build(), these_settings())
 
 
 def _take_folder(settings: Settings) -> None:
@@ -106,7 +105,7 @@ def _take_folder(settings: Settings) -> None:
     with suppress(OSError, UnavailableError):
         Background().stop()
         if folder.take(PATIENCE_SECONDS) is not None:
-            folder.announce(announcement(settings, secrets.token_urlsafe(32), background=False))
+            folder.announce(_announcement(settings))
 
 
 @contextmanager

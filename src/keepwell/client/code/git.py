@@ -164,10 +164,10 @@ class Repository:
         """Return the trunk's first commit. Following first parents leaves out other projects that were merged in."""
         head, trunk = self._head_and_trunk()
         tip = trunk or head
-        if tip is None or self.is_shallow():
+        if tip is None or ((shared := self._git_folder()) / "shallow").exists():
             return None
         # Walking a long history takes too long for a hook, so a file remembers a commit and the root that it led to.
-        file, walked, root = self._git_folder() / _ROOT_FILE, [], None
+        file, walked, root = shared / _ROOT_FILE, [], None
         with suppress(OSError):
             if known := re.fullmatch(rb"([0-9a-f]{40,64}) ([0-9a-f]{16})\n", file.read_bytes()):
                 walked, root = [f"^{known[1].decode()}"], known[2].decode()
@@ -221,6 +221,8 @@ class Repository:
 
     def _git_folder(self) -> Path:
         """Return the folder that all working trees of this repository share."""
+        if (self.root / ".git" / "objects").is_dir():
+            return (self.root / ".git").resolve()
         return (self.root / os.fsdecode(self.run("rev-parse", "--git-common-dir")).removesuffix("\n")).resolve()
 
     def _main_folder(self) -> Path:

@@ -21,6 +21,7 @@ ECHO_SECONDS = 3  # an assistant with the hook in two settings files calls it tw
 class Told(TypedDict):
     shown: list[int]  # the ids of the entries that are in the conversation
     is_echo: bool
+    lacks_brief: bool  # its start found no server, as the first one of a day does
 
 
 def _folder() -> Path:
@@ -36,7 +37,7 @@ def _forget_old() -> None:
 @contextmanager
 def remembered(call: Call) -> Iterator[Told]:
     """Yield what the conversation was told, and store the changes. Without an id or a folder, nothing is kept."""
-    told, descriptor = Told(shown=[], is_echo=False), None
+    told, descriptor = Told(shown=[], is_echo=False, lacks_brief=False), None
     this_call = [call.event, zlib.crc32(call.prompt.encode(errors="replace"))]
     with ExitStack() as stack:
         if name := re.sub(r"[^\w-]", "", call.conversation, flags=re.ASCII)[:100]:
@@ -46,6 +47,7 @@ def remembered(call: Call) -> Iterator[Told]:
                     stack.callback(os.close, descriptor)
                     last = json.loads(os.read(descriptor, 100_000))
                     told["is_echo"] = last["call"] == this_call and time.time() - last["at"] < ECHO_SECONDS
+                    told["lacks_brief"] = last["lacks_brief"]
                     if call.event == "prompt" or call.resumed or told["is_echo"]:  # any other start is an empty context
                         told["shown"] = list(map(int, last["shown"]))
         yield told
@@ -53,7 +55,12 @@ def remembered(call: Call) -> Iterator[Told]:
             with suppress(OSError):
                 os.lseek(descriptor, 0, os.SEEK_SET)
                 os.ftruncate(descriptor, 0)
-                state = {"call": this_call, "at": time.time(), "shown": told["shown"][-MAX_SHOWN:]}
+                state = {
+                    "call": this_call,
+                    "at": time.time(),
+                    "lacks_brief": told["lacks_brief"],
+                    "shown": told["shown"][-MAX_SHOWN:],
+                }
                 os.write(descriptor, json.dumps(state).encode())
                 if call.event == "session-start":
                     _forget_old()

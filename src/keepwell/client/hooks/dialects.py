@@ -59,6 +59,6 @@ def read_call(event: str, client: str | None, sent: Mapping[str, Any]) -> Call:
         client and client.lower(),
         Path(folder).absolute(),
         str(sent.get("session_id") or sent.get("conversation_id") or sent.get("sessionId") or ""),
-        sent.get("prompt") or "",
+        (sent.get("prompt") or "").rpartition("</hook_context>")[2],  # Gemini CLI can put the brief before the prompt
         sent.get("source") == "resume",
     )

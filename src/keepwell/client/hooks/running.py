@@ -13,7 +13,9 @@ from keepwell.client.connection import Connection
 from keepwell.client.hooks.conversations import remembered
 from keepwell.client.hooks.dialects import Call, read_call
 from keepwell.client.local import background
+from keepwell.client.projects import repositories_around
 from keepwell.client.target import Target, find_target
+from keepwell.domain.errors import KeepwellError
 from keepwell.domain.terminal_text import harmless
 
 SECONDS = 4
@@ -53,16 +55,24 @@ def _text(call: Call, options: dict[str, str]) -> str:
     if (connection := _connection(target)) is None:
         return ""
     asked: dict[str, Any] = {"scope": options.get("scope", target.scope), "tokens": options.get("tokens")}
+    texts: list[str] = []
+
+    def ask(route: str, **arguments: Any) -> None:
+        answer = connection.call("POST", f"/api/keepwell/{route}", **asked, **arguments)
+        told["shown"] += answer.get("entry_ids", ())
+        texts.append(answer["text"])
+
     with remembered(call) as told:
         if told["is_echo"]:
             return ""
-        if call.event == "session-start":
-            answer = connection.call("POST", "/api/keepwell/brief", **asked, **_branch(call.folder))
-        else:
-            prompt = _ends_of(call.prompt).replace("\0", " ")
-            answer = connection.call("POST", "/api/keepwell/recall", **asked, prompt=prompt, exclude=told["shown"])
-        told["shown"] += answer.get("entry_ids", ())
-    return str(answer["text"])
+        told["lacks_brief"] |= call.event == "session-start"
+        with suppress(KeepwellError):
+            if told["lacks_brief"]:
+                ask("brief", **_branch(call.folder))
+                told["lacks_brief"] = False
+            if call.event == "prompt":
+                ask("recall", prompt=_ends_of(call.prompt).replace("\0", " "), exclude=told["shown"])
+    return "\n\n".join(filter(None, texts))
 
 
 def _connection(target: Target) -> Connection | None:
@@ -81,17 +91,24 @@ def _ends_of(prompt: str) -> str:
 
 
 def _branch(folder: Path) -> dict[str, Any]:
+    """Describe the repository and what its branch has changed. The two questions go to git side by side."""
     from keepwell.client.code.git import GitError, Repository
 
+    def list_changes() -> None:
+        with suppress(GitError):
+            changed.extend(path for path in repository.changed_on_branch() if path.isprintable())
+
+    changed: list[str] = []
+    if (root := next(repositories_around(folder), None)) is None:
+        return {}
+    repository = Repository(root)
+    (lister := threading.Thread(target=list_changes)).start()
     try:
-        repository = Repository.find(folder)
-        changed = [path for path in repository.changed_on_branch() if path.isprintable()]
         identity = repository.identity()
-        return {
-            "repo": identity.name,
-            "repo_id": identity.repo_id,
-            "commits": repository.recent_commits(2_000),  # They tell a repository that moved from a copy of it.
-            "changed_files": changed[:MAX_CHANGED_FILES],
-        }
+        commits = repository.recent_commits(2_000)  # They tell a repository that moved from a copy of it.
     except GitError:
         return {}
+    finally:
+        lister.join()
+    named = {"repo": identity.name, "repo_id": identity.repo_id}
+    return {**named, "commits": commits, "changed_files": changed[:MAX_CHANGED_FILES]}

@@ -108,7 +108,7 @@ def reset_link(runtime: Runtime, user: User, lifetime: float = RESET_LINK_SECOND
 
 
 def link_holder(runtime: Runtime, ticket: str) -> User:
-    user_id = ticket_rows.holder(runtime.database, digest(ticket), "password")
+    user_id = ticket_rows.password_holder(runtime.database, digest(ticket))
     if user := user_id and user_rows.by_id(runtime.database, user_id):
         return user
     raise _LapsedError

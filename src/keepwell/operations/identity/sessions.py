@@ -90,6 +90,10 @@ def sign_in_link(runtime: Runtime, user: User) -> str:
     return LINK_PATH + ticket
 
 
+def is_live_link(runtime: Runtime, ticket: str) -> bool:
+    return ticket_rows.holder(runtime.database, digest(ticket), "sign-in") is not None
+
+
 def identify_by_link(runtime: Runtime, ticket: str) -> User:
     if user_id := ticket_rows.holder(runtime.database, digest(ticket), "sign-in"):
         with runtime.database.transaction() as tx:

@@ -39,6 +39,10 @@ def holder(db: Reader, hash: str, purpose: str) -> int | None:
     return db.value(select(tickets.c.user_id).where(tickets.c.hash == hash, _live(purpose)))  # type: ignore[no-any-return]
 
 
+def password_holder(db: Reader, hash: str) -> int | None:
+    return holder(db, hash, "password")
+
+
 def address_to_confirm(db: Reader, hash: str) -> tuple[int, str] | None:
     """Return whose account a confirmation link is for, and the address that it was sent to."""
     row = db.first(select(*tickets.c["user_id", "email"]).where(tickets.c.hash == hash, _live("address")))

@@ -11,16 +11,21 @@ from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
 
 
+def _is_private(visit: Visit) -> bool:
+    """A background server changes its port, and takes no key or app."""
+    return bool(visit.runtime.local and visit.runtime.local.background)
+
+
 @get("/connect")
 def connect(visit: Visit) -> Response:
     url = url_of(visit.request)
     snippets = {name: snippet(name, HttpServer(f"{url}/mcp")).strip() for name in ASSISTANTS}
-    return visit.render("connect.html", url=url, snippets=snippets)
+    return visit.render("connect.html", url=url, snippets=snippets, private=_is_private(visit))
 
 
 @get("/api-keys")
 def keys_page(visit: Visit) -> Response:
-    return visit.render("keys.html", keys=credentials.active(visit.caller, "key"))
+    return visit.render("keys.html", keys=credentials.active(visit.caller, "key"), private=_is_private(visit))
 
 
 @post("/api-keys", back=keys_page)

@@ -1,0 +1,72 @@
+"""Answering a request to a declared endpoint. This needs only Starlette, which loads much sooner than FastAPI."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack
+from functools import partial
+from typing import Any
+
+from pydantic_core import to_json
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Route
+
+from keepwell.domain.errors import InvalidError, KeepwellError
+from keepwell.runtime import Runtime
+from keepwell.transport.actions.arguments import parse_json
+from keepwell.transport.actions.declarations import Dialect, Endpoint
+from keepwell.transport.fair_scheduling import Turns
+from keepwell.transport.requests import Json, caller_of, refusal, turns_of
+
+JSON_LINES = "application/x-ndjson"
+
+
+async def answer(endpoint: Endpoint, held: AsyncExitStack, request: Request) -> Response:
+    """A bulk endpoint enters its turn in `held`, which the caller closes once the answer has been sent."""
+
+    def work() -> Response:
+        result = endpoint.call(caller, _arguments(request, body))
+        if isinstance(result, Iterator):
+            lines = _lines(result, endpoint, partial(turns_of(request).run, caller, writes=endpoint.writes))
+            return StreamingResponse(lines, media_type=JSON_LINES, headers={"X-Accel-Buffering": "no"})
+        return result if isinstance(result, Response) else Json(result)
+
+    try:
+        caller = await caller_of(request)  # before the body, so that a stranger's is never read
+        if endpoint.bulk:  # also before the body, so that an account has one large one in memory
+            await held.enter_async_context(turns_of(request).bulk(caller, writes=endpoint.writes))
+        body = await request.body()
+        return await turns_of(request).run(caller, work, writes=endpoint.writes)
+    except KeepwellError as error:
+        return refusal(request, error, (endpoint.dialect.route_refusal or endpoint.dialect.refusal)(error))
+
+
+async def _lines(
+    items: Iterator[Any], endpoint: Endpoint, in_turn: Callable[[Callable[[], Any]], Awaitable[Any]]
+) -> AsyncIterator[bytes]:
+    """The status is sent by now, so a refusal becomes the last line."""
+    try:
+        while (item := await in_turn(lambda: next(items, None))) is not None:
+            yield to_json(item) + b"\n"
+    except KeepwellError as error:
+        yield to_json(endpoint.dialect.refusal(error)) + b"\n"
+
+
+def _arguments(request: Request, body: bytes) -> dict[str, Any]:
+    sent = parse_json(body) if body.strip() else {}
+    if not isinstance(sent, dict):
+        raise InvalidError("The body must be a JSON object.")
+    query = request.query_params
+    in_query = {name: values if len(values := query.getlist(name)) > 1 else values[0] for name in query}
+    in_header = {"idempotency_key": key} if (key := request.headers.get("idempotency-key")) else {}
+    return in_header | in_query | sent | request.path_params
+
+
+def bare_app(dialect: Dialect, runtime: Runtime) -> Starlette:
+    """Return an application with only a dialect's quick routes. It has no OpenAPI document, so it is made at once."""
+    quick = [endpoint for endpoint in dialect.endpoints if not endpoint.bulk]
+    app = Starlette(
+        routes=[Route(each.path, partial(answer, each, AsyncExitStack()), methods=list(each.methods)) for each in quick]
+    )
+    app.state.runtime, app.state.turns = runtime, Turns()
+    return app

@@ -1,0 +1,80 @@
+"""The real assistants, set up by `keepwell setup`, against a stand-in for their model that records what it is sent."""
+
+import json
+import os
+import shutil
+import subprocess
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+
+import pytest
+
+from tests.support.needs import need
+from tests.support.servers import listening
+
+PROGRAMS = Path(__file__).parents[2] / ".ci/node_modules/.bin"
+PROMPT = "How often do we retry card payments?"
+
+
+@pytest.fixture
+def model():
+    """It refuses every request. It is the assistants' proxy too, so that they reach nothing else."""
+    sent = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            sent.append(self.rfile.read(int(self.headers.get("Content-Length", 0))).decode(errors="replace"))
+            self.send_error(400)
+
+    with listening(Handler) as server:
+        yield f"http://127.0.0.1:{server.server_port}", sent
+
+
+def claude(url, home, root):
+    (home / ".claude.json").write_text(json.dumps({"projects": {str(root): {"hasTrustDialogAccepted": True}}}))
+    quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_MAX_RETRIES": "0"}
+    return ["-p", PROMPT], {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "none", **quiet}
+
+
+def codex(url, home, _):
+    (home / ".codex").mkdir()
+    provider = f'name = "stand-in"\nbase_url = "{url}"\nrequest_max_retries = 0\nstream_max_retries = 0\n'
+    settings = (
+        'model = "any"\nmodel_provider = "mine"\ncheck_for_update_on_startup = false\n[analytics]\nenabled = false\n'
+    )
+    (home / ".codex/config.toml").write_text(f"{settings}[model_providers.mine]\n{provider}")
+    return ["exec", "--dangerously-bypass-hook-trust", PROMPT], {}  # a person trusts the hooks with /hooks
+
+
+def gemini(url, home, root):
+    (home / ".gemini").mkdir()
+    settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": False}}
+    (home / ".gemini/settings.json").write_text(f"// mine\n{json.dumps(settings)}")
+    (home / ".gemini/trustedFolders.json").write_text(json.dumps({str(root): "TRUST_FOLDER"}))
+    return ["-m", "gemini-2.5-flash", "-p", PROMPT], {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "none"}
+
+
+@pytest.mark.parametrize("assistant", [claude, codex, gemini])
+def test_the_model_gets_the_brief_the_recall_the_tools_and_the_skill(
+    assistant, model, background, unconnected, checkout, home
+):
+    program = need(shutil.which(assistant.__name__, path=PROGRAMS), "the assistants that .ci/node-tools installs")
+    url, sent = model
+    checkout.commit("Start")
+    arguments, variables = assistant(url, home, checkout.root)
+    assert unconnected("setup", "--yes", "--client", assistant.__name__).code == 0
+    unconnected.add("Card payments are retried three times, since the bank locks a card", "--date", "2020-01-01")
+    for day in range(1, 21):  # so many that the brief has no room for the first
+        unconnected.add(f"Oven {day} is cleaned weekly. " + "It takes a while. " * 15)
+    background.call("GET", "/readyz")
+
+    variables |= {name: os.environ[name] for name in ("HOME", "XDG_CONFIG_HOME", "HF_HOME")}
+    variables |= {"PATH": f"{PROGRAMS}{os.pathsep}{os.defpath}", "HTTPS_PROXY": url, "NO_PROXY": "127.0.0.1"}
+    done = subprocess.run([program, *arguments], env=variables, input="", capture_output=True, text=True, timeout=200)
+
+    request = max(sent, key=len, default="")
+    found = {
+        each: each in request
+        for each in ("Oven 20", "may bear on this", "bank locks", "query_entries", "record-decision")
+    }
+    assert all(found.values()), (found, done.stdout, done.stderr)
