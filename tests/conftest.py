@@ -1,5 +1,8 @@
 import os
+import subprocess
+import tempfile
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
@@ -53,3 +56,13 @@ def database_url(request):
 @pytest.fixture
 def installation(tmp_path, database_url):
     return Installation(tmp_path / "data", database_url)
+
+
+@pytest.fixture
+def small_disk():
+    if not os.environ.get("KEEPWELL_TEST_DRILL"):
+        pytest.skip("needs KEEPWELL_TEST_DRILL=1, and the right to mount")
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", folder], check=True)
+        yield Path(folder)
+        subprocess.run(["umount", "--lazy", folder], check=True)

@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters
 from keepwell import Memory
 from tests.support.clients import Blocking, http_client, ids
 from tests.support.needs import need
-from tests.support.servers import eventually, listens
+from tests.support.servers import eventually, free_port, listens
 
 
 @pytest.fixture
@@ -172,3 +172,26 @@ def test_off_keeps_everything_in_the_command(unconnected, process):
     assert list(process.data_dir.glob("server*")) == []
     assert unconnected.json("status")["mode"] == "off"
     assert "keepwell serve" in unconnected("open").err
+
+
+def test_a_command_that_cannot_reach_the_server_opens_the_folder_itself(quick, unconnected):
+    entry, server = unconnected.add("Kept"), quick.folder.server()
+    quick.folder.announce(server._replace(port=free_port()))  # as it looks from a sandbox with no network
+    done = unconnected("list")
+    quick.folder.announce(server)
+    assert (f"#{entry} Kept" in done.out, "cannot be reached" in done.err) == (True, True)
+
+
+def test_a_full_and_a_read_only_folder_are_named(quick, unconnected, small_disk, monkeypatch):
+    monkeypatch.setenv("KEEPWELL_DATA_DIR", str(small_disk / "data"))
+    unconnected.add("Kept")
+    unconnected("stop")
+    with pytest.raises(OSError, match="No space"):
+        (small_disk / "ballast").write_bytes(bytes(40_000_000))
+    assert "disk is full" in unconnected("add", "More").err
+    (small_disk / "ballast").unlink()
+    assert len(unconnected.json("list")["entries"]) == 1
+    unconnected("stop")
+    subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
+    assert "Read-only" in unconnected("add", "More").err
+    assert (unconnected("status").code, unconnected("stop").code) == (0, 0)

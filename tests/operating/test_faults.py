@@ -5,8 +5,6 @@ import random
 import shutil
 import socket
 import sqlite3
-import subprocess
-import tempfile
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -122,16 +120,6 @@ def test_a_database_that_cannot_grow_says_so_and_is_still_read(tmp_path):
             connection.execute(f"PRAGMA max_page_count={most_pages[-1]}")
 
         check_full_disk(ana, lambda: most_pages.append(1), most_pages.pop)
-
-
-@pytest.fixture
-def small_disk():
-    if not DRILL:
-        pytest.skip("needs KEEPWELL_TEST_DRILL=1, and the right to mount")
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", folder], check=True)
-        yield Path(folder)
-        subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])

@@ -81,5 +81,5 @@ def run() -> None:
             alone(prog_name=f"keepwell {name}")
         else:
             tree()(prog_name="keepwell")
-    except KeepwellError as error:
+    except (KeepwellError, OSError) as error:
         sys.exit(harmless(f"keepwell: {error}"))

@@ -3,22 +3,22 @@
 from contextlib import suppress
 
 from keepwell.cli.output import say, say_json
-from keepwell.cli.session import JsonOption, connected, current_target
+from keepwell.cli.session import JsonOption, ScopeOption, connected, current_target
 from keepwell.domain.errors import InvalidError, NotFoundError
 
 
-def scopes(as_json: JsonOption = False) -> None:
+def scopes(scope: ScopeOption = None, as_json: JsonOption = False) -> None:
     """List the scopes that you can reach. A star marks the one that commands use here."""
     target, current = current_target(), None
     with connected(target) as connection:
         reached = connection.call("GET", "/api/keepwell/scopes")["scopes"]
         with suppress(InvalidError, NotFoundError):  # the list helps most when the chosen scope is wrong
-            current = connection.call("GET", "/api/keepwell/scope", scope=target.scope)["scope_id"]
+            current = connection.call("GET", "/api/keepwell/scope", scope=scope or target.scope)["scope_id"]
     if as_json:
-        return say_json({"scopes": [scope | {"current": scope["id"] == current} for scope in reached]})
-    for scope in reached:
-        notes = ["personal" * scope["personal"], f"shared by {scope['owner']}" * (scope["role"] != "owner")]
-        about = ", ".join(filter(None, [*notes, "read-only" * (not scope["can_write"])]))
-        mark, name = ("* ", "bold") if scope["id"] == current else ("  ", "")
-        say(mark, (f"{scope['id']:>4} ", "cyan"), (scope["name"], name), (f"  {about}" * bool(about), "dim"))
+        return say_json({"scopes": [each | {"current": each["id"] == current} for each in reached]})
+    for each in reached:
+        notes = ["personal" * each["personal"], f"shared by {each['owner']}" * (each["role"] != "owner")]
+        about = ", ".join(filter(None, [*notes, "read-only" * (not each["can_write"])]))
+        mark, name = ("* ", "bold") if each["id"] == current else ("  ", "")
+        say(mark, (f"{each['id']:>4} ", "cyan"), (each["name"], name), (f"  {about}" * bool(about), "dim"))
     return None

@@ -68,6 +68,7 @@ def background_server(*, same_settings: bool = True) -> Background | None:
     waiting = "Keepwell is starting. The first start downloads its model, and an upgrade may update the database."
     try:
         connection.server(same_settings=same_settings, when_slow=lambda: say((waiting, "dim"), stderr=True))
+        connection.connect()[0].close()
     except StartError as error:
         warn(error)
         return None

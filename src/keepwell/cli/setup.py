@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 from keepwell.cli.assistants import UrlOption, server_and_key
-from keepwell.cli.output import say, warn
-from keepwell.cli.session import connected
+from keepwell.cli.output import say, say_json, warn
+from keepwell.cli.session import JsonOption, connected
 from keepwell.cli.setup_project import Project, Step
 from keepwell.client.assistants import connecting, installed, journal, launch
 from keepwell.client.assistants.connecting import SettingsError
@@ -68,7 +68,7 @@ def _carry_out(steps: Sequence[Step], problems: list[SettingsError], *, yes: boo
     for problem in problems:
         warn(problem)
     if dry_run:
-        raise typer.Exit(bool(problems))
+        return
     if steps and not yes:
         try:
             agreed = typer.confirm("Go ahead?", default=True)
@@ -102,6 +102,35 @@ def _say_what_is_left(assistants: Sequence[Installed], target: Target, folder: P
     )
 
 
+def _set_up(
+    assistants: Sequence[Installed],
+    target: Target,
+    scope: str | None,
+    problems: list[SettingsError],
+    *,
+    yes: bool,
+    dry_run: bool,
+) -> list[Step]:
+    if not assistants:
+        say("No assistant was found. To set one up anyway, name it with --client.")
+    with ExitStack() as stack:
+        connection = cache(lambda: stack.enter_context(connected(target, needs_model=not dry_run)))
+        project = None
+        try:
+            project = Project(Repository.find(Path.cwd()), target, connection, scope)
+        except NotARepositoryError:
+            say("This folder is in no git repository. Run this again in each repository that should have a scope.")
+        if target.url:  # a wrong address or key is refused before anything is written
+            connection().call("GET", "/api/keepwell/scope")
+        steps = [*_steps(_edits(target, assistants), problems), *(project.steps() if project else ())]
+        _carry_out(steps, problems, yes=yes, dry_run=dry_run)
+        if steps and not dry_run:
+            _say_what_is_left(assistants, target, project.root if project else Path.cwd())
+        if project and not dry_run:
+            project.show_a_search()
+    return steps
+
+
 def setup(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")] = False,
@@ -117,30 +146,19 @@ def setup(
     ] = None,
     url: UrlOption = None,
     key: Annotated[str | None, typer.Option(help="That server's API key.")] = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Connect your assistants, give this repository a scope, and import its decision records."""
     problems: list[SettingsError] = []
-    if undo:  # the command itself is the agreement
-        _carry_out(steps := list(_undo_steps()), problems, yes=True, dry_run=dry_run)
-        if steps:
-            say("Your entries are kept. `keepwell scopes` lists their scopes.")
-        raise typer.Exit(bool(problems))
-    assistants, target = _chosen(client or ()), Target(*server_and_key(url, key), None, "setup")
-    if not assistants:
-        say("No assistant was found. To set one up anyway, name it with --client.")
-    with ExitStack() as stack:
-        connection = cache(lambda: stack.enter_context(connected(target, needs_model=not dry_run)))
-        project = None
-        try:
-            project = Project(Repository.find(Path.cwd()), target, connection, scope)
-        except NotARepositoryError:
-            say("This folder is in no git repository. Run this again in each repository that should have a scope.")
-        if target.url:  # a wrong address or key is refused before anything is written
-            connection().call("GET", "/api/keepwell/scope")
-        steps = [*_steps(_edits(target, assistants), problems), *(project.steps() if project else ())]
-        _carry_out(steps, problems, yes=yes, dry_run=dry_run)
-        if steps:
-            _say_what_is_left(assistants, target, project.root if project else Path.cwd())
-        if project:
-            project.show_a_search()
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        if undo:  # the command itself is the agreement
+            _carry_out(steps := list(_undo_steps()), problems, yes=True, dry_run=dry_run)
+            if steps and not dry_run:
+                say("Your entries are kept. `keepwell scopes` lists their scopes.")
+        else:
+            target = Target(*server_and_key(url, key), None, "setup")
+            steps = _set_up(_chosen(client or ()), target, scope, problems, yes=yes, dry_run=dry_run)
+    if as_json:
+        listed = [{"purpose": step.purpose, "place": step.place} for step in steps]
+        say_json({"dry_run": dry_run, "steps": listed, "problems": list(map(str, problems))})
     raise typer.Exit(bool(problems))

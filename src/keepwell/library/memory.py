@@ -205,7 +205,7 @@ def _remote(url: str, key: str | None) -> Connection:
 def _local(path: str | os.PathLike[str] | None, resources: ExitStack) -> Connection:
     if path is None and background.is_wanted():
         with suppress(StartError):  # opening the folder here will tell why
-            (connection := Background()).server()
+            (connection := Background()).connect()[0].close()
             return connection
     # These load the database layer and the model, which a client of a server has no use for.
     from keepwell.library.embedded import embedded

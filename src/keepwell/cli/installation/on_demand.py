@@ -69,11 +69,12 @@ async def _serve(folder: Folder, runtime: Runtime, listener: socket.socket) -> N
         door.whole.set_result(app)
         while not serving.done() and not await asyncio.to_thread(_is_done, door, runtime, folder):
             await asyncio.wait([serving], timeout=_WATCH_SECONDS)
+        if not folder.lock.exists():
+            os._exit(0)  # the folder has gone, and nothing must make it again
+        folder.announcement.unlink(missing_ok=True)
+        await asyncio.sleep(0.05)  # for a command that has just read it
         server.should_exit = True
         await serving
-        if not folder.announcement.exists():
-            os._exit(0)  # the folder has gone, and nothing must make it again
-        folder.announcement.unlink()
         await asyncio.to_thread(_finish_due_jobs, runtime)
     os._exit(0)  # a download of the model may still be running, and would keep the folder from the next server
 

@@ -1,12 +1,13 @@
 """`keepwell status`, `stop` and `open`."""
 
 import webbrowser
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
 
 from keepwell.cli.output import say, say_json, warn
-from keepwell.cli.session import JsonOption, current_target, remote
+from keepwell.cli.session import JsonOption, ScopeOption, current_target, remote, session
 from keepwell.client.local import background
 from keepwell.client.local.background import Background
 from keepwell.client.local.folder import Folder
@@ -37,10 +38,16 @@ def _of_folder(folder: Folder) -> tuple[dict[str, Any], str]:
     return facts, "The background server is not running. The next command or hook will start it."
 
 
-def status(as_json: JsonOption = False) -> None:
+def status(scope: ScopeOption = None, as_json: JsonOption = False) -> None:
     """Say which server commands use, and whether it is running. This starts nothing."""
     target = current_target()
+    target = target._replace(scope=scope or target.scope)
     facts, finding = _of_server(target) if target.url else _of_folder(Folder())
+    if facts["running"]:
+        with suppress(KeepwellError):  # `keepwell doctor` tells what is wrong with a scope
+            connection = remote(target) if target.url else Background(waits=False)
+            facts["scope"] = connection.call("GET", "/api/keepwell/scope", scope=target.scope)["scope_name"]
+            finding += f" Here, commands work in the scope {facts['scope']}."
     if as_json:
         say_json(facts)
     else:
@@ -50,16 +57,18 @@ def status(as_json: JsonOption = False) -> None:
     raise typer.Exit(bool(target.url) and not facts["running"])
 
 
-def stop() -> None:
+def stop(scope: Annotated[str | None, typer.Option(hidden=True)] = None, as_json: JsonOption = False) -> None:
     """Stop the background server. The next command or hook starts it again."""
     connection = Background()
-    if stopped := connection.stop():
-        say(f"Stopped the background server, process {stopped.pid}.")
-    elif server := connection.folder.server():
-        say(f"`keepwell serve` has the data folder, as process {server.pid}. Stop it where you started it.")
-        raise typer.Exit(1)
+    stopped = connection.stop()
+    served = None if stopped else connection.folder.server()
+    if as_json:
+        say_json({"stopped": stopped is not None, "pid": (server := stopped or served) and server.pid})
+    elif served:
+        say(f"`keepwell serve` has the data folder, as process {served.pid}. Stop it where you started it.")
     else:
-        say("No background server is running.")
+        say(f"Stopped the background server, process {stopped.pid}." if stopped else "No background server is running.")
+    raise typer.Exit(served is not None)
 
 
 def _signed_in_link() -> str:
@@ -76,13 +85,19 @@ def _signed_in_link() -> str:
 
 def open_(
     only_print: Annotated[bool, typer.Option("--print", help="Print the link, and start no browser.")] = False,
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Open the web app in your browser. On this machine's own server, you are signed in as its owner."""
     target = current_target()
-    link = target.url or _signed_in_link()
-    if only_print or not webbrowser.open(link):
+    link = target.url or f"{_signed_in_link()}?next="
+    with session(scope) as server:
+        link += f"/scopes/{server.scope_id}"
+    if as_json:
+        say_json({"url": link})
+    elif only_print or not webbrowser.open(link):
         print(link)
         if not target.url:
             warn("This link signs you in once, within two minutes.")
     else:
-        say("Keepwell is open in your browser.")
+        say(f"{server.scope_name} is open in your browser.")

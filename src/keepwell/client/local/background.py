@@ -1,6 +1,7 @@
 """Using the server that has the data folder, and starting one in the background when none has."""
 
 import os
+import socket
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -22,7 +23,7 @@ _launched: list[object] = []
 
 
 class StartError(UnavailableError):
-    """The background server did not start. Opening the folder in this process tells why."""
+    """The folder's server did not start, or is out of reach, as from a sandbox. The caller can open the folder itself."""
 
 
 def is_wanted() -> bool:
@@ -39,19 +40,23 @@ class Background(HttpConnection):
     def exchange(
         self, method: str, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
     ) -> Iterator[bytes]:
+        return loopback.exchange(*self.connect(), method, path, body or b"", headers or {})
+
+    def connect(self) -> tuple[socket.socket, Announcement]:
         deadline = time.monotonic() + STOP_SECONDS
         while True:
             server = self.server()
             try:
-                peer = loopback.connect(server, self._timeout)
-            except OSError as error:  # it is about to listen, or has just stopped listening
-                if not self._waits or time.monotonic() > deadline:
-                    raise UnavailableError(
-                        f"Process {server.pid} has {self.folder.path}, but does not answer."
-                    ) from error
+                return loopback.connect(server, self._timeout), server
+            except OSError as error:
+                # `keepwell serve` is announced before it listens. A background server listens while it is announced.
+                is_coming = self.folder.server() != server or (
+                    not server.background and isinstance(error, ConnectionError)
+                )
+                if not (self._waits and is_coming) or time.monotonic() > deadline:
+                    problem = f"Process {server.pid} has {self.folder.path}, but cannot be reached: {error.strerror}."
+                    raise StartError(problem) from error
                 time.sleep(_POLL_SECONDS)
-            else:
-                return loopback.exchange(peer, server, method, path, body or b"", headers or {})
 
     def server(self, *, same_settings: bool = False, when_slow: Callable[[], object] = lambda: None) -> Announcement:
         """Return the running server, after replacing a background one that is of an older build.

@@ -20,7 +20,8 @@ else:
 
 def acquire(file: Path, seconds: float = 0, *, shared: bool = False) -> int | None:
     """Lock a file and return its descriptor, or None if another process holds it for that long. Closing unlocks."""
-    descriptor, deadline = os.open(file, os.O_RDWR | os.O_CREAT, 0o600), time.monotonic() + seconds
+    flags = os.O_RDONLY if shared else os.O_RDWR | os.O_CREAT  # a sandbox may only let a command read
+    descriptor, deadline = os.open(file, flags, 0o600), time.monotonic() + seconds
     while True:
         try:
             _take(descriptor, shared=shared)

@@ -1,6 +1,7 @@
 """Bringing a database up to the schema that this program expects."""
 
 import logging
+import shutil
 import sqlite3
 import time
 from contextlib import closing
@@ -88,5 +89,6 @@ def _use_write_ahead_log(path: Path) -> None:
         except sqlite3.DatabaseError as error:
             if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
                 kind = UnavailableError if isinstance(error, sqlite3.OperationalError) else UnusableDatabaseError
-                raise kind(f"The database {path} cannot be opened: {error}.") from error
+                reason = error if shutil.disk_usage(path.parent).free else "its disk is full"
+                raise kind(f"The database {path} cannot be opened: {reason}.") from error
             time.sleep(0.05)
