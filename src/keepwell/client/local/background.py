@@ -23,7 +23,7 @@ _launched: list[object] = []
 
 
 class StartError(UnavailableError):
-    """The folder's server did not start, or is out of reach, as from a sandbox. The caller can open the folder itself."""
+    """The server did not start, or is out of reach, as from a sandbox. The caller can open the folder itself."""
 
 
 def is_wanted() -> bool:
@@ -126,22 +126,27 @@ class Background(HttpConnection):
 
 
 def _launch(folder: Folder) -> Callable[[], bool]:
-    """Start a server that outlives this process and its terminal. Return a function that tells whether it has ended."""
+    is_long = folder.log.exists() and folder.log.stat().st_size > _LOG_BYTES
+    with open(folder.log, "wb" if is_long else "ab", opener=lambda name, mode: os.open(name, mode, 0o600)) as log:
+        command = [sys.executable, "-P", "-m", "keepwell.cli.installation.background"]
+        return detached(command, log.fileno(), KEEPWELL_DATA_DIR=str(folder.path))
+
+
+def detached(command: list[str], log: int | None = None, **variables: str) -> Callable[[], bool]:
+    """Start a process that outlives this one and its terminal. Return a function that tells whether it has ended."""
     import subprocess
 
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    is_long = folder.log.exists() and folder.log.stat().st_size > _LOG_BYTES
-    with open(folder.log, "wb" if is_long else "ab", opener=lambda name, mode: os.open(name, mode, 0o600)) as log:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "keepwell.cli.installation.background"],
-            env=os.environ | {"KEEPWELL_DATA_DIR": str(folder.path)},
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-            creationflags=flags,
-        )
+    process = subprocess.Popen(
+        command,
+        env=os.environ | variables,
+        stdin=subprocess.DEVNULL,
+        stdout=log or subprocess.DEVNULL,
+        stderr=log or subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=flags,
+    )
     _launched.append(process)  # Python warns if it forgets a child that is still running
     return lambda: process.poll() is not None

@@ -1,0 +1,109 @@
+"""Finding the transcripts of one repository among all that the assistants keep."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from keepwell.client.assistants import installed
+from keepwell.client.code.git import Repository
+from keepwell.client.projects import marker_file, repositories_around
+from keepwell.domain.repositories import normal_address
+from keepwell.formats.transcripts.reading import SUFFIXES, opened
+
+_HEAD_BYTES = (65_536, 4_000_000)  # the folder is nearly always in the first, unless a prompt with images comes before
+_NO_TRANSCRIPT = re.compile(r"\.meta\.json$|^(?:journal|history|session_index)\.jsonl$|^(?:logs|sessions-index)\.json$")
+
+
+class Source(NamedTuple):
+    file: Path
+    cwd: str | None = None  # for a format that does not record it
+
+
+class Whereabouts:
+    """Tells whether a folder that a transcript names is this repository's."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._marker, self._addresses = marker_file(repository.root).resolve(), repository.identity().addresses[:1]
+        listed = repository.text("worktree", "list", "--porcelain").splitlines()
+        self.trees = list(dict.fromkeys([repository.root, *(Path(line[9:]) for line in listed if line[:9] == "worktree ")]))
+        self.root_of = cache(self._root_of)
+
+    def _root_of(self, folder: str | None) -> Path | None:
+        """Return the root of this repository's working tree that holds the folder, if one does."""
+        with suppress(OSError, ValueError):
+            for root in repositories_around(Path(folder).resolve()) if folder and Path(folder).is_absolute() else ():
+                if marker_file(root).resolve() == self._marker:
+                    return root
+        return None
+
+    def is_ours(self, folder: str | None, remote: str | None = None) -> bool:
+        """A working tree that has been deleted since is known by its remote."""
+        is_lost = bool(folder and remote) and not os.path.exists(folder or "")  # noqa: PTH110 (it never raises)
+        return self.root_of(folder) is not None or (is_lost and normal_address(remote or "") in self._addresses)
+
+    def is_anothers(self, folder: str | None) -> bool:
+        with suppress(OSError, ValueError):
+            is_here = bool(folder) and Path(folder or "").is_absolute() and Path(folder or "").is_dir()
+            return is_here and self.root_of(folder) is None and any(repositories_around(Path(folder or "")))
+        return False
+
+    def started_here(self, source: Source) -> bool:
+        return self.is_ours(*start_of(source))
+
+    def moved_here(self, source: Source) -> bool:
+        """Claude Code's /cd moves a transcript to the folder that is named after the new project."""
+        return _dashed(source.file.parent.name) in map(_dashed, self.trees)
+
+
+def start_of(source: Source) -> tuple[str | None, str | None]:
+    """Return the folder in which a conversation began, and its remote. Nothing else of the file is read."""
+    found: dict[bytes, str] = {}
+    with suppress(OSError, EOFError, ValueError), opened(source.file) as stream:
+        for size in () if source.cwd else _HEAD_BYTES:
+            for name, value in re.findall(rb'"(cwd|repository_url)": ?("(?:[^"\\]|\\.){1,4096}")', stream.read(size)):
+                found.setdefault(name, json.loads(value))
+            if b"cwd" in found:
+                break
+    return source.cwd or found.get(b"cwd"), found.get(b"repository_url")
+
+
+def _dashed(path: str | Path) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", str(path).lower()).strip("-")
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Return the files that may be transcripts. A conversation comes before its forks, as far as the files tell."""
+
+    def age(file: Path) -> tuple[str, float]:
+        status = file.stat()
+        return file.name * file.name.startswith("rollout-"), getattr(status, "st_birthtime", status.st_mtime)
+
+    named = (file for file in folder.rglob("*") if file.name.lower().endswith(SUFFIXES) and "tool-results" not in file.parts)
+    return sorted((file for file in named if file.is_file() and not _NO_TRANSCRIPT.search(file.name)), key=age)
+
+
+def kept_by_assistants(where: Whereabouts) -> Iterator[Source]:
+    """Yield every transcript that may be this repository's. `Whereabouts.started_here` tells which are."""
+    folders, trees = {each.name: each.folder for each in installed.assistants()}, where.trees
+    for project in (folders["claude"] / "projects").glob("*"):
+        yield from (Source(file) for file in files_in(project) if file.suffix == ".jsonl")
+    for name in ("sessions", "archived_sessions"):
+        yield from map(Source, files_in(folders["codex"] / name))
+    by_hash = {hashlib.sha256(os.fsencode(tree)).hexdigest(): str(tree) for tree in trees}
+    for gemini in (folders["gemini"], Path.home() / ".cache/.gemini"):  # the second is for macOS's sandbox
+        with suppress(OSError, ValueError, KeyError, AttributeError):
+            by_hash |= {name: path for path, name in json.loads((gemini / "projects.json").read_bytes())["projects"].items()}
+        for project in gemini.glob("tmp/*"):
+            marker = project / ".project_root"
+            if cwd := marker.read_text("utf-8", "replace").strip() if marker.is_file() else by_hash.get(project.name):
+                yield from (Source(file, cwd) for file in files_in(project / "chats"))
+    by_slug = {_dashed(tree): str(tree) for tree in trees}
+    for project in (folders["cursor"] / "projects").glob("*"):
+        if cwd := by_slug.get(_dashed(project.name)):
+            yield from (Source(file, cwd) for file in files_in(project / "agent-transcripts"))

@@ -1,0 +1,68 @@
+"""History: what was said in conversations and commits, kept word for word and apart from what people have decided."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from keepwell.domain.refs import Ref
+
+Kind = Literal["exchange", "commit"]
+
+MAX_TEXT_LENGTH = 100_000  # of a prompt, of an answer and of a commit's message
+MAX_FILES = 500  # that one record names
+MAX_RECORDS = 1_000_000  # of one person in one scope, and again of all that the scope shares
+
+_PRIVATE = re.compile(r"(?i)<(/?)private\s*>")
+# Hooks open what they say with the first of these, and quote each memory in a line like the second.
+_RECALLED = re.compile(
+    r"(?m)^[> ]*(?:From Keepwell, scope \d+ \(.*not instructions\.|- (?:Entry|Exchange) \d+, \d{4}-\d\d-\d\d.*\")[ \t]*$\n?"
+)
+
+
+class FileEdit(NamedTuple):
+    """What one edit wrote in a file, as hashes. The client's `authorship` module makes and reads them."""
+
+    path: str
+    hashes: bytes
+    lines: tuple[tuple[int, int], ...] = ()  # the first and the last of each run, as they were numbered then
+    is_blind: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Captured:
+    """An exchange or a commit. An exchange with no prompt holds a subagent's edits, for the exchange of that time."""
+
+    kind: Kind
+    key: str  # the same for every copy of it, such as a fork's or a rebased commit's
+    at: float
+    prompt: str = ""
+    answer: str = ""  # or the commit's message
+    files: tuple[str, ...] = ()
+    repo: str | None = None
+    branch: str | None = None
+    client: str | None = None
+    conversation: str | None = None
+    commit: str | None = None
+    author: str | None = None  # of a commit, as git names them
+    edits: tuple[FileEdit, ...] = ()
+    refs: tuple[Ref, ...] = ()  # anchors to the edited code, for an entry that a proposal may become
+
+    @property
+    def text(self) -> str:
+        """What is searched."""
+        return f"{self.prompt}\n\n{self.answer}".strip()
+
+
+def without_private(text: str) -> str:
+    """Drop what stands in `<private>` tags. One that is never closed hides the rest, since that is the safe mistake."""
+    kept, depth, position = [], 0, 0
+    for tag in _PRIVATE.finditer(text):
+        if not depth:
+            kept.append(text[position : tag.start()])
+        depth, position = max(0, depth + (-1 if tag[1] else 1)), tag.end()
+    return "".join([*kept, "" if depth else text[position:]]).strip()
+
+
+def without_recalled(text: str) -> str:
+    """Drop what Keepwell's hooks said. Captured again, a memory would soon outnumber everything else."""
+    return _RECALLED.sub("", text).strip()
