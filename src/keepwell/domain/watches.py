@@ -20,7 +20,8 @@ CREDENTIAL_REVOKED = "paused_credential_revoked"
 CREDENTIAL_EXPIRED = "paused_credential_expired"
 MAKER_READ_ONLY = "paused_maker_read_only"
 PASSWORD_CHANGED = "paused_password_changed"
-PAUSE_CODES = (CREDENTIAL_REVOKED, CREDENTIAL_EXPIRED, MAKER_READ_ONLY, PASSWORD_CHANGED)
+IMPORTED = "paused_imported"
+PAUSE_CODES = (CREDENTIAL_REVOKED, CREDENTIAL_EXPIRED, MAKER_READ_ONLY, PASSWORD_CHANGED, IMPORTED)
 
 _EVENT_TYPE = re.compile(r"\*|[\w.:-]{2,64}", re.ASCII)
 _NAT64 = IPv6Network("64:ff9b::/96")

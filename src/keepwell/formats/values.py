@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from keepwell.domain.errors import InvalidError
@@ -29,10 +30,30 @@ def one_line(text: str) -> str:
     return " ".join(clean(text).split())
 
 
+class _Folded(dict[str, Any]):
+    """A JSON object whose keys were put in lower case, and which remembers how they were written."""
+
+    def __init__(self, written: dict[str, Any]) -> None:
+        super().__init__({key.lower(): value for key, value in written.items()})
+        self.written = written
+
+
+def _folded(written: dict[str, Any]) -> dict[str, Any]:
+    keys = "".join(written)
+    return written if keys == keys.lower() else _Folded(written)
+
+
+def as_written(value: Any) -> Any:
+    """Return a part of what `load_json` read, with its keys in their own letter case."""
+    if isinstance(value, dict):
+        return {key: as_written(inner) for key, inner in getattr(value, "written", value).items()}
+    return list(map(as_written, value)) if isinstance(value, list) else value
+
+
 def load_json(text: str) -> Any:
-    """Parse JSON, with keys in lower case. Raises ValueError if it is not JSON."""
+    """Parse JSON, and put its keys in lower case. Raise ValueError if the text is not JSON."""
     try:
-        value = json.loads(text, strict=False, object_pairs_hook=lambda pairs: {k.lower(): v for k, v in pairs})
+        value = json.loads(text, strict=False, object_hook=_folded)
     except RecursionError:
         raise too_deep() from None
     level = [value]
@@ -40,17 +61,21 @@ def load_json(text: str) -> Any:
         level = [node for node in level if isinstance(node, dict | list)]
         if not level:
             return value
-        level = [child for node in level for child in (node.values() if isinstance(node, dict) else node)]
+        level = [child for node in level for child in _children(node)]
     raise too_deep()
 
 
+def _children(node: dict[str, Any] | list[Any]) -> Iterable[Any]:
+    return getattr(node, "written", node).values() if isinstance(node, dict) else node
+
+
 def text_of(value: object) -> str:
-    """A string or number as text, and anything else as nothing."""
+    """Return a string or a number as text. Anything else gives an empty text."""
     return clean(str(value)).strip() if isinstance(value, str | int | float) and not isinstance(value, bool) else ""
 
 
 def texts_of(value: object) -> list[str]:
-    """Every text in a value that may be one, a list or a mapping."""
+    """Return every text in a value, which may be a text, a list or a mapping."""
     if isinstance(value, dict):
         return [f"{clean(key)}: {text}" for key, item in value.items() for text in texts_of(item)]
     if isinstance(value, list):
@@ -59,6 +84,6 @@ def texts_of(value: object) -> list[str]:
 
 
 def tags_of(value: object) -> list[str]:
-    """Tags from a list, a comma string, a list written out as text, or a run of #tags."""
+    """Return the tags in a list, a comma string, a list written out as text, or a run of #tags."""
     pieces = (piece for text in texts_of(value) for piece in re.split(r",|\s#", text))
     return [tag for piece in pieces if (tag := one_line(piece).strip("[]\"' ").lstrip("#").strip())]

@@ -20,7 +20,7 @@ from keepwell.domain.entries import KINDS
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import RELATIONS
 from keepwell.domain.selection import with_obsolete
-from keepwell.domain.transfer.bundles import Strategy
+from keepwell.domain.transfer.archives import Strategy
 from keepwell.formats.limits import MAX_FILE_BYTES
 from keepwell.formats.memoryvault import named_counts
 from keepwell.operations.curation import graphs, memories, pair_links

@@ -1,20 +1,34 @@
 """A scope with all that hangs on its entries, apart from any one database.
 
-These are the fields of the archive file: one may be added with a default, and none renamed.
+Every export and every snapshot is made from an `Archive`, and every import and restore is turned into one. Keepwell's
+zip and MemoryVault's JSON are two ways of spelling it. The zip stores the entry and link types below field by field,
+so a field may be added with a default, and none may be renamed.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
+from keepwell.domain.curation.state import Alias, Logged, Resolution, Snapshot, Trust
+from keepwell.domain.entries import Content
+from keepwell.domain.metadata import Metadata
 from keepwell.domain.refs import Ref
+from keepwell.domain.watches import Watch
+
+Files = Mapping[str, bytes]
+"""The content of attachments, by `ArchivedFile.path`."""
+Strategy = Literal["merge", "overwrite", "skip_existing"]
+"""What MemoryVault's import does with the entries that a scope has already."""
+
+# A version names its successor by a string id, where `Content` has one database's number for it.
+_SHARED = [each.name for each in fields(Content) if each.name not in ("marked_replaced_by", "metadata")]
 
 
 @dataclass(frozen=True, slots=True)
 class Person:
     name: str
-    address_digest: str | None = None  # SHA-256 of their email address, by which another server knows them
+    address_digest: str | None = None  # Another server knows the person by this SHA-256 of their email address.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,18 +50,42 @@ class ArchivedVersion:
     marked_replaced_by: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def of(
+        cls,
+        content: Content,
+        written_at: float,
+        *,
+        number: int = 1,
+        editor: Person | None = None,
+        successor: str | None = None,
+    ) -> "ArchivedVersion":
+        return cls(
+            number=number,
+            written_at=written_at,
+            editor=editor,
+            marked_replaced_by=successor,
+            metadata=dict(content.metadata),
+            **{name: getattr(content, name) for name in _SHARED},
+        )
+
+    def content(self, successor: int | None = None) -> Content:
+        """Return what the version says. `successor` is the number that `marked_replaced_by` has in this database."""
+        shared = {name: getattr(self, name) for name in _SHARED}
+        return Content(marked_replaced_by=successor, metadata=Metadata(self.metadata), **shared)
+
 
 @dataclass(frozen=True, slots=True)
 class ArchivedFile:
     name: str
-    created_at: float
-    path: str  # in the zip
+    created_at: float  # This is 0 if the source does not know it.
+    path: str  # This is the key of its content in `Archive.files`. A snapshot keeps no content, and has no path.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ArchivedEntry:
     uid: str
-    versions: tuple[ArchivedVersion, ...]  # the current one last
+    versions: tuple[ArchivedVersion, ...]  # The current version is the last.
     author: Person | None = None
     confidence: float
     importance: float
@@ -59,9 +97,15 @@ class ArchivedEntry:
     last_decayed_at: float | None = None
     origin: str | None = None
     origin_digest: str | None = None
+    provenance: str | None = None
     stale: str | None = None
     refs_now: tuple[Ref, ...] = ()
     attachments: tuple[ArchivedFile, ...] = ()
+    complete: bool = True  # This is False if the source may not know of dates, references, marks and metadata.
+
+    @property
+    def now(self) -> ArchivedVersion:
+        return self.versions[-1]
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,15 +121,37 @@ class ArchivedLink:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Archive:
-    name: str
+    """Entries and links are in the order of saving. The changelog, watches and snapshots have the newest first."""
+
+    name: str = ""
     context: str = ""
     instructions: str = ""
     language: str = "en"
     context_ranking: bool = True
-    entries: tuple[ArchivedEntry, ...]  # in the order of saving
+    entries: tuple[ArchivedEntry, ...] = ()
     links: tuple[ArchivedLink, ...] = ()
-    curation: dict[str, Any] = field(default_factory=dict)  # trust, snapshots and so on, as MemoryVault's export
+    files: Files = field(default_factory=dict, repr=False)
+    trust: Sequence[Trust] = ()
+    resolutions: Sequence[Resolution] = ()
+    aliases: Sequence[Alias] = ()
+    policy: Mapping[str, Any] = field(default_factory=dict)
+    changelog: Sequence[Logged] = ()
+    watches: Sequence[Watch] = ()
+    snapshots: Iterable[tuple[Snapshot, dict[str, Any]]] = ()  # Each holds an archive, in MemoryVault's spelling.
 
 
-Files = Mapping[str, bytes]
-"""The content of attachments, by their path in the zip."""
+@dataclass(slots=True)
+class Counts:
+    """What was taken from an archive."""
+
+    memories: int = 0
+    links: int = 0
+    trust: int = 0
+    resolutions: int = 0
+    aliases: int = 0
+    changelog: int = 0
+    watches: int = 0
+    snapshots: int = 0
+    skipped: int = 0  # These were there already, or are links that the author rule or a cycle forbids.
+    paused_webhooks: int = 0
+    lost_attachments: int = 0  # The archive names these without their content, and the scope no longer has them.

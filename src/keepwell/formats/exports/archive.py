@@ -1,20 +1,39 @@
 """Keepwell's own archive: a zip of `keepwell.json` and the attachments. docs/import.md describes it."""
 
 import io
+import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import BinaryIO
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, BinaryIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from pydantic import TypeAdapter, ValidationError
 
 from keepwell.domain.errors import InvalidError, TooLargeError
-from keepwell.domain.transfer.archives import Archive, ArchivedEntry, Files
+from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Files
+from keepwell.formats import memoryvault
 from keepwell.formats.limits import MAX_FILE_BYTES, MAX_UNPACKED_BYTES, MB
 from keepwell.formats.zips import Unpacker
 
 MANIFEST = "keepwell.json"
 VERSION = 1
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Manifest:
+    """An archive as `keepwell.json` spells it. A field may be added with a default, and none may be renamed."""
+
+    name: str
+    context: str = ""
+    instructions: str = ""
+    language: str = "en"
+    context_ranking: bool = True
+    entries: tuple[ArchivedEntry, ...]
+    links: tuple[ArchivedLink, ...] = ()
+    curation: dict[str, Any] = field(default_factory=dict)  # The rest of the archive is in MemoryVault's spelling.
+
+
+_AS_THEY_ARE = [each.name for each in fields(Manifest) if each.name != "curation"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,8 +42,18 @@ class _Header:
 
 
 @dataclass(frozen=True, slots=True)
-class _Manifest(_Header):
-    scope: Archive
+class _Document(_Header):
+    scope: Manifest
+
+
+def manifest_of(archive: Archive) -> Manifest:
+    curation = memoryvault.write_export(replace(archive, entries=(), links=()), time.time())
+    return Manifest(curation=curation, **{name: getattr(archive, name) for name in _AS_THEY_ARE})
+
+
+def archive_of(manifest: Manifest, files: Files) -> Archive:
+    rest = memoryvault.read_export(manifest.curation, time.time()) if manifest.curation else Archive()
+    return replace(rest, files=files, **{name: getattr(manifest, name) for name in _AS_THEY_ARE})
 
 
 def zipped(files: Iterable[tuple[str, bytes]]) -> bytes:
@@ -35,19 +64,19 @@ def zipped(files: Iterable[tuple[str, bytes]]) -> bytes:
     return buffer.getvalue()
 
 
-def write_archive(archive: Archive, files: Files) -> bytes:
-    manifest = TypeAdapter(_Manifest).dump_json(_Manifest(VERSION, archive), exclude_defaults=True)
+def write_archive(archive: Manifest, files: Files) -> bytes:
+    manifest = TypeAdapter(_Document).dump_json(_Document(VERSION, archive), exclude_defaults=True)
     return zipped([(MANIFEST, manifest), *files.items()])
 
 
 def begins_as_archive(file: BinaryIO) -> bool:
-    """Whether a zip's first member is the manifest, as in an export. Its directory, which may be vast, is not read."""
+    """Tell whether a zip's first member is the manifest, as in an export, without reading the zip's directory."""
     name = MANIFEST.encode()
     header = file.read(30 + len(name))  # a member begins with 30 bytes, its name's length at 26, and then the name
     return header[26:28] == len(name).to_bytes(2, "little") and header[30:] == name
 
 
-def read_archive(data: bytes, unpacked_limit: int = MAX_UNPACKED_BYTES) -> tuple[Archive, Files]:
+def read_archive(data: bytes, unpacked_limit: int = MAX_UNPACKED_BYTES) -> tuple[Manifest, Files]:
     unpacker = Unpacker(unpacked_limit)
     opened = unpacker.open(data)
     unpacker.reserve(opened.infolist())
@@ -58,7 +87,7 @@ def read_archive(data: bytes, unpacked_limit: int = MAX_UNPACKED_BYTES) -> tuple
             raise InvalidError(
                 "The archive has format {version}, from a newer Keepwell. Upgrade this one.", version=version
             )
-        archive = TypeAdapter(_Manifest).validate_json(manifest).scope
+        archive = TypeAdapter(_Document).validate_json(manifest).scope
     except ValidationError as failure:
         error = failure.errors()[0]
         raise InvalidError(error["msg"], ".".join(map(str, (MANIFEST, *error["loc"])))) from None
@@ -69,7 +98,7 @@ def read_archive(data: bytes, unpacked_limit: int = MAX_UNPACKED_BYTES) -> tuple
 
 
 def needs_parts(data: bytes) -> bool:
-    """Whether a server would not take so much at once. Raises TooLargeError if parts would not help."""
+    """Tell whether the archive is too large for one request. Raise TooLargeError if parts would not help."""
     unpacker = Unpacker(MAX_UNPACKED_BYTES)
     members = unpacker.open(data).infolist()
     manifests = [member for member in members if member.filename == MANIFEST]
@@ -81,8 +110,8 @@ def needs_parts(data: bytes) -> bool:
     return max(len(data), sum(member.file_size for member in members)) > MAX_FILE_BYTES
 
 
-def in_parts(archive: Archive, files: Files) -> Iterator[bytes]:
-    """Smaller archives that import as the whole does: first all but the attachments, then those, some at a time."""
+def in_parts(archive: Manifest, files: Files) -> Iterator[bytes]:
+    """Yield smaller archives that import as the whole does. The first has all but the attachments."""
     yield write_archive(replace(archive, entries=tuple(replace(each, attachments=()) for each in archive.entries)), {})
     for group in _groups(archive.entries, files):
         attached = {file.path: files[file.path] for entry in group for file in entry.attachments}
@@ -90,7 +119,7 @@ def in_parts(archive: Archive, files: Files) -> Iterator[bytes]:
 
 
 def _groups(entries: Iterable[ArchivedEntry], files: Files) -> list[list[ArchivedEntry]]:
-    """Those that have attachments, with half of a file's limit left for their text."""
+    """Group the entries that have attachments, leaving half of a file's limit for each group's text."""
     groups: list[list[ArchivedEntry]] = []
     room = -1
     for entry in (each for each in entries if each.attachments):

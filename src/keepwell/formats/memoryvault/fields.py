@@ -19,7 +19,7 @@ from keepwell.domain.watches import compact_json
 
 T = TypeVar("T")
 
-MAX_ROWS = 500_000  # of one list, and of all snapshots together
+MAX_ROWS = 500_000  # This limits one list, and all snapshots together.
 
 
 class Row:
@@ -86,7 +86,7 @@ class Row:
         return [item for item in found if item is not None]
 
     def json(self, name: str) -> Any:
-        """A value that may be written as JSON text. One that is not JSON counts as absent."""
+        """Return a value that may be written as JSON text. One that is not JSON counts as absent."""
         value = self.fields.get(name)
         with suppress(ValueError, TypeError, RecursionError):
             text = value if isinstance(value, str) else compact_json(value) or ""

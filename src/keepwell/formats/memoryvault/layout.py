@@ -32,14 +32,14 @@ def by_id(data: Data) -> dict[str, Data]:
 
 
 def items_of(data: Data) -> Iterator[tuple[str, list[str], Data]]:
-    """What a snapshot keeps of written data: each row with its section and the memories that it is about."""
+    """Yield the rows that a snapshot keeps, each with its section and the memories that it is about."""
     yield POLICY, [], data[POLICY]
     for section, ends in ENDS.items():
         yield from ((section, [row[end] for end in ends], row) for row in data[section])
 
 
 def data_of(items: Iterable[tuple[str, Data]], without: frozenset[str] = frozenset()) -> Data:
-    """Put a snapshot together again, leaving out all about some memories."""
+    """Put a snapshot together again, without the rows that are about the memories in `without`."""
     data: Data = {section: [] for section in ENDS}
     for section, row in items:
         if section == POLICY:

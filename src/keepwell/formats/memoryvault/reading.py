@@ -1,4 +1,4 @@
-"""The file's rows as a bundle."""
+"""Reading MemoryVault's spelling of an archive."""
 
 from functools import reduce
 from typing import Any
@@ -18,12 +18,14 @@ from keepwell.domain.curation.state import (
     capped,
     source_key,
 )
-from keepwell.domain.entries import KINDS, MAX_TEXT_LENGTH, Content
+from keepwell.domain.entries import KINDS, MAX_TEXT_LENGTH
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.links import INVERSES, RELATIONS, as_stored, relation_of
 from keepwell.domain.metadata import check_metadata
 from keepwell.domain.refs import Ref, with_ref
-from keepwell.domain.transfer.bundles import Bundle, BundledLink, BundledMemory
+from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedFile, ArchivedLink, ArchivedVersion
+from keepwell.domain.transfer.provenance import MAX_PROVENANCE_LENGTH
+from keepwell.domain.transfer.records import MAX_ORIGIN_LENGTH
 from keepwell.domain.watches import Watch
 from keepwell.formats.memoryvault.fields import MAX_ROWS, Row
 from keepwell.formats.memoryvault.layout import (
@@ -43,6 +45,7 @@ from keepwell.formats.memoryvault.layout import (
     day_of,
 )
 from keepwell.formats.memoryvault.writing import write_data
+from keepwell.formats.values import as_written
 
 
 def _ref(row: Row) -> Ref:
@@ -50,12 +53,19 @@ def _ref(row: Row) -> Ref:
     return Ref.parse(row.text("type") or "", row.text("value") or "", *optional)
 
 
-def _memory(row: Row) -> BundledMemory | None:
+def _attachment(row: Row) -> ArchivedFile:
+    return ArchivedFile(row.text("name") or "", row.moment("created_at") or 0, "")
+
+
+def _memory(row: Row) -> ArchivedEntry | None:
     if not (text := (row.text("content", MAX_TEXT_LENGTH) or "").strip()):
         return None
     (created, updated), own, kind = row.stamps(), row.inner("keepwell"), row.text("type")
-    tags = row.fields.get("tags")
-    content = Content(
+    tags, metadata = row.fields.get("tags"), as_written(own.inner("metadata").fields)
+    check_metadata(metadata)
+    version = ArchivedVersion(
+        number=1,
+        written_at=updated,
         text=text,
         event_date=own.day("event_date") or day_of(created),
         given_title=row.text("title"),
@@ -65,32 +75,34 @@ def _memory(row: Row) -> BundledMemory | None:
         static=own.fields.get("static") is True,
         refs=reduce(with_ref, own.each("refs", _ref), tuple[Ref, ...]()),
         marked_obsolete=own.day("obsolete_since"),
-        metadata=own.inner("metadata").fields,
+        marked_replaced_by=own.id("replaced_by") or None,
+        metadata=metadata,
         **tag_fields(",".join(map(str, tags)) if isinstance(tags, list) else row.text("tags", MAX_TEXT_LENGTH)),
     )
-    check_metadata(content.metadata)
-    return BundledMemory(
+    return ArchivedEntry(
         uid=row.uid(),
-        content=content,
-        successor=own.id("replaced_by") or None,
+        versions=(version,),
         complete=bool(own.fields),
         confidence=row.score("confidence", 0.7),
         importance=row.score("importance", 0.5),
         created_at=created,
-        updated_at=updated,
         archived_at=row.moment("archived_at"),
         access_count=int(clamp(row.number("access_count") or 0, 0, 2**50)),
         last_accessed_at=row.moment("last_accessed_at"),
         last_decayed_at=row.moment("last_decayed_at"),
+        origin=own.text("origin", MAX_ORIGIN_LENGTH),
+        origin_digest=own.text("origin_digest"),
+        provenance=own.text("provenance", MAX_PROVENANCE_LENGTH),
+        attachments=tuple(own.each("attachments", _attachment)),
     )
 
 
-def _link(row: Row) -> BundledLink | None:
+def _link(row: Row) -> ArchivedLink | None:
     relation = next((name for name in RELATIONS if name == row.text("relation_type")), RELATIONS[0])
     start, end, type = as_stored(row.id("from_id"), row.id("to_id"), relation)
     own_type = row.inner("keepwell").text("type") or ""
     is_own = own_type in INVERSES and relation_of(own_type) == relation
-    link = BundledLink(
+    link = ArchivedLink(
         row.uid(), start, end, own_type if is_own else type, row.text("label"), not is_own, row.stamps()[0]
     )
     return link if start != end else None
@@ -127,7 +139,9 @@ def _watch(row: Row) -> Watch | None:
     types = watches.event_types(name for name in (named if isinstance(named, list) else ()) if isinstance(name, str))
     name, query = capped(row.text("name"), 120), capped(row.text("query"), 200)
     url, active = watches.webhook_url(row.text("webhook_url")), row.fields.get("is_active", 1) not in (0, "0")
-    return Watch(str(uuid4()), name, types, query, url, active, *row.stamps()) if name else None
+    entries_only = row.inner("keepwell").fields.get("entries_only") is True
+    watch = Watch(str(uuid4()), name or "", types, query, url, active, *row.stamps(), entries_only=entries_only)
+    return watch if name else None
 
 
 def _policy(row: Row) -> Data:
@@ -152,19 +166,22 @@ def _snapshots(data: Row) -> list[tuple[Snapshot, Data]]:
             name: [rows.get(item) if isinstance(item, str) else item for item in held.listed(name)]
             for name, rows in current.items()
         }
-        bundle = read_data(held.fields | expanded | {SNAPSHOTS: []}, row.now)
+        archive = read_data(held.fields | expanded | {SNAPSHOTS: []}, row.now)
         label, summary = capped(row.text("label"), 160), capped(row.text("summary"), 500)
-        counts = len(bundle.memories), len(bundle.links)
-        return Snapshot(row.uid(), label, summary, *counts, row.stamps()[0]), write_data(bundle)
+        counts = len(archive.entries), len(archive.links)
+        return Snapshot(row.uid(), label, summary, *counts, row.stamps()[0]), write_data(archive)
 
     return data.each(SNAPSHOTS, snapshot)
 
 
-def read_data(data: Data, now: float) -> Bundle:
+def read_data(data: Data, now: float) -> Archive:
     row = Row(data, now)
-    return Bundle(
-        memories=row.each(MEMORIES, _memory),
-        links=row.each(LINKS, _link),
+    # The file has the newest first, and its times are whole seconds, so its order decides within a second.
+    entries = {entry.uid: entry for entry in reversed(row.each(MEMORIES, _memory))}
+    links = {link.uid: link for link in row.each(LINKS, _link)}
+    return Archive(
+        entries=tuple(sorted(entries.values(), key=lambda entry: entry.created_at)),
+        links=tuple(reversed(links.values())),
         trust=row.each(TRUST, _trust),
         resolutions=row.each(RESOLUTIONS, _resolution),
         aliases=row.each(ALIASES, _alias),
@@ -175,7 +192,7 @@ def read_data(data: Data, now: float) -> Bundle:
     )
 
 
-def read_export(document: Any, now: float) -> Bundle:
+def read_export(document: Any, now: float) -> Archive:
     if not isinstance(document, dict) or document.get("schema") != SCHEMA:
         raise InvalidError('must be "{schema}"', "schema", schema=SCHEMA)
     if not isinstance(document.get("data"), dict):

@@ -1,12 +1,13 @@
-"""A bundle as the file's rows. Several tools answer with the same rows."""
+"""Writing an archive in MemoryVault's spelling. Several of its tools answer with the same rows."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeVar
 
 from keepwell.domain.curation.memories import tag_string
 from keepwell.domain.curation.state import Alias, Logged, Resolution, Snapshot, Trust
 from keepwell.domain.links import as_relation
-from keepwell.domain.transfer.bundles import Bundle, BundledLink, BundledMemory, Counts
+from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Counts
 from keepwell.domain.watches import Watch, compact_json
 from keepwell.formats.memoryvault.layout import (
     ALIASES,
@@ -24,6 +25,8 @@ from keepwell.formats.memoryvault.layout import (
     day_of,
 )
 
+Saved = TypeVar("Saved", ArchivedEntry, ArchivedLink)
+
 
 def whole(moment: float | None) -> int | None:
     return None if moment is None else int(moment)
@@ -33,42 +36,51 @@ def _present(**fields: Any) -> Data:
     return {name: value for name, value in fields.items() if value}
 
 
-def _stamps(row: Trust | Resolution | Alias | Watch | BundledMemory) -> Data:
+def _stamps(row: Trust | Resolution | Alias | Watch) -> Data:
     return {"created_at": int(row.created_at), "updated_at": int(row.updated_at)}
 
 
-def _memory_row(memory: BundledMemory) -> Data:
-    content = memory.content
+def _newest_first(rows: Iterable[Saved]) -> list[Saved]:
+    return sorted(rows, key=lambda row: row.created_at)[::-1]
+
+
+def _memory_row(entry: ArchivedEntry) -> Data:
+    content = entry.now.content()
     own = _present(
-        event_date=content.event_date != day_of(memory.created_at) and content.event_date.isoformat(),
+        event_date=content.event_date != day_of(entry.created_at) and content.event_date.isoformat(),
         static=content.static,
         refs=list(map(asdict, content.refs)),
         obsolete_since=content.marked_obsolete and content.marked_obsolete.isoformat(),
-        replaced_by=memory.successor,
+        replaced_by=entry.now.marked_replaced_by,
         metadata=content.metadata,
+        origin=entry.origin,
+        origin_digest=entry.origin_digest,
+        provenance=entry.provenance,
+        attachments=[{"name": file.name, "created_at": file.created_at} for file in entry.attachments],
     )
     return {
-        "id": memory.uid,
+        "id": entry.uid,
         "type": content.kind,
         "title": content.given_title,
         "key": content.key,
         "content": content.text.strip(),
         "tags": tag_string(content),
         "source": content.source,
-        "confidence": memory.confidence,
-        "importance": memory.importance,
-        "archived_at": whole(memory.archived_at),
-        **_stamps(memory),
+        "confidence": entry.confidence,
+        "importance": entry.importance,
+        "archived_at": whole(entry.archived_at),
+        "created_at": int(entry.created_at),
+        "updated_at": int(entry.now.written_at),
         **_present(
-            access_count=memory.access_count,
-            last_accessed_at=whole(memory.last_accessed_at),
-            last_decayed_at=whole(memory.last_decayed_at),
+            access_count=entry.access_count,
+            last_accessed_at=whole(entry.last_accessed_at),
+            last_decayed_at=whole(entry.last_decayed_at),
             keepwell=own,
         ),
     }
 
 
-def _link_row(link: BundledLink) -> Data:
+def _link_row(link: ArchivedLink) -> Data:
     start, end, relation = as_relation(link.start, link.end, link.type)
     row = {"id": link.uid, "from_id": start, "to_id": end, "relation_type": relation, "label": link.label}
     return row | {"created_at": int(link.created_at)} | _present(keepwell=not link.pairwise and {"type": link.type})
@@ -106,24 +118,25 @@ def snapshot_row(snapshot: Snapshot) -> Data:
 
 def _watch_row(watch: Watch) -> Data:
     row = {"name": watch.name, "event_types": compact_json(watch.event_types), "query": watch.query}
-    return {**row, "is_active": int(watch.active), **_stamps(watch), **_present(webhook_url=watch.webhook_url)}
+    added = _present(webhook_url=watch.webhook_url, keepwell=_present(entries_only=watch.entries_only))
+    return {**row, "is_active": int(watch.active), **_stamps(watch), **added}
 
 
-def write_data(bundle: Bundle) -> Data:
+def write_data(archive: Archive) -> Data:
     data: Data = {
-        MEMORIES: list(map(_memory_row, bundle.memories)),
-        LINKS: list(map(_link_row, bundle.links)),
-        CHANGELOG: [event_row(line) | {"payload": compact_json(line.payload)} for line in bundle.changelog],
-        TRUST: list(map(trust_row, bundle.trust)),
-        POLICY: dict(bundle.policy),
-        RESOLUTIONS: list(map(resolution_row, bundle.resolutions)),
-        ALIASES: list(map(alias_row, bundle.aliases)),
-        WATCHES: list(map(_watch_row, bundle.watches)),
+        MEMORIES: list(map(_memory_row, _newest_first(archive.entries))),
+        LINKS: list(map(_link_row, _newest_first(archive.links))),
+        CHANGELOG: [event_row(line) | {"payload": compact_json(line.payload)} for line in archive.changelog],
+        TRUST: list(map(trust_row, archive.trust)),
+        POLICY: dict(archive.policy),
+        RESOLUTIONS: list(map(resolution_row, archive.resolutions)),
+        ALIASES: list(map(alias_row, archive.aliases)),
+        WATCHES: list(map(_watch_row, archive.watches)),
     }
     # Most of a snapshot is as the brain is now. Such a row is written as its id alone.
     current = by_id(data)
     snapshots = []
-    for snapshot, held in bundle.snapshots:
+    for snapshot, held in archive.snapshots:
         short = {
             name: [row["id"] if rows.get(row["id"]) == row else row for row in held[name]]
             for name, rows in current.items()
@@ -132,14 +145,14 @@ def write_data(bundle: Bundle) -> Data:
     return data | _present(**{SNAPSHOTS: snapshots})
 
 
-def write_export(bundle: Bundle, now: float) -> Data:
-    data = write_data(bundle)
+def write_export(archive: Archive, now: float) -> Data:
+    data = write_data(archive)
     stats = {name: len(rows) for name, rows in data.items() if name != POLICY}
     return {"schema": SCHEMA, "exported_at": int(now), "data": data, "stats": stats}
 
 
 def named_counts(counts: Counts) -> dict[str, int]:
-    """By the names of the file's lists."""
+    """Return the counts under the names of the file's lists."""
     return {
         MEMORIES: counts.memories,
         LINKS: counts.links,
@@ -148,6 +161,6 @@ def named_counts(counts: Counts) -> dict[str, int]:
         RESOLUTIONS: counts.resolutions,
         ALIASES: counts.aliases,
         WATCHES: counts.watches,
-        **_present(**{SNAPSHOTS: counts.snapshots}),
+        **_present(**{SNAPSHOTS: counts.snapshots}, paused_webhooks=counts.paused_webhooks),
         "skipped": counts.skipped,
     }

@@ -48,8 +48,8 @@ def insert(
     ids = entry_rows.insert_all(tx, rows)
     for uid, each in by_uid.items():
         feed.store_passages(tx, ids[uid], each.embedding, replace=False)
-    for uid, content in live.items() if announce else ():
-        events.record(tx, events.entry_created(uid, content))
+    if announce:
+        events.record_all(tx, (events.entry_created(uid, content) for uid, content in live.items()))
     obsolete.settle(tx, [ids[uid] for uid, each in by_uid.items() if each.content.marked_obsolete])
     return [(ids[uid], uid) for uid in by_uid]
 

@@ -1,23 +1,24 @@
-"""A scope as a whole: exporting and importing it in MemoryVault's format, and purging it."""
+"""Exporting and importing a whole scope in MemoryVault's spelling, and purging a scope."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from keepwell.access import OwnerScope, ReadScope, WriteScope
 from keepwell.domain.errors import InvalidError, TooLargeError
-from keepwell.domain.transfer.bundles import Counts, Strategy
-from keepwell.domain.watches import Watch
+from keepwell.domain.transfer.archives import Archive, Counts, Strategy
 from keepwell.formats import memoryvault
 from keepwell.operations.core import events
-from keepwell.operations.transfer import bundles, snapshots
-from keepwell.operations.webhooks import watches
+from keepwell.operations.transfer import exporting
+from keepwell.operations.transfer.engine.merge import Merge
+from keepwell.operations.transfer.engine.rules import ArchiveWins, OnlyTheArchive, Rules, StoredWins
 from keepwell.storage.background import watch_rows
 from keepwell.storage.curation import curation_rows, memory_rows, snapshot_rows
 from keepwell.storage.db.scoped import ScopeWriter
 from keepwell.storage.entries import event_rows, link_rows, trash_rows
 from keepwell.storage.entries.event_rows import Event
+
+_RULES: dict[Strategy, type[Rules]] = {"merge": ArchiveWins, "overwrite": OnlyTheArchive, "skip_existing": StoredWins}
 
 
 class Purged(NamedTuple):
@@ -26,62 +27,50 @@ class Purged(NamedTuple):
 
 
 def export_brain(scope: ReadScope, *, with_snapshots: bool = True, with_memories: bool = True) -> dict[str, Any]:
-    """The file's JSON. It holds no webhook's secret, and their URLs only for one who may write."""
+    """Return the JSON of MemoryVault's export file, which has no attachments."""
     with scope.snapshot() as db:
-        bundle = replace(
-            bundles.gather(scope, db, archived_too=True),
-            changelog=event_rows.latest(db),
-            watches=[watch if scope.can_write else watch._replace(webhook_url=None) for watch in watch_rows.newest(db)],
-            snapshots=snapshots.exported(db) if with_snapshots else (),
-        )
-        return memoryvault.write_export(
-            bundle if with_memories else replace(bundle, memories=(), links=()), time.time()
-        )
+        archive = exporting.with_history(scope, db, exporting.gather(scope, db), with_snapshots=with_snapshots)
+        entries = tuple(replace(entry, attachments=()) if entry.attachments else entry for entry in archive.entries)
+        archive = replace(archive, entries=entries) if with_memories else replace(archive, entries=(), links=())
+        return memoryvault.write_export(archive, time.time())
 
 
-def import_brain(scope: WriteScope, document: Any, strategy: Strategy = "merge") -> Counts:
-    """Take in an export's parsed JSON, all or nothing. The new entries are embedded in the background."""
-    overwrite = strategy == "overwrite"
-    if overwrite:
-        scope = scope.as_owner()
-    bundle = memoryvault.read_export(document, time.time())
-    rows = sum(map(len, (bundle.memories, bundle.links, bundle.changelog, bundle.resolutions, bundle.aliases)))
-    if rows + len(bundle.trust) > (limit := scope.runtime.settings.max_import_rows):
+def read_brain(scope: ReadScope, document: Any) -> Archive:
+    """Read an export's parsed JSON, unless it is too much for one transaction."""
+    archive = memoryvault.read_export(document, time.time())
+    lists = (archive.entries, archive.links, archive.changelog, archive.resolutions, archive.aliases, archive.trust)
+    if sum(map(len, lists)) > (limit := scope.runtime.settings.max_import_rows):
         raise TooLargeError(
             "An import takes {limit:,} rows at once. Split it, or raise KEEPWELL_MAX_IMPORT_ROWS.", limit=limit
         )
-    if overwrite and not bundle.memories:
+    return archive
+
+
+def import_brain(scope: WriteScope, document: Any, strategy: Strategy = "merge") -> Counts:
+    """Take in an export's parsed JSON as MemoryVault does: all or nothing, and with one event for the whole."""
+    if strategy == "overwrite":
+        scope = scope.as_owner()
+    archive = read_brain(scope, document)
+    if strategy == "overwrite" and not archive.entries:
         raise InvalidError("An overwrite needs at least one memory with content. Nothing was changed.")
+    return merge_at_once(Merge(scope, archive, _RULES[strategy](), announce=False), strategy)
+
+
+def merge_at_once(merge: Merge, strategy: Strategy = "merge") -> Counts:
+    """Run a merge in one transaction. The new entries are embedded in the background."""
+    scope = merge.scope
     scope.runtime.tally.flush()
     with scope.transaction() as tx:
-        if overwrite:
+        if strategy == "overwrite":
             _clear(tx)
-        counts = bundles.bring_in(scope, tx, bundle, alone=overwrite, keep_existing=strategy == "skip_existing")
-        event_rows.insert_missing(tx, bundle.changelog[::-1])
-        _adopt_watches(tx, bundle.watches)
-        counts.changelog, counts.watches = len(bundle.changelog), len(bundle.watches)
-        counts.snapshots = snapshots.adopt(tx, bundle.snapshots)
-        summary, payload = (
-            f"Imported brain data ({strategy})",
-            {"strategy": strategy, **memoryvault.named_counts(counts)},
-        )
-        events.record(tx, Event("brain_data_imported", "brain", scope.info.uuid, summary, payload))
-    scope.runtime.tally.flush_if_possible()  # lets go of recalls that it remembers from before
-    return counts
+        record_import(scope, tx, merge.run_in(tx), strategy)
+    scope.runtime.tally.flush_if_possible()  # The tally lets go of the recalls that it remembers from before.
+    return merge.counts
 
 
-def _adopt_watches(tx: ScopeWriter, brought: Sequence[Watch]) -> None:
-    """A watch that is there already is left as it is, with its secret."""
-    unmatched, new = watch_rows.newest(tx), []
-    for watch in brought:
-        same = (old for old in unmatched if (old.name, old.event_types, old.query) == watch[1:4])
-        if twin := next((old for old in same if watch.webhook_url in (None, old.webhook_url)), None):
-            unmatched.remove(twin)
-        else:
-            new.append(watch)
-    watches.check_room(tx, len(new))
-    for watch in reversed(new):
-        watch_rows.insert(tx, watch)
+def record_import(scope: WriteScope, tx: ScopeWriter, counts: Counts, strategy: Strategy = "merge") -> None:
+    summary, payload = f"Imported brain data ({strategy})", {"strategy": strategy, **memoryvault.named_counts(counts)}
+    events.record(tx, Event("brain_data_imported", "brain", scope.info.uuid, summary, payload))
 
 
 def _clear(tx: ScopeWriter) -> None:

@@ -1,45 +1,87 @@
-"""A scope as a file to take away."""
+"""Gathering a scope into an archive, and writing that as a file to take away."""
+
+from dataclasses import asdict, replace
 
 from keepwell.access import ReadScope
 from keepwell.domain.errors import TooLargeError
-from keepwell.domain.transfer.archives import Archive, Files
-from keepwell.formats.exports.archive import write_archive, zipped
+from keepwell.domain.transfer.archives import Archive
+from keepwell.formats.exports.archive import manifest_of, write_archive, zipped
 from keepwell.formats.exports.markdown_folder import write_folder
 from keepwell.operations.identity import scopes
-from keepwell.operations.transfer import brains
+from keepwell.operations.transfer import snapshot_store
 from keepwell.settings import MEGABYTE
-from keepwell.storage.curation import memory_rows
-from keepwell.storage.entries import archive_rows
+from keepwell.storage.background import watch_rows
+from keepwell.storage.curation import curation_rows
+from keepwell.storage.db.scoped import ScopeReader
+from keepwell.storage.entries import archive_rows, event_rows
 
-MAX_ATTACHED_BYTES = 1024 * MEGABYTE  # the zip is made in memory
+MAX_ATTACHED_BYTES = 1024 * MEGABYTE  # The zip is made in memory.
 
 
-def _gather(scope: ReadScope, *, whole: bool) -> tuple[Archive, Files]:
-    if archive_rows.attached_bytes(scope.db) > MAX_ATTACHED_BYTES:
+def gather(
+    scope: ReadScope,
+    db: ScopeReader,
+    *,
+    archived_too: bool = True,
+    trashed_too: bool = False,
+    with_versions: bool = False,
+    with_files: bool = False,
+) -> Archive:
+    """Return the scope's entries, links, trust, verdicts, aliases and policy."""
+    if with_files and archive_rows.attached_bytes(db) > MAX_ATTACHED_BYTES:
         raise TooLargeError("An export holds up to 1 GB of attachments. Ask the operator for a backup instead.")
-    scope.runtime.tally.flush_if_possible()
-    with scope.snapshot() as db:
-        entries, links, files = archive_rows.contents(db, trashed_too=whole and scope.role == "owner")
-    described = scopes.describe_scope(scope)
-    archive = Archive(
-        name=scope.info.name,
-        context=described.context,
-        instructions=described.instructions,
-        language=scope.info.language,
-        context_ranking=scope.info.context_ranking,
+    entries, links, files = archive_rows.contents(
+        db,
+        archived_too=archived_too,
+        trashed_too=trashed_too,
+        with_versions=with_versions,
+        with_files=with_files,
+        adjust=scope.runtime.tally.recalls.counted,
+    )
+    return Archive(
         entries=entries,
         links=links,
-        curation=brains.export_brain(scope, with_memories=False) if whole else {},
+        files=files,
+        trust=curation_rows.all_trust(db),
+        resolutions=curation_rows.all_resolutions(db),
+        aliases=curation_rows.all_aliases(db),
+        policy=asdict(curation_rows.policy(db)),
     )
-    return archive, files
+
+
+def with_history(scope: ReadScope, db: ScopeReader, archive: Archive, *, with_snapshots: bool = True) -> Archive:
+    """Add the changelog, the watches and the snapshots, which are read from `db` only as they are written out.
+
+    No webhook's secret is added, and its URL only for someone who may write.
+    """
+    return replace(
+        archive,
+        changelog=event_rows.latest(db),
+        watches=[watch if scope.can_write else watch._replace(webhook_url=None) for watch in watch_rows.newest(db)],
+        snapshots=snapshot_store.exported(db) if with_snapshots else (),
+    )
 
 
 def as_archive(scope: ReadScope) -> bytes:
-    """A zip that imports again with nothing lost. The trash is in it only for the owner, who alone can see it."""
-    return write_archive(*_gather(scope, whole=True))
+    """Return a zip that imports again with nothing lost. Only the owner's has the trash, which nobody else can see."""
+    info, described = scope.info, scopes.describe_scope(scope)
+    with scope.snapshot() as db:
+        archive = replace(
+            gather(scope, db, trashed_too=scope.role == "owner", with_versions=True, with_files=True),
+            name=info.name,
+            context=described.context,
+            instructions=described.instructions,
+            language=info.language,
+            context_ranking=info.context_ranking,
+        )
+        manifest = manifest_of(with_history(scope, db, archive))
+    return write_archive(manifest, archive.files)
 
 
 def as_markdown(scope: ReadScope) -> bytes:
-    """A zip of one Markdown file per entry."""
-    obsolete = {entry.uid for entry in memory_rows.everything(scope.db, archived_too=True) if entry.obsolete}
-    return zipped(write_folder(*_gather(scope, whole=False), obsolete))
+    """Return a zip with one Markdown file for each entry."""
+    with scope.snapshot() as db:
+        archive = gather(scope, db, with_files=True)
+    obsolete = {link.end for link in archive.links if link.type == "replaces"}
+    obsolete |= {entry.uid for entry in archive.entries if entry.now.marked_obsolete}
+    return zipped(write_folder(archive, archive.files, obsolete))

@@ -1,7 +1,6 @@
-"""Snapshots of a scope's memories, links, trust, aliases, resolutions and policy."""
+"""Taking and restoring snapshots of a scope's entries, links, trust, aliases, verdicts and policy."""
 
 import time
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 from uuid import uuid4
@@ -10,38 +9,24 @@ from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.curation.state import Snapshot, capped
 from keepwell.domain.errors import NotFoundError, StaleError
 from keepwell.domain.text import checked
-from keepwell.domain.transfer.bundles import Counts
+from keepwell.domain.transfer.archives import Counts
 from keepwell.formats import memoryvault
-from keepwell.formats.memoryvault import LINKS, MEMORIES, Data
 from keepwell.operations.core import events
-from keepwell.operations.transfer import bundles
-from keepwell.storage.curation import curation_rows, memory_rows, snapshot_rows
-from keepwell.storage.curation.snapshot_rows import Item
-from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
+from keepwell.operations.transfer import exporting, snapshot_store
+from keepwell.operations.transfer.engine.merge import Merge
+from keepwell.operations.transfer.engine.rules import OnlyTheArchive, Rewind
+from keepwell.storage.curation import curation_rows, snapshot_rows
 from keepwell.storage.entries.event_rows import Event
 
 
 class Taken(NamedTuple):
     snapshot: Snapshot
     retention: int
-    pruned: int
-
-
-def _store(tx: ScopeWriter, snapshot: Snapshot, data: Data) -> Snapshot:
-    """An item about a memory that the scope lacks is left out."""
-    ids = memory_rows.ids_by_uid(tx)
-    items = [
-        Item(section, [ids[uid] for uid in about], row)
-        for section, about, row in memoryvault.items_of(data)
-        if all(uid in ids for uid in about)
-    ]
-    memories, links = (sum(item.section == section for item in items) for section in (MEMORIES, LINKS))
-    snapshot_rows.insert(tx, snapshot := snapshot._replace(memory_count=memories, link_count=links), items)
-    return snapshot
+    pruned: int  # So many of the oldest snapshots were dropped to make room.
 
 
 def list_snapshots(scope: ReadScope, limit: int = 50) -> list[Snapshot]:
-    """The newest first."""
+    """Return the scope's snapshots, the newest first."""
     return snapshot_rows.newest(scope.db, limit)
 
 
@@ -50,11 +35,11 @@ def take_snapshot(
 ) -> Taken:
     label, summary = capped(checked(label or "", "label"), 160), capped(checked(summary or "", "summary"), 500)
     with scope.snapshot() as db:
-        data = memoryvault.write_data(bundles.gather(scope, db, archived_too=archived_too))
+        data = memoryvault.write_data(exporting.gather(scope, db, archived_too=archived_too))
     with scope.transaction() as tx:
         retention = curation_rows.policy(tx).snapshot_retention
         pruned = snapshot_rows.keep_newest(tx, retention - 1)
-        snapshot = _store(tx, Snapshot(str(uuid4()), label, summary, 0, 0, tx.now), data)
+        snapshot = snapshot_store.store(tx, Snapshot(str(uuid4()), label, summary, 0, 0, tx.now), data)
         payload = {"memory_count": snapshot.memory_count, "link_count": snapshot.link_count}
         events.record(
             tx, Event("brain_snapshot_created", "brain_snapshot", snapshot.uid, "Created brain snapshot", payload)
@@ -63,29 +48,35 @@ def take_snapshot(
 
 
 def restore_snapshot(
-    scope: WriteScope, uid: str, *, replace_all: bool = False, policy: bool = True, trust: bool = True
+    scope: WriteScope,
+    uid: str,
+    *,
+    replace_all: bool = False,
+    policy: bool = True,
+    trust: bool = True,
+    announce: bool = False,
 ) -> Counts:
-    """All or nothing. Only the owner may replace, which moves memories that the snapshot lacks to the trash."""
+    """Put a snapshot's entries back as they were, all or nothing.
+
+    Only the owner may `replace_all`, which moves the entries that the snapshot lacks to the trash. With `announce`,
+    each change gets an event beside the one for the whole, which is all that MemoryVault's changelog has.
+    """
     if replace_all:
         scope = scope.as_owner()
     with scope.snapshot() as db:
-        items = snapshot_rows.items_of(db, uid)
-    if items is None:
+        snapshot, items = snapshot_rows.by_uid(db, uid), snapshot_rows.items_of(db, uid)
+    if snapshot is None or items is None:
         raise NotFoundError("Snapshot not found.")
     held = memoryvault.read_data(memoryvault.data_of(items), time.time())
-    bundle = replace(
-        held,
-        memories=[memory._replace(complete=True) for memory in held.memories],
-        policy=held.policy if policy else {},
-        trust=held.trust if trust else (),
-    )
+    archive = replace(held, policy=held.policy if policy else {}, trust=held.trust if trust else ())
+    rules = OnlyTheArchive() if replace_all else Rewind(snapshot.created_at)
     scope.runtime.tally.flush()
     with scope.transaction() as tx:
-        if tx.epoch != scope.info.epoch:  # what a purge has removed must not come back from the copy in hand
+        if tx.epoch != scope.info.epoch:  # What a purge has removed must not come back from the copy in hand.
             raise StaleError("Data was removed for good while the snapshot was being read. Try again.")
         if replace_all and trust:
             curation_rows.remove_trust(tx)
-        counts = bundles.bring_in(scope, tx, bundle, alone=replace_all)
+        counts = Merge(scope, archive, rules, announce=announce).run_in(tx)
         mode = "replace" if replace_all else "merge"
         payload = {
             "mode": mode,
@@ -96,22 +87,5 @@ def restore_snapshot(
         events.record(
             tx, Event("brain_snapshot_restored", "brain_snapshot", uid, f"Restored brain snapshot ({mode})", payload)
         )
-    scope.runtime.tally.flush_if_possible()  # lets go of recalls that it remembers from before
+    scope.runtime.tally.flush_if_possible()  # The tally lets go of the recalls that it remembers from before.
     return counts
-
-
-def exported(db: ScopeReader) -> Iterator[tuple[Snapshot, Data]]:
-    """One at a time, and without what is in the trash."""
-    trashed = frozenset(memory_rows.trashed_uids(db))
-    for snapshot in snapshot_rows.newest(db):
-        yield snapshot, memoryvault.data_of(snapshot_rows.items_of(db, snapshot.uid) or (), without=trashed)
-
-
-def adopt(tx: ScopeWriter, snapshots: Iterable[tuple[Snapshot, Data]]) -> int:
-    """Keep the newest of these that the retention has room for, and return how many those were."""
-    present = {snapshot.uid for snapshot in snapshot_rows.newest(tx)}
-    room = max(0, curation_rows.policy(tx).snapshot_retention - len(present))
-    new = list({snapshot.uid: (snapshot, data) for snapshot, data in snapshots if snapshot.uid not in present}.values())
-    for snapshot, data in reversed(new[:room]):
-        _store(tx, snapshot, data)
-    return len(new[:room])

@@ -94,7 +94,7 @@ def set_columns(tx: Transaction, scope_id: int, uid: str, **columns: Any) -> Non
 
 def set_outcome(tx: Transaction, scope_id: int, uid: str, error: str | None) -> None:
     """Record how the latest try ended, unless `last_error` holds the reason why the watch was paused."""
-    kept = watches.c.last_error == rules.PASSWORD_CHANGED
+    kept = watches.c.last_error.in_([rules.PASSWORD_CHANGED, rules.IMPORTED])
     set_columns(tx, scope_id, uid, last_error=case((kept, watches.c.last_error), else_=error))
 
 

@@ -77,6 +77,10 @@ def put_resolution(tx: ScopeWriter, resolution: Resolution, ids: Mapping[str, in
     tx.insert_all(resolutions, [row | {"a_id": ends[0], "b_id": ends[1]}])
 
 
+def remove_resolutions(tx: ScopeWriter, uids: Collection[str]) -> None:
+    tx.run(delete(resolutions).where(in_scope(resolutions), among(resolutions.c.uid, "uids", uids)))
+
+
 def all_aliases(db: ScopeReader, limit: int | None = None) -> list[Alias]:
     order = (aliases.c.updated_at.desc(), aliases.c.alias_id)
     return [Alias(*row) for row in db.all(_ALIASES.order_by(*order).limit(limit))]

@@ -16,7 +16,7 @@ _NEWEST = (snapshots.c.created_at.desc(), snapshots.c.id.desc())
 
 class Item(NamedTuple):
     section: str
-    about: Sequence[int]  # up to two entries
+    about: Sequence[int]  # An item is about two entries at most.
     value: Any
 
 
@@ -25,8 +25,13 @@ def newest(db: ScopeReader, limit: int | None = None) -> list[Snapshot]:
     return [Snapshot(*row) for row in db.all(statement)]
 
 
+def by_uid(db: ScopeReader, uid: str) -> Snapshot | None:
+    row = db.first(select(*snapshots.c[Snapshot._fields]).where(in_scope(snapshots), snapshots.c.uid == uid))
+    return Snapshot(*row) if row else None
+
+
 def items_of(db: ScopeReader, uid: str) -> list[tuple[str, Any]] | None:
-    """Each item with its section, or None if there is no such snapshot."""
+    """Return each item of a snapshot with its section, or None if there is no such snapshot."""
     if (id := db.value(select(snapshots.c.id).where(in_scope(snapshots), snapshots.c.uid == uid))) is None:
         return None
     chosen = select(items.c.section, items.c.item).where(in_scope(items), items.c.snapshot_id == id)
@@ -44,12 +49,14 @@ def insert(tx: ScopeWriter, snapshot: Snapshot, held: Iterable[Item]) -> None:
 
 
 def keep_newest(tx: ScopeWriter, count: int) -> int:
-    """Return how many that removed."""
+    """Remove all but the newest snapshots, and return how many were removed."""
     older = tx.column(select(snapshots.c.id).where(in_scope(snapshots)).order_by(*_NEWEST))[count:]
     return tx.run(delete(snapshots).where(in_scope(snapshots), among(snapshots.c.id, "ids", older)))
 
 
 def recount(tx: ScopeWriter, memory_section: str, link_section: str) -> None:
+    """Count each snapshot's entries and links again, after some were removed for good."""
+
     def size(section: str) -> ScalarSelect[int]:
         own = in_scope(items) & (items.c.snapshot_id == snapshots.c.id)
         return select(func.count()).where(own, items.c.section == section).scalar_subquery()

@@ -1,27 +1,30 @@
-"""Reading everything that a scope's archive holds, the trash included."""
+"""Reading a scope's entries and links as an archive holds them, and looking up what an archive names."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import func, select, union
+from sqlalchemy import func, or_, select, true, union
 
-from keepwell.domain.entries import Content
+from keepwell.domain.entries import Attachment, Content, Entry
 from keepwell.domain.refs import Ref
 from keepwell.domain.text import digest
 from keepwell.domain.transfer.archives import ArchivedEntry, ArchivedFile, ArchivedLink, ArchivedVersion, Person
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.db.sql import among, in_scope
-from keepwell.storage.entries import link_rows
+from keepwell.storage.entries import entry_rows, link_rows
+from keepwell.storage.entries.entry_rows import ACTIVE, ENTRIES, LIVE
 from keepwell.storage.tables import attachments, entries, users, versions
 
 _CONTENT = [field.name for field in fields(Content)]
 STATE = [
     *("confidence", "importance", "created_at", "archived_at", "trashed_at", "access_count"),
-    *("last_accessed_at", "last_decayed_at", "origin", "origin_digest", "stale"),
+    *("last_accessed_at", "last_decayed_at", "origin", "stale", "origin_digest", "provenance"),
 ]
-"""The fields of an archived entry that are columns, as they are."""
+"""These fields of an archived entry are stored as they are, in columns of the same names."""
+_ON_ENTRY = [name for name in STATE if name in Entry._fields]
+_ATTACHMENTS = select(*attachments.c[Attachment.__slots__]).where(in_scope(attachments)).order_by(attachments.c.id)
 
 
 def _refs(stored: list[dict[str, Any]] | None) -> tuple[Ref, ...]:
@@ -40,54 +43,94 @@ def attached_bytes(db: ScopeReader) -> int:
 
 
 def contents(
-    db: ScopeReader, *, trashed_too: bool
+    db: ScopeReader,
+    *,
+    trashed_too: bool,
+    archived_too: bool = True,
+    with_versions: bool = True,
+    with_files: bool = True,
+    adjust: Callable[[Entry], Entry] = lambda entry: entry,
 ) -> tuple[tuple[ArchivedEntry, ...], tuple[ArchivedLink, ...], dict[str, bytes]]:
-    """The entries, their links, and their attachments' content."""
-    chosen = select(*(column for column in entries.c if column.name != "vectors")).where(in_scope(entries))
-    rows = db.all((chosen if trashed_too else chosen.where(entries.c.trashed_at.is_(None))).order_by(entries.c.id))
-    uids, people = {row.id: row.uid for row in rows}, _people(db)
+    """Return the entries, their links, and the content of their attachments."""
+    chosen = ENTRIES.where(true() if trashed_too else LIVE if archived_too else ACTIVE).order_by(entries.c.id)
+    found = list(map(adjust, entry_rows.load(db, chosen)))
+    uids: dict[int | None, str] = {entry.id: entry.uid for entry in found}
+    people, unloaded = _people(db), _unloaded(db)
+    earlier = _earlier_versions(db, uids, people) if with_versions else {}
+    attached, files = _attached(db, uids, with_files)
 
-    def version(row: Mapping[Any, Any], number: int, written_at: float) -> ArchivedVersion:
-        content: dict[str, Any] = {name: row[name] for name in _CONTENT} | {
-            "tags": tuple(row["tags"]),
-            "refs": _refs(row["refs"]),
-            "metadata": row["metadata"] or {},
-        }
-        content["marked_replaced_by"] = uids.get(row["marked_replaced_by"])
-        return ArchivedVersion(number=number, written_at=written_at, editor=people.get(row["editor_id"]), **content)
-
-    earlier = defaultdict(list)
-    for row in db.all(select(versions).where(in_scope(versions)).order_by(versions.c.number)):
-        earlier[row.entry_id].append(version(row._mapping, row.number, row.written_at))
-    attached, files = defaultdict(list), dict[str, bytes]()
-    for row in db.all(
-        select(attachments).where(in_scope(attachments)).order_by(attachments.c.entry_id, attachments.c.id)
-    ):
-        if row.entry_id in uids:
-            files[path := f"attachments/{len(files) + 1}"] = row.content
-            attached[row.entry_id].append(ArchivedFile(row.name, row.created_at, path))
-    archived = tuple(
-        ArchivedEntry(
-            uid=row.uid,
-            versions=(*earlier[row.id], version(row._mapping, row.version, row.updated_at)),
-            author=people.get(row.author_id) or (Person(row.author_name) if row.author_name else None),
-            refs_now=_refs(row.refs_now if row.stale else None),
-            attachments=tuple(attached[row.id]),
-            **{name: row._mapping[name] for name in STATE},
+    def archived(entry: Entry) -> ArchivedEntry:
+        successor, editor = uids.get(entry.content.marked_replaced_by), people.get(entry.editor_id)
+        now = ArchivedVersion.of(
+            entry.content, entry.updated_at, number=entry.version, editor=editor, successor=successor
         )
-        for row in rows
-    )
+        return ArchivedEntry(
+            uid=entry.uid,
+            versions=(*earlier.get(entry.id, ()), now),
+            author=people.get(entry.author_id) or (Person(entry.author) if entry.author else None),
+            attachments=tuple(attached.get(entry.id, ())),
+            **{name: getattr(entry, name) for name in _ON_ENTRY},
+            **unloaded.get(entry.id, {}),
+        )
+
     links = tuple(
-        ArchivedLink(
-            link.uid, uids[link.from_id], uids[link.to_id], link.type, link.label, link.pairwise, link.created_at
-        )
+        ArchivedLink(link.uid, link.from_uid, link.to_uid, link.type, link.label, link.pairwise, link.created_at)
         for link in link_rows.load(db, link_rows.ALL_LINKS)
         if link.from_id in uids and link.to_id in uids
     )
-    return archived, links, files
+    return tuple(map(archived, found)), links, files
+
+
+def _unloaded(db: ScopeReader) -> dict[int, dict[str, Any]]:
+    """Return the fields of archived entries that an `Entry` does not carry."""
+    chosen = select(*entries.c["id", "origin_digest", "provenance", "stale", "refs_now"]).where(in_scope(entries))
+    rows = db.all(chosen.where(or_(entries.c.origin.is_not(None), entries.c.stale.is_not(None))))
+    return {
+        id: {"origin_digest": origin_digest, "provenance": provenance, "refs_now": _refs(refs_now if stale else None)}
+        for id, origin_digest, provenance, stale, refs_now in rows
+    }
+
+
+def _earlier_versions(
+    db: ScopeReader, uids: Mapping[int | None, str], people: Mapping[int | None, Person]
+) -> dict[int, list[ArchivedVersion]]:
+    earlier = defaultdict(list)
+    for row in db.all(select(versions).where(in_scope(versions)).order_by(versions.c.number)):
+        content: dict[str, Any] = {name: row._mapping[name] for name in _CONTENT} | {
+            "tags": tuple(row.tags),
+            "refs": _refs(row.refs),
+            "metadata": row.metadata or {},
+            "marked_replaced_by": uids.get(row.marked_replaced_by),
+        }
+        editor = people.get(row.editor_id)
+        version = ArchivedVersion(number=row.number, written_at=row.written_at, editor=editor, **content)
+        earlier[row.entry_id].append(version)
+    return earlier
+
+
+def _attached(
+    db: ScopeReader, ids: Collection[int | None], with_content: bool
+) -> tuple[dict[int, list[ArchivedFile]], dict[str, bytes]]:
+    attached, files = defaultdict(list), dict[str, bytes]()
+    rows = db.all(_ATTACHMENTS.add_columns(attachments.c.content) if with_content else _ATTACHMENTS)
+    for row in sorted((row for row in rows if row.entry_id in ids), key=lambda row: row.entry_id):
+        path = ""
+        if with_content:
+            files[path := f"attachments/{len(files) + 1}"] = row.content
+        attached[row.entry_id].append(ArchivedFile(row.name, row.created_at, path))
+    return attached, files
+
+
+def all_attachments(db: ScopeReader) -> list[Attachment]:
+    return [Attachment(*row) for row in db.all(_ATTACHMENTS)]
+
+
+def ids_by_uids(db: ScopeReader, uids: Collection[str], *, trashed_too: bool = True) -> dict[str, int]:
+    chosen = select(entries.c.uid, entries.c.id).where(in_scope(entries), among(entries.c.uid, "uids", uids))
+    return {row.uid: row.id for row in db.all(chosen if trashed_too else chosen.where(LIVE))} if uids else {}
 
 
 def version_numbers(db: ScopeReader, ids: Collection[int]) -> set[tuple[int, int]]:
-    """The (entry id, number) of each earlier version of these entries."""
+    """Return the entry's id and the version's number for each earlier version of these entries."""
     chosen = select(versions.c.entry_id, versions.c.number).where(in_scope(versions))
     return {(row[0], row[1]) for row in db.all(chosen.where(among(versions.c.entry_id, "ids", ids)))}

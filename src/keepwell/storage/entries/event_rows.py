@@ -27,12 +27,20 @@ def insert(tx: ScopeWriter, logged: Logged) -> int:
     return tx.insert(events, actor_id=tx.actor_id, **logged._asdict())
 
 
+def insert_all(tx: ScopeWriter, lines: Sequence[Logged]) -> None:
+    tx.insert_all(events, [line._asdict() | {"actor_id": tx.actor_id} for line in lines])
+
+
+def ids_of(tx: ScopeWriter, uids: Collection[str]) -> dict[str, int]:
+    """Return the numbers of events that this transaction has recorded, by their string ids."""
+    recorded = select(events.c.uid, events.c.id).where(in_scope(events), events.c.created_at == tx.now)
+    return {row.uid: row.id for row in tx.all(recorded.where(among(events.c.uid, "uids", uids)))}
+
+
 def insert_missing(tx: ScopeWriter, lines: Sequence[Logged]) -> None:
     new = {line.uid: line for line in lines}
     present = set(tx.column(select(events.c.uid).where(in_scope(events), among(events.c.uid, "uids", new))))
-    tx.insert_all(
-        events, [line._asdict() | {"actor_id": tx.actor_id} for uid, line in new.items() if uid not in present]
-    )
+    insert_all(tx, [line for uid, line in new.items() if uid not in present])
 
 
 def by_id(db: ScopeReader, event_id: int) -> Logged | None:

@@ -68,6 +68,11 @@ def everything(db: ScopeReader) -> list[Link]:
     return load(db, LIVE_LINKS)
 
 
+def of_type(db: ScopeReader, type: str) -> list[Link]:
+    """Return the scope's links of one type, those with an end in the trash included."""
+    return load(db, ALL_LINKS.where(links.c.type == type))
+
+
 def _ties(db: ScopeReader, statement: Any, **parameters: Any) -> list[Link]:
     """Load links between active entries as the graph algorithms take them: in the direction of their relation."""
     return [link.as_relation() for link in load(db, statement, **parameters)]

@@ -14,14 +14,23 @@ class Imported(NamedTuple):
     id: int
     uid: str
     origin: str
-    origin_digest: str | None  # of the record, as it was last imported
-    digest: str  # of the entry's text now
+    origin_digest: str | None  # This is the digest of the record as it was last imported.
+    digest: str  # This is the digest of the entry's text as it is now.
     trashed_at: float | None
+    provenance: str | None = None
 
 
-_IMPORTED = select(*(entries.c[name] for name in Imported._fields)).where(
-    in_scope(entries), entries.c.origin.is_not(None)
-)
+_IMPORTED = select(*entries.c[Imported._fields]).where(in_scope(entries), entries.c.origin.is_not(None))
+
+
+def everything(db: ScopeReader) -> list[Imported]:
+    """Return every imported entry, the oldest first. Two may share an origin if an archive brought one of them."""
+    return sorted(Imported(*row) for row in db.all(_IMPORTED))
+
+
+def by_ids(db: ScopeReader, ids: Collection[int]) -> dict[int, Imported]:
+    rows = db.all(_IMPORTED.where(among(entries.c.id, "ids", ids))) if ids else ()
+    return {row.id: Imported(*row) for row in rows}
 
 
 def by_origin(db: ScopeReader, origins: Collection[str] | None = None) -> dict[str, Imported]:

@@ -68,6 +68,7 @@ entries = numbered(
     Column("last_decayed_at", Double),
     Column("origin", Text),
     Column("origin_digest", Text),
+    Column("provenance", Text),  # as domain/transfer/provenance.py writes it
     Column("stale", Text),
     Column("refs_now", JSON(none_as_null=True)),  # of a stale entry: its file references once it is confirmed
     required("digest", Text),

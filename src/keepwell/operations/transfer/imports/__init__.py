@@ -6,8 +6,7 @@ from keepwell.access import WriteScope
 from keepwell.domain.errors import ForbiddenError, InvalidError, TooLargeError
 from keepwell.domain.transfer.records import Problem, Reading
 from keepwell.operations.core import quotas
-from keepwell.operations.transfer.imports.archives import ArchiveImport
-from keepwell.operations.transfer.imports.memoryvault import MemoryVaultImport
+from keepwell.operations.transfer.imports.archives import ArchiveImport, MemoryVaultImport
 from keepwell.operations.transfer.imports.records import RecordImport
 from keepwell.operations.transfer.imports.report import Job, Progress, Report
 

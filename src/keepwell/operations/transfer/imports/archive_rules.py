@@ -1,8 +1,7 @@
 """An archive may have been edited, so it is held to the rules of a save before anything is written."""
 
-import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from functools import reduce
 
 from keepwell.domain.curation.memories import LAST_MOMENT, MAX_ID_LENGTH
@@ -13,11 +12,14 @@ from keepwell.domain.refs import Ref, with_ref
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import checked
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, ArchivedVersion
+from keepwell.domain.transfer.provenance import MAX_PROVENANCE_LENGTH
 from keepwell.domain.transfer.records import MAX_ORIGIN_LENGTH
-from keepwell.formats import memoryvault
+from keepwell.formats.exports.archive import Manifest, archive_of
 from keepwell.operations.entries import attachments
 from keepwell.operations.identity import scopes
 from keepwell.storage.entries import archive_rows
+
+_LONGEST = {"origin": MAX_ORIGIN_LENGTH, "provenance": MAX_PROVENANCE_LENGTH}
 
 
 def _refs(refs: Sequence[Ref]) -> tuple[Ref, ...]:
@@ -25,14 +27,23 @@ def _refs(refs: Sequence[Ref]) -> tuple[Ref, ...]:
 
 
 def content_of(version: ArchivedVersion, successor: int | None = None) -> Content:
-    content = Content(**{field.name: getattr(version, field.name) for field in fields(Content)})
-    return replace(content, tags=clean_tags(version.tags), refs=_refs(version.refs), marked_replaced_by=successor)
+    """Return what a version says, with its tags and references as a save would store them."""
+    return _tidied(version).content(successor)
 
 
-def check(archive: Archive, files: Mapping[str, bytes]) -> None:
+def _tidied(version: ArchivedVersion) -> ArchivedVersion:
+    return replace(version, tags=clean_tags(version.tags), refs=_refs(version.refs))
+
+
+def check(manifest: Manifest, files: Mapping[str, bytes]) -> Archive:
+    """Return the archive that a manifest spells, or raise an error that names the place of its first fault."""
+    _check_all(manifest, files)
+    entries = tuple(replace(entry, versions=tuple(map(_tidied, entry.versions))) for entry in manifest.entries)
+    return archive_of(replace(manifest, entries=entries), files)
+
+
+def _check_all(archive: Manifest, files: Mapping[str, bytes]) -> None:
     scopes.check_settings(archive.context, archive.instructions, archive.language)
-    if archive.curation:
-        memoryvault.read_export(archive.curation, time.time())
     lists: dict[str, Sequence[ArchivedEntry | ArchivedLink]] = {"entries": archive.entries, "links": archive.links}
     for name, items in lists.items():
         if len({item.uid for item in items}) < len(items):
@@ -68,7 +79,7 @@ def _check_entry(entry: ArchivedEntry, files: Mapping[str, bytes]) -> None:
         _within(version.written_at, "written_at")
     for name in archive_rows.STATE:
         if isinstance(value := getattr(entry, name), str):
-            checked(value, name, MAX_ORIGIN_LENGTH if name == "origin" else MAX_LABEL_LENGTH)
+            checked(value, name, _LONGEST.get(name, MAX_LABEL_LENGTH))
         else:
             _within(value, name, 1 if name in ("confidence", "importance") else LAST_MOMENT)
     checked(entry.author.name if entry.author else "", "author", MAX_LABEL_LENGTH)

@@ -1,10 +1,15 @@
 """What an import will do, or did."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
+from keepwell.domain.links import REPLACES
+from keepwell.domain.messages import Message
 from keepwell.domain.transfer.records import Problem, Skipped
+from keepwell.operations.transfer.engine.merge import Merge, Progress
+
+__all__ = ["Action", "Change", "Job", "Progress", "Report"]
 
 Action = Literal["add", "update", "remove"]
 
@@ -16,11 +21,6 @@ class Change(NamedTuple):
     obsolete: bool
 
 
-class Progress(NamedTuple):
-    done: int
-    total: int
-
-
 @dataclass(slots=True)
 class Report:
     changes: list[Change] = field(default_factory=list)
@@ -30,7 +30,8 @@ class Report:
     attachments_added: int = 0
     problems: list[Problem] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
-    language: str | None = None  # that an empty scope is switched to, since the records are written in it
+    language: str | None = None  # An empty scope is switched to this language, since the records are written in it.
+    webhooks_paused: int = 0
 
     def count(self, action: Action) -> int:
         return sum(change.action == action for change in self.changes)
@@ -44,12 +45,50 @@ class Report:
         self.problems += other.problems
         self.skipped += other.skipped
         self.language = self.language or other.language
+        self.webhooks_paused += other.webhooks_paused
 
 
-class Job(Protocol):
-    """Making one checks its input and works out the plan, and writes nothing."""
+class Job:
+    """A merge with its report. Making one works out the plan, and writes nothing.
 
-    report: Report
+    `file_of` returns the file that an entry comes from, given its string id.
+    """
+
+    def __init__(self, merge: Merge, file_of: Callable[[str], str]) -> None:
+        self.merge, self._file_of = merge, file_of
+        plan, replaced = merge.plan, {link.end for link in merge.archive.links if link.type == REPLACES}
+        written = [
+            Change(
+                "add" if step.adds else "update",
+                step.revision.content.label,
+                file_of(step.brought.uid),
+                step.brought.uid in replaced or step.revision.content.marked_obsolete is not None,
+            )
+            for step in plan.steps
+            if step.adds or step.changes
+        ]
+        removed = [Change("remove", e.content.label, file_of(e.uid), e.obsolete) for e in plan.dropped_entries]
+        self.report = Report(
+            changes=written + removed,
+            unchanged=len(merge.archive.entries) - len(written),
+            links_added=len(plan.new_links),
+            links_removed=len(plan.dropped_links),
+            attachments_added=plan.new_attachments,
+            webhooks_paused=plan.paused_webhooks,
+        )
 
     def run(self) -> Iterator[Progress]:
         """Carry out the plan. What is done stays done, and importing again does the rest."""
+        yield from self.merge.run()
+        self.report_refusals()
+
+    def report_refusals(self) -> None:
+        """Correct the report for the links that the author rule or a cycle forbade, which only writing shows."""
+        planned = {link.uid for link in self.merge.plan.new_links}
+        self.report.links_removed -= len(self.merge.undropped_links)
+        for link, reason in self.merge.refused_links:
+            self.report.links_added -= link.uid in planned
+            problem = Message(
+                "Its link to {file} is left out. {reason}", file=self._file_of(link.to_uid), reason=Message(reason)
+            )
+            self.report.problems.append(Problem(self._file_of(link.from_uid), None, problem))

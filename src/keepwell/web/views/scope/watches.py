@@ -37,6 +37,9 @@ def _in_words(visit: Visit, error: str) -> str:
         rules.CREDENTIAL_EXPIRED: visit.gettext("The app that made this watch is no longer signed in."),
         rules.MAKER_READ_ONLY: visit.gettext("The person who made this watch can no longer write in this scope."),
         rules.PASSWORD_CHANGED: visit.gettext("The person who made this watch paused it when they set a new password."),
+        rules.IMPORTED: visit.gettext(
+            "This watch came with an import, without its secret. Check where its URL leads before you resume it."
+        ),
     }
     return sentences.get(code, error)
 

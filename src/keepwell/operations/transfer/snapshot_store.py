@@ -1,0 +1,40 @@
+"""Keeping snapshots, each in MemoryVault's spelling and taken apart into rows that hang on their entries."""
+
+from collections.abc import Iterable, Iterator
+
+from keepwell.domain.curation.state import Snapshot
+from keepwell.formats import memoryvault
+from keepwell.formats.memoryvault import LINKS, MEMORIES, Data
+from keepwell.storage.curation import curation_rows, memory_rows, snapshot_rows
+from keepwell.storage.curation.snapshot_rows import Item
+from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
+
+
+def store(tx: ScopeWriter, snapshot: Snapshot, data: Data) -> Snapshot:
+    """Store a snapshot, and return it with its counts. An item about an entry that the scope lacks is left out."""
+    ids = memory_rows.ids_by_uid(tx)
+    items = [
+        Item(section, [ids[uid] for uid in about], row)
+        for section, about, row in memoryvault.items_of(data)
+        if all(uid in ids for uid in about)
+    ]
+    memories, links = (sum(item.section == section for item in items) for section in (MEMORIES, LINKS))
+    snapshot_rows.insert(tx, snapshot := snapshot._replace(memory_count=memories, link_count=links), items)
+    return snapshot
+
+
+def exported(db: ScopeReader) -> Iterator[tuple[Snapshot, Data]]:
+    """Yield the snapshots one at a time, without what they hold of entries that are in the trash."""
+    trashed = frozenset(memory_rows.trashed_uids(db))
+    for snapshot in snapshot_rows.newest(db):
+        yield snapshot, memoryvault.data_of(snapshot_rows.items_of(db, snapshot.uid) or (), without=trashed)
+
+
+def adopt(tx: ScopeWriter, snapshots: Iterable[tuple[Snapshot, Data]]) -> int:
+    """Keep the newest of these snapshots that the retention has room for, and return how many those were."""
+    present = {snapshot.uid for snapshot in snapshot_rows.newest(tx)}
+    room = max(0, curation_rows.policy(tx).snapshot_retention - len(present))
+    new = list({snapshot.uid: (snapshot, data) for snapshot, data in snapshots if snapshot.uid not in present}.values())
+    for snapshot, data in reversed(new[:room]):
+        store(tx, snapshot, data)
+    return len(new[:room])
