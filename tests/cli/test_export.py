@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 from keepwell.domain.transfer.records import SourceFile
-from keepwell.formats import paths
+from keepwell.formats import sources
 from keepwell.formats.exports import archive as archive_format
 from keepwell.formats.exports.archive import read_archive, zipped
 from keepwell.formats.reading import read_files
@@ -84,7 +84,7 @@ def large(keepwell, full, luis, tmp_path, monkeypatch):
     """An archive of "Work" that is over the limit of a file. Ana's scope is now the empty "Copy"."""
     for entry in (full.old, full.new, full.marked):
         attachments.attach(full.scope, entry, "scan.png", random.Random(entry).randbytes(40_000))
-    for module in (archive_format, paths):
+    for module in (archive_format, sources):
         monkeypatch.setattr(module, "MAX_FILE_BYTES", 100_000)
     full.original, full.scope_id = full.scope, full.add_scope("Copy")
     full.share_with(luis, "reader")

@@ -1,12 +1,10 @@
-"""`keepwell import` and `export`."""
+"""The commands `keepwell import` and `keepwell export`."""
 
 import base64
 import io
 import zipfile
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,43 +12,74 @@ import typer
 
 from keepwell.cli.output import counted, progress_bar, say, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
-from keepwell.client.code.git import GitError, Repository
 from keepwell.domain.errors import InvalidError, KeepwellError, TooLargeError
-from keepwell.domain.transfer.records import Export, Problem, Reading, in_repository
+from keepwell.domain.transfer.records import Export, Problem, Reading, Record
 
 _COUNTS = ("added", "updated", "removed", "unchanged", "links_added", "links_removed", "attachments_added")
 _COUNTED_BY_THE_FIRST_PART: dict[str, Any] = {"added": 0, "updated": 0, "unchanged": 0, "changes": []}
 _SHOWN_SKIPS = 10
+_ATTACHED_AT_ONCE = 50_000_000  # These are characters of Base64, which leaves room in a request for the texts.
 
 
-def _read(paths: Sequence[Path]) -> Reading:
-    """Files are read here, so that the server is sent only what is to be imported."""
-    from keepwell.formats.reading import read_paths
+class _Sender:
+    """Sends an import's requests, and keeps count of what the server has stored in case one is cut off."""
 
-    by_repository: dict[str | None, list[Path]] = defaultdict(list)
-    for path in paths:
-        name = None
-        with suppress(GitError):
-            name = Repository.find(path if path.is_dir() else path.resolve().parent).name()
-        by_repository[name].append(path)
-    whole = Reading()
-    for name, group in by_repository.items():
-        reading = read_paths(group)
-        whole.records += [in_repository(record, name) if name else record for record in reading.records]
-        whole.exports += reading.exports
-        whole.problems += reading.problems
-        whole.skipped += reading.skipped
-    return whole
+    def __init__(self, server: Session, dry_run: bool) -> None:
+        self._server, self._dry_run = server, dry_run
+        self.reports: list[dict[str, Any]] = []
+        self.unreported = 0
+        """The request under way has added or changed at least so many entries."""
+
+    def _send(self, path: str, **arguments: Any) -> dict[str, Any]:
+        server = self._server
+        with progress_bar() as progress:
+            task = progress.add_task("Importing", total=None)
+            lines = server.connection.stream("POST", path, scope=server.scope_id, dry_run=self._dry_run, **arguments)
+            for line in lines:
+                if "report" in line:
+                    self.unreported = 0
+                    return dict(line["report"])
+                self.unreported = line.get("written", 0)
+                progress.update(task, completed=line["done"], total=line["total"])
+        raise KeepwellError("The server stopped before the import was done. Import again, and it will do the rest.")
+
+    def send_records(self, reading: Reading, refresh: bool) -> None:
+        """Attachments follow the records, some at a time, since together they may be too much for one request."""
+        path, bare = "/api/keepwell/import", list(map(_without_attachments, reading.records))
+        self.reports.append(self._send(path, records=bare, listings=reading.listings, refresh=refresh))
+        earlier = {problem["message"] for problem in self.reports[-1]["problems"]}
+        for group in _with_attachments(reading.records):
+            report = self._send(path, records=group)
+            problems = [problem for problem in report["problems"] if problem["message"] not in earlier]
+            counted_before = {"links_added": 0, "links_removed": 0, "removed": 0, "skipped": [], "problems": problems}
+            self.reports.append(report | _COUNTED_BY_THE_FIRST_PART | counted_before)
+
+    def send_export(self, export: Export) -> None:
+        is_archive = export.format == "keepwell"
+        for position, part in enumerate(_parts(export.file.data) if is_archive else [export.file.data]):
+            content = base64.b64encode(part).decode()
+            report = self._send("/api/keepwell/import/file", name=export.file.path, content=content)
+            if is_archive and report["problems"] and not any(report[name] for name in _COUNTS):
+                raise InvalidError(report["problems"][0]["message"])
+            self.reports.append(report | _COUNTED_BY_THE_FIRST_PART if position else report)
 
 
-def _send(server: Session, path: str, **arguments: Any) -> dict[str, Any]:
-    with progress_bar() as progress:
-        task = progress.add_task("Importing", total=None)
-        for line in server.connection.stream("POST", path, scope=server.scope_id, **arguments):
-            if "report" in line:
-                return dict(line["report"])
-            progress.update(task, completed=line["done"], total=line["total"])
-    raise KeepwellError("The server stopped before the import was done. Import again, and it will do the rest.")
+def _without_attachments(record: Record) -> Record:
+    return replace(record, exported=replace(record.exported, attachments=())) if record.exported else record
+
+
+def _with_attachments(records: Iterable[Record]) -> list[list[Record]]:
+    groups: list[list[Record]] = []
+    room = -1
+    for record in records:
+        if record.exported and record.exported.attachments:
+            size = sum(len(each.content) for each in record.exported.attachments)
+            if size > room:
+                groups.append([])
+                room = _ATTACHED_AT_ONCE
+            groups[-1].append(record)
+            room -= size
+    return groups
 
 
 def _parts(data: bytes) -> Iterable[bytes]:
@@ -62,31 +91,17 @@ def _parts(data: bytes) -> Iterable[bytes]:
         return [data]
     from keepwell.operations.transfer.imports.archive_rules import check
 
-    archive, files = read_archive(data, MAX_ARCHIVE_BYTES)
-    check(archive, files)
-    return in_parts(archive, files)
-
-
-def _send_export(server: Session, export: Export, dry_run: bool) -> Iterator[dict[str, Any]]:
-    def send(data: bytes) -> dict[str, Any]:
-        content = base64.b64encode(data).decode()
-        return _send(server, "/api/keepwell/import/file", name=export.file.path, content=content, dry_run=dry_run)
-
-    if export.format != "keepwell":
-        yield send(export.file.data)
-        return
-    for position, report in enumerate(map(send, _parts(export.file.data))):
-        if report["problems"]:
-            raise InvalidError(report["problems"][0]["message"])
-        yield report | _COUNTED_BY_THE_FIRST_PART if position else report
+    manifest, files = read_archive(data, MAX_ARCHIVE_BYTES)
+    check(manifest, files)
+    return in_parts(manifest, files)
 
 
 def _summed(reading: Reading, reports: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     return {
-        **{name: sum(report[name] for report in reports) for name in _COUNTS},
+        **{name: sum(report.get(name, 0) for report in reports) for name in (*_COUNTS, "webhooks_paused")},
         "changes": [change for report in reports for change in report["changes"]],
         "problems": [
-            *map(asdict, reading.problems),
+            *map(asdict, reading.certain_problems),
             *(problem for report in reports for problem in report["problems"]),
         ],
         "language": next(filter(None, (report["language"] for report in reports)), None),
@@ -99,18 +114,30 @@ def import_(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")] = False,
     scope: ScopeOption = None,
     as_json: JsonOption = False,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Read unchanged files again, and overwrite later edits.")
+    ] = False,
 ) -> None:
     """Bring in decision records, notes, instruction files or another product's export. Run it again to update."""
-    reading, reports, complete = _read(paths), [], True
-    with session(scope, needs_model=not dry_run) as server:
-        if reading.records:
-            reports.append(_send(server, "/api/keepwell/import", records=reading.records, dry_run=dry_run))
-        for export in reading.exports:
-            try:
-                reports += _send_export(server, export, dry_run)
-            except KeepwellError as error:
-                reading.problems.append(Problem(export.file.path, None, str(error)))
-                complete = False
+    sender, complete = None, True
+    try:
+        from keepwell.cli import import_sources  # Its libraries are slow to load.
+
+        reading = import_sources.read(paths)
+        with session(scope, needs_model=not dry_run) as server:
+            sender = _Sender(server, dry_run)
+            if reading.records:
+                sender.send_records(reading, refresh)
+            for export in reading.exports:
+                try:
+                    sender.send_export(export)
+                except KeepwellError as error:
+                    reading.problems.append(Problem(export.file.path, None, str(error)))
+                    complete = False
+    except KeyboardInterrupt:
+        _say_interrupted(None if dry_run else sender, as_json)
+        raise typer.Exit(1) from None
+    reports = sender.reports
     report = {"scope_id": server.scope_id, "dry_run": dry_run, "complete": complete, **_summed(reading, reports)}
     if as_json:
         say_json(report)
@@ -118,6 +145,22 @@ def import_(
         _say_report(report, server.scope_name)
     only_problems = bool(report["problems"]) and not any(report[name] for name in _COUNTS)
     raise typer.Exit(only_problems or not reports or not complete)
+
+
+def _say_interrupted(sender: _Sender | None, as_json: bool) -> None:
+    kept = sender.unreported + sum(each["added"] + each["updated"] for each in sender.reports) if sender else 0
+    if as_json:
+        say_json({"complete": False, "interrupted": True, "kept": kept})
+    if sender is None:
+        warn("The import was interrupted before it had changed anything. Run the same command to start again.")
+        return
+    # The server may store one more batch before it notices.
+    so_far = (
+        f"At least {counted(kept, 'entry was', 'entries were')} imported and kept"
+        if kept
+        else "What it had stored is kept"
+    )
+    warn(f"The import was interrupted. {so_far}. Run the same command again, and it will do the rest.")
 
 
 def _say_report(report: Mapping[str, Any], scope_name: str) -> None:
@@ -136,6 +179,11 @@ def _say_report(report: Mapping[str, Any], scope_name: str) -> None:
         warn(Problem(**problem))
     if report["language"]:
         say(f"The scope is empty, so it takes the language of these records: {report['language']}.")
+    if paused := report["webhooks_paused"]:
+        warn(
+            f"{counted(paused, 'webhook')} came with the import, and {'is' if paused == 1 else 'are'} paused. "
+            "Check the URL on the scope's Watches page, and resume it there."
+        )
     counts = [f"{report[name]:,} {name}" for name in _COUNTS[:4] if report[name]]
     counts += [
         f"{counted(report[f'links_{how}'], 'link')} {how}" for how in ("added", "removed") if report[f"links_{how}"]

@@ -9,7 +9,10 @@ from keepwell.domain.errors import InvalidError
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # The accents of Latin, Greek and Cyrillic. Marks of other scripts are part of their letters.
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_TITLE = re.compile(r"^(?:```.*?(?:^```|\Z)| {0,3}#[ \t]+([^\r\n]+))", re.MULTILINE | re.DOTALL)
+_TITLE = re.compile(r" {0,3}#[ \t]+(\S.*)")
+# A fence may open inside a list item. After backticks, another backtick on the line makes it inline code.
+_FENCE = re.compile(r"[ \t]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?(`{3,}+(?!.*`)|~{3,}+)(.*)")
+_MARKED_LINE = re.compile(r"(?<![^\r\n])[-*+.)\d \t]*+[#`~][^\r\n]*")
 
 
 def checked(text: str, field: str | None = None, limit: int | None = None, *, required: bool = False) -> str:
@@ -24,7 +27,7 @@ def checked(text: str, field: str | None = None, limit: int | None = None, *, re
 
 
 def one_line(text: str, field: str | None, limit: int) -> str:
-    """A required name, with its white space tidied."""
+    """Return a required name with its white space tidied."""
     return checked(" ".join(text.split()), field, limit, required=True)
 
 
@@ -35,15 +38,22 @@ def unaccented(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The text without case or accents."""
+    """Return the text without case or accents."""
     return unaccented(text).casefold()
 
 
 def heading(text: str) -> str | None:
-    """The first `# ` line outside a code fence."""
+    """Return the text of the first `# ` line that is not inside a code fence."""
     if "#" not in text:
         return None
-    return next((match[1].strip() for match in _TITLE.finditer(text) if match[1] and match[1].strip()), None)
+    opened = ""
+    for line in (found[0] for found in _MARKED_LINE.finditer(text)):
+        if fence := _FENCE.match(line):
+            closes = fence[1].startswith(opened) and line.strip() == fence[1]
+            opened = fence[1] if not opened else "" if closes else opened
+        elif not opened and (title := _TITLE.match(line)):
+            return title[1].strip()
+    return None
 
 
 def shortened(text: str, length: int) -> str:

@@ -1,1 +1,1 @@
-"""Readers of the files that people keep their knowledge in. Start at `reading.read_files`."""
+"""Readers of the files that people keep their knowledge in. Start at `reading.py` and `readers.py`."""

@@ -1,8 +1,11 @@
 """From drafts to records that obey an entry's rules."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
+from keepwell.domain.messages import Message
+from keepwell.domain.transfer.provenance import MAX_LOOSE_LINKS, MAX_NAMES, MAX_PROVENANCE_LENGTH, FileFacts, LooseLink
 from keepwell.domain.transfer.records import (
     MAX_TAG_LENGTH,
     MAX_TAGS,
@@ -12,6 +15,9 @@ from keepwell.domain.transfer.records import (
     Record,
     RecordLink,
     RecordReference,
+    ReleasedReading,
+    fitting_metadata,
+    in_repository,
     part_origin,
 )
 from keepwell.formats.drafts import Draft, Edge, Findings
@@ -23,17 +29,32 @@ MAX_LABEL = 100
 
 
 def assemble(findings: Findings, reading: Reading) -> None:
-    kept: dict[str, Draft] = {}
-    for draft in findings.drafts:
-        first = kept.setdefault(draft.origin, draft)
-        if first is not draft:
-            where = ", ".join(filter(None, (first.file, first.place)))
-            draft.report(f"Left out: it has the same identity as the record in {where}.")
-    edges = [Edge(kept[e.source.origin], e.type, kept[e.target.origin], e.label) for e in findings.edges]
+    kept = _distinct(findings.drafts)
+    edges = [Edge(kept.get(e.source, e.source), e.type, kept.get(e.target, e.target), e.label) for e in findings.edges]
     links = _links(_settle_replacements([edge for edge in edges if edge.source is not edge.target]))
-    for draft in kept.values():
-        reading.records += _parts(draft, links[draft])
+    for draft in dict.fromkeys(kept.values()):
+        records = _records(draft, links[draft])
+        repo, repo_id = draft.found.repo, draft.found.repo_id
+        reading.records += [in_repository(record, repo, repo_id) for record in records] if repo else records
+    reading.records += findings.records
     reading.problems += findings.problems + [problem for draft in findings.drafts for problem in draft.problems]
+
+
+def _distinct(drafts: list[Draft]) -> dict[Draft, Draft]:
+    """Return the draft that stands for each. Two files of one name stay apart, and two items with one id do not."""
+    by_origin: dict[tuple[str | None, str], Draft] = {}
+    uses: Counter[str] = Counter()
+    kept = {}
+    for draft in drafts:
+        repo = draft.found.repo if draft.origin.startswith("file:") else None
+        first = kept[draft] = by_origin.setdefault((repo, draft.origin), draft)
+        if first is not draft and draft.facts and draft.facts != first.facts:
+            uses[draft.origin] += 1
+            draft.origin, kept[draft] = f"{draft.origin}#{uses[draft.origin] + 1}", draft
+        elif first is not draft:
+            where = ", ".join(filter(None, (first.file, first.place)))
+            draft.report(Message("Left out: it has the same identity as the record in {where}.", where=where))
+    return kept
 
 
 def _settle_replacements(edges: list[Edge]) -> Iterator[Edge]:
@@ -43,7 +64,8 @@ def _settle_replacements(edges: list[Edge]) -> Iterator[Edge]:
     for edge in edges:
         if edge.type == "replaces":
             if edge.source in replaced and _reaches(replaces, edge.target, edge.source):
-                edge.source.report(f"It cannot replace '{edge.target.title}', which replaces it. The link is left out.")
+                template = "It cannot replace '{title}', which replaces it. The link is left out."
+                edge.source.report(Message(template, title=edge.target.title))
                 continue
             replaces[edge.source].add(edge.target)
             replaced.add(edge.target)
@@ -74,36 +96,83 @@ def _links(edges: Iterator[Edge]) -> dict[Draft, list[RecordLink]]:
     return links
 
 
-def _parts(draft: Draft, links: list[RecordLink]) -> Iterator[Record]:
-    title, body = one_line(draft.title), draft.body.rstrip()
-    if len(title) > MAX_TITLE:
-        title, body = f"{title[: MAX_TITLE - 1]}…", f"{title}\n\n{body}"
-    header = f"# {title}\n\n" if title else ""
-    tags = _tags(draft)
-    for number, text in enumerate(split_text(body, MAX_TEXT - len(header)), 1):
-        origin = part_origin(draft.origin, number)
-        yield Record(
-            origin=origin,
-            text=(header + text).rstrip(),
-            title=title or None,
-            date=draft.date,
+def _records(draft: Draft, links: list[RecordLink]) -> list[Record]:
+    (title, texts), tags = wording(draft), tags_within_limits(draft)
+    metadata, problem = fitting_metadata(draft.metadata)
+    if problem:
+        draft.report(problem)
+    records = []
+    for number, text in enumerate(texts, 1):
+        record = Record(
+            origin=part_origin(draft.origin, number),
+            text=text,
+            title=title,
+            date=draft.date or draft.found.added_on,
             tags=tags,
             obsolete=draft.obsolete,
             kind=draft.kind,
             links=tuple(links),
             references=(RecordReference("file", draft.file),),
             part_of=None if number == 1 else draft.origin,
+            metadata=metadata,
         )
-        links = [RecordLink("continues", origin)]
+        records.append(record)
+        links = [RecordLink("continues", record.origin)]
+    if draft.facts:
+        names = tuple(name[:MAX_TITLE] for name in dict.fromkeys(filter(None, (title, *draft.facts.names))))
+        records[0] = replace(
+            records[0],
+            file=replace(draft.facts, date=draft.date, names=names[:MAX_NAMES]),
+            loose_links=_loose_links(draft),
+            released=_released(draft, draft.facts, records),
+        )
+    return records
 
 
-def _tags(draft: Draft) -> tuple[str, ...]:
+def _loose_links(draft: Draft) -> tuple[LooseLink, ...]:
+    """Keep as many as an entry has room to remember, beginning with the replacements."""
+    kept, room = [], MAX_PROVENANCE_LENGTH // 4
+    for link in sorted(dict.fromkeys(draft.loose_links), key=lambda link: link.type != "replaces")[:MAX_LOOSE_LINKS]:
+        if (room := room - len(ascii(link))) > 0:
+            kept.append(link)
+    return tuple(kept)
+
+
+def _released(draft: Draft, facts: FileFacts, records: list[Record]) -> ReleasedReading | None:
+    """Return what Keepwell 0.1 made of the file, unless the records say just that."""
+    first = records[0]
+    ours = ReleasedReading(path=facts.path, title=first.title, date=first.date, tags=first.tags, kind=first.kind)
+    if (old := draft.released) is None:
+        theirs = replace(ours, date=draft.date)
+    elif (old.title, old.body) == (draft.title, draft.body):
+        theirs = replace(ours, path=old.file, date=old.date, tags=tags_within_limits(old), kind=old.kind)
+    else:
+        theirs = released_reading(old)
+    return None if theirs == ours else theirs
+
+
+def released_reading(draft: Draft) -> ReleasedReading:
+    (title, texts), tags = wording(draft), tags_within_limits(draft)
+    return ReleasedReading(path=draft.file, texts=texts, title=title, date=draft.date, tags=tags, kind=draft.kind)
+
+
+def wording(draft: Draft) -> tuple[str | None, tuple[str, ...]]:
+    """Return a draft's title, and the text of each of its parts."""
+    title, body = one_line(draft.title), draft.body.rstrip()
+    if len(title) > MAX_TITLE:
+        title, body = f"{title[: MAX_TITLE - 1]}…", f"{title}\n\n{body}"
+    header = f"# {title}\n\n" if title else ""
+    return title or None, tuple((header + text).rstrip() for text in split_text(body, MAX_TEXT - len(header)))
+
+
+def tags_within_limits(draft: Draft) -> tuple[str, ...]:
     unique: dict[str, str] = {}
     for tag in draft.tags:
         if len(tag) > MAX_TAG_LENGTH:
-            draft.report(f"The tag '{tag[:30]}…' is left out: it is longer than {MAX_TAG_LENGTH} characters.")
+            template = "The tag '{tag}…' is left out: it is longer than {limit} characters."
+            draft.report(Message(template, tag=tag[:30], limit=MAX_TAG_LENGTH))
         else:
             unique.setdefault(tag.casefold(), tag)
     if len(unique) > MAX_TAGS:
-        draft.report(f"Only the first {MAX_TAGS} of its {len(unique)} tags are kept.")
+        draft.report(Message("Only the first {limit} of its {count} tags are kept.", limit=MAX_TAGS, count=len(unique)))
     return tuple(unique.values())[:MAX_TAGS]

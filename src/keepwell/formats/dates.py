@@ -13,10 +13,13 @@ _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4})(?!\d)")
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3})?(?:\.\d+)?")
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 _LONGEST = 80
+_TIME = r"(?:[ T,]{1,2}\d\d?:\d\d[\d:.+ APMUTCZ-]{0,20})?"
+_IN_FIGURES = re.compile(rf"(?:{_YEAR_FIRST.pattern}[日일.]?|\d\d?[-/.] ?\d\d?[-/.] ?\d{{4}}){_TIME}")
+_IN_WORDS = re.compile(r"(?=.*(?<!\d)\d\d?(?!\d))(?=.*[^\W\d]{3})(?:[^\s!?#/]+ ){2,7}[^\s!?#/]+")
 
 
 def read_date(written: str) -> date:
-    """The calendar day as written, whatever time zone follows it. Raises InvalidError rather than guess."""
+    """Return the calendar day as written, whatever time zone follows it. Raise InvalidError rather than guess."""
     text = unicodedata.normalize("NFKC", written[:_LONGEST]).strip()
     # A remark may hold a second date: "3 May 2024 (revised 2025-01-31)".
     if (year := _YEAR.search(text)) and _YEAR.search(text, year.end()) and re.search(r"\d", text[: year.start()]):
@@ -38,12 +41,20 @@ def read_date(written: str) -> date:
 
 
 def date_in_name(name: str) -> date | None:
-    """The date that opens a file name such as 20240131-use-queues."""
+    """Return the date that opens a file name such as 20240131-use-queues."""
     found = _YEAR_FIRST.match(name) or _COMPACT.match(name)
     try:
         return date(*map(int, found.groups())) if found else None
     except ValueError:
         return None
+
+
+def is_only_a_date(line: str) -> bool:
+    """Tell whether a line is a date, perhaps with a time of day, and says nothing else."""
+    text = unicodedata.normalize("NFKC", line[:_LONGEST]).strip()
+    if len(line) > _LONGEST // 2 + 10 or not (year := _YEAR.search(text)):
+        return False
+    return bool(_IN_FIGURES.fullmatch(text) or (_IN_WORDS.fullmatch(text) and _parsed(text, int(year[0]))))
 
 
 def _year_last(found: re.Match[str]) -> date:
@@ -61,19 +72,19 @@ def _year_last(found: re.Match[str]) -> date:
     )
 
 
-@lru_cache(maxsize=4096)
 def _in_words(text: str) -> date | None:
-    year = _YEAR.search(text)
-    if not year:
+    if not (year := _YEAR.search(text)):
         return None
-    import dateparser  # Slow to load, and most imports never need it.
-
     # A remark may follow the year: "3 May 2024 (revised in June)".
-    for attempt in dict.fromkeys((text[: year.end()], text)):
-        try:
-            parsed = dateparser.parse(attempt, settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"]})
-        except (ValueError, OverflowError):
-            continue
-        if parsed and parsed.year == int(year[0]):
-            return parsed.date()
-    return None
+    return _parsed(text[: year.end()], int(year[0])) or _parsed(text, int(year[0]))
+
+
+@lru_cache(maxsize=4096)
+def _parsed(text: str, year: int) -> date | None:
+    import dateparser  # It is slow to load, and most imports never need it.
+
+    try:
+        parsed = dateparser.parse(text, settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"]})
+    except (ValueError, OverflowError):
+        return None
+    return parsed.date() if parsed and parsed.year == year else None

@@ -3,11 +3,27 @@
 import datetime
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.transfer.records import LinkType, Problem, RecordKind
+from keepwell.domain.messages import Message
+from keepwell.domain.transfer.provenance import FileFacts, LooseLink
+from keepwell.domain.transfer.records import (
+    Export,
+    LinkType,
+    Problem,
+    Record,
+    RecordKind,
+    Skipped,
+    SourceFile,
+    Whereabouts,
+)
 from keepwell.formats.dates import read_date
+
+if TYPE_CHECKING:
+    from keepwell.formats.markup.markdown import Document
 
 _LONGEST_IDENTITY = 200
 
@@ -22,11 +38,18 @@ _RELATIONS: dict[str, tuple[LinkType, bool]] = {
     "implements": ("implements", False),
     "implemented by": ("implements", True),
     "continues": ("continues", False),
+    "supports": ("supports", False),
+    "supported by": ("supports", True),
+    "contradicts": ("contradicts", False),
+    "contradicted by": ("contradicts", True),
+    "example of": ("example_of", False),
 }
 
 
 @dataclass(slots=True, eq=False)
 class Draft:
+    """One note, decision or memory. `origin` names it, and `file` and `place` say where it stands."""
+
     origin: str
     file: str
     place: str | None = None
@@ -37,6 +60,18 @@ class Draft:
     obsolete: bool = False
     kind: RecordKind = "note"
     problems: list[Problem] = field(default_factory=list)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    found: Whereabouts = field(default_factory=Whereabouts)
+    facts: FileFacts | None = None
+    """A draft that has no id of its own is known again by these."""
+    loose_links: list[LooseLink] = field(default_factory=list)
+    released: "Draft | None" = None
+    """This is the draft that Keepwell 0.1 made of the same file."""
+
+    @property
+    def path(self) -> str:
+        """Return the path that links know the draft by. For one of a file's many notes, that lies below the file."""
+        return self.facts.path if self.facts else self.file
 
     def report(self, message: str, place: str | None = None) -> None:
         self.problems.append(Problem(self.file, place or self.place, message))
@@ -46,7 +81,7 @@ class Draft:
         try:
             self.date = read_date(written) if written else None
         except InvalidError as error:
-            self.report(f"{error} The record has no date.", place)
+            self.report(Message("{reason} The record has no date.", reason=error.message), place)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,20 +93,62 @@ class Edge:
 
     @classmethod
     def named(cls, source: Draft, relation: str, target: Draft) -> "Edge":
-        """The link that a relation in free text stands for. One with no counterpart keeps its words as the label."""
-        words = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", relation).lower().split())
-        meaning = _RELATIONS.get(re.sub(r"^(?:is|was|are|were) ", "", words))
-        if meaning is None:
-            return cls(source, "relates_to", target, None if words in ("", "relates to", "related to") else relation)
-        type_, inverse = meaning
-        return cls(target, type_, source) if inverse else cls(source, type_, target)
+        type_, inverse, label = meaning_of(relation)
+        return cls(target, type_, source, label) if inverse else cls(source, type_, target, label)
+
+
+def meaning_of(relation: str) -> tuple[LinkType, bool, str | None]:
+    """Return the type that a relation in free text stands for, whether it points backwards, and its label.
+
+    A relation that has no counterpart keeps its words as the label.
+    """
+    words = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", relation).lower().split())
+    if meaning := _RELATIONS.get(re.sub(r"^(?:is|was|are|were) ", "", words)):
+        return *meaning, None
+    return "relates_to", False, None if words in ("", "relates to", "related to") else relation
+
+
+class Page(NamedTuple):
+    """A document that waits until its neighbours are read, with the draft that it will fill."""
+
+    document: "Document"
+    draft: Draft
+    markdown: str | None = None
+    """This is the file's text, if it is a Markdown file that Keepwell 0.1 would have read."""
+    only_as_decision: bool = False
+
+
+class Member(NamedTuple):
+    path: str
+    size: int
+    read: Callable[[], bytes]
+    found: Whereabouts
+
+
+class Container(NamedTuple):
+    """A zip or the like. Its members are unpacked within the import's limits, and then read as files."""
+
+    file: SourceFile
+    members: list[Member]
 
 
 @dataclass(slots=True)
 class Findings:
+    """What the readers add to."""
+
     drafts: list[Draft] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    pages: list[Page] = field(default_factory=list)
+    """A page gets its title, date, tags and links by the rules for Markdown."""
+    records: list[Record] = field(default_factory=list)
+    """These are imported just as they are."""
+    exports: list[Export] = field(default_factory=list)
+    containers: list[Container] = field(default_factory=list)
+
+    def skip(self, path: str, reason: str) -> None:
+        self.skipped.append(Skipped(path, reason))
 
 
 def make_origin(source: str, identity: str) -> str:

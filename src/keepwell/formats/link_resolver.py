@@ -4,55 +4,77 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import takewhile
+from typing import Generic, TypeVar
 from urllib.parse import unquote
 
-from keepwell.formats.drafts import Draft
-from keepwell.formats.markup.markdown import Document
-from keepwell.formats.markup.statements import Mention
+from keepwell.domain.transfer.provenance import LooseLink
 
-_EXTENSION = re.compile(r"\.(?:md|markdown|mdx|html)$")
+T = TypeVar("T")
+
+_EXTENSION = re.compile(r"\.(?:md|markdown|mdx|html|rst|adoc|asciidoc|org|txt)$")
+_COVER_PAGES = {"readme", "index", "_index"}
 
 
-class Catalog:
+class Catalog(Generic[T]):
+    """Files by everything that a link can call them."""
+
     def __init__(self) -> None:
-        self._paths: dict[str, Draft] = {}
-        self._names: dict[str, list[Draft]] = defaultdict(list)
-        self._other_names: dict[str, list[Draft]] = defaultdict(list)
-        self._numbers: dict[tuple[str, int], list[Draft]] = defaultdict(list)
+        self._path_of: dict[T, str] = {}
+        self._paths: dict[str, list[T]] = defaultdict(list)
+        self._names: dict[str, list[T]] = defaultdict(list)
+        self._other_names: dict[str, list[T]] = defaultdict(list)
+        self._numbers: dict[tuple[str | None, int], list[T]] = defaultdict(list)
 
-    def add(self, document: Document, draft: Draft, number: int | None) -> None:
-        path = _key(document.path)
-        self._paths[path] = draft
-        steps = path.split("/")
+    def add(self, path: str, target: T, number: int | None = None, names: Iterable[str] = ()) -> None:
+        self._path_of[target] = path
+        self._paths[_key(path)].append(target)
+        steps = _key(path).split("/")
         for index in range(len(steps)):
-            self._names["/".join(steps[index:])].append(draft)
-        aliases = [name for field in ("aliases", "alias", "permalink", "id") for name in document.fields.get(field, [])]
-        for name in (draft.title, *aliases):
-            self._other_names[_slug(name)].append(draft)
+            self._names["/".join(steps[index:])].append(target)
+        for name in dict.fromkeys(map(_slug, names)):
+            self._other_names[name].append(target)
         if number is not None:
-            self._numbers[set_folder(document), number].append(draft)
+            self._numbers[set_folder(path), number].append(target)
+            self._numbers[None, number].append(target)
 
-    def find(self, mention: Mention, source: Document, *, persistent: bool = False) -> Draft | None:
-        """With `persistent`, follow a link that is broken or goes by way of a web site, by its file name or number."""
-        href = unquote(re.split("[#?]", mention.href)[0]).rstrip("/")
-        name = re.split(r"\\?[|#]", mention.name)[0].strip()
-        beside = posixpath.normpath(posixpath.join(source.folder, href or name))
-        if (href or name) and (draft := self._paths.get(_key(beside))):
-            return draft
+    def find(self, link: LooseLink, source: str, *, persistent: bool = False) -> T | None:
+        """Return what a link in the file at `source` means. Of several files with its name, that is the nearest."""
+        found = self.candidates(link, source, persistent=persistent)
+        return max(found, key=lambda target: _nearness(self._path_of[target], source), default=None)
+
+    def candidates(self, link: LooseLink, source: str, *, persistent: bool = False, anywhere: bool = False) -> list[T]:
+        """With `persistent`, a link that is broken or goes by way of a web site is followed by its file name.
+
+        With `anywhere`, the paths here may be counted from another folder than `source` is.
+        """
+        href = unquote(re.split("[#?]", link.href)[0]).rstrip("/")
+        name = re.split(r"\\?[|#]", link.name)[0].strip()
+        beside = _key(posixpath.normpath(posixpath.join(posixpath.dirname(source), href or name)))
+        if (href or name) and (found := self._paths.get(beside)):
+            return found
         wanted = name or href.lstrip("/")
-        candidates = self._names.get(_key(wanted)) or (self._other_names.get(_slug(name)) if name else None)
-        if not candidates and persistent:
-            candidates = self._names.get(_key(posixpath.basename(wanted)))
-        if candidates:
-            return max(candidates, key=lambda draft: _nearness(draft.file, source.path))
-        numbered = self._numbers.get((set_folder(source), mention.number), []) if mention.number is not None else []
-        return numbered[0] if len(numbered) == 1 else None
+        found = self._names.get(_key(wanted)) or (self._other_names.get(_slug(name)) if name else None)
+        if not found and anywhere and href:
+            found = self._names.get(re.sub(r"^(?:\.\./)+", "", beside))
+        if not found and persistent:
+            found = self._names.get(_key(posixpath.basename(wanted)))
+        if found or link.number is None:
+            return found or []
+        folder = None if anywhere and "/" not in source else set_folder(source)
+        numbered = self._numbers.get((folder, link.number), [])
+        return numbered if anywhere or len(numbered) == 1 else []
 
 
-def set_folder(document: Document) -> str:
-    """The folder that holds a record's set."""
-    return posixpath.dirname(document.folder) if document.is_cover_page else document.folder
+def is_cover_page(path: str) -> bool:
+    return posixpath.basename(path).lower().partition(".")[0] in _COVER_PAGES
+
+
+def set_folder(path: str) -> str:
+    """Return the folder that holds a record's set. Some sets give each record a folder, with its text in a README."""
+    folder = posixpath.dirname(path)
+    return posixpath.dirname(folder) if is_cover_page(path) else folder
 
 
 def _nearness(path: str, source: str) -> tuple[int, int]:

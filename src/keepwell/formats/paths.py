@@ -1,11 +1,13 @@
-"""Which files an import looks at."""
+"""What a file's path says, and which paths an import stays out of."""
 
+import posixpath
 import re
-from typing import Literal
 
-from keepwell.formats.limits import MAX_FILE_BYTES, MAX_MARKDOWN_BYTES
+import re2
+from pathspec import GitIgnoreSpec
 
-FileType = Literal["markdown", "json", "zip"]
+from keepwell.formats.dates import date_in_name
+from keepwell.formats.limits import MAX_IGNORE_BYTES
 
 IGNORED_FOLDERS = frozenset(
     {
@@ -13,31 +15,67 @@ IGNORED_FOLDERS = frozenset(
         *(".venv", "venv", "site-packages", ".tox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".idea"),
     }
 )
+IGNORE_FILE = ".gitignore"
 IN_IGNORED_FOLDER = "A tool's own folder."
-UNKNOWN_TYPE = "Not a Markdown, JSON or zip file."
+IGNORED_BY_GIT = "Git ignores it. Choose it by its name to import it."
+UNKNOWN_TYPE = "Not a kind of file that Keepwell reads."
 
-TYPES: dict[str, FileType] = {
-    **dict.fromkeys(("md", "markdown", "mdx", "mdc", "cursorrules"), "markdown"),
-    **dict.fromkeys(("json", "jsonl", "ndjson"), "json"),
-    "zip": "zip",
-}
+NUMBERED = re.compile(r"(?:[a-z]{2,10}[-_ ]?)??(\d{1,8})(?:$|[-_ .])", re.IGNORECASE)
+_LOGSEQ_COPIES = re.compile(r"(?:^|/)logseq/(?:bak|version-files|\.recycle)/")
 
 
-def file_type(path: str) -> FileType | None:
-    _, dot, extension = path.lower().rpartition(".")
-    return TYPES.get(extension) if dot else None
-
-
-def size_limit(path: str) -> int:
-    return MAX_MARKDOWN_BYTES if file_type(path) == "markdown" else MAX_FILE_BYTES
+def extension(path: str) -> str:
+    _, dot, found = posixpath.basename(path).lower().rpartition(".")
+    return found if dot else ""
 
 
 def is_ignored(path: str) -> bool:
-    return not IGNORED_FOLDERS.isdisjoint(path.lower().split("/")[:-1])
+    """Tell whether a file lies in a folder that a tool keeps for itself."""
+    return not IGNORED_FOLDERS.isdisjoint(path.lower().split("/")[:-1]) or bool(_LOGSEQ_COPIES.search(path))
 
 
 def relative_path(path: str) -> str:
-    """A name from an upload or a zip, as a path that can be a `file` reference."""
+    """Return a name from an upload or a zip as a path that can be a `file` reference."""
     printable = re.sub("[\x00-\x1f\ud800-\udfff]", "\ufffd", path).replace("\\", "/")
     names = (name.strip() for name in printable.split("/"))
     return "/".join(name for name in names if not re.fullmatch(r"\.{0,2}|[A-Za-z]:", name))
+
+
+def record_number(path: str) -> int | None:
+    """Return the number that opens the name of a decision record, as in `0007-use-queues.md`."""
+    found = NUMBERED.match(name := posixpath.basename(path))
+    return int(found[1]) if found and not date_in_name(name) else None
+
+
+class IgnoreRules:
+    """The `.gitignore` files of a folder that git itself cannot be asked about, such as an upload."""
+
+    def __init__(self) -> None:
+        self._by_folder: dict[str, GitIgnoreSpec] = {}
+
+    def add(self, folder: str, content: bytes) -> None:
+        lines = content[:MAX_IGNORE_BYTES].decode("utf-8-sig", "replace").splitlines()
+        # RE2 matches in linear time, whatever the patterns of an upload are.
+        self._by_folder[folder] = GitIgnoreSpec.from_lines(list(filter(_is_valid, lines)), backend="re2")
+
+    def ignores(self, path: str) -> bool:
+        """A folder's path ends with a slash. As in git, nothing comes back from inside an ignored folder."""
+        ends = [found.end() for found in re.finditer("/(?!$)", path)]
+        return bool(self._by_folder) and any(self._excludes(path[:end]) for end in (*ends, len(path)))
+
+    def _excludes(self, path: str) -> bool:
+        folder = path.rstrip("/")
+        while folder:
+            spec = self._by_folder.get(folder := posixpath.dirname(folder))
+            if spec and (verdict := spec.check_file(path[len(folder) :].lstrip("/")).include) is not None:
+                return verdict
+        return False
+
+
+def _is_valid(line: str) -> bool:
+    """Git passes over a pattern that it cannot read."""
+    try:
+        GitIgnoreSpec.from_lines([line], backend="re2")
+    except (ValueError, re.error, re2.error):
+        return False
+    return True

@@ -1,129 +1,171 @@
-"""The way in: tell each file's format, and turn them all into records."""
+"""The way in: each file goes to the reader that recognises it, and all that they find becomes records."""
 
+import codecs
 import io
 import json
-from collections.abc import Iterable, Iterator
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from keepwell.domain.errors import KeepwellError, TooLargeError
 from keepwell.domain.messages import Message
-from keepwell.domain.transfer.records import Export, Problem, Reading, Skipped, SourceFile
+from keepwell.domain.transfer.provenance import Listing, short_digest
+from keepwell.domain.transfer.records import Problem, Reading, SourceFile
+from keepwell.formats import readers
 from keepwell.formats.assembly import assemble
-from keepwell.formats.drafts import Findings
-from keepwell.formats.exports.archive import MANIFEST, begins_as_archive
-from keepwell.formats.exports.knowledge_graph import is_knowledge_graph, read_knowledge_graph
-from keepwell.formats.exports.memory_lists import read_memory_list
-from keepwell.formats.gathering import gather
-from keepwell.formats.limits import MAX_UNPACKED_BYTES, check_size
-from keepwell.formats.markup.documents import read_documents
-from keepwell.formats.markup.markdown import Document, parse_document
-from keepwell.formats.paths import IN_IGNORED_FOLDER, UNKNOWN_TYPE, file_type, is_ignored, relative_path, size_limit
-from keepwell.formats.values import decode, load_json
-from keepwell.formats.zips import Unpacker
+from keepwell.formats.drafts import Container, Findings
+from keepwell.formats.exports.archive import begins_as_archive
+from keepwell.formats.gathering import Describer, gather
+from keepwell.formats.limits import MAX_UNPACKED_BYTES, Allowance, check_size
+from keepwell.formats.markup.documents import PLAIN_TEXT, read_documents
+from keepwell.formats.paths import (
+    IGNORE_FILE,
+    IGNORED_BY_GIT,
+    IN_IGNORED_FOLDER,
+    UNKNOWN_TYPE,
+    IgnoreRules,
+    is_ignored,
+    relative_path,
+)
+from keepwell.formats.sources import JSON, File
+
+_NOT_KNOWN = {
+    **dict.fromkeys(JSON, "JSON, but it holds no memories in a form that Keepwell knows."),
+    "txt": PLAIN_TEXT,
+}
 
 
 def read_files(files: Iterable[SourceFile]) -> Reading:
-    """Every file ends up in the records, the exports, the problems or the skipped. Links stay within the records."""
-    reader = _Reader()
+    """Read files of any format. Each ends up in the records, the exports, the problems or the skipped."""
+    homes: dict[str | None, list[SourceFile]] = defaultdict(list)
     for file in files:
-        reader.read(SourceFile(relative_path(file.path), file.data))
+        homes[file.found.home if file.found else None].append(replace(file, path=relative_path(file.path)))
+    reader = _Reader()
+    reader.list_uploads(homes.get(None, []))
+    for together in homes.values():
+        reader.read_together(together)
     return reader.finish()
 
 
-def read_paths(paths: Iterable[Path]) -> Reading:
-    gathered = gather(paths)
+def read_paths(paths: Iterable[Path], describe: Describer = lambda root: None) -> Reading:
+    """Read files and folders on disk. `describe` supplies what git knows of a repository."""
+    gathered = gather(paths, describe)
     reading = read_files(gathered.files)
     reading.exports += gathered.archives
     reading.problems[:0] = gathered.problems
     reading.skipped[:0] = gathered.skipped
+    reading.listings += gathered.listings
     return reading
 
 
 class _Reader:
     def __init__(self) -> None:
-        self._reading = Reading()
-        self._findings = Findings()
-        self._documents: list[Document] = []
-        self._unpacker = Unpacker(MAX_UNPACKED_BYTES)
+        self._findings, self._allowance = Findings(), Allowance(MAX_UNPACKED_BYTES)
+        self._listings: list[Listing] = []
 
-    def read(self, file: SourceFile) -> None:
-        if not self._wants(file.path):
-            return
-        with self._reporting(file.path):
-            if len(file.data) > size_limit(file.path) and begins_as_archive(io.BytesIO(file.data)):
-                raise TooLargeError(
-                    "The archive is too large to upload. Use `keepwell import`, which sends it in parts."
-                )
-            check_size(len(file.data), size_limit(file.path))
-            if file_type(file.path) == "zip":
-                self._read_zip(file)
-            elif not (text := decode(file.data)).strip():
-                self._skip(file.path, "The file is empty.")
-            elif file_type(file.path) == "json":
-                self._read_json(file, text)
+    def list_uploads(self, files: Sequence[SourceFile]) -> None:
+        """A browser sends a folder whole, so what it does not send is not there."""
+        folders = defaultdict(list)
+        for file in (file for file in files if "/" in file.path):
+            folders[file.path.partition("/")[0]].append(short_digest(file.path))
+        self._listings += [Listing(folder=top, paths=tuple(paths)) for top, paths in folders.items()]
+
+    def read_together(self, sources: Sequence[SourceFile]) -> None:
+        """Read the files of one folder, repository, zip or upload. Their links are followed among them."""
+        findings, unread, again = self._findings, dict[str, File](), []
+        for source in self._admitted(sources):
+            if source.path in unread:  # Two files that were uploaded one by one can share a name.
+                again.append(source)
             else:
-                self._documents.append(parse_document(file.path, text))
+                unread[source.path] = File(source, unread)
+        for reader in readers.READERS:
+            for file in [file for file in unread.values() if file.extension in reader.extensions]:
+                with self._reporting(file.path, unread):
+                    if file.path in unread and not _is_empty(file) and reader.takes(file):
+                        reader.read(unread.pop(file.path), findings)
+        for file in list(unread.values()):
+            with self._reporting(file.path, unread):
+                self._explain(file)
+        read_documents(findings)
+        containers, findings.containers = findings.containers, []
+        for container in containers:
+            with self._reporting(container.file.path, {}):
+                self._unpack(container)
+        if again:
+            self.read_together(again)
 
     def finish(self) -> Reading:
-        read_documents(sorted(self._documents, key=lambda doc: doc.path), self._findings, self._reading.skipped)
-        assemble(self._findings, self._reading)
-        return self._reading
+        findings = self._findings
+        reading = Reading(exports=findings.exports, skipped=findings.skipped)
+        assemble(findings, reading)
+        items = defaultdict(list)
+        for draft in findings.drafts:
+            if draft.facts and draft.facts.path != draft.file:
+                items[draft.facts.home, draft.file].append(short_digest(draft.facts.path))
+        reading.listings = [
+            Listing(home=home, folder=file, paths=tuple(paths)) for (home, file), paths in items.items()
+        ]
+        reading.listings += self._listings
+        return reading
 
-    def _read_zip(self, file: SourceFile) -> None:
-        archive = self._unpacker.open(file.data)
-        if MANIFEST in archive.namelist():
-            self._reading.exports.append(Export("keepwell", file))
-            return
-        named = [(relative_path(info.filename), info) for info in archive.infolist() if info.filename[-1:] != "/"]
-        if not named:
-            self._skip(file.path, "The zip is empty.")
-        wanted = [(path, member) for path, member in named if self._wants(path, zipped=True)]
-        self._unpacker.reserve([member for _, member in wanted])
-        for path, member in wanted:
-            with self._reporting(path):
-                check_size(member.file_size, size_limit(path))
-                self.read(SourceFile(path, self._unpacker.read(archive, member)))
-
-    def _read_json(self, file: SourceFile, text: str) -> None:
-        try:
-            data = load_json(text)
-        except (ValueError, KeepwellError) as error:
-            if is_knowledge_graph(text) and "memoryvault_export_v1" not in text[:200]:
-                read_knowledge_graph(file.path, text, self._findings)
-            elif isinstance(error, json.JSONDecodeError):
-                problem: str = Message(
-                    "The file is not valid JSON: {reason} (column {column}).", reason=error.msg, column=error.colno
-                )
-                self._reading.problems.append(Problem(file.path, f"line {error.lineno}", problem))
+    def _admitted(self, sources: Sequence[SourceFile]) -> Iterator[SourceFile]:
+        rules = IgnoreRules()
+        for source in sources:
+            if posixpath.basename(source.path) == IGNORE_FILE:
+                rules.add(posixpath.dirname(source.path), source.data)
+        for source in sources:
+            if is_ignored(source.path):
+                self._findings.skip(source.path, IN_IGNORED_FOLDER)
+            elif not readers.is_wanted(source.path):
+                self._findings.skip(source.path, UNKNOWN_TYPE)
+            elif not File(source, {}).found.named and rules.ignores(source.path):
+                self._findings.skip(source.path, IGNORED_BY_GIT)
             else:
-                problem = error.message if isinstance(error, KeepwellError) else str(error)
-                self._reading.problems.append(Problem(file.path, None, problem))
-            return
-        if isinstance(data, dict) and data.get("schema") == "memoryvault_export_v1":
-            self._reading.exports.append(Export("memoryvault", file))
-        elif isinstance(data, dict) and str(data.get("type")).lower() in ("entity", "relation"):
-            read_knowledge_graph(file.path, json.dumps(data), self._findings)
-        elif not read_memory_list(file.path, data, self._findings):
-            self._skip(file.path, "JSON, but it holds no memories in a form that Keepwell knows.")
+                yield source
 
-    def _wants(self, path: str, *, zipped: bool = False) -> bool:
-        if is_ignored(path):
-            self._skip(path, IN_IGNORED_FOLDER)
-        elif file_type(path) is None:
-            self._skip(path, UNKNOWN_TYPE)
-        elif zipped and file_type(path) == "zip":
-            self._skip(path, "A zip inside a zip. Import it by itself.")
+    def _explain(self, file: File) -> None:
+        """Say why no reader took a file."""
+        if len(file.data) > readers.size_limit(file.path) and begins_as_archive(io.BytesIO(file.data)):
+            raise TooLargeError("The archive is too large to upload. Use `keepwell import`, which sends it in parts.")
+        check_size(len(file.data), readers.size_limit(file.path))
+        if _is_empty(file) and readers.file_type(file.path):
+            self._findings.skip(file.path, "The file is empty.")
+        elif file.extension not in JSON or (error := file.json_error) is None:
+            self._findings.skip(file.path, _NOT_KNOWN.get(file.extension, UNKNOWN_TYPE))
+        elif isinstance(error, json.JSONDecodeError):
+            problem = Message(
+                "The file is not valid JSON: {reason} (column {column}).", reason=error.msg, column=error.colno
+            )
+            self._findings.problems.append(Problem(file.path, f"line {error.lineno}", problem))
         else:
-            return True
-        return False
+            reason = error.message if isinstance(error, KeepwellError) else str(error)
+            self._findings.problems.append(Problem(file.path, None, reason))
 
-    def _skip(self, path: str, reason: str) -> None:
-        self._reading.skipped.append(Skipped(path, reason))
+    def _unpack(self, container: Container) -> None:
+        wanted = {id(each) for each in container.members if readers.is_wanted(each.path) and not is_ignored(each.path)}
+        self._allowance.take(sum(each.size for each in container.members if id(each) in wanted))
+        sources = []
+        for member in container.members:
+            with self._reporting(member.path, {}):
+                if id(member) in wanted:
+                    check_size(member.size, readers.load_limit(member.path))
+                sources.append(SourceFile(member.path, member.read() if id(member) in wanted else b"", member.found))
+        if sources and sources[0].found:
+            paths = tuple(short_digest(member.path) for member in container.members)
+            self._listings.append(Listing(home=sources[0].found.home, paths=paths))
+        self.read_together(sources)
 
     @contextmanager
-    def _reporting(self, path: str) -> Iterator[None]:
+    def _reporting(self, path: str, unread: dict[str, File]) -> Iterator[None]:
         try:
             yield
         except KeepwellError as error:
-            self._reading.problems.append(Problem(path, None, error.message))
+            unread.pop(path, None)
+            self._findings.problems.append(Problem(path, None, error.message))
+
+
+def _is_empty(file: File) -> bool:
+    return len(file.data) < 4_096 and not file.data.removeprefix(codecs.BOM_UTF8).strip()

@@ -9,7 +9,7 @@ _WITHIN_BLOCK = [re.compile(f".*{end}", re.DOTALL) for end in (r"\n", r"(?:[.!?]
 
 
 def split_text(text: str, limit: int) -> list[str]:
-    """Parts of at most `limit` characters, cut at headings, else blocks, lines, sentences or words."""
+    """Return parts of at most `limit` characters, cut at headings, or else blocks, lines, sentences or words."""
     if len(text) <= limit:
         return [text]
     starts = block_starts(text)

@@ -74,6 +74,16 @@ def text_of(value: object) -> str:
     return clean(str(value)).strip() if isinstance(value, str | int | float) and not isinstance(value, bool) else ""
 
 
+def object_of(value: object) -> dict[str, Any]:
+    """Return a JSON object as it is. Anything else gives an empty one."""
+    return value if isinstance(value, dict) else {}
+
+
+def objects_of(value: object) -> list[dict[str, Any]]:
+    """Return the objects in a JSON list. Anything else gives an empty list."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
 def texts_of(value: object) -> list[str]:
     """Return every text in a value, which may be a text, a list or a mapping."""
     if isinstance(value, dict):

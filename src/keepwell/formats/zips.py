@@ -1,38 +1,46 @@
 """Unpacking zips in memory, within limits."""
 
 import io
+import posixpath
+import re
 import zlib
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from keepwell.domain.errors import InvalidError, TooLargeError
-from keepwell.formats.limits import MAX_ZIP_MEMBERS, MB
+from keepwell.domain.transfer.provenance import short_digest
+from keepwell.domain.transfer.records import Whereabouts
+from keepwell.formats.drafts import Container, Findings, Member
+from keepwell.formats.limits import MAX_ZIP_MEMBERS, Allowance
+from keepwell.formats.paths import relative_path
+from keepwell.formats.sources import File, Reader
 
 # zipfile has no one error for a damaged archive.
 _DAMAGED = (BadZipFile, zlib.error, EOFError, ValueError, OSError, RuntimeError, OverflowError)
+_UTF8_NAME = 0x800
+# Notion packs a large export as a zip of numbered parts, and Bear packs single notes as TextPacks.
+_PART = re.compile(r"-Part-\d+\.zip$|\.textpack$", re.IGNORECASE)
 
 
 class Unpacker:
-    """All the zips of one import share one allowance."""
+    """The zips that one unpacker reserves room for share one allowance."""
 
-    def __init__(self, limit: int) -> None:
-        self._limit = self._allowance = limit
+    def __init__(self, limit: int = 0) -> None:
+        self._allowance = Allowance(limit)
 
     def open(self, data: bytes) -> ZipFile:
         # Counting the marks of directory entries spares parsing a directory of millions.
         if data.count(b"PK\x01\x02") > MAX_ZIP_MEMBERS:
-            raise TooLargeError("The zip holds more than the limit of {limit:,} files.", limit=MAX_ZIP_MEMBERS)
+            raise too_many_members()
         try:
             return ZipFile(io.BytesIO(data))
         except _DAMAGED as error:
             raise InvalidError("The file is not a zip, or is damaged.") from error
 
     def reserve(self, members: list[ZipInfo]) -> None:
-        size = sum(member.file_size for member in members)
-        if size > self._allowance:
-            raise TooLargeError(
-                "Unpacked, the import is larger than the limit of {limit:,} MB.", limit=self._limit // MB
-            )
-        self._allowance -= size
+        self._allowance.take(sum(member.file_size for member in members))
 
     def read(self, archive: ZipFile, member: ZipInfo) -> bytes:
         # With other methods, zipfile unpacks a whole block at once, however large it turns out.
@@ -43,3 +51,47 @@ class Unpacker:
                 return stream.read(member.file_size + 1)
         except _DAMAGED as error:
             raise InvalidError("It cannot be unpacked: the zip is damaged or has a password.") from error
+
+
+def too_many_members() -> TooLargeError:
+    return TooLargeError("The zip holds more than the limit of {limit:,} files.", limit=MAX_ZIP_MEMBERS)
+
+
+def inside(file: File, findings: Findings) -> Whereabouts | None:
+    """Return the whereabouts of what a container holds, or None if it is nested too deep to be unpacked."""
+    found = file.found
+    if found.depth > bool(_PART.search(file.path)):
+        findings.skip(file.path, "A zip inside a zip. Import it by itself.")
+        return None
+    home = short_digest(f"zip:{found.location or posixpath.basename(file.path)}")
+    return Whereabouts(home=home, repo=found.repo, depth=found.depth + 1)
+
+
+def _name(member: ZipInfo) -> str:
+    """The `zip` command and macOS write names in UTF-8 without the flag that says so."""
+    with suppress(UnicodeError):
+        return member.filename if member.flag_bits & _UTF8_NAME else member.filename.encode("cp437").decode()
+    return member.filename
+
+
+def _read(file: File, findings: Findings) -> None:
+    if (found := inside(file, findings)) is None:
+        return
+    unpacker = Unpacker()
+    opened = unpacker.open(file.data)
+    members = [
+        Member(
+            relative_path(_name(info)),
+            info.file_size,
+            partial(unpacker.read, opened, info),
+            found if _name(info) == info.filename else replace(found, released_path=relative_path(info.filename)),
+        )
+        for info in opened.infolist()
+        if info.filename[-1:] != "/"
+    ]
+    if not members:
+        findings.skip(file.path, "The zip is empty.")
+    findings.containers.append(Container(file.source, members))
+
+
+READER = Reader(extensions=("zip", "bear2bk", "textpack"), read=_read, holds_many=True)

@@ -1,4 +1,4 @@
-"""Import and export."""
+"""The routes for import and export."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -8,21 +8,29 @@ from pydantic import Base64Bytes, Field
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.native.dialect import API, native
+from keepwell.domain.transfer.provenance import Listing
 from keepwell.domain.transfer.records import Reading, Record, SourceFile
 from keepwell.operations.transfer import exporting
 from keepwell.operations.transfer.imports import Import
 from keepwell.settings import MEGABYTE
 from keepwell.transport.actions.arguments import AnyCase, Text
 
-MAX_IMPORT_BYTES = 150 * MEGABYTE  # room for the largest file, in Base64
+MAX_IMPORT_BYTES = 150 * MEGABYTE  # This leaves room for the largest file in Base64.
 
 
 @native.route("POST", f"{API}/import", max_body_bytes=MAX_IMPORT_BYTES, bulk=True)
-def import_records(scope: WriteScope, records: list[Record], dry_run: bool = False) -> Iterator[dict[str, Any]]:
-    """Add records, or update the entries that came from the same origins. The answer is a JSON object a line:
-    `done` and `total` while it works, and last the `report`.
+def import_records(
+    scope: WriteScope,
+    records: list[Record],
+    dry_run: bool = False,
+    listings: list[Listing] | None = None,
+    refresh: bool = False,
+) -> Iterator[dict[str, Any]]:
+    """Add records, or update the entries that came from the same origins. The answer has a JSON object on each line:
+    `done`, `total` and the entries `written` while it works, and last the `report`. With `refresh`, a record sets its
+    entry even if it has not changed since the last import.
     """
-    return _progress(Import(scope, Reading(records)), dry_run)
+    return _progress(Import(scope, Reading(records, listings=listings or []), refresh=refresh), dry_run)
 
 
 @native.route("POST", f"{API}/import/file", max_body_bytes=MAX_IMPORT_BYTES, bulk=True)
@@ -30,14 +38,14 @@ def import_file(
     scope: WriteScope, name: Text, content: Annotated[Base64Bytes, Field(description="Base64.")], dry_run: bool = False
 ) -> Iterator[dict[str, Any]]:
     """Import one file of any format that Keepwell reads, such as an archive. It answers as the import of records."""
-    from keepwell.formats.reading import read_files  # its libraries are slow to load
+    from keepwell.formats.reading import read_files  # Its libraries are slow to load.
 
     return _progress(Import(scope, read_files([SourceFile(name, content)])), dry_run)
 
 
 def _progress(job: Import, dry_run: bool) -> Iterator[dict[str, Any]]:
     if not dry_run:
-        yield from (progress._asdict() for progress in job.run())
+        yield from (progress._asdict() | {"written": job.written} for progress in job.run())
     report = job.report
     yield {
         "report": {
@@ -48,6 +56,7 @@ def _progress(job: Import, dry_run: bool) -> Iterator[dict[str, Any]]:
             "links_added": report.links_added,
             "links_removed": report.links_removed,
             "attachments_added": report.attachments_added,
+            "webhooks_paused": report.webhooks_paused,
             "changes": [change._asdict() for change in report.changes],
             "problems": report.problems,
             "skipped": report.skipped,

@@ -80,7 +80,6 @@ class Provenance:
     """Files that came from one repository or folder share a batch."""
     digest: str = ""
     parts: int = 1
-    obsolete: bool = False
     metadata_keys: tuple[str, ...] = ()
     as_released: bool = False
     """The entry still says what Keepwell 0.1 read from the file."""

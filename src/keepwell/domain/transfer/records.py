@@ -2,17 +2,25 @@
 
 import datetime
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
+
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.messages import Message
+from keepwell.domain.metadata import check_metadata
+from keepwell.domain.transfer.provenance import FileFacts, Listing, LooseLink
 
 MAX_RECORDS = 100_000
-MAX_ORIGIN_LENGTH = 600  # what fits in one of PostgreSQL's index rows, in any script
+MAX_ORIGIN_LENGTH = 600  # This fits in one of PostgreSQL's index rows, in any script.
 MAX_TEXT = 5_000
 MAX_TAG_LENGTH = 100
 MAX_TAGS = 64
-EXPORTED = "keepwell"  # opens the origin of a file from a Markdown export, and the entry's id follows
+EXPORTED = "keepwell"  # The origin of a file from a Markdown export has this, and then the entry's id.
+_MAX_PROPERTIES_TRIED = 200
 
 RecordKind = Literal["note", "fact", "journal"]
-LinkType = Literal["replaces", "refines", "continues", "relates_to", "caused_by", "implements"]
+LinkType = Literal[
+    "replaces", "refines", "continues", "relates_to", "caused_by", "implements", "supports", "contradicts", "example_of"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +37,55 @@ class RecordReference:
     type: str
     value: str
     repo: str | None = None
+    title: str | None = None
+    at: str | None = None
+    repo_id: str | None = None
+    fingerprint: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RecordAttachment:
+    name: str
+    content: str = field(repr=False)
+    """The content is in Base64."""
+    created_at: float = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Exported:
+    """What a file of Keepwell's Markdown export says of its entry beyond what other sources can."""
+
+    file: str = ""
+    key: str | None = None
+    source: str | None = None
+    static: bool = False
+    author: str | None = None
+    confidence: float = 0.7
+    importance: float = 0.5
+    created_at: float | None = None
+    archived_at: float | None = None
+    obsolete_since: datetime.date | None = None
+    replaced_by: str | None = None
+    """This is the origin of the successor that a mark names. A link says so itself."""
+    attachments: tuple[RecordAttachment, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReleasedReading:
+    """What Keepwell 0.1 made of a file. It shows whether a file has changed since that version imported it."""
+
+    path: str
+    texts: tuple[str, ...] = ()
+    """These are the texts of its parts, unless they are those of the records."""
+    title: str | None = None
+    date: datetime.date | None = None
+    tags: tuple[str, ...] = ()
+    kind: RecordKind = "note"
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One entry to be. `origin` stays the same when its source is imported again, edited or not."""
+    """One entry to be. Importing it again finds that entry by `file` if it has one, and otherwise by `origin`."""
 
     origin: str
     text: str
@@ -45,7 +97,14 @@ class Record:
     links: tuple[RecordLink, ...] = ()
     references: tuple[RecordReference, ...] = ()
     part_of: str | None = None
-    """On the later parts of a split text, the origin of the first: a text that shrinks leaves these behind."""
+    """The later parts of a split text have the origin of the first here."""
+    metadata: dict[str, Any] = field(default_factory=dict, hash=False)
+    file: FileFacts | None = field(default=None, compare=False)
+    """Of a split text, only the first part has this field and those below."""
+    loose_links: tuple[LooseLink, ...] = ()
+    exported: Exported | None = None
+    released: ReleasedReading | None = field(default=None, compare=False)
+    """This is set only where it differs from what the record says."""
 
 
 def part_origin(origin: str, number: int) -> str:
@@ -53,12 +112,12 @@ def part_origin(origin: str, number: int) -> str:
 
 
 def whole_of(origin: str) -> str:
-    """The origin of the first part of the same text."""
+    """Return the origin of the first part of the same text."""
     return origin.split(":", 2)[-1] if origin.startswith("part:") else origin
 
 
-def in_repository(record: Record, repo: str) -> Record:
-    """The record of a file in a named repository, apart from the same path in another."""
+def in_repository(record: Record, repo: str, repo_id: str | None = None) -> Record:
+    """Return the record of a file as one of a named repository."""
 
     def named(origin: str) -> str:
         return origin.replace("file:", f"file:{repo}:", 1) if whole_of(origin).startswith("file:") else origin
@@ -68,15 +127,55 @@ def in_repository(record: Record, repo: str) -> Record:
         origin=named(record.origin),
         part_of=record.part_of and named(record.part_of),
         links=tuple(replace(link, target=named(link.target)) for link in record.links),
-        references=tuple(replace(reference, repo=repo) for reference in record.references),
+        references=tuple(replace(reference, repo=repo, repo_id=repo_id) for reference in record.references),
     )
+
+
+def fitting_metadata(metadata: dict[str, Any]) -> tuple[dict[str, Any], Message | None]:
+    """Return as much of the metadata as an entry can hold, the small values first, and what to report of the rest."""
+    try:
+        check_metadata(metadata)
+        return metadata, None
+    except InvalidError as error:
+        reason = error.problem
+    kept: dict[str, Any] = {}
+    for name in sorted(metadata, key=lambda name: len(repr(metadata[name])))[:_MAX_PROPERTIES_TRIED]:
+        try:
+            check_metadata(more := kept | {name: metadata[name]})
+            kept = more
+        except InvalidError:
+            continue
+    names = ", ".join(repr(name)[:40] for name in metadata if name not in kept)[:200]
+    problem = Message("Its metadata {reason}, so this is left out of it: {names}.", reason=reason, names=names)
+    return {name: value for name, value in metadata.items() if name in kept}, problem
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Whereabouts:
+    """Where a file was found, and what git knows of it. `FileFacts` explains the fields that it shares."""
+
+    home: str | None = None
+    location: str | None = None
+    repo: str | None = None
+    repo_id: str | None = None
+    commit: str | None = None
+    former_paths: tuple[str, ...] = ()
+    added_on: datetime.date | None = None
+    named: bool = False
+    """The user chose the file itself, and not a folder or a zip that holds it."""
+    depth: int = 0
+    """The file lay inside so many zips."""
+    released_path: str | None = None
+    """Keepwell 0.1 misread the file's name as this."""
 
 
 @dataclass(frozen=True, slots=True)
 class SourceFile:
     path: str
-    """Relative, with forward slashes."""
+    """The path is relative, and has forward slashes."""
     data: bytes = field(repr=False)
+    found: Whereabouts | None = field(default=None, compare=False)
+    """An upload has none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +188,16 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.file}, {self.place}: {self.message}" if self.place else f"{self.file}: {self.message}"
+
+
+class Unlinked(Problem):
+    """A replacement names a record that was not read with it. An earlier import may have brought that record."""
+
+    @classmethod
+    def of(cls, file: str, link: LooseLink) -> "Unlinked":
+        name = link.href or link.name or f"ADR {link.number}"
+        template = "'{name}' names no one imported record, so it is not linked. If it exists, import its folder."
+        return cls(file, link.problem_at, Message(template, name=name))
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,3 +224,9 @@ class Reading:
     exports: list[Export] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    listings: list[Listing] = field(default_factory=list, compare=False)
+
+    @property
+    def certain_problems(self) -> list[Problem]:
+        """Return the problems that hold whatever the scope has. The import reports the links that it cannot make."""
+        return [problem for problem in self.problems if not isinstance(problem, Unlinked)]

@@ -4,15 +4,20 @@ import io
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, BinaryIO
+from functools import partial
+from typing import Any, BinaryIO, Literal
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from pydantic import TypeAdapter, ValidationError
 
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Files
+from keepwell.domain.transfer.records import Export
 from keepwell.formats import memoryvault
+from keepwell.formats.drafts import Findings
 from keepwell.formats.limits import MAX_FILE_BYTES, MAX_UNPACKED_BYTES, MB
+from keepwell.formats.memoryvault.layout import SCHEMA
+from keepwell.formats.sources import JSON, File, Reader
 from keepwell.formats.zips import Unpacker
 
 MANIFEST = "keepwell.json"
@@ -130,3 +135,21 @@ def _groups(entries: Iterable[ArchivedEntry], files: Files) -> list[list[Archive
         groups[-1].append(entry)
         room -= size
     return groups
+
+
+def _pass_on(format: Literal["keepwell", "memoryvault"], file: File, findings: Findings) -> None:
+    findings.exports.append(Export(format, file.source))
+
+
+READER = Reader(
+    extensions=("zip",),
+    recognises=lambda file: not file.found.depth and MANIFEST in Unpacker().open(file.data).namelist(),
+    read=partial(_pass_on, "keepwell"),
+    holds_many=True,
+)
+MEMORYVAULT_READER = Reader(
+    extensions=JSON,
+    recognises=lambda file: isinstance(file.json, dict) and file.json.get("schema") == SCHEMA,
+    read=partial(_pass_on, "memoryvault"),
+    holds_many=True,
+)

@@ -1,11 +1,14 @@
 """The file of the MCP reference memory server: an entity or a relation on each line."""
 
+import json
 import re
 from typing import Any
 
 from keepwell.domain.errors import InvalidError, KeepwellError
+from keepwell.domain.messages import Message
 from keepwell.domain.transfer.records import Problem
 from keepwell.formats.drafts import Draft, Edge, Findings, make_origin
+from keepwell.formats.sources import JSON, File, Reader
 from keepwell.formats.values import load_json, tags_of, text_of, texts_of
 
 _ITEM = re.compile(
@@ -17,7 +20,14 @@ def is_knowledge_graph(text: str) -> bool:
     return bool(_ITEM.search(text))
 
 
-def read_knowledge_graph(path: str, text: str, findings: Findings) -> None:
+def _recognises(file: File) -> bool:
+    if file.json_error:
+        return is_knowledge_graph(file.text) and "memoryvault_export_v1" not in file.text[:200]
+    return isinstance(file.json, dict) and str(file.json.get("type")).lower() in ("entity", "relation")
+
+
+def read_knowledge_graph(file: File, findings: Findings) -> None:
+    path, text = file.path, file.text if file.json_error else json.dumps(file.json)
     entities: dict[str, Draft] = {}
     relations: list[tuple[str, str, str, str]] = []
     for number, line in enumerate(text.split("\n"), 1):
@@ -27,12 +37,14 @@ def read_knowledge_graph(path: str, text: str, findings: Findings) -> None:
         try:
             kind, item = _item(line)
             if kind == "entity":
-                _add_entity(item, entities, path, place)
+                _add_entity(item, entities, file, place)
             else:
                 relation = text_of(item.get("relationtype"))
                 relations.append((place, _required(item, "from"), relation, _required(item, "to")))
         except KeepwellError as error:
-            findings.problems.append(Problem(path, place, f"{error} The line is left out."))
+            findings.problems.append(
+                Problem(path, place, Message("{reason} The line is left out.", reason=error.message))
+            )
 
     any_case = {name.casefold(): entity for name, entity in entities.items()}
     for place, start, relation, end in relations:
@@ -43,7 +55,10 @@ def read_knowledge_graph(path: str, text: str, findings: Findings) -> None:
             # There is nothing to link to, but it is still a fact about this end.
             _add_fact(known, f"{start} {relation or 'relates to'} {end}")
         else:
-            findings.problems.append(Problem(path, place, f"Left out: neither '{start}' nor '{end}' is an entity."))
+            problem = Message("Left out: neither '{start}' nor '{end}' is an entity.", start=start, end=end)
+            findings.problems.append(Problem(path, place, problem))
+    for entity in entities.values():
+        entity.facts = file.draft_of_item(entity.title, (entity.body, entity.tags)).facts
     findings.drafts += entities.values()
 
 
@@ -64,9 +79,12 @@ def _required(item: dict[str, Any], key: str) -> str:
     raise InvalidError("It has no '{key}'.", key=key)
 
 
-def _add_entity(item: dict[str, Any], entities: dict[str, Draft], path: str, place: str) -> None:
+def _add_entity(item: dict[str, Any], entities: dict[str, Draft], file: File, place: str) -> None:
     name = _required(item, "name")
-    entity = entities.setdefault(name, Draft(make_origin("entity", name), path, place, title=name, kind="fact"))
+    new = Draft(make_origin("entity", name), file.path, place, title=name, kind="fact", found=file.found)
+    entity = entities.setdefault(name, new)
+    if entity_type := text_of(item.get("entitytype")):
+        entity.metadata["entityType"] = entity_type
     entity.tags += tags_of(item.get("entitytype"))
     if observations := texts_of(item.get("observations")):
         _add_fact(entity, "\n- ".join(observations))
@@ -74,3 +92,6 @@ def _add_entity(item: dict[str, Any], entities: dict[str, Draft], path: str, pla
 
 def _add_fact(entity: Draft, fact: str) -> None:
     entity.body += f"- {fact}\n"
+
+
+READER = Reader(extensions=JSON, recognises=_recognises, read=read_knowledge_graph, holds_many=True)

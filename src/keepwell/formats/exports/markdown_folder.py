@@ -1,38 +1,57 @@
-"""A scope as a folder of Markdown, for people and for note apps. It keeps no versions, scores or trash."""
+"""Writing a scope as a folder of Markdown, for people and for note apps. It keeps no versions, usage or trash."""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import asdict
 from pathlib import PurePosixPath
 from typing import Any
 
 import yaml
 
+from keepwell.domain.refs import Ref
 from keepwell.domain.text import fold, heading
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, Files
 
 ID_FIELD = "keepwell_id"
+EXACT_FIELD = "keepwell"
+"""This field holds what only an import needs, to bring the entry back exactly."""
 _SLUG_LENGTH = 50
 
 
+class _Dumper(yaml.SafeDumper):
+    """Writes each value where it is used, and in a way that reads back the same."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        # Only double quotes can escape the characters that YAML takes for line breaks.
+        return self.represent_scalar("tag:yaml.org,2002:str", data, None if data.isprintable() else '"')
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
 def _slug(text: str) -> str:
-    """Safe in a file name on every system, and in a wiki link."""
+    """Return words of the text in a form that is safe in a file name on every system, and in a wiki link."""
     return "-".join(re.findall(r"[^\W_]+", fold(text[:200])))[:_SLUG_LENGTH].strip("-")
 
 
 def _name(entry: ArchivedEntry, number: int) -> str:
-    now = entry.versions[-1]
+    now = entry.now
     return f"{_slug(now.given_title or heading(now.text) or now.key or now.text) or 'entry'}-{number}"
 
 
 def write_folder(archive: Archive, files: Files, obsolete: Collection[str]) -> Iterator[tuple[str, bytes]]:
-    """`obsolete` holds the ids of the entries that are."""
+    """Yield the path and the content of each file. `obsolete` holds the ids of the entries that are obsolete."""
     kept = [entry for entry in archive.entries if entry.trashed_at is None]
     names = {entry.uid: _name(entry, number) for number, entry in enumerate(kept, 1)}
     links: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for link in archive.links:
         if link.start in names and link.end in names:
-            links[link.start][link.type].append(f"[[{names[link.end]}]]")
+            label = f" ({link.label})" if link.label else ""
+            links[link.start][link.type].append(f"[[{names[link.end]}]]{label}")
     for entry in kept:
         attached = {
             f"attachments/{names[entry.uid]}/{number}-{_slug(path.stem)}{path.suffix}": files[file.path]
@@ -41,12 +60,28 @@ def write_folder(archive: Archive, files: Files, obsolete: Collection[str]) -> I
         }
         status = "obsolete" if entry.uid in obsolete else "archived" if entry.archived_at else None
         extra = {"status": status, **links[entry.uid], "attachments": list(attached)}
-        yield f"{names[entry.uid]}.md", _document(entry, extra).encode()
+        yield f"{names[entry.uid]}.md", _document(entry, extra, names).encode()
         yield from attached.items()
 
 
-def _document(entry: ArchivedEntry, extra: Mapping[str, Any]) -> str:
-    now = entry.versions[-1]
+def _reference(ref: Ref) -> str | dict[str, str]:
+    said = {name: value for name, value in asdict(ref).items() if value}
+    if said.keys() - {"type", "value", "at"} or " at " in ref.value:
+        return said
+    return f"{ref.type} {ref.value}" + (f" at {ref.at}" if ref.at else "")
+
+
+def _document(entry: ArchivedEntry, extra: Mapping[str, Any], names: Mapping[str, str]) -> str:
+    now, successor = entry.now, names.get(entry.now.marked_replaced_by or "")
+    exact = {
+        "title_is_given": now.given_title and now.given_title == heading(now.text),
+        "static": now.static,
+        "archived_at": entry.archived_at,
+        "obsolete_since": now.marked_obsolete,
+        "replaced_by": successor and f"[[{successor}]]",
+        "attachments": [{"name": file.name, "created_at": file.created_at} for file in entry.attachments],
+    }
+    state = {"created_at": entry.created_at, "confidence": entry.confidence, "importance": entry.importance}
     fields = {
         ID_FIELD: entry.uid,
         "title": now.given_title or heading(now.text),
@@ -56,10 +91,10 @@ def _document(entry: ArchivedEntry, extra: Mapping[str, Any]) -> str:
         "type": now.kind != "note" and now.kind,
         "key": now.key,
         "source": now.source,
-        "references": [f"{ref.type} {ref.value}" + (f" at {ref.at}" if ref.at else "") for ref in now.refs],
+        "references": list(map(_reference, now.refs)),
         **extra,
+        "metadata": now.metadata,
+        EXACT_FIELD: state | {name: value for name, value in exact.items() if value},
     }
-    front = yaml.safe_dump(
-        {name: value for name, value in fields.items() if value}, allow_unicode=True, sort_keys=False
-    )
-    return f"---\n{front}---\n\n{now.text.strip()}\n"
+    said = {name: value for name, value in fields.items() if value}
+    return f"---\n{yaml.dump(said, Dumper=_Dumper, allow_unicode=True, sort_keys=False)}---\n\n{now.text}\n"

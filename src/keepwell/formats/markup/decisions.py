@@ -1,7 +1,8 @@
 """Decision records: Nygard, MADR, log4brains, Backstage and home-grown."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -10,10 +11,12 @@ from functools import cached_property
 from keepwell.domain.errors import InvalidError
 from keepwell.formats.dates import date_in_name, read_date
 from keepwell.formats.drafts import Draft
+from keepwell.formats.link_resolver import set_folder
 from keepwell.formats.markup import vocabulary as words
 from keepwell.formats.markup.markdown import Block, Document, without_links
 from keepwell.formats.markup.statements import Statement, opens_with_mention, says_obsolete, says_partly, statements
 from keepwell.formats.markup.vocabulary import compile_words
+from keepwell.formats.paths import NUMBERED, record_number
 from keepwell.formats.values import tags_of
 
 _LEAD = r"[\W\d_]{0,12}"
@@ -27,7 +30,6 @@ _STATUS_WITH_DATE = compile_words(
 )
 _SECTION = compile_words(rf"{_LEAD}(?:{words.DECISION}|{words.CONTEXT}|{words.STATUS})\W*")
 _FOLDER = compile_words(words.DECISIONS_FOLDER)
-_NUMBERED = compile_words(r"(?:[a-z]{2,10}[-_ ]?)??(\d{1,8})(?:$|[-_ .])")
 _TEMPLATE = compile_words(
     rf"(?:{words.RECORD}|x{{2,}}|n{{3,}}|y{{4}}mmdd|[\W_0])*+{words.TEMPLATE}"
     r"(?:[-_ .](?:minimal|bare|short|full|m?adr))*"
@@ -49,7 +51,7 @@ class Passage:
 
 @dataclass(frozen=True)
 class Decision:
-    """A Markdown file, seen as a decision record."""
+    """A document, seen as a decision record."""
 
     document: Document
 
@@ -62,8 +64,16 @@ class Decision:
 
     @cached_property
     def number(self) -> int | None:
-        found = _NUMBERED.match(self.name)
-        return int(found[1]) if found and not date_in_name(self.name) else None
+        return record_number(self.name)
+
+    @property
+    def folder(self) -> str:
+        """Return the folder of the set that the file would belong to."""
+        return self.document.folder if self.is_index else set_folder(self.document.path)
+
+    def is_record_among(self, folders: Collection[str]) -> bool:
+        """Tell whether the file is a decision record, given the folders that are known to hold some."""
+        return self.folder in folders and (self.is_evident or self.number is not None or bool(self.status))
 
     @property
     def is_index(self) -> bool:
@@ -75,7 +85,7 @@ class Decision:
 
     @cached_property
     def is_evident(self) -> bool:
-        """Whether the file alone shows that it is a decision record."""
+        """Tell whether the file alone shows that it is a decision record."""
         headings = [block.text for block in self.document.blocks if block.heading]
         decides, explains = (any(map(section.match, headings)) for section in (_DECISION, _CONTEXT))
         filed = bool(_FOLDER.search(self.document.folder) or _FOLDER.match(self.name))
@@ -85,7 +95,7 @@ class Decision:
 
     @cached_property
     def heading(self) -> Block | None:
-        """The first heading, unless it opens a section rather than the record."""
+        """Return the first heading, unless it opens a section rather than the record."""
         headings = [block for block in self.document.blocks if block.heading]
         if not headings or _SECTION.fullmatch(headings[0].text):
             return None
@@ -99,18 +109,18 @@ class Decision:
 
     @cached_property
     def title(self) -> str:
-        """The title without its number, its prefix or a status in brackets."""
+        """Return the title without its number, its prefix or a status in brackets."""
         title = _TITLE_NOTE.sub(lambda note: "" if says_obsolete(note[1]) else note[0], self.written_title).strip()
         for _ in range(2):
             if prefix := _TITLE_PREFIX.match(title):
                 title = title[prefix.end() :].strip()
-        numbered = _NUMBERED.match(self.name)
+        numbered = NUMBERED.match(self.name)
         from_name = re.sub(r"[-_]+", " ", self.name[numbered.end() if numbered else 0 :]).strip()
         return title or from_name or self.written_title or self.name
 
     @cached_property
     def preamble(self) -> list[Block]:
-        """What stands above the first section."""
+        """Return the blocks above the first section."""
         blocks = [block for block in self.document.blocks if block is not self.heading]
         return blocks[: next((index for index, block in enumerate(blocks) if block.heading), len(blocks))]
 
@@ -129,21 +139,33 @@ class Decision:
     def partly_replaced(self) -> bool:
         return any(says_partly(passage.text) for passage in self.status)
 
+    @cached_property
+    def is_rejected(self) -> bool:
+        """Tell whether the record has ended without a successor."""
+        return self.obsolete and not any(each.other_is_newer and each.whole for each, _ in self.statements())
+
+    @cached_property
+    def labelled_dates(self) -> list[Passage]:
+        # "Data" is a date in some languages and a subject in English, so only a value that is short and dated counts.
+        dates = [*self._labelled(_DATE), *self._labelled(_LAST_CHANGE)]
+        return [each for each in dates if re.search(r"\d{4}|\d[-/.]\d+[-/.]\d|\d\d?\W\w+\W\d\d", each.text[:40])]
+
+    @cached_property
+    def tags(self) -> list[str]:
+        return [tag for passage in self._labelled(_TAGS)[:1] for tag in tags_of(passage.text)]
+
     def describe(self, draft: Draft) -> None:
         draft.title = self.title
         repeats_title = self.heading and self.title in without_links(self.heading.text)
         draft.body = self.document.body(without=self.heading if repeats_title else None)
         draft.obsolete = self.obsolete
-        draft.tags += [tag for passage in self._labelled(_TAGS)[:1] for tag in tags_of(passage.text)]
-        # "Data" is a date in some languages and a subject in English, so only a value that is short and dated counts.
-        dates = [*self._labelled(_DATE), *self._labelled(_LAST_CHANGE)]
-        dated = [each for each in dates if re.search(r"\d{4}|\d[-/.]\d+[-/.]\d|\d\d?\W\w+\W\d\d", each.text[:40])]
-        if dated:
+        draft.tags += self.tags
+        if dated := self.labelled_dates:
             draft.set_date(dated[0].text, self.document.place(dated[0].block))
         draft.date = draft.date or date_in_name(self.name) or (None if dated else self._accepted_on())
 
     def _accepted_on(self) -> date | None:
-        """The day in a status such as "Accepted (2024-03-14)". That of a later change is not the record's."""
+        """Return the day in a status such as "Accepted (2024-03-14)". That of a later change is not the record's."""
         opening = self.status[0].text.partition("\n")[0] if self.status else ""
         found = None if says_obsolete(opening) else _STATUS_WITH_DATE.fullmatch(opening)
         with suppress(InvalidError):
@@ -151,7 +173,7 @@ class Decision:
         return None
 
     def statements(self) -> Iterator[tuple[Statement, str]]:
-        """What the record says about others, each with its place."""
+        """Yield what the record says about others, each with its place."""
         for passage, formal in self._passages():
             for statement in statements(passage.text, formal=formal):
                 yield statement, self.document.place(passage.block)
@@ -173,7 +195,7 @@ class Decision:
             lead = block.text[-200:] if block.heading or block.text.endswith((":", "：")) else ""
 
     def _labelled(self, label: re.Pattern[str]) -> list[Passage]:
-        """The value under a label: from the front matter, else from the first section or line that bears it."""
+        """Return the value under a label, from the front matter or else from the first section or line with it."""
         document = self.document
         for name in document.fields:
             if label.fullmatch(name) and document.field(name):
@@ -207,6 +229,19 @@ class Decision:
                 break
             passages.append(Passage(block.text, block))
         return passages
+
+
+def folders_of(views: Iterable[Decision]) -> set[str]:
+    """Return the folders that evidently hold decision records."""
+    return {view.folder for view in views if not view.is_index and view.is_evident}
+
+
+def drop_shared_prefixes(decided: Mapping[Draft, Decision]) -> None:
+    sets = defaultdict(list)
+    for draft, view in decided.items():
+        sets[view.folder].append(draft)
+    for drafts in sets.values():
+        drop_shared_prefix(drafts)
 
 
 def drop_shared_prefix(drafts: list[Draft]) -> None:

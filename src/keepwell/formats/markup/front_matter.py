@@ -1,6 +1,11 @@
-"""The YAML at the top of a Markdown file."""
+"""The YAML or TOML at the top of a Markdown file."""
 
+import json
 import re
+import tomllib
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -11,6 +16,10 @@ from keepwell.formats.values import one_line, texts_of
 # A base loader builds only strings, lists and mappings, so `title: no` stays a word.
 _LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 _BLOCK = re.compile(r"\s*+---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
+_TOML_BLOCK = re.compile(r"\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,19})(?:\.[0-9]{1,20})?")
+_FLOAT = re.compile(r"-?[0-9]+\.[0-9]+(?:e[-+][0-9]+)?")
 _FIELD = re.compile(r"^(\w[\w -]{0,60}):(.*)", re.MULTILINE)
 _HASH_TAGS = re.compile(r"^( *- +|tags: *)(#[^\s'][^'\n]*)$", re.MULTILINE | re.IGNORECASE)
 _DEEP_BRACKETS = re.compile(rf"(?:[\[{{][^\[\]{{}}]*+){{{MAX_NESTING + 1}}}")
@@ -18,11 +27,33 @@ _DEEP_BRACKETS = re.compile(rf"(?:[\[{{][^\[\]{{}}]*+){{{MAX_NESTING + 1}}}")
 Fields = dict[str, list[str]]
 
 
+class FrontMatter(NamedTuple):
+    fields: Fields
+    """Each field is under its name in lower case, as a list of texts."""
+    metadata: dict[str, Any]
+    """Each field is under its name as written, with its numbers, truth values, lists and mappings."""
+    rest: str
+    is_toml: bool = False
+
+
+def read_front_matter(text: str) -> FrontMatter:
+    if (found := _TOML_BLOCK.match(text)) and len(found[1]) <= MAX_FRONT_MATTER:
+        with suppress(tomllib.TOMLDecodeError, RecursionError):
+            values = json.loads(json.dumps(tomllib.loads(found[1]), default=str))
+            return FrontMatter(_as_texts(values), values, text[found.end() :], is_toml=True)
+    return _read_yaml(text)
+
+
 def split_front_matter(text: str) -> tuple[Fields, str]:
-    """The fields, by lower-case name, and the rest of the text."""
+    """Return the fields of YAML front matter, and the rest of the text."""
+    front = _read_yaml(text)
+    return front.fields, front.rest
+
+
+def _read_yaml(text: str) -> FrontMatter:
     found = _BLOCK.match(text)
     if not found or (found[1].strip() and not _FIELD.search(found[1])):
-        return {}, text
+        return FrontMatter({}, {}, text)
     source = found[1]
     if len(source) > MAX_FRONT_MATTER:
         raise TooLargeError(
@@ -31,12 +62,52 @@ def split_front_matter(text: str) -> tuple[Fields, str]:
     try:
         _check_limits(source)
         # Unquoted, a #tag would be a comment.
-        fields = yaml.load(_HASH_TAGS.sub(r"\1'\2'", source), _LOADER) or {}
+        node = yaml.compose(_HASH_TAGS.sub(r"\1'\2'", source), _LOADER)
+        texts = yaml.constructor.BaseConstructor().construct_document(node) if node else {}
+        values = _typed(node, _as_typed) if node else {}
     except (yaml.YAMLError, ValueError):
-        fields = _line_by_line(source)
-    if not isinstance(fields, dict):
-        return {}, text
-    return {one_line(name).lower(): texts_of(value) for name, value in fields.items()}, text[found.end() :]
+        texts = _line_by_line(source)
+        said = {name: list(filter(None, lines)) for name, lines in texts.items()}
+        values = {name: _as_typed(lines[0]) if len(lines) == 1 else lines for name, lines in said.items() if lines}
+    if not isinstance(texts or {}, dict):
+        return FrontMatter({}, {}, text)
+    return FrontMatter(_as_texts(texts or {}), values or {}, text[found.end() :])
+
+
+def _as_texts(fields: dict[str, Any]) -> Fields:
+    return {one_line(name).lower(): texts_of(value) for name, value in fields.items()}
+
+
+def load_exactly(source: str) -> Any:
+    """Read YAML that a program wrote from JSON values. Return None if it is not valid."""
+
+    def plain(written: str) -> Any:
+        return float(written) if _FLOAT.fullmatch(written) else _as_typed(written)
+
+    try:
+        _check_limits(source)
+        return _typed(node, plain) if (node := yaml.compose(source, _LOADER)) else None
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return None
+
+
+def _typed(node: yaml.Node, plain: Callable[[str], Any]) -> Any:
+    """Return a node as JSON values. `plain` reads a scalar that has no quotes."""
+    if isinstance(node, yaml.MappingNode):
+        pairs = ((key.value, value) for key, value in node.value if isinstance(key, yaml.ScalarNode))
+        return {name: _typed(value, plain) for name, value in pairs}
+    if isinstance(node, yaml.SequenceNode):
+        return [_typed(item, plain) for item in node.value]
+    return node.value if getattr(node, "style", None) else plain(node.value)
+
+
+def _as_typed(written: str) -> Any:
+    """Return a number only if nothing is lost by it, so that `1.10` and `007` stay texts, as dates and `no` do."""
+    if written.lower() in _WORDS and written in (written.lower(), written.title(), written.upper()):
+        return _WORDS[written.lower()]
+    if _NUMBER.fullmatch(written) and str(number := json.loads(written)) == written:
+        return number
+    return written
 
 
 def _check_limits(source: str) -> None:

@@ -1,23 +1,25 @@
 """A Markdown file as its front matter and the blocks of prose in it. Code is never prose."""
 
+import dataclasses
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from keepwell.formats.markup.front_matter import Fields, split_front_matter
+from keepwell.formats.link_resolver import is_cover_page
+from keepwell.formats.markup.comments import without_comments
+from keepwell.formats.markup.front_matter import Fields, read_front_matter
+from keepwell.formats.values import clean, one_line, texts_of
 
 _STRUCTURE = MarkdownIt().enable("table").disable("inline")
 # The time that a run of open brackets takes grows with the nesting allowed.
 _INLINE = MarkdownIt(options_update={"maxNesting": 5}).enable("strikethrough")
 _MARKUP = re.compile(r"[`*_~<&\\\[]")
-_COMMENT_OR_CODE = re.compile(r"(`[^`\n]*`)|%%.*?%%", re.DOTALL)
 _BLANK_LINES = re.compile(r"\A(?:[ \t]*\n)+")
-_COVER_PAGES = {"readme", "index", "_index"}
 # Past this, a paragraph is pasted data, on which the inline parser can take very long.
 _LONGEST_PARSED = 20_000
 
@@ -30,7 +32,7 @@ class Block:
 
     text: str
     prose: str
-    """The text without its inline code."""
+    """This is the text without its inline code."""
     start: int
     end: int
     heading: int = 0
@@ -43,7 +45,13 @@ class Document:
     fields: Fields
     lines: list[str]
     blocks: list[Block]
-    lines_above: int
+    lines_above: int | None = None
+    """A document that was converted from another format has no line numbers of its own."""
+    metadata: dict[str, Any] = dataclasses.field(default_factory=dict)
+    has_hashtags: bool = True
+    doubtful_comments: tuple[str, ...] = ()
+    is_plain: bool = False
+    """The document is a Markdown file from which nothing was removed, and to which nothing was added."""
 
     @property
     def folder(self) -> str:
@@ -55,7 +63,7 @@ class Document:
 
     @property
     def is_cover_page(self) -> bool:
-        return self.name.lower().partition(".")[0] in _COVER_PAGES
+        return is_cover_page(self.path)
 
     @property
     def opening_heading(self) -> Block | None:
@@ -65,6 +73,8 @@ class Document:
         return next((", ".join(self.fields[name]) for name in names if self.fields.get(name)), "")
 
     def place(self, block: Block | None) -> str:
+        if self.lines_above is None:
+            return f"'{one_line(block.text)[:40]}'" if block else "its properties"
         return f"line {self.lines_above + block.start + 1}" if block else "front matter"
 
     def body(self, without: Block | None = None) -> str:
@@ -74,13 +84,37 @@ class Document:
 
 def parse_document(path: str, text: str) -> Document:
     # Text pasted from a web page has no-break spaces, after which `#` opens no heading.
-    fields, body = split_front_matter(text.replace("\xa0", " "))
-    lines_above = text.count("\n") - body.count("\n")
-    if "%%" in body:
-        body = _without_comments(body)
+    front = read_front_matter(text.replace("\xa0", " "))
+    body, above, doubtful = front.rest, text.count("\n") - front.rest.count("\n"), list[int]()
+
+    def uncommented(prose: str) -> str:
+        prose, doubtful[:] = without_comments(prose)
+        return prose
+
+    return replace(
+        parse_body(path, outside_code(body, uncommented) if "%%" in body else body),
+        fields=front.fields,
+        lines_above=above,
+        metadata=front.metadata,
+        doubtful_comments=tuple(f"line {above + line + 1}" for line in doubtful),
+        is_plain="%%" not in body and not front.is_toml,
+    )
+
+
+def parse_body(path: str, body: str) -> Document:
+    """Read Markdown that has no front matter."""
     definitions: dict[str, Any] = {}
     tokens = _STRUCTURE.parse(body, definitions)
-    return Document(path, fields, body.split("\n"), list(_blocks(tokens, definitions)), lines_above)
+    return Document(path, {}, body.split("\n"), list(_blocks(tokens, definitions)))
+
+
+def note_document(
+    path: str, body: str, metadata: dict[str, Any] | None = None, *, hashtags: bool = False, **fields: object
+) -> Document:
+    """Return the document of a note whose app gives its `title`, `date`, `tags` or `id` apart from its text."""
+    said = {name: texts for name, value in fields.items() if (texts := texts_of(value))}
+    document = parse_body(path, clean(body).replace("\xa0", " "))
+    return replace(document, fields=said, metadata=metadata or {}, has_hashtags=hashtags)
 
 
 def without_links(text: str) -> str:
@@ -88,7 +122,7 @@ def without_links(text: str) -> str:
 
 
 def block_starts(text: str) -> tuple[list[int], list[int]]:
-    """The offsets at which headings start, and those at which other blocks do, unless right under a heading."""
+    """Return the offsets at which headings start, and those of other blocks that are not right under a heading."""
     offsets = [0, *(newline.end() for newline in re.finditer("\n", text))]
     headings: list[int] = []
     others: list[int] = []
@@ -102,15 +136,14 @@ def block_starts(text: str) -> tuple[list[int], list[int]]:
     return headings, others
 
 
-def _without_comments(body: str) -> str:
-    """Drop Obsidian's %%comments%%, but not their line ends, so that line numbers hold."""
+def outside_code(body: str, change: Callable[[str], str]) -> str:
+    """Apply a change that is about `%` signs to everything but code blocks."""
     lines = body.split("\n")
     code = [token.map for token in _STRUCTURE.parse(body) if token.map and token.type in ("fence", "code_block")]
-    # NUL cannot occur in decoded text, so it can stand in for the marks inside code.
+    # NUL cannot occur in decoded text, so it can stand in for the signs inside code.
     for start, end in code:
         lines[start:end] = [line.replace("%", "\0") for line in lines[start:end]]
-    kept = _COMMENT_OR_CODE.sub(lambda found: found[1] or "\n" * found[0].count("\n"), "\n".join(lines))
-    return kept.replace("\0", "%")
+    return change("\n".join(lines)).replace("\0", "%")
 
 
 def _blocks(tokens: list[Token], definitions: dict[str, Any]) -> Iterator[Block]:

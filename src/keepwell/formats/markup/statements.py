@@ -13,14 +13,14 @@ _MARK = "\0"
 _MARKS = r"\0(?:[\s,、と和及]{0,3}\0){0,9}"
 _GAP = r"[^\0,;。]{0,20}?"
 _MENTION = compile_words(
-    LINK.pattern + r"|(?<![\w.-])(?P<file>[\w-]{1,200}\.md)\b"
+    LINK.pattern + r"|(?<![\w.-])(?P<file>[\w-]{1,200}\.(?:md|rst|adoc|org|txt))\b"
     r"|(?:(?<![a-z])(?:m?adr|rfc)[-_ #:]{0,3}|(?<![\w.,:/-])(?=0\d{3}(?!\d)))(?P<number>\d{1,8})(?!\d)"
 )
 _BARE_NUMBER = compile_words(
     rf"((?:(?:{words.REPLACED}|{words.AMENDED})[\s_-]{words.BY}|{words.REPLACES}|{words.AMENDS})[:\s]{{1,3}})"
     r"#?(\d{1,4})\b(?![-/.]\d)"
 )
-_DIGIT_OR_LINK = re.compile(r"[\d\[]|\.md")
+_DIGIT_OR_LINK = re.compile(r"[\d\[]|\.(?:md|rst|adoc|org|txt)")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+(?!\0)|。|\n(?=[A-ZÀ-ÞА-Я])")
 _CLAUSE_END = re.compile(r"[,(→、]|->| [-–—/] ")
 
@@ -77,7 +77,7 @@ def opens_with_mention(text: str) -> bool:
 
 
 def says_obsolete(text: str, *, alone: bool = False) -> bool:
-    """Whether a status ends the record. With `alone`, the status word must be all that a clause says."""
+    """Tell whether a status ends the record. With `alone`, the status word must be all that a clause says."""
     if not _ENDED_WORD.search(text):
         return False
     for sentence, _ in _sentences(text):
@@ -100,7 +100,10 @@ def says_partly(status: str) -> bool:
 
 
 def statements(text: str, *, formal: bool) -> Iterator[Statement]:
-    """`formal` text, such as a status, is known to be about the record. Other prose has to show that it is."""
+    """Yield what a text says of other records. A `formal` text, such as a status, is known to be about the record.
+
+    Other prose has to show that it is.
+    """
     if not _DIGIT_OR_LINK.search(text):
         return
     text = _BARE_NUMBER.sub(lambda found: f"{found[1]}ADR-{found[2]}" if formal or ":" in found[1] else found[0], text)
@@ -134,7 +137,7 @@ def statements(text: str, *, formal: bool) -> Iterator[Statement]:
 
 
 def _listed(span: str) -> int:
-    """How many mentions form the list that a phrase is about: in "supersedes A and B, but see C", two."""
+    """Count the mentions in the list that a phrase is about. In "supersedes A and B, but see C" there are two."""
     joints = span.split(_MARK)[1:]
     for count, joint in enumerate(joints, 1):
         if not re.fullmatch(r"(?i)[\s,&、]*+(?:\([^()]*\)[\s,]*+)?(?:and|y|et?|und|en|и|と|和|及)?\s*", joint):

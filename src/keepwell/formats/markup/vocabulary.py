@@ -8,7 +8,7 @@ _LETTER = "[a-zà-öø-ɏа-яё]"
 
 
 def _any(alternatives: str) -> str:
-    """One of the alternatives, which are parted by white space, and in which `_` stands for a space or the like."""
+    """Return a pattern for any of the alternatives. White space parts them, and `_` stands for a space or the like."""
     pattern = "|".join(sorted(alternatives.split(), key=len, reverse=True)).replace("_", r"[\s_-]")
     pattern = re.sub("[à-öø-žё]", lambda c: f"[{c[0]}{unicodedata.normalize('NFD', c[0])[0]}]", pattern)
     return f"(?<!{_LETTER})(?:{pattern})(?!{_LETTER})"
@@ -28,6 +28,20 @@ DATE = _any("""
     日期 决策日期 날짜 작성일""")
 LAST_CHANGE = _any("modified updated last_(?:updated|modified) updated_at")
 TAGS = _any("tags? etiquetas étiquettes schlagwörter etichette теги タグ 标签 標籤 태그")
+# Note apps name their properties in their user's language. These words add to those above.
+TITLE = _any("title título titre titel titolo заголовок название タイトル 题目 标题 標題 제목")
+CREATED = _any("""
+    created_(?:time|date) creation_time published(?:_on)? cread[oa](?:_el)? hora_de_creación criad[oa](?:_em)?
+    hora_de_criação créée?(?:_le)? heure_de_création erstellt(?:_am|_um)? erstell(?:ungs)?(?:datum|zeit)
+    creat[oa](?:_il)? data_(?:di_)?creazione (?:aan)?gemaakt(?:_op)? aanmaakdatum utworzono skapad oprettet luotu
+    создан[оа]? (?:дата|время)_создания створено 作成日時 作成 创建(?:时间|日期|于) 建立(?:時間|日期) 創建時間
+    생성_?일시? 작성_?일시 تاريخ(?:_الإنشاء)? תאריך ημερομηνία तारीख दिनांक วันที่ ngày(?:_tạo)? tanggal dibuat""")
+EDITED = _any("""
+    last_edited(?:_time)? edited date_(?:modified|updated) lastmod última_(?:edición|edição|modificación)
+    dernière_modification zuletzt_bearbeitet 最終更新日時 更新日時? 上次编辑时间 更新时间 최종_?편집_?일시""")
+LABELS = _any("""
+    labels? keywords etiqueta marcadores mots_clés schlagworte stichwörter etiketten trefwoorden tagi taggar etiketler
+    метки тэги ярлыки ラベル 分类标签 وسوم الوسوم תגיות ετικέτες टैग แท็ก thẻ""")
 DECISION = _any("""
     decisions? decision_outcome proposal decisión propuesta decisão proposta décision proposition decisione
     entscheidung beschluss vorschlag besluit beslissing voorstel decyzja beslut beslutning karar päätös решение

@@ -8,8 +8,10 @@ const [progress, offline, report] = ["#progress", "#offline", "#report"].map((id
 const bar = progress.querySelector("progress");
 const pickers = [...form.elements.files];
 const rules = JSON.parse(root.dataset.rules);
+const companions = new RegExp(rules.companions);
+const isWanted = (path) => rules.extensions.includes(path.split(".").at(-1).toLowerCase()) || companions.test(path);
 
-/** By path. What the server would skip goes as a name alone, and a tool's whole folder as one name. */
+/** Return the files by path. One that the server would skip goes as a name alone, and a tool's folder as one name. */
 function chosen() {
   const files = new Map();
   for (const file of pickers.flatMap((picker) => [...picker.files])) {
@@ -17,7 +19,7 @@ function chosen() {
     const folders = path.split("/").slice(0, -1);
     const ignored = folders.findIndex((name) => rules.ignored.includes(name.toLowerCase()));
     if (ignored >= 0) files.set([...folders.slice(0, ignored + 1), "…"].join("/"), new Blob());
-    else files.set(path, rules.extensions.includes(path.split(".").at(-1).toLowerCase()) ? file : new Blob());
+    else files.set(path, isWanted(path) ? file : new Blob());
   }
   return files;
 }
@@ -45,11 +47,12 @@ form.addEventListener("submit", async (event) => {
   if (!progress.hidden || !form.reportValidity()) return;
   const body = new FormData();
   if (event.submitter?.name) body.set(event.submitter.name, event.submitter.value);
+  if (form.elements.refresh.checked) body.set("refresh", "1");
   for (const [path, file] of files) body.append("files", file, path);
   report.replaceChildren();
   bar.removeAttribute("value");
   [progress.hidden, offline.hidden] = [false, true];
-  await send(body).catch(() => {}); // told below, by the lack of a report
+  await send(body).catch(() => {}); // The lack of a report shows a failure, below.
   [progress.hidden, offline.hidden] = [true, report.hasChildNodes()];
 });
 

@@ -14,18 +14,23 @@ __all__ = ["Import", "Progress", "Report"]
 
 
 class Import:
-    """Making one works out the plan and writes nothing. `run` carries it out."""
+    """Making an import works out its plan and writes nothing. `run` carries the plan out.
 
-    def __init__(self, scope: WriteScope, reading: Reading) -> None:
-        self._problems, self._skipped = list(reading.problems), reading.skipped
-        self._jobs: list[Job] = [RecordImport(scope, reading.records)] if reading.records else []
+    With `refresh`, a record sets its entry even if its source has not changed since the last import.
+    """
+
+    def __init__(self, scope: WriteScope, reading: Reading, *, refresh: bool = False) -> None:
+        self._problems, self._skipped = reading.certain_problems, reading.skipped
+        self._jobs: list[Job] = []
+        if reading.records:
+            self._jobs.append(RecordImport(scope, reading.records, reading.listings, refresh=refresh))
         for export in reading.exports:
             try:
                 kind = ArchiveImport if export.format == "keepwell" else MemoryVaultImport
                 self._jobs.append(kind(scope, export.file))
             except (InvalidError, TooLargeError, ForbiddenError) as error:
                 self._problems.append(Problem(export.file.path, None, error.message))
-        # Refuse the whole at once, rather than stop halfway.
+        # It is better to refuse the whole at once than to stop halfway.
         with scope.runtime.database.transaction() as tx:
             quotas.check_room(tx, scope.info.owner_id, scope.plan, "entries", self.report.count("add"))
 
@@ -35,6 +40,11 @@ class Import:
         for job in self._jobs:
             report.include(job.report)
         return report
+
+    @property
+    def written(self) -> int:
+        """So many entries have been added or changed so far."""
+        return sum(job.merge.written for job in self._jobs)
 
     def run(self) -> Iterator[Progress]:
         for job in self._jobs:

@@ -1,275 +1,301 @@
-"""Records, each matched by its origin with the entry that an earlier import made of it."""
+"""Importing records: each becomes an entry of an archive, under the id of the entry that it made before."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
-from typing import NamedTuple
+from functools import cached_property, partial
+from itertools import count
 from uuid import NAMESPACE_URL, uuid5
 
 from keepwell.access import WriteScope
-from keepwell.domain.entries import Content, Entry
-from keepwell.domain.errors import InvalidError, KeepwellError, TooLargeError
-from keepwell.domain.links import RELATES_TO, REPLACES, Edge, Link
-from keepwell.domain.refs import Ref, with_ref
-from keepwell.domain.tags import clean_tags
-from keepwell.domain.text import checked, digest, heading, shortened
+from keepwell.domain.entries import MAX_LABEL_LENGTH
+from keepwell.domain.errors import KeepwellError, TooLargeError
+from keepwell.domain.links import REPLACES
+from keepwell.domain.messages import Message
+from keepwell.domain.text import digest, shortened
+from keepwell.domain.transfer.archives import (
+    Archive,
+    ArchivedEntry,
+    ArchivedFile,
+    ArchivedLink,
+    ArchivedVersion,
+    Person,
+)
+from keepwell.domain.transfer.provenance import Listing
 from keepwell.domain.transfer.records import (
     EXPORTED,
-    MAX_ORIGIN_LENGTH,
     MAX_RECORDS,
+    Exported,
     Problem,
     Record,
-    RecordLink,
     Skipped,
+    Unlinked,
     whole_of,
 )
-from keepwell.operations.core import embedding, entry_writes, events, quotas
-from keepwell.operations.core.entry_writes import NewEntry
-from keepwell.operations.entries import editing, links, trash
+from keepwell.formats.values import clean, one_line
+from keepwell.operations.entries import links
 from keepwell.operations.identity import scopes
-from keepwell.operations.transfer.imports.report import Action, Change, Progress, Report
-from keepwell.storage.db.scoped import ScopeWriter
-from keepwell.storage.entries import entry_rows, link_rows, origin_rows
-from keepwell.storage.entries.event_rows import Event
-from keepwell.storage.entries.feed import Embedding
-from keepwell.storage.entries.origin_rows import Imported
+from keepwell.operations.transfer.engine.merge import Merge, Progress
+from keepwell.operations.transfer.engine.rules import ORIGIN
+from keepwell.operations.transfer.imports import record_links, record_rules, sources
+from keepwell.operations.transfer.imports.record_links import Linkable, Stated
+from keepwell.operations.transfer.imports.record_rules import Intent, SourceWins
+from keepwell.operations.transfer.imports.report import Job
+from keepwell.operations.transfer.imports.sources import FIRST, Incoming, Stored
+from keepwell.storage.entries import archive_rows, entry_rows, link_rows
 
-_LINKS_AT_ONCE = 50  # few enough that other writers hardly wait
-
-
-class _Write(NamedTuple):
-    record: Record
-    content: Content
-    successor_day: date | None
-    earlier: Imported | None
-
-    @property
-    def digest(self) -> str:
-        record = self.record
-        said = (record.text, record.title, record.date, record.tags, record.obsolete, record.kind, self.successor_day)
-        return digest(repr((*said, self.content.refs)))
+_IN_DOUBT = (
+    "Entry {entry} came from a file of the same name, but this may be another file, so it is a new entry. "
+    "If they are one file, delete the older entry."
+)
 
 
-class RecordImport:
-    def __init__(self, scope: WriteScope, records: Sequence[Record]) -> None:
+class RecordImport(Job):
+    def __init__(
+        self, scope: WriteScope, records: Sequence[Record], listings: Sequence[Listing] = (), *, refresh: bool = False
+    ) -> None:
         if len(records) > MAX_RECORDS:
             raise TooLargeError(
                 "An import takes up to {limit:,} records. Import the files in several parts.", limit=MAX_RECORDS
             )
-        self._scope = scope
-        self.report = Report()
-        known = origin_rows.by_origin(scope.db)
-        wanted = self._readable(self._from_elsewhere(records), known)
-        self._records = {write.record.origin: write.record for write in wanted}
-        self._writes = [write for write in wanted if not _is_settled(write)]
-        kept = {write.earlier.id: write.record.origin for write in wanted if write.earlier}
-        self._leftovers = [
-            each.id
-            for origin, each in known.items()
-            if whole_of(origin) in self._records and each.id not in kept and each.trashed_at is None
-        ]
-        self._new_links, self._old_links = self._plan_links(kept, {each.id: each.uid for each in known.values()})
-        self._describe(len(wanted))
+        made = _ArchiveOfRecords(scope, records, listings, refresh)
+        super().__init__(Merge(scope, made.archive, made.rules), lambda uid: made.file_of.get(uid, uid))
+        self.report.problems += made.problems
+        self.report.skipped += made.skipped
+        texts = (step.revision.content.text for step in self.merge.plan.steps if step.adds)
+        self.report.language = scopes.language_for(scope, texts)
 
     def run(self) -> Iterator[Progress]:
-        done, total = 0, len(self._writes) + len(self._new_links)
         if self.report.language:
-            scopes.set_language(self._scope.as_owner(), self.report.language)
-        for batch, made in embedding.in_batches(self._scope.runtime, self._writes, _to_embed):
-            self._write(batch, made)
-            yield Progress(done := done + len(batch), total)
-        self._drop_leftovers()
-        for start in range(0, len(self._new_links), _LINKS_AT_ONCE):
-            self._link(pairs := self._new_links[start : start + _LINKS_AT_ONCE])
-            yield Progress(done := done + len(pairs), total)
+            scopes.set_language(self.merge.scope.as_owner(), self.report.language)
+        yield from super().run()
+
+
+class _ArchiveOfRecords:
+    """The records as an archive, with the rules that say what each may change."""
+
+    def __init__(
+        self, scope: WriteScope, records: Sequence[Record], listings: Sequence[Listing], refresh: bool
+    ) -> None:
+        self._scope, self._now, self._today = scope, time.time(), scope.caller.today
+        self.problems: list[Problem] = []
+        self.skipped: list[Skipped] = []
+        self.file_of: dict[str, str] = {}
+        self._intents: dict[str, Intent] = {}
+        self._files: dict[str, bytes] = {}
+        self._incoming, self._stored = self._readable(self._from_elsewhere(records)), sources.stored_sources(scope.db)
+        sources.pair_up(scope.db, self._incoming, self._stored, listings, refresh)
+        paired = {source.stored for source in self._incoming}
+        self._others = [each for each in self._stored if each not in paired and not each.is_in_trash]
+        self._uids = self._assign_ids()
+        self._links = self._plan_links()
+        entries = [self._entry(source, part) for source in self._incoming for part in source.parts]
+        entries += self._newly_replaced()
+        links = (ArchivedLink(k.uid, k.start, k.end, k.type, k.label, False, self._now) for k in self._links.added)
+        self.archive = Archive(entries=tuple(entries), links=tuple(links), files=self._files)
+        self.rules = SourceWins(self._intents, self._leftovers(), self._links.dropped)
+
+    def _report(self, record: Record, message: str) -> None:
+        place = f"'{shortened(one_line(record.title or record.text[:200]), 40)}'"
+        self.problems.append(Problem(_file_of(record), place, message))
 
     def _from_elsewhere(self, records: Sequence[Record]) -> list[Record]:
-        """Without the scope's own Markdown export, which says less than the entries that it was made from."""
+        """Leave out the scope's own Markdown export, which may be older than the entries that it was made from."""
         origins = (whole_of(record.origin).partition(":") for record in records)
         uids = [uid for source, _, uid in origins if source == EXPORTED and uid.isprintable()]
-        own = {f"{EXPORTED}:{uid}": entry.id for uid, entry in entry_rows.by_uids(self._scope.db, uids).items()}
-        self.report.skipped += [
-            Skipped(_file_of(record), f"An export of entry {own[record.origin]} of this scope. Edit the entry itself.")
-            for record in records
-            if record.origin in own
-        ]
+        ids = archive_rows.ids_by_uids(self._scope.db, uids, trashed_too=False)
+        own = {f"{EXPORTED}:{uid}": id for uid, id in ids.items()}
+        reason = "An export of entry {entry} of this scope. Edit the entry itself."
+        self.skipped += [Skipped(_file_of(r), Message(reason, entry=own[r.origin])) for r in records if r.origin in own]
         return [record for record in records if whole_of(record.origin) not in own]
 
-    def _readable(self, records: Sequence[Record], known: Mapping[str, Imported]) -> list[_Write]:
-        origins = {record.origin for record in records}
-        # A file that was renamed, or imported by another path, is known by its text.
-        movable = {
-            each.digest: each
-            for origin, each in known.items()
-            if origin not in origins and "file:" in origin and each.trashed_at is None
-        }
-        successor_days: dict[str, date] = {}
-        for record in records:
-            for link in record.links:
-                if link.type == REPLACES and record.date:
-                    successor_days[link.target] = min(record.date, successor_days.get(link.target, date.max))
-        writes: dict[str, _Write] = {}
+    def _readable(self, records: Sequence[Record]) -> list[Incoming]:
+        found: dict[str, Incoming] = {}
         for record in records:
             try:
-                content = self._content(record)
+                content = record_rules.content_of(record, self._today, partial(self._report, record))
             except KeepwellError as error:
-                self._problem(record, error.message)
+                self._report(record, error.message)
                 continue
-            earlier = known.get(record.origin)
-            if earlier is None and "file:" in record.origin:
-                earlier = movable.pop(digest(record.text.strip()), None)
-            day = successor_days.get(record.part_of or record.origin)
-            writes[record.origin] = _Write(record, content, day, earlier)
-        return list(writes.values())
+            whole, part = whole_of(record.origin), sources.part_of(record.origin)
+            source = found.get(whole) or found.setdefault(whole, Incoming(whole))
+            source.records[part], source.contents[part] = record, content
+        return list(found.values())
 
-    def _content(self, record: Record) -> Content:
-        checked(record.origin, "origin", MAX_ORIGIN_LENGTH, required=True)
-        today = self._scope.caller.today
-        content = Content(
-            text=record.text,
-            event_date=min(record.date or today, today),
-            given_title=None if record.title == heading(record.text) else record.title,
-            kind=record.kind,
-            tags=clean_tags(record.tags),
-        )
-        content.check()
-        if record.date and record.date > today and not record.part_of:
-            self._problem(record, f"Its date, {record.date}, is in the future, so the record is dated today.")
-        refs: tuple[Ref, ...] = ()
-        for given in record.references:
-            try:
-                refs = with_ref(refs, Ref.parse(given.type, given.value, given.repo))
-            except InvalidError as error:
-                self._problem(record, f"A reference is left out: {error}")
-        return replace(content, refs=refs)
+    def _assign_ids(self) -> dict[str, str]:
+        """Give each source the origin that it is stored under, and return the entry's id for each record's origin.
 
-    def _plan_links(
-        self, origin_of: Mapping[int, str], uid_of: Mapping[int, str]
-    ) -> tuple[list[tuple[Record, RecordLink]], list[Link]]:
-        """The links to add, and those that an import made and the records no longer state."""
-        stated = {
-            _pair(record.origin, link.type, link.target): (record, link)
-            for record in self._records.values()
+        A new id is derived and not drawn, so that the same import, running twice at once, adds each entry once.
+        """
+        origins = {each.origin for each in self._stored}
+        taken = {part.uid for each in self._stored for part in each.parts.values()}
+        uids = {}
+        for source in self._incoming:
+            stored = source.stored
+            if source.file:
+                source.stored_as = stored.origin if stored else _unused(source.origin, origins)
+            for part in (*source.records, *source.parts):
+                if stored and part in stored.parts:
+                    uid = stored.parts[part].uid
+                else:
+                    seed = f"keepwell:{self._scope.info.uuid}:{part}{source.stored_as}:{source.digest}"
+                    uid = next(u for n in count() if (u := str(uuid5(NAMESPACE_URL, f"{seed}:{n}"))) not in taken)
+                uids[part + source.origin] = uid
+                self.file_of[uid] = _file_of(source.first)
+            if source.resembles and FIRST in source.resembles.parts:
+                self._report(source.first, Message(_IN_DOUBT, entry=source.resembles.parts[FIRST].id))
+        return uids
+
+    def _plan_links(self) -> record_links.Changes:
+        present = {part + source.origin for source in self._incoming for part in source.parts}
+        uids = {origin: uid for origin, uid in self._uids.items() if origin in present}
+        stated = [
+            Stated(uids[record.origin], link.type, uids[link.target], _label(link.label))
+            for source in self._incoming
+            for record in source.records.values()
             for link in record.links
-            if link.target in self._records
-        }
-        stored = {
-            _pair(origin_of[link.from_id], link.type, origin_of[link.to_id]): link
-            for link in link_rows.touching(self._scope.db, origin_of, trashed_too=True)
-            if link.from_id in origin_of and link.to_id in origin_of
-        }
-        dropped = [
-            link
-            for pair, link in stored.items()
-            if pair not in stated and link.uid == _link_uid(uid_of[link.from_id], link.type, uid_of[link.to_id])
+            if record.origin in uids and link.target in uids and link.target != record.origin
         ]
-        return [each for pair, each in stated.items() if pair not in stored], dropped
+        files = [
+            Linkable(uids[source.origin], source.facts, source.file.batch, source.first.loose_links)
+            for source in self._incoming
+            if source.file and source.facts and source.origin in uids
+        ]
+        for each in self._others if files else ():
+            if each.file and FIRST in each.parts and each.parts[FIRST].trashed_at is None:
+                loose_links = each.provenance.loose_links if each.provenance else ()
+                files.append(Linkable(uid := each.parts[FIRST].uid, each.file.facts, each.file.batch, loose_links))
+                self.file_of[uid] = each.file.facts.path
+        incoming = set(uids.values())
+        followed, lost = record_links.follow(files, incoming)
+        self.problems += [Unlinked.of(self.file_of[file.uid], link) for file, link in lost]
+        ids = [part.id for source in self._incoming if source.stored for part in source.stored.parts.values()]
+        as_released = {uids[part + s.origin] for s in self._incoming if s.is_as_released for part in s.parts}
+        stored = link_rows.touching(self._scope.db, ids, trashed_too=True)
+        followed = [link._replace(label=_label(link.label)) for link in followed]
+        return record_links.changes(stated, followed, stored, incoming, as_released)
 
-    def _describe(self, total: int) -> None:
-        report = self.report
-        for record, content, _, earlier in self._writes:
-            action: Action = "update" if earlier and earlier.trashed_at is None else "add"
-            report.changes.append(Change(action, content.label, _file_of(record), record.obsolete))
-        for entry in entry_rows.by_ids(self._scope.db, self._leftovers).values():
-            file = _file_of(self._records[whole_of(entry.origin or "")])
-            report.changes.append(Change("remove", entry.content.label, file, entry.obsolete))
-        report.language = scopes.language_for(self._scope, (write.content.text for write in self._writes))
-        report.unchanged = total - len(self._writes)
-        report.links_added, report.links_removed = len(self._new_links), len(self._old_links)
+    @cached_property
+    def _successor_days(self) -> dict[str, date | None]:
+        """Return, for each entry that an import's link replaces, the earliest known date of its successors."""
+        stated = {self._uids[s.origin]: s for s in self._incoming if s.origin in self._uids and not s.is_unchanged}
+        successors = {start for start, _ in self._links.replacements}
+        days = {uid: e.content.event_date for uid, e in entry_rows.by_uids(self._scope.db, successors).items()}
+        days |= {uid: source.contents[FIRST].event_date for uid, source in stated.items() if source.first.date}
+        found: dict[str, list[date]] = defaultdict(list)
+        for start, end in self._links.replacements:
+            if start in days or start in self._incoming_uids:
+                found[end] += [days[start]] if start in days else []
+        return {uid: min(dates, default=None) for uid, dates in found.items()}
 
-    def _write(self, batch: Sequence[_Write], made: Sequence[Embedding | None]) -> None:
-        scope = self._scope
-        with scope.transaction() as tx:
-            # Asked again under the lock, in case the same import is running twice.
-            known = origin_rows.by_origin(tx, [write.record.origin for write in batch])
-            ids = [each.id if (each := known.get(write.record.origin, write.earlier)) else 0 for write in batch]
-            stored = entry_rows.by_ids(tx, ids, trashed_too=True)
-            live = sum(entry.trashed_at is None for entry in stored.values())
-            quotas.check_room_for_entries(scope, tx, len(batch) - live)
-            for write, entry_id, made_of_it in zip(batch, ids, made, strict=True):
-                _store(scope, tx, write, stored.get(entry_id), made_of_it)
+    @cached_property
+    def _incoming_uids(self) -> set[str]:
+        return set(self._uids.values())
 
-    def _drop_leftovers(self) -> None:
-        if not (self._leftovers or self._old_links):
-            return
-        with self._scope.transaction() as tx:
-            for link in self._old_links:
-                try:
-                    links.remove(self._scope, tx, link)
-                except KeepwellError:  # it is another author's to remove, or an end has gone meanwhile
-                    self.report.links_removed -= 1
-            for entry in entry_rows.by_ids(tx, self._leftovers).values():
-                events.record(tx, Event("memory_deleted", "memory", entry.uid, "Deleted memory"))
-            trash.discard(tx, self._leftovers, reactivate=False)
+    @cached_property
+    def _restated(self) -> set[str]:
+        """Return the entries that gain or lose a successor, or whose successor has changed."""
+        changed = {self._uids.get(source.origin) for source in self._incoming if not source.is_unchanged}
+        ends = {end for start, end in self._links.replacements if start in changed}
+        ends |= {link.end for link in self._links.added if link.type == REPLACES}
+        return ends | {link.to_uid for link in self._links.dropped if link.type == REPLACES}
 
-    def _link(self, pairs: Sequence[tuple[Record, RecordLink]]) -> None:
-        with self._scope.transaction() as tx:
-            known = origin_rows.by_origin(tx, {end for record, link in pairs for end in (record.origin, link.target)})
-            for record, link in pairs:
-                try:
-                    with tx.savepoint():
-                        start, end = known[record.origin], known[link.target]
-                        label = link.label and shortened(checked(link.label, "label"), 200)
-                        uid = _link_uid(start.uid, link.type, end.uid)
-                        links.add(self._scope, tx, Edge(start.id, end.id, link.type), label=label, uid=uid)
-                except (KeepwellError, KeyError) as error:
-                    self.report.links_added -= 1
-                    self._problem(record, f"Its link to {_file_of(self._records[link.target])} is left out: {error}")
+    def _entry(self, source: Incoming, part: str) -> ArchivedEntry:
+        stored, first_uid, uid = source.stored, self._uids.get(source.origin), self._uids[part + source.origin]
+        record = source.records.get(part, source.first)
+        content = source.contents.get(part) or source.contents[sources.part_of(record.origin)]
+        exported, earlier = record.exported or Exported(), stored.parts.get(part) if stored else None
+        rewrites = source.rewrites(part)
+        # A link replaces only the first part of a file, so every part is marked as well.
+        is_replaced = first_uid in self._successor_days and bool(source.file or record.obsolete)
+        day = exported.obsolete_since if record.exported else self._successor_days.get(first_uid or "")
+        since = (day or content.event_date) if record.obsolete or is_replaced else None
+        self._intents[uid] = Intent(
+            text=rewrites,
+            source=rewrites or (source.has_moved and not source.origin.startswith(EXPORTED)),
+            standing=rewrites or (first_uid in self._restated and not record.exported),
+            dated=record.date is not None,
+            replaced=day is not None,
+            exported=record.exported is not None,
+            former_keys=known.metadata_keys if stored and (known := stored.provenances.get(part)) else (),
+        )
+        content = replace(content, marked_obsolete=since, refs=source.references(content.refs))
+        successor, author = self._uids.get(exported.replaced_by or ""), self._author(exported.author)
+        return ArchivedEntry(
+            uid=uid,
+            versions=(ArchivedVersion.of(content, self._now, editor=author, successor=successor),),
+            author=author,
+            confidence=exported.confidence,
+            importance=exported.importance,
+            created_at=exported.created_at or self._now,
+            archived_at=exported.archived_at,
+            origin=part + source.stored_as,
+            origin_digest=earlier.origin_digest if earlier and not rewrites else source.digests[part],
+            provenance=source.provenance(part).dumps(),
+            attachments=() if source.is_as_released else tuple(self._attachments(record)),
+        )
 
-    def _problem(self, record: Record, message: str) -> None:
-        place = f"'{shortened(record.title or record.text, 40)}'"
-        self.report.problems.append(Problem(_file_of(record), place, message))
+    def _attachments(self, record: Record) -> Iterator[ArchivedFile]:
+        for attachment, content in record_rules.attached(record, partial(self._report, record)):
+            self._files[path := str(len(self._files))] = content
+            yield ArchivedFile(attachment.name, attachment.created_at, path)
+
+    @cached_property
+    def _members(self) -> dict[str, list[Person]]:
+        found = defaultdict(list)
+        for member in scopes.describe_scope(self._scope).members:
+            found[member.name].append(Person(member.name, digest(member.email)))
+        return found
+
+    def _author(self, name: str | None) -> Person | None:
+        """Only the owner may bring in entries under other people's names, as with an archive."""
+        if not name or self._scope.role != "owner":
+            return None
+        return self._members[name][0] if len(self._members[name]) == 1 else Person(name)
+
+    def _newly_replaced(self) -> Iterator[ArchivedEntry]:
+        """Yield the parts of the files that this import replaces without bringing them, so that all become obsolete."""
+        for each in self._others:
+            if FIRST not in each.parts or (first_uid := each.parts[FIRST].uid) not in self._restated:
+                continue
+            for part, row in each.parts.items():
+                if (entry := each.entry(part)) and first_uid in self._successor_days and self._may_replace(each):
+                    day = self._successor_days[first_uid]
+                    self._intents[row.uid] = Intent(standing=True, replaced=day is not None)
+                    self.file_of[row.uid] = self.file_of.get(first_uid, each.origin)
+                    version = ArchivedVersion.of(replace(entry.content, marked_obsolete=day or self._today), self._now)
+                    state = {name: getattr(entry, name) for name in ("confidence", "importance", "created_at")}
+                    origin = {name: getattr(row, name) for name in ORIGIN}
+                    if entry.trashed_at is None and not entry.content.marked_obsolete:
+                        yield ArchivedEntry(uid=row.uid, versions=(version,), **state, **origin)
+
+    def _may_replace(self, stored: Stored) -> bool:
+        return bool((entry := stored.entry(FIRST)) and links.may_replace(self._scope, entry))
+
+    def _leftovers(self) -> list[int]:
+        """Return the parts that a text which has shrunk no longer has."""
+        ids = []
+        for source in (source for source in self._incoming if FIRST in source.records):
+            for part, each in source.stored.parts.items() if source.stored else ():
+                if part not in source.parts and each.trashed_at is None:
+                    ids.append(each.id)
+                    self.file_of[each.uid] = _file_of(source.first)
+        return ids
 
 
-def _to_embed(write: _Write) -> Content | None:
-    return None if write.earlier and write.earlier.digest == digest(write.content.text.strip()) else write.content
+def _unused(origin: str, origins: set[str]) -> str:
+    """Reserve an origin for a new file. Another file of the same name may have the plain one."""
+    origins.add(found := next(each for n in count(1) if (each := origin + f"#{n}" * (n > 1)) not in origins))
+    return found
 
 
-def _is_settled(write: _Write) -> bool:
-    """Whether the source is as it was last time. Edits made since in Keepwell then stay."""
-    earlier = write.earlier
-    wanted = (write.record.origin, write.digest, None)
-    return earlier is not None and (earlier.origin, earlier.origin_digest, earlier.trashed_at) == wanted
-
-
-def _store(scope: WriteScope, tx: ScopeWriter, write: _Write, entry: Entry | None, made: Embedding | None) -> None:
-    record, content = write.record, write.content
-    source = {"origin": record.origin, "origin_digest": write.digest}
-    old = entry.content if entry else content
-    day = content.event_date if record.date else old.event_date
-    since = (write.successor_day or old.marked_obsolete or day) if record.obsolete else None
-    # References added by hand stay. The first one is the source, which may have moved.
-    refs = content.refs
-    for ref in old.refs[1:] if old.refs and old.refs[0].type == "file" and not old.refs[0].at else old.refs:
-        refs = with_ref(refs, ref)
-    content = replace(
-        old.with_tags(content.tags),
-        text=content.text,
-        given_title=content.given_title,
-        kind=content.kind,
-        event_date=day,
-        refs=refs,
-        marked_obsolete=since,
-        marked_replaced_by=old.marked_replaced_by if since else None,
-    )
-    if entry is None:
-        entry_writes.insert(scope, tx, [NewEntry(content, made or Embedding(), source)])
-        return
-    if entry.trashed_at is not None:
-        trash.revive(tx, [entry.id])
-        events.record(tx, Event("memory_restored", "memory", entry.uid, "Restored memory"))
-    editing.apply(tx, entry, content, made)
-    entry_rows.set_columns(tx, [entry.id], **source)
-
-
-def _pair(start: str, type: str, end: str) -> tuple[str, str, str]:
-    return (min(start, end), type, max(start, end)) if type == RELATES_TO else (start, type, end)
-
-
-def _link_uid(start: str, type: str, end: str) -> str:
-    """An id that tells an import's link from one made by hand."""
-    return str(uuid5(NAMESPACE_URL, f"keepwell:import:{start}:{type}:{end}"))
+def _label(label: str | None) -> str | None:
+    return clean(label or "")[:MAX_LABEL_LENGTH] or None
 
 
 def _file_of(record: Record) -> str:
-    return next((ref.value for ref in record.references if ref.type == "file"), record.origin)
+    if record.exported:
+        return clean(record.exported.file or record.origin)
+    return clean(next((ref.value for ref in record.references if ref.type == "file"), record.origin))

@@ -3,6 +3,8 @@
 from starlette.responses import Response
 
 from keepwell.access import OwnerScope, ReadScope, WriteScope
+from keepwell.domain.curation.state import POLICY_RANGES
+from keepwell.domain.transfer.archives import Counts
 from keepwell.operations.curation import policies
 from keepwell.operations.transfer import snapshots
 from keepwell.web.page_request import Visit
@@ -10,29 +12,47 @@ from keepwell.web.routing import get, post
 
 SNAPSHOTS = "/scopes/{scope_id}/snapshots"
 PAGE = 50
+MOST_KEPT = int(POLICY_RANGES["snapshot_retention"][1])
 
 
 @get(SNAPSHOTS)
 def snapshots_page(visit: Visit, scope: ReadScope) -> Response:
-    rest = snapshots.list_snapshots(scope, visit.page_number * PAGE + 1)[(visit.page_number - 1) * PAGE :]
+    everything, kept = snapshots.list_snapshots(scope, MOST_KEPT), policies.get_policy(scope).snapshot_retention
+    rest = everything[(visit.page_number - 1) * PAGE :]
     page = {"snapshots": rest[:PAGE], "has_more": len(rest) > PAGE}
-    return visit.render("data/snapshots.html", scope=scope, kept=policies.get_policy(scope).snapshot_retention, **page)
+    return visit.render("data/snapshots.html", scope=scope, kept=kept, to_drop=len(everything[kept - 1 :]), **page)
 
 
 @post(SNAPSHOTS, back=snapshots_page, bulk=True)
 def take(visit: Visit, scope: WriteScope) -> Response:
-    snapshots.take_snapshot(scope, visit.form["label"], archived_too=True)
-    return visit.redirect(visit.path, visit.gettext("Snapshot taken."))
+    _, kept, dropped = snapshots.take_snapshot(scope, visit.form["label"], archived_too=True)
+    if dropped > 1:
+        notice = visit.gettext("Snapshot taken. The %(count)s oldest were dropped to make room.", count=dropped)
+    elif dropped:
+        notice = visit.gettext("Snapshot taken. The oldest was dropped, since the limit is %(count)s.", count=kept)
+    else:
+        notice = visit.gettext("Snapshot taken.")
+    return visit.redirect(visit.path, notice)
 
 
 @post(SNAPSHOTS + "/{snapshot}/restore", back=snapshots_page, bulk=True)
 def restore(visit: Visit, scope: WriteScope, snapshot: str) -> Response:
-    snapshots.restore_snapshot(scope, snapshot)
-    return visit.redirect(f"/scopes/{scope.id}", visit.gettext("The snapshot is restored. Newer entries stay."))
+    counts = snapshots.restore_snapshot(scope, snapshot, announce=True)
+    return _restored(visit, scope, counts, visit.gettext("The snapshot is restored. Newer entries stay."))
 
 
 @post(SNAPSHOTS + "/{snapshot}/rewind", back=snapshots_page, bulk=True)
 def rewind(visit: Visit, scope: OwnerScope, snapshot: str) -> Response:
-    snapshots.restore_snapshot(scope, snapshot, replace_all=True)
-    notice = visit.gettext("The snapshot is restored. Newer entries are in the trash.")
+    counts = snapshots.restore_snapshot(scope, snapshot, replace_all=True, announce=True)
+    return _restored(visit, scope, counts, visit.gettext("The snapshot is restored. Newer entries are in the trash."))
+
+
+def _restored(visit: Visit, scope: WriteScope, counts: Counts, notice: str) -> Response:
+    if lost := counts.lost_attachments:
+        notice += " " + visit.gettext("Deleted attachments that did not return: %(count)s.", count=lost)
+    if counts.skipped:
+        notice += " " + visit.gettext(
+            "Relations left as they are, because they are another author's or would make a cycle: %(count)s.",
+            count=counts.skipped,
+        )
     return visit.redirect(f"/scopes/{scope.id}", notice)

@@ -9,7 +9,6 @@ from starlette.responses import Response
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.domain.transfer.records import SourceFile
-from keepwell.formats import paths
 from keepwell.operations.transfer import brains, exporting
 from keepwell.operations.transfer.imports import Import
 from keepwell.settings import MEGABYTE
@@ -20,14 +19,20 @@ from keepwell.web.routing import get, post
 
 MAX_FILES = 10_000
 MAX_BYTES = 150 * MEGABYTE
-_FRAMING_BYTES = MAX_FILES * 1024  # for the files' names and headers
-# What transfer.js needs to refuse too much at once, and to send no file that would be skipped.
-_RULES = {
-    "maxFiles": MAX_FILES,
-    "maxBytes": MAX_BYTES,
-    "ignored": sorted(paths.IGNORED_FOLDERS),
-    "extensions": sorted(paths.TYPES),
-}
+_FRAMING_BYTES = MAX_FILES * 1024  # These are for the files' names and headers.
+
+
+def _rules() -> dict[str, Any]:
+    """Return what transfer.js needs to refuse too much at once, and to send no file that would be skipped."""
+    from keepwell.formats import paths, readers  # The readers' libraries are slow to load.
+
+    return {
+        "maxFiles": MAX_FILES,
+        "maxBytes": MAX_BYTES,
+        "ignored": sorted(paths.IGNORED_FOLDERS),
+        "extensions": sorted(readers.EXTENSIONS),
+        "companions": readers.COMPANIONS,
+    }
 
 
 @get("/scopes/{scope_id}/data")
@@ -36,13 +41,13 @@ def transfer_page(visit: Visit, scope: ReadScope) -> Response:
 
 
 def _page(visit: Visit, scope: ReadScope, **outcome: Any) -> Response:
-    return visit.render("data/transfer.html", scope=scope, rules=_RULES, **outcome)
+    return visit.render("data/transfer.html", scope=scope, rules=_rules(), **outcome)
 
 
-def _planned(scope: WriteScope, files: list[tuple[str, bytes]]) -> Import:
-    from keepwell.formats.reading import read_files  # its libraries are slow to load
+def _planned(scope: WriteScope, files: list[tuple[str, bytes]], refresh: bool) -> Import:
+    from keepwell.formats.reading import read_files  # Its libraries are slow to load.
 
-    return Import(scope, read_files(SourceFile(*file) for file in files))
+    return Import(scope, read_files(SourceFile(*file) for file in files), refresh=refresh)
 
 
 @post(
@@ -53,17 +58,17 @@ def _planned(scope: WriteScope, files: list[tuple[str, bytes]]) -> Import:
     bulk=True,
 )
 def import_files(visit: Visit, scope: WriteScope) -> Response:
-    """To transfer.js, lines of JSON: `done` and `total`, and last the report's `html`. To a plain form, the page."""
-    files, dry_run = visit.form.files("files"), "dry_run" in visit.form
+    """Answer a plain form with the page, and transfer.js with lines of progress that end in the report's `html`."""
+    files, dry_run, refresh = visit.form.files("files"), "dry_run" in visit.form, "refresh" in visit.form
     if not visit.wants_updates:
-        job = _planned(scope, files)
+        job = _planned(scope, files, refresh)
         for _ in () if dry_run else job.run():
             pass
         return _page(visit, scope, report=job.report, dry_run=dry_run)
 
     def steps() -> Iterator[dict[str, Any]]:
         try:
-            job = _planned(scope, files)
+            job = _planned(scope, files, refresh)
             yield from (progress._asdict() for progress in (() if dry_run else job.run()))
             yield {"html": visit.fragment("data/report.html", scope=scope, report=job.report, dry_run=dry_run)}
         except KeepwellError as error:
