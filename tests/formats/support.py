@@ -30,9 +30,16 @@ def links(reading: Reading) -> set[tuple[str | None, str, str | None]]:
     return {(record.title, link.type, titles[link.target]) for record in reading.records for link in record.links}
 
 
-def zipped(files: Mapping[str, object]) -> bytes:
-    buffer = io.BytesIO()
+class _Unflagged(zipfile.ZipInfo):
+    """A member whose name is in UTF-8 without the flag that says so, as the `zip` command writes it."""
+
+    def _encodeFilenameFlags(self):
+        return self.filename.encode(), self.flag_bits
+
+
+def zipped(files: Mapping[str, object], *, utf8_flag: bool = True) -> bytes:
+    buffer, member = io.BytesIO(), zipfile.ZipInfo if utf8_flag else _Unflagged
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for path, content in files.items():
-            archive.writestr(zipfile.ZipInfo(path), encode(content), zipfile.ZIP_DEFLATED, 1)
+            archive.writestr(member(path), encode(content), zipfile.ZIP_DEFLATED, 1)
     return buffer.getvalue()

@@ -27,6 +27,7 @@ _ALIKE_IF_RENAMED = 0.6
 _CLEAR_LEAD = 0.05
 _IDENTICAL = 2.0
 _TELLING_PHRASES = 16  # So many phrases in common, which is about a sentence, are more than chance.
+_SETTLING = 2  # So many files must agree to show that a folder has moved.
 _MANY = 20
 _SAMPLE = 200
 
@@ -80,6 +81,11 @@ class _Pair(NamedTuple):
         return self.renamed or self.score >= (_ALIKE_IF_COMMON if is_common(self.new.facts.path) else _ALIKE)
 
 
+class _Held(NamedTuple):
+    pair: _Pair
+    support: int  # So many files of the folder agree.
+
+
 def place_of(new: FileFacts, old: FileFacts, commits: Container[str | None] = ()) -> Place:
     """Compare where two files come from. `commits` are the latest in the new file's repository."""
     one_home = bool(new.location and old.location and (new.home == old.home or new.location == old.location))
@@ -106,6 +112,8 @@ class _Folder:
         self.files, self._listings = files, listings
         self._paths = {path for listing in listings for path in listing.paths}
         self._commits = {commit for listing in listings for commit in listing.commits}
+        self.batches = Counter[str]()
+        """This counts the files that are settled as those of each batch."""
         self.is_loose = not listings
         self.is_named = any(listing.folder for listing in listings)
 
@@ -148,10 +156,11 @@ class Recognition:
             for folder in folders:
                 step(folder)
 
-    def _take(self, new: File, old: File, *, settled: bool = True) -> None:
+    def _take(self, folder: _Folder, new: File, old: File, *, settled: bool = True) -> None:
         if new not in self.verdicts and old not in self._taken:
             self.verdicts[new] = _same_file(new, old, settled)
             self._taken.add(old)
+            folder.batches.update([old.batch] * settled)
 
     def _by_place(self, folder: _Folder) -> None:
         def at(new: File, *keys: object) -> File | None:
@@ -164,11 +173,11 @@ class Recognition:
             old = at(new, *(("/", *steps(path)) for path in new.facts.former_paths))
             # Another file may have taken the old name since, and then the text decides whose entry it is.
             if old and ((old not in occupied and not folder.holds(old.facts.path)) or self._pair(new, old).alike):
-                self._take(new, old)
+                self._take(folder, new, old)
         for new, old in own.items():
             with_id = self._index.get(("id", app_id(new.facts.path) or ""), ())
             for each in [old] if old else (each for each in with_id if folder.place(new, each) != "different"):
-                self._take(new, each)
+                self._take(folder, new, each)
 
     def _pair(self, new: File, old: File, *, apart: bool = False) -> _Pair:
         if self._is_identical(new, old):
@@ -181,36 +190,42 @@ class Recognition:
             yield from found if len(found) <= _MANY or len(path) == 1 else self._index.get(path[-2:], [])
 
     def _by_evidence(self, folder: _Folder) -> None:
-        pairs: list[_Pair] = []
-        for new in (new for new in folder.files if new not in self.verdicts):
-            for old in (old for old in self._namesakes(new) if old not in self._taken):
-                place, there = folder.place(new, old), folder.holds(old.facts.path)
-                fits = any(
-                    steps(path) == steps(old.facts.path)
-                    if new.facts.repo and old.facts.repo
-                    else ends_alike(path, old.facts.path)
-                    for path in new.paths
-                )
-                if (place == "same" and there is False) or (place in ("unsure", "apart") and (fits or not there)):
-                    pairs.append(self._pair(new, old, apart=place == "apart" or not fits))
+        pairs = list(self._namesake_pairs(folder))
         pairs += self._renames(folder, [pair for pair in pairs if pair.alike])
-        by_batch: dict[str | None, list[_Pair]] = defaultdict(list)
-        for pair in pairs:
-            by_batch[None if folder.place(pair.new, pair.old) == "same" else pair.old.batch].append(pair)
-        accepted = [(pair, 2) for pair in by_batch.pop(None, []) if pair.alike]
-        accepted += [each for batch, found in by_batch.items() for each in self._vote(folder, batch, found)]
-        accepted.sort(key=lambda each: (each[0].score, each[1]), reverse=True)
-        rivals: dict[File, list[tuple[_Pair, int]]] = defaultdict(list)
-        for each in accepted:
-            rivals[each[0].new].append(each)
-        for pair, support in accepted:
+        held = sorted(self._weighed(folder, pairs), key=lambda each: (each.pair.score, each.support), reverse=True)
+        rivals: dict[File, list[_Held]] = defaultdict(list)
+        for each in held:
+            rivals[each.pair.new].append(each)
+        for pair, support in held:
             close = (
                 rival.old not in self._taken and rival.score > pair.score - _CLEAR_LEAD and its_support >= support
                 for rival, its_support in rivals[pair.new]
-                if rival is not pair
+                if rival.old is not pair.old
             )
             if pair.score == _IDENTICAL or not any(close):
-                self._take(pair.new, pair.old, settled=support > 1 or pair.old.facts.location is None)
+                self._take(folder, pair.new, pair.old, settled=support >= _SETTLING or pair.old.facts.location is None)
+
+    def _namesake_pairs(self, folder: _Folder) -> Iterator[_Pair]:
+        for new in (new for new in folder.files if new not in self.verdicts):
+            for old in (old for old in self._namesakes(new) if old not in self._taken):
+                place, there, fits = folder.place(new, old), folder.holds(old.facts.path), _paths_agree(new, old)
+                if (place == "same" and there is False) or (place in ("unsure", "apart") and (fits or not there)):
+                    yield self._pair(new, old, apart=place == "apart" or not fits)
+
+    def _weighed(self, folder: _Folder, pairs: Sequence[_Pair]) -> Iterator[_Held]:
+        by_batch: dict[str, list[_Pair]] = defaultdict(list)
+        for pair in pairs:
+            if folder.place(pair.new, pair.old) != "same":
+                by_batch[pair.old.batch].append(pair)
+            elif pair.alike:
+                yield _Held(pair, _SETTLING)
+        # A file that is identical with one of the likeliest batch does not also speak for a batch that it resembles.
+        explained: set[File] = set()
+        for found in sorted(by_batch.values(), key=lambda found: -sum(pair.score == _IDENTICAL for pair in found)):
+            if found := [pair for pair in found if pair.new not in explained]:
+                held = list(self._vote(folder, found))
+                explained |= {each.pair.new for each in held if each.pair.score == _IDENTICAL}
+                yield from held
 
     def _renames(self, folder: _Folder, paired: Sequence[_Pair]) -> Iterator[_Pair]:
         """Pair the files that are new with those that have gone, by what each says that its neighbours do not."""
@@ -224,7 +239,7 @@ class Recognition:
             copies = ((new, twins.get((new.facts.digest, new.title))) for new in fresh)
             yield from (_Pair(new, old, _IDENTICAL) for new, old in copies if old)
             return
-        agreeing = {pair.old.batch for pair in paired} | set(self._batches(folder))
+        agreeing = {pair.old.batch for pair in paired} | set(folder.batches)
         holders: dict[str, list[File]] = defaultdict(list)
         for old in (old for old in others if folder.holds(old.facts.path) is False):
             place = folder.place(fresh[0], old)
@@ -241,18 +256,18 @@ class Recognition:
                 if score >= _ALIKE_IF_RENAMED:
                     yield _Pair(new, old, score, folder.place(new, old) == "apart", renamed=True)
 
-    def _vote(self, folder: _Folder, batch: str | None, pairs: list[_Pair]) -> Iterator[tuple[_Pair, int]]:
-        """Weigh whether the folder is the one that a batch came from. Yield the pairs that hold, with their support."""
+    def _vote(self, folder: _Folder, pairs: list[_Pair]) -> Iterator[_Held]:
+        """Weigh whether the folder is the one that these pairs' batch came from, and yield the pairs that hold."""
         best: dict[File, _Pair] = {}
         for pair in sorted(pairs, key=lambda pair: pair.score):
             best[pair.new] = pair
         # Several files may all be nearest to one known file, which can vouch for only one of them.
         voters = list({pair.old: pair for pair in sorted(best.values(), key=lambda pair: pair.score)}.values())
-        certain = self._batches(folder)[batch or ""]
+        certain = folder.batches[pairs[0].old.batch]
         identical = certain + sum(pair.score == _IDENTICAL for pair in voters)
         agreeing = certain + sum(pair.alike for pair in voters)
-        strangers = sum(new not in best and new not in self.verdicts for new in folder.files)
-        contrary = min(strangers, self._count_missing(folder, voters)) if strangers else 0
+        strangers = len(folder.files) - len(best) - certain
+        contrary = min(strangers, self._count_missing(voters)) if strangers else 0
         for pair in pairs:
             common = is_common(pair.new.facts.path)
             # Someone who uploads single files leaves most out, so their absence counts only against a common name.
@@ -265,19 +280,14 @@ class Recognition:
             else:
                 holds = identical >= needed
             if holds:
-                yield pair, agreeing
+                yield _Held(pair, agreeing)
 
-    def _count_missing(self, folder: _Folder, voters: Sequence[_Pair]) -> int:
-        """Count the known files that stood beside those in the pairs, and that the folder does not have."""
-        paired, batch = {pair.old for pair in voters}, voters[0].old.batch
-        now = {posixpath.dirname(pair.old.facts.path): posixpath.dirname(pair.new.facts.path) for pair in voters}
-        return sum(
-            not folder.holds(posixpath.join(now[directory], name))
-            for old in self._by_batch[batch]
-            if old not in paired and old not in self._taken and not old.trashed
-            for directory, name in [posixpath.split(old.facts.path)]
-            if directory in now
-        )
+    def _count_missing(self, voters: Sequence[_Pair]) -> int:
+        """Count the known files that stood beside those in the pairs, and that have no counterpart now."""
+        paired = {pair.old for pair in voters}
+        folders = {posixpath.dirname(old.facts.path) for old in paired}
+        others = (old for old in self._by_batch[voters[0].old.batch] if old not in paired and old not in self._taken)
+        return sum(not old.trashed and posixpath.dirname(old.facts.path) in folders for old in others)
 
     @cached_property
     def _by_batch(self) -> dict[str, list[File]]:
@@ -286,14 +296,10 @@ class Recognition:
             found[old.batch].append(old)
         return found
 
-    def _batches(self, folder: _Folder) -> Counter[str]:
-        found = (self.verdicts.get(new, Verdict()) for new in folder.files)
-        return Counter(verdict.known.batch for verdict in found if verdict.known and verdict.settled)
-
     def _finish(self, folder: _Folder) -> None:
         """Put each new file in the batch of its neighbours, and note a known file that it could be taken for."""
         nearby = (old.batch for old in self._known if folder.place(folder.files[0], old) == "same")
-        batches = [] if folder.is_loose else [batch for batch, _ in self._batches(folder).most_common(1)]
+        batches = [] if folder.is_loose else [batch for batch, _ in folder.batches.most_common(1)]
         batch = next(iter(batches), None) or next(nearby, None)
         batch = batch or short_digest(" ".join(f"{new.facts.home} {new.facts.digest}" for new in folder.files))
         for new in folder.files:
@@ -335,6 +341,12 @@ def _folders(incoming: Sequence[File], listings: Sequence[Listing]) -> Iterator[
     for listing in listings:
         listed[key(listing.home, f"{listing.folder}/")].append(listing)
     return (_Folder(found, listed[where]) for where, found in files.items())
+
+
+def _paths_agree(new: File, old: File) -> bool:
+    if new.facts.repo and old.facts.repo:
+        return steps(old.facts.path) in map(steps, new.paths)
+    return any(ends_alike(path, old.facts.path) for path in new.paths)
 
 
 def _dates_differ(new: File, old: File) -> bool:
