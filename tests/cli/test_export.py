@@ -3,6 +3,7 @@ import json
 import random
 import zipfile
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, given, seed, settings
@@ -18,6 +19,7 @@ from keepwell.operations.identity import accounts, scopes
 from keepwell.operations.transfer import exporting
 from keepwell.operations.transfer.imports import Import
 from keepwell.settings import Plan
+from tests.memoryvault.support import Vault
 from tests.support.clients import ids
 from tests.support.people import Person
 
@@ -219,6 +221,49 @@ def test_markdown_is_a_folder_that_reads_back(keepwell, full, tmp_path):
     full.call("update_entry", entry_id=ids(full.search(filter=["Queue"]))[0], entry_text="# Broker\n\nRenamed.")
     keepwell("export", later := tmp_path / "later")
     assert keepwell.json("import", later, "--scope", copy)["added"] == 0
+
+
+def as_read(scope):
+    """All that the Markdown export keeps of each entry, with other entries named by their texts."""
+    archive, files = read_archive(exporting.as_archive(scope))
+    live = [entry for entry in archive.entries if entry.trashed_at is None]
+    texts = {entry.uid: entry.now.text for entry in live}
+    kept = [
+        (
+            replace(e.now.content(), tags_as_written=None),
+            texts.get(e.now.marked_replaced_by),
+            (e.author, e.confidence, e.importance, e.created_at, e.archived_at),
+            [(file.name, files[file.path]) for file in e.attachments],
+        )
+        for e in live
+    ]
+    return kept, {
+        (texts[k.start], k.type, texts[k.end], k.label) for k in archive.links if {k.start, k.end} <= texts.keys()
+    }
+
+
+def test_markdown_imports_as_the_same_entries(keepwell, full, luis, tmp_path):
+    vault = Vault(full)
+    sign = vault.save("  The sign is #ff0000. %%Keep%% [[this]].\r\n", title="Sign", tags="x")
+    long = vault.save("# Plan\n\n" + "Flour and water. " * 600, "journal", title="Plan")
+    vault.memory_link(from_id=sign, to_id=long, relation_type="contradicts", label="in (part)")
+    vault.link(long, "supports", sign)
+    vault.memory_forget(id=sign)
+    refs = [{"type": "file", "value": "b.py:3", "at": "abcdef0", "repo": "shop", "title": "Cut at noon"}]
+    attached = full.save("Has files", refs=refs)
+    for name, content in (("Notes.md", b"# No entry"), ("all.zip", zipped([("a.md", b"Nor this")])), ("none.txt", b"")):
+        attachments.attach(full.scope, attached, name, content)
+    original, data = full.scope, exporting.as_markdown(full.scope)
+    keepwell("export", folder := tmp_path / "notes")
+    for way in ("command", "upload"):
+        full.scope_id = full.add_scope(way)
+        full.share_with(luis, "reader")
+        for _ in range(2):
+            if way == "command":
+                assert keepwell.json("import", folder, "--scope", way)["problems"] == []
+            else:
+                assert imported(full.scope, data).problems == []
+            assert as_read(full.scope) == as_read(original)
 
 
 def test_memoryvaults_export_is_imported_by_the_same_command(keepwell, ana, luis, tmp_path):

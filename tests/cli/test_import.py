@@ -156,3 +156,43 @@ def test_the_longest_origin_is_stored_and_a_longer_one_is_reported(ana):
     answer = ana.http.post("/api/keepwell/import", json={"records": records})
     report = json.loads(answer.text.split("\n")[-2])["report"]
     assert (report["added"], len(report["problems"])) == (1, 1)
+
+
+def test_what_git_ignores_is_skipped_and_listed_unless_it_is_named(keepwell, checkout, ana):
+    names = ("vendor/lib/notes.md", "private/pay.md", "CLAUDE.local.md", "mine.md", "kept.local.md", "plan.md")
+    checkout.commit("Begin", {"kept.local.md": "# kept.local.md"})
+    checkout.write(".git/info/exclude", "mine.md\n")
+    for name, text in {**{name: f"# {name}" for name in names}, ".gitignore": "vendor/\nprivate/\n*.local.md"}.items():
+        checkout.write(name, text)
+    skipped = {each["file"] for each in keepwell.json("import", ".")["skipped"] if "Git ignores" in each["reason"]}
+    assert (skipped, set(by_title(ana))) == ({"vendor", "private", "CLAUDE.local.md", "mine.md"}, set(names[4:]))
+    assert counts(keepwell.json("import", ".", "private", "mine.md")) == {"added": 2, "unchanged": 2}
+
+
+def test_an_undated_file_has_the_date_on_which_git_first_saw_it(keepwell, checkout, ana):
+    checkout.commit("Begin", {"Ovens ñ.md": "They are hot.", "dated.md": "---\ndate: 2020-01-02\n---\nDated."})
+    checkout.git("commit", "--amend", "--no-edit", "--date", "2023-05-06T12:00:00")
+    checkout.move("Ovens ñ.md", "docs/USAGE.md")
+    checkout.commit("Move")
+    checkout.write("new.md", "Not committed.")
+    keepwell("import", ".")
+    assert {title: entry["event_date"] for title, entry in by_title(ana).items()} == {
+        "bakery: USAGE": "2023-05-06",
+        "dated": "2020-01-02",
+        "new": str(ana.caller.today),
+    }
+
+
+def test_ctrl_c_says_what_was_kept_and_the_next_import_does_the_rest(keepwell, checkout, monkeypatch):
+    def interrupt(*_, completed, **__):
+        if completed > 25:
+            raise KeyboardInterrupt
+
+    checkout.write("mem0.json", json.dumps([{"id": n, "memory": f"Fact {n}"} for n in range(1, 61)]))
+    with monkeypatch.context() as patch:
+        patch.setattr("rich.progress.Progress.update", interrupt)
+        stopped = keepwell("import", "mem0.json")
+    assert stopped.code == 1
+    assert "At least 50 entries were imported and kept. Run the same command again" in stopped.err
+    assert keepwell("import", "mem0.json").code == 0
+    assert counts(keepwell.json("import", "mem0.json")) == {"unchanged": 60}

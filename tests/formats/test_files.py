@@ -1,10 +1,17 @@
+import unicodedata
 from pathlib import Path
 
 import pytest
 
+from keepwell.formats import readers
+from keepwell.formats.drafts import Findings, Page
 from keepwell.formats.limits import MB
+from keepwell.formats.markup.markdown import note_document
 from keepwell.formats.reading import read_paths
-from tests.formats.support import read, zipped
+from keepwell.formats.sources import File, Reader
+from keepwell.formats.values import object_of
+from tests.formats.support import links, read, zipped
+from tests.imports.support import write
 
 NOTE = "---\ntags: [rye]\ndate: 2024-03-14\n---\n# Starter\n\nFeed it.\n"
 ALIAS_BOMB = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(20))
@@ -73,3 +80,33 @@ def test_files_on_disk_are_named_from_the_repository_root(tmp_path: Path) -> Non
     assert [record.references[0].value for record in reading.records] == ["docs/a.md"]
     assert {skip.file for skip in reading.skipped} == {"docs/node_modules", "docs/c.png", "docs/link.md"}
     assert [problem.file for problem in reading.problems] == [str(tmp_path / "missing")]
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_names_in_a_zip_are_utf8_even_without_the_flag(form: str) -> None:
+    files = {unicodedata.normalize(form, "v/Reunión de diseño.md"): "Ver [[会议记录]].", "v/会议记录.md": "周一"}
+    assert links(read({"v.zip": zipped(files, utf8_flag=False)})) == {("Reunión de diseño", "relates_to", "会议记录")}
+
+
+@pytest.mark.parametrize("way", ["upload", "zip", "disk"])
+def test_a_gitignore_is_heeded_where_there_is_no_git(tmp_path: Path, way: str) -> None:
+    files = dict.fromkeys(["p/a.md", "p/private/b.md", "p/x.local.md", "p/sub/y.local.md", "p/sub/c.md"], NOTE)
+    files |= {"p/.gitignore": "private/\n*.local.md\n[\n!\n", "p/sub/.gitignore": "!y.local.md\n/c.md"}
+    if way == "disk":
+        reading = read_paths([write(tmp_path, files) / "p"])
+    else:
+        reading = read(files if way == "upload" else {"p.zip": zipped(files)})
+    assert [record.references[0].value for record in reading.records] == ["p/a.md", "p/sub/y.local.md"]
+    assert sum("Git ignores" in each.reason for each in reading.skipped) == 3
+
+
+def test_a_new_reader_needs_only_its_line_in_the_registry(monkeypatch: pytest.MonkeyPatch) -> None:
+    def read_cards(file: File, findings: Findings) -> None:
+        for card in file.json["cards"]:
+            draft = file.draft_of_item(card["name"], card)
+            findings.pages.append(Page(note_document(draft.path, card["text"], title=card["name"]), draft))
+
+    reader = Reader(extensions=("json",), recognises=lambda file: "cards" in object_of(file.json), read=read_cards)
+    monkeypatch.setattr(readers, "READERS", (*readers.READERS, reader))
+    cards = [{"name": "Oven", "text": "See [[Flue]]."}, {"name": "Flue", "text": "Sweep it."}]
+    assert links(read({"board.json": {"cards": cards}})) == {("Oven", "relates_to", "Flue")}

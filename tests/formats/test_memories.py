@@ -49,3 +49,18 @@ def test_the_reference_servers_graph_survives_damaged_lines() -> None:
     assert [record.text for record in reading.records] == ["# Fire\n\n- On Monday", "# Timer\n\n- Timer made by Acme"]
     assert links(reading) == {("Fire", "caused_by", "Timer")}
     assert {problem.place for problem in reading.problems} == {"line 5", "line 6", "line 7"}
+
+
+def test_metadata_keeps_its_keys_and_types_and_gains_mem0s_owners() -> None:
+    metadata = {"ticketId": 7, "Seen": {"By": ["ada"]}}
+    mem0 = {"id": "a", "memory": "x", "metadata": metadata, "user_id": "ada", "agent_id": "bot", "run_id": None}
+    assert only("m.json", [mem0]).metadata == metadata | {"user_id": "ada", "agent_id": "bot"}
+    for written in (metadata, json.dumps(metadata)):
+        assert only("e.json", {"memories": [{"content": "x", "metadata": written}]}).metadata == metadata
+
+
+@pytest.mark.parametrize("odd", ["x" * 70_000, float("nan"), 2**70, "a\0b", list(range(3_000))], ids=range(5))
+def test_metadata_that_does_not_fit_is_reported_and_the_rest_of_it_is_kept(odd: object) -> None:
+    reading = read({"m.json": [{"id": "a", "memory": "Likes rye", "metadata": {"odd": odd, "n": 1}}]})
+    assert [(record.text, record.metadata) for record in reading.records] == [("Likes rye", {"n": 1})]
+    assert ["'odd'" in problem.message for problem in reading.problems] == [True]

@@ -83,3 +83,93 @@ def test_tags_past_the_limits_are_reported() -> None:
     reading = read({"a.md": " ".join(["#" + "x" * 101, *(f"#t{n} #T{n}" for n in range(70))])})
     assert reading.records[0].tags == tuple(f"t{n}" for n in range(64))
     assert len(reading.problems) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "In a batch file, write %%f for the loop variable.\n\nMore.\n\nAnd a literal percent is %% in printf.",
+        "Run for %%f in (*.txt) do echo %%f each night.",
+        "Write %%i there.\n\nA literal percent is written %%",
+        "Use %% for the remainder.\n\nIn printf it is %%",
+        "%%time opens a cell.\n\n%%bash opens another.",
+        "It is 100%% rye and 50%% water, so print %d%% and %s%%.",
+    ],
+)
+def test_percent_signs_that_open_no_comment_lose_no_text(text: str) -> None:
+    assert only("A.md", text).text == f"# A\n\n{text}"
+
+
+@pytest.mark.parametrize("text", ["%%\nhush\n\nhush\n%%", "An %%hush%% aside.", "Go. %% hush %%", "%%I said hush%%"])
+def test_a_comment_is_left_out(text: str) -> None:
+    assert "hush" not in only("A.md", f"Start.\n\n{text}").text
+
+
+def test_a_comment_that_may_be_text_is_reported() -> None:
+    (problem,) = read({"A.md": "Start.\n\nUse %% here and %% there."}).problems
+    assert (problem.place, "left out" in problem.message) == ("line 3", True)
+
+
+@pytest.mark.parametrize(
+    ("text", "tags"),
+    [
+        ("Paint it #ff0000, #FFF or #0af. Run #e2e for #b2b, on the #facade.", ("e2e", "b2b", "facade")),
+        ("#हिन्दी #ไทย #عربي 好。#会议 #🍞", ("हिन्दी", "ไทย", "عربي", "会议", "🍞")),
+        ("#dotnet is written in C# here", ("dotnet",)),
+        ("---\n标签: 行政、预算\n---\nx", ("行政", "预算")),
+        ("# A\n\nTags:: #rye [[deck oven]]\n\nx", ("rye", "deck oven")),
+    ],
+)
+def test_tags_in_any_script_and_no_colours(text: str, tags: tuple[str, ...]) -> None:
+    assert only("A.md", text).tags == tags
+
+
+@pytest.mark.parametrize("folder", ["log", "adr"])
+@pytest.mark.parametrize(
+    ("line", "day"),
+    [
+        *(
+            (line, date(2024, 4, 3))
+            for line in (
+                "_3 de abril de 2024_",
+                "**Wednesday, April 3, 2024**",
+                "2024年4月3日",
+                "Posted: x\nDate: 2024-04-03",
+            )
+        ),
+        ("We ship on 3 April 2024 at the latest.", date(2024, 2, 1)),
+        ("Release 2024-04-03", date(2024, 2, 1)),
+    ],
+)
+def test_a_date_under_the_title_comes_before_the_one_in_the_name(folder: str, line: str, day: date) -> None:
+    text = f"# Use a queue\n\n{line}\n\n## Context\n\nSlow.\n\n## Decision\n\nQueue."
+    assert (
+        only(f"{folder}/2024-02-01.use-a-queue.md", text if folder == "adr" else text[: text.index("## C")]).date == day
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "title"),
+    [
+        ("shop/payments/README.md", "It takes cards.", "payments: README"),
+        ("shop/docs/USAGE.md", "# Usage\n\nRun it.", "shop: Usage"),
+        ("shop/README.md", "[![CI](ci.svg)](ci)\n\n# The shop\n\nIt sells.", "The shop"),
+        ("shop/README.md", '<h1 align="center"><img src="a.png"> The shop</h1>\n\nIt sells.', "The shop"),
+        ("shop/CLAUDE.md", "# CLAUDE.md\n\nUse tabs.", "shop: CLAUDE.md"),
+        ("vault/Roadmap.md", "Soon.", "Roadmap"),
+    ],
+)
+def test_a_title_names_its_subject(path: str, text: str, title: str) -> None:
+    assert only(path, text).title == title
+
+
+def test_custom_front_matter_becomes_metadata_with_its_types() -> None:
+    front = "title: A\ntags: [x]\nOwner: Ana\npriority: 2\nversion: 1.10\nzip: '7'\ndraft: true\nwho: {team: [ops]}"
+    assert only("a.md", f"---\n{front}\n---\nx").metadata == {
+        "Owner": "Ana",
+        "priority": 2,
+        "version": "1.10",
+        "zip": "7",
+        "draft": True,
+        "who": {"team": ["ops"]},
+    }

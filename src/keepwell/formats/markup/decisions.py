@@ -84,13 +84,17 @@ class Decision:
         return bool(_TEMPLATE.fullmatch(self.name))
 
     @cached_property
+    def decides(self) -> bool:
+        """Tell whether the file has a section for its decision."""
+        return any(_DECISION.match(block.text) for block in self.document.blocks if block.heading)
+
+    @cached_property
     def is_evident(self) -> bool:
         """Tell whether the file alone shows that it is a decision record."""
-        headings = [block.text for block in self.document.blocks if block.heading]
-        decides, explains = (any(map(section.match, headings)) for section in (_DECISION, _CONTEXT))
+        explains = any(_CONTEXT.match(block.text) for block in self.document.blocks if block.heading)
         filed = bool(_FOLDER.search(self.document.folder) or _FOLDER.match(self.name))
         numbered = self.number is not None or bool(date_in_name(self.name) and self.name[8:].strip("0123456789-"))
-        signs = decides + explains + filed + numbered + bool(self.status)
+        signs = self.decides + explains + filed + numbered + bool(self.status)
         return signs >= 3 or (signs == 2 and self.number is not None)
 
     @cached_property

@@ -40,7 +40,7 @@ def read_documents(findings: Findings) -> None:
         is_decision = view.is_record_among(folders) and not notes.is_instructions(document)
         if view.folder in folders and (view.is_index or view.is_template):
             findings.skip(draft.file, "An index or a template, not a decision record.")
-        elif only_as_decision and not (is_decision and (view.is_evident or view.status)):
+        elif only_as_decision and not (is_decision and (view.status or view.decides)):
             findings.skip(draft.file, PLAIN_TEXT)
         else:
             _describe(document, draft, view if is_decision else None)
@@ -78,6 +78,7 @@ def _describe(document: Document, draft: Draft, decision: Decision | None) -> No
     else:
         notes.describe_note(document, draft)
     draft.title = unicodedata.normalize("NFC", draft.title)
+    # Chinese, Japanese and Arabic part tags with commas of their own.
     draft.tags = [tag.strip() for written in draft.tags for tag in re.split("[，、،]", written) if tag.strip()]
     fields = ((name, document.field(name)) for name in document.fields if name not in _NOT_TEXT)
     listed = "\n".join(f"- {name}: {value}" for name, value in fields if value and value != draft.title)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from keepwell.formats.dates import is_only_a_date
 from keepwell.formats.markup import vocabulary as words
-from keepwell.formats.markup.markdown import Block, Document, without_links
+from keepwell.formats.markup.markdown import LINK, Block, Document, without_links
 from keepwell.formats.markup.vocabulary import compile_words
 from keepwell.formats.values import tags_of
 
@@ -63,12 +63,6 @@ def written_date(document: Document, properties: list[Property]) -> Property | N
 
 
 def tags(properties: list[Property]) -> list[str]:
-    """Return the tags under every label that means tags. Chinese and Japanese part them with their own commas."""
-    written = (
-        re.sub(r"[，、،]|(?<=\]\])\s+(?=\[\[)", ",", each.value) for each in properties if TAGS.fullmatch(each.name)
-    )
-    return tags_of([re.sub(r"#?\[\[|\]\]", "", _without_targets(value)) for value in written])
-
-
-def _without_targets(value: str) -> str:
-    return re.sub(r"\[([^\[\]]*)\]\([^\s()]+\)", r"\1", value)
+    """Return the tags under every label that means tags. A tag may be written as a link to its page."""
+    written = [each.value for each in properties if TAGS.fullmatch(each.name)]
+    return tags_of([LINK.sub(lambda link: f",{link['label'] or link['wiki']},", value) for value in written])

@@ -6,12 +6,14 @@ A source is a file, a note or a memory. A long one is split, so it has one recor
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
 from keepwell.domain.dates import local_day
 from keepwell.domain.entries import Content, Entry
+from keepwell.domain.errors import InvalidError
 from keepwell.domain.refs import Ref
 from keepwell.domain.text import digest
 from keepwell.domain.transfer.file_identity import File, Recognition, Verdict
@@ -183,7 +185,8 @@ class Incoming:
         """Return the references for an entry. An upload of a known file does not replace its path by a bare name."""
         own, facts = self.first.file, self.facts
         if own and facts and given and given[0].value == own.path:
-            return (replace(given[0], value=facts.path, repo=facts.repo, repo_id=facts.repo_id), *given[1:])
+            with suppress(InvalidError):
+                return (Ref.parse("file", facts.path, facts.repo, repo_id=facts.repo_id), *given[1:])
         return given
 
     def provenance(self, part: str) -> Provenance:
