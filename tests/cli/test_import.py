@@ -196,3 +196,10 @@ def test_ctrl_c_says_what_was_kept_and_the_next_import_does_the_rest(keepwell, c
     assert "At least 50 entries were imported and kept. Run the same command again" in stopped.err
     assert keepwell("import", "mem0.json").code == 0
     assert counts(keepwell.json("import", "mem0.json")) == {"unchanged": 60}
+
+
+def test_a_status_that_changes_in_one_part_holds_for_all_of_them(keepwell, checkout, ana):
+    for status, obsolete in (("Accepted", False), ("Rejected", True), ("Accepted", False)):
+        checkout.write("adr/0001-rabbit.md", record(1, "Use RabbitMQ", status, long_body(3)))
+        keepwell("import", "adr")
+        assert [part["obsolete"] for part in ana.search(include_obsolete=True)["entries"]] == [obsolete] * 3

@@ -98,8 +98,6 @@ class Model:
 
     def snapshot(self):
         items = copy.deepcopy(self.live())
-        for item in items.values():
-            item.marked_for = item.marked_for if item.marked_for in items else None
         links = {made: copy.copy(k) for made, k in self.links.items() if k.new in items and k.old in items}
         return items, links, next(self.clock)
 

@@ -111,7 +111,8 @@ class _Home:
 
         ignored, rules = set(self._checkout.ignored if self._checkout else ()), IgnoreRules()
         # Git speaks for what lies in its working tree, but not inside an ignored folder or another repository.
-        beyond_git = [start] if not self._checkout else []
+        is_ignored_itself = any(f"{self._name(start)}/".startswith(path) for path in ignored if path.endswith("/"))
+        beyond_git = [start] if is_ignored_itself or not self._checkout else []
         for folder, folders, files in os.walk(start, onerror=report):
             here = Path(folder)
             if here != self._base and ".git" in (*folders, *files):

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import takewhile
 from typing import Generic, TypeVar
 from urllib.parse import unquote
@@ -82,6 +83,7 @@ def _nearness(path: str, source: str) -> tuple[int, int]:
     return sum(shared), -path.count("/")
 
 
+@lru_cache(maxsize=16_384)
 def _key(path: str) -> str:
     return _EXTENSION.sub("", unicodedata.normalize("NFC", path).casefold())
 

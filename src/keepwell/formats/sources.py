@@ -63,17 +63,18 @@ class File:
             if recognised and other.path in self._unread:
                 yield self._unread.pop(other.path)
 
-    def draft(self) -> Draft:
-        """Begin the record of a file that holds one note."""
-        return self._draft(make_origin("file", self.path), self.path, self.text, None)
+    def draft(self, *elsewhere: object) -> Draft:
+        """Begin the record of a file that holds one note. `elsewhere` is what other files say about that note."""
+        content = self.text + "".join(map(ascii, elsewhere))
+        return self._draft(make_origin("file", self.path), self.path, content, None)
 
-    def draft_of_item(self, name: str, content: object, place: str | None = None, origin: str | None = None) -> Draft:
+    def draft_of_item(self, name: str, content: object, place: str | None = None) -> Draft:
         """Begin the record of one of the file's notes.
 
         The note is known again as a file would be: by its `name` within this file, and by its `content`.
         """
         path = f"{self.path}/{one_line(name)[:300].replace('/', '∕')}"
-        return self._draft(origin or make_origin("file", path), path, ascii(content), place)
+        return self._draft(make_origin("file", path), path, ascii(content), place)
 
     def _draft(self, origin: str, path: str, content: str, place: str | None) -> Draft:
         found, inner = self.found, path.removeprefix(self.path)

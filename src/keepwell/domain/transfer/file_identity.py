@@ -9,17 +9,14 @@ the same name and a like text, and the files around it must agree too. Whatever 
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from keepwell.domain.repositories import RepoIdentity, same_name
-from keepwell.domain.transfer.likeness import Phrases, app_id, ends_alike, is_common, likeness, phrases, steps
+from keepwell.domain.transfer.likeness import Phrases, app_id, ends_alike, is_common, likeness, steps
+from keepwell.domain.transfer.places import File, Folder, folders_of
 from keepwell.domain.transfer.provenance import FileFacts, Listing, short_digest
-
-Place = Literal["same", "unsure", "apart", "forked", "different"]
-"""Places that are `apart` look different, but a folder may have moved. `forked` repositories share only a beginning."""
 
 _ALIKE = 0.45
 _ALIKE_IF_COMMON = 0.75  # Files with a common name often come from one template.
@@ -29,33 +26,6 @@ _IDENTICAL = 2.0
 _TELLING_PHRASES = 16  # So many phrases in common, which is about a sentence, are more than chance.
 _SETTLING = 2  # So many files must agree to show that a folder has moved.
 _MANY = 20
-_SAMPLE = 200
-
-
-@dataclass(eq=False)
-class File:
-    facts: FileFacts
-    read: Callable[[], str]
-    batch: str = ""
-    trashed: bool = False
-    misread_path: str | None = None
-    """Keepwell 0.1 stored the file under this path."""
-
-    @cached_property
-    def phrases(self) -> Phrases:
-        return phrases(self.read())
-
-    @property
-    def spellings(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((self.facts.path, self.misread_path or self.facts.path)))
-
-    @property
-    def paths(self) -> tuple[str, ...]:
-        return *self.spellings, *self.facts.former_paths
-
-    @property
-    def title(self) -> str | None:
-        return next(iter(self.facts.names), None)
 
 
 class Verdict(NamedTuple):
@@ -86,54 +56,6 @@ class _Held(NamedTuple):
     support: int  # So many files of the folder agree.
 
 
-def place_of(new: FileFacts, old: FileFacts, commits: Container[str | None] = ()) -> Place:
-    """Compare where two files come from. `commits` are the latest in the new file's repository."""
-    one_home = bool(new.location and old.location and (new.home == old.home or new.location == old.location))
-    if new.repo_id and old.repo_id:
-        ours, theirs = (RepoIdentity.parse(facts.repo, facts.repo_id) for facts in (new, old))
-        verdict = ours.compare(theirs)
-        if verdict == "same" or one_home:
-            return "apart" if verdict == "different" else "same"
-        if verdict == "different":
-            return "different"
-        # A repository that has moved still has the commit that was imported. A fork or a template's copy has not.
-        return "apart" if ours.root != theirs.root else "unsure" if old.commit in commits else "forked"
-    if one_home:
-        return "same"
-    if not same_name(new.repo, old.repo):
-        return "different"
-    return "apart" if new.home and old.home and new.home != old.home else "unsure"
-
-
-class _Folder:
-    """The files that one import found in one repository, folder or zip, or that were uploaded one by one."""
-
-    def __init__(self, files: list[File], listings: Sequence[Listing]) -> None:
-        self.files, self._listings = files, listings
-        self._paths = {path for listing in listings for path in listing.paths}
-        self._commits = {commit for listing in listings for commit in listing.commits}
-        self.batches = Counter[str]()
-        """This counts the files that are settled as those of each batch."""
-        self.is_loose = not listings
-        self.is_named = any(listing.folder for listing in listings)
-
-    def place(self, new: File, old: File) -> Place:
-        return place_of(new.facts, old.facts, self._commits)
-
-    def holds(self, path: str) -> bool | None:
-        """Tell whether a file is there now. The answer is None if the path lies outside what was listed."""
-        for listing in self._listings:
-            _, found, inside = f"/{path}".partition(f"/{listing.folder}/" if listing.folder else "/")
-            if found and (listing.deep or "/" not in inside):
-                return short_digest(posixpath.join(listing.folder, inside)) in self._paths
-        return None
-
-    @cached_property
-    def boilerplate(self) -> Phrases:
-        counts = Counter(phrase for file in self.files[:_SAMPLE] for phrase in file.phrases)
-        return {phrase for phrase, count in counts.items() if count > 1}
-
-
 class Recognition:
     """The verdict on each file of an import. It also gives each its batch."""
 
@@ -151,18 +73,18 @@ class Recognition:
             facts, path = old.facts, steps(old.facts.path)
             for key in {path[-1:], path[-2:], ("/", *path), ("at", facts.location), ("id", app_id(facts.path))}:
                 self._index[key].append(old)
-        folders = list(_folders(incoming, listings))
+        folders = list(folders_of(incoming, listings))
         for step in (self._by_place, self._by_evidence, self._finish):
             for folder in folders:
                 step(folder)
 
-    def _take(self, folder: _Folder, new: File, old: File, *, settled: bool = True) -> None:
+    def _take(self, folder: Folder, new: File, old: File, *, settled: bool = True) -> None:
         if new not in self.verdicts and old not in self._taken:
             self.verdicts[new] = _same_file(new, old, settled)
             self._taken.add(old)
             folder.batches.update([old.batch] * settled)
 
-    def _by_place(self, folder: _Folder) -> None:
+    def _by_place(self, folder: Folder) -> None:
         def at(new: File, *keys: object) -> File | None:
             found = (old for key in keys for old in self._index.get(key, ()))
             return next((old for old in found if folder.place(new, old) == "same"), None)
@@ -189,7 +111,7 @@ class Recognition:
             found = self._index.get(path[-1:], [])
             yield from found if len(found) <= _MANY or len(path) == 1 else self._index.get(path[-2:], [])
 
-    def _by_evidence(self, folder: _Folder) -> None:
+    def _by_evidence(self, folder: Folder) -> None:
         pairs = list(self._namesake_pairs(folder))
         pairs += self._renames(folder, [pair for pair in pairs if pair.alike])
         held = sorted(self._weighed(folder, pairs), key=lambda each: (each.pair.score, each.support), reverse=True)
@@ -205,14 +127,14 @@ class Recognition:
             if pair.score == _IDENTICAL or not any(close):
                 self._take(folder, pair.new, pair.old, settled=support >= _SETTLING or pair.old.facts.location is None)
 
-    def _namesake_pairs(self, folder: _Folder) -> Iterator[_Pair]:
+    def _namesake_pairs(self, folder: Folder) -> Iterator[_Pair]:
         for new in (new for new in folder.files if new not in self.verdicts):
             for old in (old for old in self._namesakes(new) if old not in self._taken):
                 place, there, fits = folder.place(new, old), folder.holds(old.facts.path), _paths_agree(new, old)
                 if (place == "same" and there is False) or (place in ("unsure", "apart") and (fits or not there)):
                     yield self._pair(new, old, apart=place == "apart" or not fits)
 
-    def _weighed(self, folder: _Folder, pairs: Sequence[_Pair]) -> Iterator[_Held]:
+    def _weighed(self, folder: Folder, pairs: Sequence[_Pair]) -> Iterator[_Held]:
         by_batch: dict[str, list[_Pair]] = defaultdict(list)
         for pair in pairs:
             if folder.place(pair.new, pair.old) != "same":
@@ -227,7 +149,7 @@ class Recognition:
                 explained |= {each.pair.new for each in held if each.pair.score == _IDENTICAL}
                 yield from held
 
-    def _renames(self, folder: _Folder, paired: Sequence[_Pair]) -> Iterator[_Pair]:
+    def _renames(self, folder: Folder, paired: Sequence[_Pair]) -> Iterator[_Pair]:
         """Pair the files that are new with those that have gone, by what each says that its neighbours do not."""
         spoken_for = {*self.verdicts, *self._taken, *(file for pair in paired for file in (pair.new, pair.old))}
         fresh = [new for new in folder.files if new not in spoken_for]
@@ -256,7 +178,7 @@ class Recognition:
                 if score >= _ALIKE_IF_RENAMED:
                     yield _Pair(new, old, score, folder.place(new, old) == "apart", renamed=True)
 
-    def _vote(self, folder: _Folder, pairs: list[_Pair]) -> Iterator[_Held]:
+    def _vote(self, folder: Folder, pairs: list[_Pair]) -> Iterator[_Held]:
         """Weigh whether the folder is the one that these pairs' batch came from, and yield the pairs that hold."""
         best: dict[File, _Pair] = {}
         for pair in sorted(pairs, key=lambda pair: pair.score):
@@ -296,7 +218,7 @@ class Recognition:
             found[old.batch].append(old)
         return found
 
-    def _finish(self, folder: _Folder) -> None:
+    def _finish(self, folder: Folder) -> None:
         """Put each new file in the batch of its neighbours, and note a known file that it could be taken for."""
         nearby = (old.batch for old in self._known if folder.place(folder.files[0], old) == "same")
         batches = [] if folder.is_loose else [batch for batch, _ in folder.batches.most_common(1)]
@@ -328,19 +250,6 @@ def _same_file(new: File, known: File, settled: bool) -> Verdict:
     elif replace(ours, commit=old.commit) == old:
         ours = old  # A later commit alone is no reason to write to the entry.
     return Verdict(known, ours, not stayed, settled)
-
-
-def _folders(incoming: Sequence[File], listings: Sequence[Listing]) -> Iterator[_Folder]:
-    def key(home: str | None, path: str) -> tuple[str | None, str]:
-        top, slash, _ = path.partition("/")
-        return home, top if slash and not home else ""
-
-    files, listed = defaultdict(list), defaultdict(list)
-    for new in incoming:
-        files[key(new.facts.home, new.facts.path)].append(new)
-    for listing in listings:
-        listed[key(listing.home, f"{listing.folder}/")].append(listing)
-    return (_Folder(found, listed[where]) for where, found in files.items())
 
 
 def _paths_agree(new: File, old: File) -> bool:

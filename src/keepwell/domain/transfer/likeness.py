@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Set
+from functools import lru_cache
 
 _LONGEST_COMPARED = 50_000
 # A script without spaces is compared letter by letter.
@@ -32,6 +33,7 @@ def likeness(one: Phrases, other: Phrases) -> float:
     return shared and (shared / min(len(one), len(other)) + 2 * shared / (len(one) + len(other))) / 2
 
 
+@lru_cache(maxsize=16_384)
 def steps(path: str) -> tuple[str, ...]:
     """Return the names in a path in one Unicode form, since macOS writes accents apart from their letters."""
     return tuple(unicodedata.normalize("NFC", path).split("/"))

@@ -20,7 +20,7 @@ _LONGEST_QUOTED = 500  # A longer block is cut where another quotes it, so that 
 def _recognises(file: File) -> bool:
     pages = objects_of(file.json)
     has_blocks = any("string" in block for page in pages for block in objects_of(page.get("children")))
-    return has_blocks and all("title" in page for page in pages)
+    return has_blocks and any("title" in page for page in pages)
 
 
 def _blocks(node: Node, depth: int = 0) -> Iterator[tuple[int, Node]]:
@@ -41,7 +41,7 @@ def _read(file: File, findings: Findings) -> None:
         return "  " * depth + "- " + text.replace("\n", "\n" + "  " * (depth + 1))
 
     for number, page in enumerate(pages, 1):
-        title, blocks = text_of(page.get("title")), list(_blocks(page))
+        title, blocks = text_of(page.get("title")) or "Untitled", list(_blocks(page))
         # Roam makes a page for every link and tag, and most of those hold nothing.
         if not any(text_of(block.get("string")) for _, block in blocks):
             continue

@@ -14,6 +14,7 @@ TITLE, TAGS, STATUS = map(compile_words, (words.TITLE, f"{words.TAGS}|{words.LAB
 DATE, LAST_CHANGE = map(compile_words, (f"{words.DATE}|{words.CREATED}", f"{words.LAST_CHANGE}|{words.EDITED}"))
 _PROPERTY = re.compile(r"([^\s:：\[#][^:：\[]{0,60}?) ?(::(?: |$)|: |：)(.*)")
 _LOOKS_DATED = re.compile(r"\d{4}|\d[-/.]\d+[-/.]\d")
+_DATE_FIELDS = ("date", "created", "created_at", "modified", "updated")
 _MOST_BLOCKS = 40
 
 
@@ -50,10 +51,12 @@ def named(properties: list[Property], label: re.Pattern[str]) -> Property | None
 
 def written_date(document: Document, properties: list[Property]) -> Property | None:
     """Return the date that a document states: under a label, alone under its title, or as that of its last change."""
-    dated = [each for each in properties if not each.block or _LOOKS_DATED.search(each.value[:40])]
-    dated = [each._replace(value=without_links(each.value)) for each in dated]
-    # "Data" is a date in some languages and a subject in English.
-    dated = [each for each in dated if each.name != "data" or _LOOKS_DATED.search(each.value[:40])]
+    # Any other field may mean something else, as `published: true` does, so its value must look like a date.
+    dated = [
+        each._replace(value=without_links(each.value))
+        for each in properties
+        if (not each.block and each.name in _DATE_FIELDS) or _LOOKS_DATED.search(each.value[:40])
+    ]
     preferred = sorted(dated, key=lambda each: each.name.lower() != "date" or each.block is not None)
     opening = next(iter(under_title(document)), None)
     line = without_links(opening.text.partition("\n")[0]) if opening else ""

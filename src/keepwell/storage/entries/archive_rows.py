@@ -55,12 +55,15 @@ def contents(
     chosen = ENTRIES.where(true() if trashed_too else LIVE if archived_too else ACTIVE).order_by(entries.c.id)
     found = list(map(adjust, entry_rows.load(db, chosen)))
     uids: dict[int | None, str] = {entry.id: entry.uid for entry in found}
+    # A mark names its successor even if that is left out, so that the scope can take its own export back unchanged.
+    outside = {entry.content.marked_replaced_by for entry in found if entry.content.marked_replaced_by} - uids.keys()
+    successors = uids | {id: entry.uid for id, entry in entry_rows.by_ids(db, outside, trashed_too=True).items()}
     people, unloaded = _people(db), _unloaded(db)
     earlier = _earlier_versions(db, uids, people) if with_versions else {}
     attached, files = _attached(db, uids, with_files)
 
     def archived(entry: Entry) -> ArchivedEntry:
-        successor, editor = uids.get(entry.content.marked_replaced_by), people.get(entry.editor_id)
+        successor, editor = successors.get(entry.content.marked_replaced_by), people.get(entry.editor_id)
         now = ArchivedVersion.of(
             entry.content, entry.updated_at, number=entry.version, editor=editor, successor=successor
         )

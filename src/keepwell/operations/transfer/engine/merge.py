@@ -273,7 +273,7 @@ class Merge:
     def _mark(self, tx: ScopeWriter) -> None:
         """Name the successor of each entry that is marked as obsolete, unless that would close a cycle."""
         successors = {e.uid: e.now.marked_replaced_by for e in self.archive.entries if e.now.marked_replaced_by}
-        ids = self._ids(tx, successors.values())
+        ids = archive_rows.ids_by_uids(tx, set(successors.values()))
         unnamed = {
             (ids[successors[uid]], entry.id): entry
             for uid, entry in entry_rows.by_uids(tx, successors, trashed_too=True).items()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from uuid import NAMESPACE_URL, uuid5
 
 from keepwell.domain.links import RELATES_TO, REPLACES, Link
-from keepwell.domain.transfer.file_identity import place_of
+from keepwell.domain.transfer.places import place_of
 from keepwell.domain.transfer.provenance import FileFacts, LooseLink
 from keepwell.formats.link_resolver import Catalog
 

@@ -48,13 +48,17 @@ def content_of(record: Record, today: date, report: Reporter) -> Content:
         report(problem)
     if record.date and record.date > content.event_date and not record.part_of:
         report(Message("Its date, {date}, is in the future, so the record is dated today.", date=record.date))
+    return replace(content, refs=refs_of(record, report))
+
+
+def refs_of(record: Record, report: Reporter = lambda problem: None) -> tuple[Ref, ...]:
     refs: tuple[Ref, ...] = ()
     for given in record.references:
         try:
             refs = with_ref(refs, Ref.parse(**asdict(given)))
         except InvalidError as error:
             report(Message("A reference is left out: {reason}", reason=error.message))
-    return replace(content, refs=refs)
+    return refs
 
 
 def _check_state(record: Record, exported: Exported) -> None:

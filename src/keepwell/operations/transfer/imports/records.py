@@ -63,6 +63,7 @@ class RecordImport(Job):
         made = _ArchiveOfRecords(scope, records, listings, refresh)
         super().__init__(Merge(scope, made.archive, made.rules), lambda uid: made.file_of.get(uid, uid))
         self.report.problems += made.problems
+        self.report.unchanged += made.up_to_date
         self.report.skipped += made.skipped
         texts = (step.revision.content.text for step in self.merge.plan.steps if step.adds)
         self.report.language = scopes.language_for(scope, texts)
@@ -85,13 +86,16 @@ class _ArchiveOfRecords:
         self.file_of: dict[str, str] = {}
         self._intents: dict[str, Intent] = {}
         self._files: dict[str, bytes] = {}
-        self._incoming, self._stored = self._readable(self._from_elsewhere(records)), sources.stored_sources(scope.db)
-        sources.pair_up(scope.db, self._incoming, self._stored, listings, refresh)
+        incoming, self._stored = sources.grouped(self._from_elsewhere(records)), sources.stored_sources(scope.db)
+        sources.pair_up(scope.db, incoming, self._stored, listings, refresh)
+        self._incoming = [source for source in incoming if source.is_up_to_date or self._is_readable(source)]
         paired = {source.stored for source in self._incoming}
         self._others = [each for each in self._stored if each not in paired and not each.is_in_trash]
         self._uids = self._assign_ids()
         self._links = self._plan_links()
-        entries = [self._entry(source, part) for source in self._incoming for part in source.parts]
+        to_write = [source for source in self._incoming if self._has_news(source)]
+        entries = [self._entry(source, part) for source in to_write for part in source.parts]
+        self.up_to_date = sum(len(source.parts) for source in self._incoming) - len(entries)
         entries += self._newly_replaced()
         links = (ArchivedLink(k.uid, k.start, k.end, k.type, k.label, False, self._now) for k in self._links.added)
         self.archive = Archive(entries=tuple(entries), links=tuple(links), files=self._files)
@@ -111,18 +115,19 @@ class _ArchiveOfRecords:
         self.skipped += [Skipped(_file_of(r), Message(reason, entry=own[r.origin])) for r in records if r.origin in own]
         return [record for record in records if whole_of(record.origin) not in own]
 
-    def _readable(self, records: Sequence[Record]) -> list[Incoming]:
-        found: dict[str, Incoming] = {}
-        for record in records:
+    def _is_readable(self, source: Incoming) -> bool:
+        for part, record in source.records.items():
             try:
-                content = record_rules.content_of(record, self._today, partial(self._report, record))
+                source.contents[part] = record_rules.content_of(record, self._today, partial(self._report, record))
             except KeepwellError as error:
                 self._report(record, error.message)
-                continue
-            whole, part = whole_of(record.origin), sources.part_of(record.origin)
-            source = found.get(whole) or found.setdefault(whole, Incoming(whole))
-            source.records[part], source.contents[part] = record, content
-        return list(found.values())
+                return False
+        return True
+
+    def _has_news(self, source: Incoming) -> bool:
+        if not source.is_up_to_date:
+            return True
+        return self._uids.get(source.origin) in self._restated and self._is_readable(source)
 
     def _assign_ids(self) -> dict[str, str]:
         """Give each source the origin that it is stored under, and return the entry's id for each record's origin.
@@ -215,7 +220,7 @@ class _ArchiveOfRecords:
         self._intents[uid] = Intent(
             text=rewrites,
             source=rewrites or (source.has_moved and not source.origin.startswith(EXPORTED)),
-            standing=rewrites or (first_uid in self._restated and not record.exported),
+            standing=source.is_rewritten or (first_uid in self._restated and not record.exported),
             dated=record.date is not None,
             replaced=day is not None,
             exported=record.exported is not None,

@@ -16,10 +16,12 @@ from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.refs import Ref
 from keepwell.domain.text import digest
-from keepwell.domain.transfer.file_identity import File, Recognition, Verdict
+from keepwell.domain.transfer.file_identity import Recognition, Verdict
+from keepwell.domain.transfer.places import File
 from keepwell.domain.transfer.provenance import FileFacts, Listing, Provenance
 from keepwell.domain.transfer.records import Record, ReleasedReading, part_origin, whole_of
 from keepwell.formats.paths import record_number
+from keepwell.operations.transfer.imports.record_rules import refs_of
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.entries import entry_rows, origin_rows
 from keepwell.storage.entries.origin_rows import Imported
@@ -103,6 +105,7 @@ class Incoming:
     origin: str
     records: dict[str, Record] = field(default_factory=dict)
     contents: dict[str, Content] = field(default_factory=dict)
+    """These are filled only for a source that has something to write."""
     stored: Stored | None = None
     verdict: Verdict = field(default_factory=Verdict)
     resembles: Stored | None = None
@@ -171,11 +174,23 @@ class Incoming:
         """Return the parts that the source has once it is imported."""
         return list(self.records if self._is_reread or self.stored is None else self.stored.live)
 
+    @cached_property
+    def is_up_to_date(self) -> bool:
+        """Tell whether the source has nothing to write, not even to its entries' provenance."""
+        if self._is_reread or self.stored is None or (self.first.exported and self.first.exported.attachments):
+            return False
+        return all(self.stored.provenances[part] == self.provenance(part) for part in self.parts)
+
     def rewrites(self, part: str) -> bool:
         """Tell whether a part's entry takes what its record says. One whose record has not changed keeps its edits."""
         if not self._is_reread:
             return False
         return self.refresh or not (self.stored and part in self.stored.live and self._has_part(part, self.stored))
+
+    @cached_property
+    def is_rewritten(self) -> bool:
+        """Tell whether any part is rewritten. The status stands in one part, and holds for all."""
+        return any(map(self.rewrites, self.parts))
 
     @property
     def facts(self) -> FileFacts | None:
@@ -240,9 +255,18 @@ class Incoming:
         return any(
             stored.parts[part].origin_digest
             == digest(repr((text, reading.title, reading.date, reading.tags, obsolete, reading.kind, day, refs)))
-            for refs in (*sources, self.contents.get(part, entry.content).refs)
+            for refs in (*sources, refs_of(self.records.get(part, record)))
             for obsolete, day in dict.fromkeys(standings)
         )
+
+
+def grouped(records: Sequence[Record]) -> list[Incoming]:
+    found: dict[str, Incoming] = {}
+    for record in records:
+        whole = whole_of(record.origin)
+        source = found.get(whole) or found.setdefault(whole, Incoming(whole))
+        source.records[part_of(record.origin)] = record
+    return list(found.values())
 
 
 def stored_sources(db: ScopeReader) -> list[Stored]:
