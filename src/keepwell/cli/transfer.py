@@ -3,7 +3,7 @@
 import base64
 import io
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -21,6 +21,26 @@ _SHOWN_SKIPS = 10
 _ATTACHED_AT_ONCE = 50_000_000  # These are characters of Base64, which leaves room in a request for the texts.
 
 
+def _read(paths: Sequence[Path]) -> Reading:
+    from keepwell.cli import import_sources  # Its libraries are slow to load.
+
+    return import_sources.read(paths)
+
+
+def _send(
+    server: Session, path: str, on_written: Callable[[int], None] = lambda count: None, **arguments: Any
+) -> dict[str, Any]:
+    """Send one request of an import, show its progress, and return its report."""
+    with progress_bar() as progress:
+        task = progress.add_task("Importing", total=None)
+        for line in server.connection.stream("POST", path, scope=server.scope_id, **arguments):
+            if "report" in line:
+                return dict(line["report"])
+            on_written(line.get("written", 0))
+            progress.update(task, completed=line["done"], total=line["total"])
+    raise KeepwellError("The server stopped before the import was done. Import again, and it will do the rest.")
+
+
 class _Sender:
     """Sends an import's requests, and keeps count of what the server has stored in case one is cut off."""
 
@@ -30,18 +50,13 @@ class _Sender:
         self.unreported = 0
         """The request under way has added or changed at least so many entries."""
 
+    def _note(self, written: int) -> None:
+        self.unreported = written
+
     def _send(self, path: str, **arguments: Any) -> dict[str, Any]:
-        server = self._server
-        with progress_bar() as progress:
-            task = progress.add_task("Importing", total=None)
-            lines = server.connection.stream("POST", path, scope=server.scope_id, dry_run=self._dry_run, **arguments)
-            for line in lines:
-                if "report" in line:
-                    self.unreported = 0
-                    return dict(line["report"])
-                self.unreported = line.get("written", 0)
-                progress.update(task, completed=line["done"], total=line["total"])
-        raise KeepwellError("The server stopped before the import was done. Import again, and it will do the rest.")
+        report = _send(self._server, path, self._note, dry_run=self._dry_run, **arguments)
+        self.unreported = 0
+        return report
 
     def send_records(self, reading: Reading, refresh: bool) -> None:
         """Attachments follow the records, some at a time, since together they may be too much for one request."""
@@ -121,9 +136,7 @@ def import_(
     """Bring in decision records, notes, instruction files or another product's export. Run it again to update."""
     sender, complete = None, True
     try:
-        from keepwell.cli import import_sources  # Its libraries are slow to load.
-
-        reading = import_sources.read(paths)
+        reading = _read(paths)
         with session(scope, needs_model=not dry_run) as server:
             sender = _Sender(server, dry_run)
             if reading.records:

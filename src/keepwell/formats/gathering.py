@@ -22,6 +22,7 @@ from keepwell.formats.paths import (
     IN_IGNORED_FOLDER,
     UNKNOWN_TYPE,
     IgnoreRules,
+    file_type,
     is_ignored,
     relative_path,
 )
@@ -168,10 +169,10 @@ class _Home:
 
     def listings(self) -> Iterator[Listing]:
         def digests(names: Iterable[str]) -> tuple[str, ...]:
-            return tuple(short_digest(relative_path(name)) for name in sorted(names) if readers.file_type(name))
+            return tuple(short_digest(relative_path(name)) for name in sorted(names) if readers.is_read(name))
 
         if git := self._checkout:
-            there = {name for name in (*git.paths, *git.ignored) if readers.file_type(name)}
+            there = {name for name in (*git.paths, *git.ignored) if readers.is_read(name)}
             there = {name for name in there if os.path.lexists(self._base / name)}
             yield Listing(home=self._id, paths=digests(there | self._seen), commits=git.commits)
             return
@@ -186,7 +187,7 @@ class _Home:
 
 
 def _is_archive(file: Path, name: str) -> bool:
-    if readers.file_type(name) != "zip" or readers.is_companion(name):
+    if file_type(name) != "zip" or readers.is_companion(name):
         return False
     with file.open("rb") as opened:
         return begins_as_archive(opened)

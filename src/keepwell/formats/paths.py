@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from typing import Literal
 
 import re2
 from pathspec import GitIgnoreSpec
@@ -9,6 +10,8 @@ from pathspec import GitIgnoreSpec
 from keepwell.formats.dates import date_in_name
 from keepwell.formats.limits import MAX_IGNORE_BYTES
 
+JSON = ("json", "jsonl", "ndjson")
+MARKDOWN = ("md", "markdown", "mdx", "mdc", "cursorrules")
 IGNORED_FOLDERS = frozenset(
     {
         *(".git", ".hg", ".svn", ".obsidian", ".trash", ".basic-memory", "__macosx", "node_modules", "__pycache__"),
@@ -27,6 +30,12 @@ _LOGSEQ_COPIES = re.compile(r"(?:^|/)logseq/(?:bak|version-files|\.recycle)/")
 def extension(path: str) -> str:
     _, dot, found = posixpath.basename(path).lower().rpartition(".")
     return found if dot else ""
+
+
+def file_type(path: str) -> Literal["markdown", "json", "zip"] | None:
+    """Return the type of a file that many formats share. `readers.py` knows every extension that can be imported."""
+    found = extension(path)
+    return "markdown" if found in MARKDOWN else "json" if found in JSON else "zip" if found == "zip" else None
 
 
 def is_ignored(path: str) -> bool:

@@ -39,9 +39,9 @@ DOCUMENT_EXTENSIONS = frozenset(each for reader in READERS if not reader.holds_m
 COMPANIONS = "|".join([f"(?:^|/){re.escape(IGNORE_FILE)}$", *filter(None, (each.companions for each in READERS))])
 
 
-def file_type(path: str) -> str | None:
-    """Return the file's extension, if a reader takes files with it."""
-    return found if (found := extension(path)) in EXTENSIONS else None
+def is_read(path: str) -> bool:
+    """Tell whether a reader takes files with this path's extension."""
+    return extension(path) in EXTENSIONS
 
 
 def is_companion(path: str) -> bool:
@@ -50,7 +50,7 @@ def is_companion(path: str) -> bool:
 
 def is_wanted(path: str) -> bool:
     """Tell whether a reader may need the file's content."""
-    return bool(file_type(path)) or is_companion(path)
+    return is_read(path) or is_companion(path)
 
 
 def size_limit(path: str) -> int:

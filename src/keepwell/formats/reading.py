@@ -25,12 +25,13 @@ from keepwell.formats.paths import (
     IGNORE_FILE,
     IGNORED_BY_GIT,
     IN_IGNORED_FOLDER,
+    JSON,
     UNKNOWN_TYPE,
     IgnoreRules,
     is_ignored,
     relative_path,
 )
-from keepwell.formats.sources import JSON, File
+from keepwell.formats.sources import File
 
 _NOT_KNOWN = {
     **dict.fromkeys(JSON, "JSON, but it holds no memories in a form that Keepwell knows."),
@@ -131,7 +132,7 @@ class _Reader:
         if len(file.data) > readers.size_limit(file.path) and begins_as_archive(io.BytesIO(file.data)):
             raise TooLargeError("The archive is too large to upload. Use `keepwell import`, which sends it in parts.")
         check_size(len(file.data), readers.size_limit(file.path))
-        if _is_empty(file) and readers.file_type(file.path):
+        if _is_empty(file) and readers.is_read(file.path):
             self._findings.skip(file.path, "The file is empty.")
         elif file.extension not in JSON or (error := file.json_error) is None:
             self._findings.skip(file.path, _NOT_KNOWN.get(file.extension, UNKNOWN_TYPE))

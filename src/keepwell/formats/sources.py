@@ -14,9 +14,6 @@ from keepwell.formats.limits import MAX_FILE_BYTES, MAX_MARKDOWN_BYTES
 from keepwell.formats.paths import extension
 from keepwell.formats.values import decode, load_json, one_line
 
-JSON = ("json", "jsonl", "ndjson")
-MARKDOWN = ("md", "markdown", "mdx", "mdc", "cursorrules")
-
 
 class File:
     """A file of an import. `unread` holds the files found with it that no reader has taken yet, by their paths."""

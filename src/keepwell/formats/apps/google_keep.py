@@ -3,7 +3,8 @@
 from keepwell.domain.text import shortened
 from keepwell.formats.drafts import Findings, Page
 from keepwell.formats.markup.markdown import note_document
-from keepwell.formats.sources import JSON, File, Reader
+from keepwell.formats.paths import JSON
+from keepwell.formats.sources import File, Reader
 from keepwell.formats.values import object_of, objects_of, text_of
 
 

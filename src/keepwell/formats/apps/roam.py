@@ -6,7 +6,8 @@ from typing import Any
 
 from keepwell.formats.drafts import Findings, Page
 from keepwell.formats.markup.markdown import note_document
-from keepwell.formats.sources import JSON, File, Reader
+from keepwell.formats.paths import JSON
+from keepwell.formats.sources import File, Reader
 from keepwell.formats.values import objects_of, text_of
 
 Node = dict[str, Any]

@@ -4,7 +4,8 @@ import re
 
 from keepwell.formats.drafts import Findings, Page, digest
 from keepwell.formats.markup.markdown import note_document
-from keepwell.formats.sources import JSON, File, Reader
+from keepwell.formats.paths import JSON
+from keepwell.formats.sources import File, Reader
 from keepwell.formats.values import object_of, objects_of, text_of
 
 _LINK = re.compile(r"\]\(simplenote://note/([\w-]+)\)")

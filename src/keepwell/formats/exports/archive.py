@@ -17,7 +17,8 @@ from keepwell.formats import memoryvault
 from keepwell.formats.drafts import Findings
 from keepwell.formats.limits import MAX_FILE_BYTES, MAX_UNPACKED_BYTES, MB
 from keepwell.formats.memoryvault.layout import SCHEMA
-from keepwell.formats.sources import JSON, File, Reader
+from keepwell.formats.paths import JSON
+from keepwell.formats.sources import File, Reader
 from keepwell.formats.zips import Unpacker
 
 MANIFEST = "keepwell.json"

@@ -8,7 +8,8 @@ from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.domain.messages import Message
 from keepwell.domain.transfer.records import Problem
 from keepwell.formats.drafts import Draft, Edge, Findings, make_origin
-from keepwell.formats.sources import JSON, File, Reader
+from keepwell.formats.paths import JSON
+from keepwell.formats.sources import File, Reader
 from keepwell.formats.values import load_json, tags_of, text_of, texts_of
 
 _ITEM = re.compile(

@@ -9,7 +9,8 @@ from keepwell.domain.messages import Message
 from keepwell.domain.transfer.records import MAX_TAG_LENGTH, Problem
 from keepwell.formats.dates import read_date
 from keepwell.formats.drafts import Draft, Findings, digest, make_origin
-from keepwell.formats.sources import JSON, File, Reader
+from keepwell.formats.paths import JSON
+from keepwell.formats.sources import File, Reader
 from keepwell.formats.values import as_written, load_json, one_line, tags_of, text_of
 
 Item = dict[str, Any]

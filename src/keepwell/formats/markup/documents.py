@@ -13,7 +13,8 @@ from keepwell.formats.markup import decisions, notes, properties, released
 from keepwell.formats.markup.decisions import Decision
 from keepwell.formats.markup.markdown import Document, parse_document
 from keepwell.formats.markup.statements import Mention
-from keepwell.formats.sources import MARKDOWN, File, Reader
+from keepwell.formats.paths import MARKDOWN
+from keepwell.formats.sources import File, Reader
 from keepwell.formats.values import one_line
 
 PLAIN_TEXT = "Plain text is imported only if it is a decision record, or is chosen by its name."

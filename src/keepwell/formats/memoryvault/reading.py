@@ -102,9 +102,8 @@ def _link(row: Row) -> ArchivedLink | None:
     start, end, type = as_stored(row.id("from_id"), row.id("to_id"), relation)
     own_type = row.inner("keepwell").text("type") or ""
     is_own = own_type in INVERSES and relation_of(own_type) == relation
-    link = ArchivedLink(
-        row.uid(), start, end, own_type if is_own else type, row.text("label"), not is_own, row.stamps()[0]
-    )
+    created = row.inner("keepwell").moment("created_at") or row.stamps()[0]
+    link = ArchivedLink(row.uid(), start, end, own_type if is_own else type, row.text("label"), not is_own, created)
     return link if start != end else None
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from keepwell.domain.curation.memories import tag_string
 from keepwell.domain.curation.state import Alias, Logged, Resolution, Snapshot, Trust
-from keepwell.domain.links import as_relation
+from keepwell.domain.links import REPLACES, as_relation
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Counts
 from keepwell.domain.watches import Watch, compact_json
 from keepwell.formats.memoryvault.layout import (
@@ -83,7 +83,10 @@ def _memory_row(entry: ArchivedEntry) -> Data:
 def _link_row(link: ArchivedLink) -> Data:
     start, end, relation = as_relation(link.start, link.end, link.type)
     row = {"id": link.uid, "from_id": start, "to_id": end, "relation_type": relation, "label": link.label}
-    return row | {"created_at": int(link.created_at)} | _present(keepwell=not link.pairwise and {"type": link.type})
+    # Restoring a snapshot undoes the replacements that came after it, so a whole second is too coarse for those.
+    exact = link.type == REPLACES and link.created_at % 1 and link.created_at
+    own = _present(type=not link.pairwise and link.type, created_at=exact)
+    return row | {"created_at": int(link.created_at)} | _present(keepwell=own)
 
 
 def trust_row(trust: Trust) -> Data:
