@@ -196,7 +196,7 @@ class Unlinked(Problem):
     @classmethod
     def of(cls, file: str, link: LooseLink) -> "Unlinked":
         name = link.href or link.name or f"ADR {link.number}"
-        template = "'{name}' names no one imported record, so it is not linked. If it exists, import its folder."
+        template = "No single imported record matches '{name}', so it is not linked. If it exists, import its folder."
         return cls(file, link.problem_at, Message(template, name=name))
 
 
