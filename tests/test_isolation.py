@@ -85,7 +85,7 @@ def native_arguments(action, near, far):
         **({"entry_id": near.trashed_id} if action.name == "restore_entry" else {}),
         **dict.fromkeys(["metadata", "where"], "{}"),
         "type": "refined_by" if action.name == "remove_link" else "replaces",
-        "target": target,
+        **dict.fromkeys(["target", "replaces"], target),
         "ref": "LEDGER-1",
         "refs": [],
         "date": "2020-01-01",

@@ -240,6 +240,7 @@ def test_compact_excerpts_come_from_the_decision_or_the_matches(ana):
     (entry,) = ana.search("queue", format="compact")["entries"]
     assert entry.keys() == {
         "id",
+        "maybe_replaced_by",
         "event_date",
         "tags",
         "obsolete",

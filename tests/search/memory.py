@@ -1,10 +1,10 @@
 """A scope held in memory, standing where the database would."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
-from keepwell.domain.retrieval import Indexed, Passage, Query, Ranking
+from keepwell.domain.retrieval import Change, Indexed, Passage, Query, Ranking, Statement
 from keepwell.search.indexes import Indexes
 from keepwell.search.semantic.encoder import Encoder
 
@@ -27,6 +27,12 @@ class Memory:
 
     def token_bits(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], bytes]:
         return {(entry_id, at): self.passages[entry_id][at].token_bits for entry_id, at in passages}
+
+    def statements(self, ids: Collection[int]) -> Mapping[int, Statement]:
+        return {id: Statement(self.rows[id][1].text, None) for id in ids}
+
+    def undecided(self, changes: Sequence[Change]) -> Sequence[Change]:
+        return changes
 
     def save(self, text: str, *, embed: bool = True, **fields: Any) -> int:
         blank = Indexed(3 * len(self.rows) + 1, False, False, "", "", "", (), "note", None, TODAY, None, ())

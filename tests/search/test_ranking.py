@@ -5,6 +5,8 @@ import pytest
 from tests.search.memory import TODAY, Memory
 
 FILLER = "The committee reviewed the quarterly budget and discussed hiring plans for the team. "
+TOPICS = ("the garden", "the piano", "football", "the dentist", "sourdough", "the mortgage", "chess", "the puppy")
+REMARKS = ("Any news about {}?", "I spent all weekend on {}.", "Good luck with {}.")
 
 
 def test_meaning_finds_what_shares_no_word(memory: Memory) -> None:
@@ -21,7 +23,7 @@ def test_parts_add_up_to_a_score_within_bounds(memory: Memory) -> None:
     for text in ("Invoices go out on Monday", "Billing runs weekly", "ERR_77 stops invoices"):
         memory.save(text)
     hits = memory.search("invoices ERR_77 today").hits
-    assert set(hits[0].parts) == {"semantic", "lexical", "neighbour", "day", "period", "recency", "exact"}
+    assert set(hits[0].parts) == {"semantic", "lexical", "period", "recency", "exact"}
     for hit in hits:
         assert 0 < hit.score <= 1
         assert sum(hit.parts.values()) == pytest.approx(hit.score)
@@ -61,6 +63,9 @@ def test_equal_entries_come_most_recent_first(memory: Memory) -> None:
 
 
 def test_an_answer_is_lifted_by_the_question_before_it(memory: Memory) -> None:
+    for day, topic in enumerate(TOPICS, 1):
+        for remark in REMARKS:
+            memory.save(remark.format(topic), event_date=TODAY - timedelta(day))
     memory.save("Ana: Which city did you move to?")
     answer = memory.save("Luis: Porto, in the spring.")
     memory.save("Ana: Lunch is ready.")
@@ -69,6 +74,30 @@ def test_an_answer_is_lifted_by_the_question_before_it(memory: Memory) -> None:
     with_context, without = memory.find(question), memory.find(question, context=False)
     assert with_context.index(answer) < with_context.index(rival)
     assert without.index(rival) < without.index(answer)
+
+
+def test_neighbours_count_for_nothing_where_they_have_nothing_in_common(memory: Memory) -> None:
+    for day, remark in enumerate(REMARKS):
+        for topic in TOPICS:
+            memory.save(f"{topic} {remark[:3]}", event_date=TODAY - timedelta(day))
+    assert set(memory.search("who is learning an instrument").hits[0].parts) == {"semantic", "lexical", "recency"}
+
+
+def test_one_chance_word_does_not_outweigh_meaning(memory: Memory) -> None:
+    meant = memory.save("Shipping hazardous goods needs a manual review by the safety desk.")
+    memory.save("Someone has to end-date overlapping contracts.")
+    memory.save("Lunch is at noon.")
+    assert memory.find("What happens when someone wants to send dangerous cargo?")[0] == meant
+
+
+def test_the_further_parts_of_a_document_follow_all_other_hits(memory: Memory) -> None:
+    parts = [memory.save(f"Backups run nightly, {place}.", document="a.md") for place in ("in Oslo", "in Lima", "here")]
+    other = memory.save("We once talked about keeping a backup of the wiki.")
+    hits = memory.search("backups run nightly").hits
+    assert [(hit.id in parts, hit.repeat) for hit in hits] == [(True, False), (False, False), *[(True, True)] * 2]
+    assert hits[1].id == other
+    assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
+    assert sum(hits[-1].parts.values()) == pytest.approx(hits[-1].score) and hits[-1].score > 0
 
 
 def test_dates_apply_before_candidates_are_cut(memory: Memory) -> None:

@@ -127,3 +127,28 @@ def test_a_writer_is_offered_only_what_the_author_rule_allows(ana, luis):
     page = signed_in(luis).get(f"/scopes/{ana.scope_id}/review").text
     assert set(re.findall(r'action="[^"]*/review/(\w+)"', page)) == {"confirm", "apart"}
     assert "?replaces=" not in page
+
+
+def test_a_change_is_replaced_or_dismissed_and_a_dismissed_one_leaves_the_hits_too(ana, http):
+    old, new = (remember(ana, f"Spot quotes are valid for {hours} hours") for hours in (48, 24))
+
+    def flagged():
+        return [entry["id"] for entry in ana.search("spot quotes")["entries"] if entry["maybe_replaced_by"]]
+
+    assert flagged() == [old]
+    assert f"May be replaced by #{new}" in words(http.post("ask", data={"question": "spot quotes"}))
+    assert "Nothing to review" in click(http, "Dismiss: Spot")
+    assert flagged() == []
+    assert http.post("review/prefer", data={"entries": f"{new} {old}", "versions": "1 1"}).status_code == 409
+    assert "May have been replaced 1" in click(http, "Review again")
+    assert "Nothing to review" in click(http, "Replace: Spot")
+    assert ana.get(old)["replaced_by"] == new
+
+
+def test_a_writer_may_dismiss_a_change_to_anothers_entry_but_not_replace_it(ana, luis):
+    old, new = (remember(ana, f"Spot quotes are valid for {hours} hours") for hours in (48, 24))
+    ana.share_with(luis, "writer")
+    http, review = signed_in(luis), f"/scopes/{ana.scope_id}/review"
+    page = http.get(review).text
+    assert ('aria-label="Dismiss' in page, 'aria-label="Replace' in page) == (True, False)
+    assert http.post(f"{review}/prefer", data={"entries": f"{new} {old}"}).status_code == 403

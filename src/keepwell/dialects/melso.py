@@ -16,6 +16,11 @@ from keepwell.transport.actions.declarations import Dialect
 PAGE = 20
 FOUND = 10
 SHOWN_LENGTH = 2_000
+_OPENINGS = {
+    "answered": "Memories, the best match first (verdict: answered):",
+    "related": "No memory clearly answers this (verdict: related). The closest come first:",
+    "nothing": "No memory is relevant (verdict: nothing). These are only the nearest:",
+}
 
 Memory = Annotated[str, text_of(MAX_TEXT_LENGTH, required=True)]
 
@@ -23,17 +28,22 @@ melso = Dialect(name="melso", toolset="core", locate=lambda caller, /, **_: call
 
 
 def _lines(scope: ReadScope, results: Sequence[Result]) -> list[str]:
-    """A long memory is shown from where it matched, with a pointer to the whole."""
+    """Return a line for each memory. A long one is shown from where it matched, with a pointer to the whole."""
     long = [result for result in results if len(result.entry.content.text) > SHOWN_LENGTH]
     spans = searching.best_passages(scope, long) if long else {}
     lines = []
-    for entry, _ in results:
+    for entry, hit in results:
         text = entry.content.text
         if len(text) > SHOWN_LENGTH:
             start = min(spans.get(entry.id, (0, 0))[0], len(text) - SHOWN_LENGTH)
             whole = f"get_entry with scope_id {scope.id} and entry_id {entry.id} has all {len(text):,} characters"
             text = f"{text[start : start + SHOWN_LENGTH]} [excerpt: {whole}]"
-        lines.append(f"- {'[static] ' * entry.content.static}{'[may be stale] ' * bool(entry.warning)}{text}")
+        marks = {
+            "static": entry.content.static,
+            "may be stale": entry.warning,
+            "maybe replaced by a later memory above": hit and hit.maybe_replaced_by,
+        }
+        lines.append("- " + "".join(f"[{mark}] " for mark, applies in marks.items() if applies) + text)
     return lines
 
 
@@ -45,7 +55,7 @@ def _answer(*lines: str | None) -> str:
 def memories_search(scope: ReadScope, query: Annotated[str, text_of(MAX_QUESTION_LENGTH, required=True)]) -> str:
     """Search what is remembered about the user (preferences, traits, personal facts) by meaning and by words."""
     found = searching.find(scope, Search(question=query, limit=FOUND))
-    opening = "Memories, the best match first:" if found.results else "No memories found."
+    opening = _OPENINGS[found.verdict] if found.results else "No memories found."
     return _answer(opening, *_lines(scope, found.results), found.notice)
 
 
@@ -72,9 +82,12 @@ def memories_save(
     saved = saving.save(
         scope, saving.Draft(Content(text=content.strip(), event_date=scope.caller.today, static=static))
     )
-    similar = _lines(scope, [Result(entry, None) for entry, _ in saved.similar])
+    similar = _lines(scope, [Result(entry, None) for entry, _ in saved.similar if entry not in saved.may_replace])
+    outdated = _lines(scope, [Result(entry, None) for entry in saved.may_replace])
     return _answer(
         "This memory was already saved (duplicate: true)." if saved.duplicate else "Memory saved.",
+        "Does it replace these (may_replace)? They are kept. Forget any that no longer hold:" if outdated else None,
+        *outdated,
         "These similar memories are kept too. Forget any that no longer hold:" if similar else None,
         *similar,
         scope.runtime.model.problem,

@@ -1,11 +1,13 @@
 """What passes between the store, the search indexes and their callers."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal, NamedTuple, Protocol
 
 from keepwell.domain.selection import Selection
+
+Verdict = Literal["answered", "related", "nothing"]
 
 
 class Passage(NamedTuple):
@@ -33,6 +35,21 @@ class Indexed(NamedTuple):
     obsolete_since: date | None  # None while the entry is current
     vectors: Sequence[bytes]  # one per passage, in order; empty until the feed's model has embedded the entry
     metadata: Collection[bytes] = ()  # the keys of its values
+    document: str | None = None  # what the parts of one imported text have in common
+
+
+class Statement(NamedTuple):
+    """What an entry says, for comparing it with another."""
+
+    text: str
+    key: str | None  # folded
+
+
+class Change(NamedTuple):
+    """The ids of an entry and of a later one that seems to outdate it."""
+
+    old: int
+    new: int
 
 
 class Feed(Protocol):
@@ -59,6 +76,12 @@ class Feed(Protocol):
     def token_bits(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], bytes]:
         """Fetch by (entry id, passage position) in one query. A passage that has gone meanwhile is left out."""
 
+    def statements(self, ids: Collection[int]) -> Mapping[int, Statement]:
+        """Fetch what these entries say. Journal entries are left out, because what happened is never outdated."""
+
+    def undecided(self, changes: Sequence[Change]) -> Sequence[Change]:
+        """Keep the pairs that nobody has dismissed, or linked in a way that leaves both entries true."""
+
 
 @dataclass(frozen=True, slots=True)
 class Query(Selection):
@@ -70,7 +93,8 @@ class Query(Selection):
     mode: Literal["hybrid", "lexical", "semantic"] = "hybrid"
     context: bool = True  # let neighbours and named dates lift a score
     as_you_type: bool = False  # the last word may be unfinished
-    min_similarity: float = 0.1  # the cosine above which meaning matches; raise it for what is offered unasked
+    min_similarity: float | None = None  # the cosine above which meaning matches; by default the model's
+    further: int | None = None  # how many to list of the entries that hold every word and are not candidates
 
 
 class Hit(NamedTuple):
@@ -80,15 +104,33 @@ class Hit(NamedTuple):
     score: float  # 0..1
     similarity: float | None  # raw cosine of the best passage; None when meaning did not match
     bm25: float | None  # raw; None when no word matched
-    coverage: float  # about the share of the question's words that it has, each weighed by its rarity
+    coverage: float  # the share of the question's words that it holds, each weighed by its rarity
     signals: Sequence[str]
     shares: Sequence[float]  # what each signal added to the score; they sum to it
     passage: int  # the position of the best passage
     named: bool  # it holds a rare identifier from the question
+    detail: float = 0  # the raw late interaction of its best passage, or 0 if its tokens were not read
+    repeat: bool = False  # a better hit is another part of the same document
+    asked: Mapping[str, float] = {}  # each word of the question, folded, with its share of the question
+    maybe_replaced_by: int | None = None
+    related: bool = False  # it is merely related to the question; the rule of relevance sets this
 
     @property
     def parts(self) -> dict[str, float]:
         return dict(zip(self.signals, self.shares, strict=True))
+
+
+class Evidence(NamedTuple):
+    """What a search learnt about the question as a whole. The verdict rests on this, and on the leading hits."""
+
+    by_meaning: bool = False  # the model compared the question with entries
+    readable: bool = False  # the model knows the question's script and the scope's language
+    foreign: bool = False  # the model does not even know the script
+    fragmented: bool = False  # the model knows few of the question's words whole
+    background: float = 0  # the cosine of an entry that is well behind the best
+    familiarity: float = 0  # how well the question's tokens are matched by any of the passages that were read
+    passages: int = 0  # how many were searched
+    unknown_code: bool = False  # the question has an identifier with a digit, and no entry holds it
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,3 +139,7 @@ class Ranking:
     omitted_obsolete: Sequence[int]  # obsolete entries that matched and were left out
     truncated: bool  # a source had more matches than `Query.candidates`
     unembedded: int  # entries of the scope that only words could find
+    evidence: Evidence = field(default_factory=Evidence)
+    corrected: str | None = None  # the question as it was searched, if its spelling was changed
+    further: Sequence[Hit] = ()  # the best of the entries that hold every word and are not candidates
+    further_count: int = 0  # how many of those there are

@@ -54,6 +54,10 @@ class Hit(Entry):
     """From 0 to 1. It orders the hits of one search, and says nothing across searches."""
     excerpt: str
     """The passage that matched."""
+    heading: str | None
+    """The heading of the section that the passage is in."""
+    related: bool
+    """True if the entry is merely related to the question. Such hits follow the matches."""
     maybe_replaced_by: int | None
     """The id of a later entry that seems to outdate this one."""
 

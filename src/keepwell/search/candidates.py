@@ -3,20 +3,31 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from keepwell.domain.retrieval import Query
 from keepwell.search.arrays import Floats, Ints, Mask, union
-from keepwell.search.lexical.text import Word, asked_words, words
+from keepwell.search.lexical.languages import language_of_question
+from keepwell.search.lexical.text import Word, asked_words, unfinished_word
+from keepwell.search.lexical.words import WordMatches
 from keepwell.search.periods import may_name_date, named_periods
 from keepwell.search.scope import ScopeIndex
+from keepwell.search.semantic.calibration import Calibration
 from keepwell.search.semantic.encoder import Encoded
 
-CLEAR_SIMILARITY = 0.3  # unrelated texts seldom come this close
 LEADERS = 5  # of each source; their neighbours become candidates
 REPORTING_DAYS = 7  # people write about things afterwards
 AFTERWARDS = 0.75  # what those days count, against a day inside the period
+
+
+class Further(NamedTuple):
+    """The entries that hold every word of the question and are not candidates. Only the best are listed."""
+
+    ids: list[int]
+    bm25: list[float]
+    total: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +36,9 @@ class Candidates:
 
     ids: Ints
     days: Ints
+    documents: Ints  # equal for the parts of one text, and 0 for an entry that was not imported
     bm25: Floats
+    coverage: Floats
     exact: Mask
     named: bool  # whether the exact ones are so by an identifier
     complete: Mask  # has all the words that the question has besides its date
@@ -35,8 +48,17 @@ class Candidates:
     passages: Ints  # how many each has
     cosines: Floats  # of all their passages, end to end
     rarity: dict[Word, float]  # by asked word
+    shares: dict[str, float]  # by asked word as written; they sum to 1
     omitted_obsolete: list[int]
     truncated: bool
+    threaded: bool  # whether neighbours and days count
+    readable: bool  # whether the model knows the question's script and the scope's language
+    unknown_code: bool
+    searched: int  # how many entries met the conditions
+    searched_passages: int
+    further: Further
+    calibration: Calibration
+    min_similarity: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,21 +76,21 @@ class _Source:
         return slots[order], scores[order]
 
 
-def gather(index: ScopeIndex, query: Query, encoded: Encoded | None) -> Candidates:
+def gather(
+    index: ScopeIndex, query: Query, encoded: Encoded | None, calibration: Calibration | None = None
+) -> Candidates:
+    calibration = calibration or Calibration()
+    min_similarity = calibration.match if query.min_similarity is None else query.min_similarity
     allowed, obsolete = index.select(query)
     asked = asked_words(query.question, index.language)
-    unfinished = None
-    if query.as_you_type and query.question[-1:].isalnum():
-        # The start of a word may look like a stop word: "the" of "theme".
-        *_, unfinished = None, *words(query.question, index.language)
-        if unfinished:
-            asked = (*(word for word in asked if word.written != unfinished.written), unfinished)
+    if unfinished := unfinished_word(query.question, index.language) if query.as_you_type else None:
+        asked = (*(word for word in asked if word.written != unfinished.written), unfinished)
     matches = index.words.match(asked, index.alive.values, unfinished=unfinished)
     by_words = query.mode != "semantic" or encoded is None
     sources = [_Source(index, matches.top, 0, 0)] if by_words else []
     if index.vectors and encoded:
         nearest = partial(index.vectors.nearest, encoded.vector, index.vectors.scan(encoded.vector))
-        sources.append(_Source(index, nearest, query.min_similarity, CLEAR_SIMILARITY))
+        sources.append(_Source(index, nearest, min_similarity, calibration.clear))
 
     count = query.candidates
     best, omitted = _best_current(sources, allowed, obsolete, count)
@@ -79,7 +101,8 @@ def gather(index: ScopeIndex, query: Query, encoded: Encoded | None) -> Candidat
     if period:
         inside = allowed & (index.days.values >= period[0]) & (index.days.values <= period[1] + REPORTING_DAYS)
         chosen += [source.best(inside, (count + 1) // 2)[0] for source in sources]
-    if query.context:
+    threaded = query.context and index.threaded
+    if threaded:
         leaders = np.concatenate([slots[:LEADERS] for slots in chosen])
         beside = np.concatenate([index.neighbours(leaders, -1), index.neighbours(leaders, 1)])
         chosen.append(beside[(beside >= 0) & allowed[beside]])
@@ -87,9 +110,15 @@ def gather(index: ScopeIndex, query: Query, encoded: Encoded | None) -> Candidat
     slots = slots[index.ids.values[slots].argsort()]
 
     days = index.days.values[slots]
-    adjacent = np.append(index.neighbours(slots[:-1], 1) == slots[1:], False)[: len(slots)]
+    adjacent = np.zeros(len(slots), np.bool_)
+    if threaded:
+        adjacent[:-1] = index.neighbours(slots[:-1], 1) == slots[1:]
     positions = np.arange(len(slots))
-    subject = [not may_name_date(word.written, index.language) for word in asked] if period and by_words else []
+    held = matches.held(slots) & by_words
+    counts = list(map(len, matches.holders))
+    shares = index.words.shares(matches.holders, len(index))
+    undated = [not (period and may_name_date(word.written, index.language)) for word in asked]
+    subject = [bool(period and count and kept) for count, kept in zip(counts, undated, strict=True)]
     passages: Ints = np.zeros(len(slots), np.int32)
     cosines: Floats = np.empty(0, np.float32)
     if index.vectors and encoded:
@@ -97,23 +126,59 @@ def gather(index: ScopeIndex, query: Query, encoded: Encoded | None) -> Candidat
     return Candidates(
         ids=index.ids.values[slots],
         days=days,
+        documents=index.documents.values[slots],
+        coverage=np.dot(shares, held).round(6),
         bm25=matches.scores[slots] * by_words,
         exact=(slots[:, None] == exact).any(axis=1),
         named=matches.named,
-        complete=matches.complete(slots, subject),
+        complete=np.logical_and.reduce(held[np.array(subject, np.bool_)], initial=any(subject)),
         in_period=_closeness(days, *period) if period else None,
         previous=np.where(adjacent[positions - 1], positions - 1, -1),
         following=np.where(adjacent, positions + 1, -1),
         passages=passages,
         cosines=cosines,
         rarity=dict(zip(asked, matches.rarity, strict=True)),
+        shares={word.written: share for word, share in zip(asked, shares, strict=True)},
         omitted_obsolete=sorted(set(index.ids.values[omitted].tolist()), reverse=True),
         truncated=any(len(slots) > count for slots in best),
+        threaded=threaded,
+        readable=bool(encoded and not encoded.is_foreign and _reads(calibration, query.question, index.language)),
+        unknown_code=any(
+            kept and not count and word.is_code for word, count, kept in zip(asked, counts, undated, strict=True)
+        ),
+        searched=int(np.count_nonzero(allowed)),
+        searched_passages=int(index.vectors.sizes.values.sum(where=allowed)) if index.vectors else 0,
+        further=Further([], [], 0)
+        if query.further is None
+        else _further(index, matches, allowed, slots, query.further),
+        calibration=calibration,
+        min_similarity=min_similarity,
     )
 
 
+def _reads(calibration: Calibration, question: str, language: str) -> bool:
+    # A scope's language is English until someone sets it, so the question's own words have a say.
+    return calibration.reads(language) and calibration.reads(language_of_question(question, language))
+
+
+def _further(index: ScopeIndex, matches: WordMatches, allowed: Mask, candidates: Ints, count: int) -> Further:
+    others = allowed.copy()
+    others[candidates] = False
+    slots = matches.holding_all()
+    slots = slots[others[slots]]
+    documents = index.documents.values[slots]
+    if documents.any():
+        # The parts of one document take one place, which a candidate may have taken already.
+        first = np.zeros(len(slots), np.bool_)
+        by_id = index.ids.values[slots].argsort()
+        first[by_id[np.unique(documents[by_id], return_index=True)[1]]] = True
+        slots = slots[(documents == 0) | (first & ~np.isin(documents, index.documents.values[candidates]))]
+    best = slots[index.best(slots, matches.scores[slots], max(count, 1), above=0)]
+    return Further(index.ids.values[best].tolist(), matches.scores[best].tolist(), len(slots))
+
+
 def _period(index: ScopeIndex, query: Query, allowed: Mask) -> tuple[int, int] | None:
-    """The likeliest reading of the question's date that has entries."""
+    """Return the likeliest reading of the question's date that has entries."""
     days = index.days.values
     for period in named_periods(query.question, query.today, index.language):
         start, end = (day.toordinal() for day in period)
@@ -127,7 +192,7 @@ def _closeness(days: Ints, start: int, end: int) -> Floats:
 
 
 def _best_current(sources: list[_Source], allowed: Mask, obsolete: Mask, count: int) -> tuple[list[Ints], Ints]:
-    """Each source's best, with one over to show that there are more; and the obsolete that would be among them."""
+    """Return each source's best, with one over to show that there are more, and the obsolete ones among the best."""
     best, omitted = [], []
     either = allowed | obsolete
     for source in sources:

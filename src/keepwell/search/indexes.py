@@ -1,21 +1,26 @@
 """The process's indexes, one per scope, under one memory budget."""
 
 import threading
+import unicodedata
 from collections import OrderedDict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from keepwell.domain.retrieval import Feed, Query, Ranking
+from keepwell.domain.retrieval import Change, Feed, Query, Ranking
 from keepwell.search.candidates import gather
-from keepwell.search.ranking import rank
+from keepwell.search.changes import ChangeFinder, successors_first
+from keepwell.search.lexical import spelling
+from keepwell.search.lexical.text import asked_words, unfinished_word
+from keepwell.search.ranking import rank_further, rank_with_evidence
 from keepwell.search.scope import ScopeIndex
 from keepwell.search.semantic.encoder import Encoder
 
-RESEMBLANCE = 0.7  # the cosine from which two passages tend to be about the same thing
+CHECKED_HITS = 5  # Changes are looked for around this many of a search's best hits.
+REVIEWED_ENTRIES = 1_000  # A review of a scope looks around its newest entries, up to this many,
+REVIEWED_COMPARISONS = 3_000_000  # and fewer where each has many passages to be compared with.
 COMPARED_PASSAGES = 4
 ALLOCATOR_SLACK = 1.25  # indexes that come and go leave holes in the heap, which the process pays for too
 
@@ -38,14 +43,52 @@ class Indexes:
         self.bytes_used = 0
 
     def search(self, feed: Feed, encoder: Encoder | None, query: Query) -> Ranking:
+        if corrected := self._corrected(feed, encoder, query):
+            query = replace(query, question=corrected)
         by_meaning = query.mode != "lexical" and query.question.strip()
         encoded = encoder.encode_question(query.question) if encoder and by_meaning else None
         with self._current(feed, encoder) as index:
             if not len(index):
                 return Ranking([], [], truncated=False, unembedded=0)
-            found = gather(index, query, encoded)
+            found = gather(index, query, encoded, encoder.calibration if encoder else None)
             unembedded = index.unembedded
-        return Ranking(rank(found, feed, query, encoded), found.omitted_obsolete, found.truncated, unembedded)
+        hits, evidence = rank_with_evidence(found, feed, query, encoded)
+        if encoder and len(hits) > 1:
+            with self._current(feed, encoder) as index:
+                finder = ChangeFinder(index, feed, encoder.calibration, found.rarity)
+                changes = finder.among([hit.id for hit in hits], CHECKED_HITS)
+            hits = successors_first(hits, changes) if changes else hits
+        further = rank_further(found), found.further.total
+        return Ranking(hits, found.omitted_obsolete, found.truncated, unembedded, evidence, corrected, *further)
+
+    def _corrected(self, feed: Feed, encoder: Encoder | None, query: Query) -> str | None:
+        """Return the question with its misspelt words corrected, or None if it has none."""
+        question = unicodedata.normalize("NFC", query.question)
+        asked = asked_words(question, feed.language)
+        doubtful = [
+            word for word in asked if spelling.may_be_misspelt(word) and not (encoder and encoder.knows(word.whole))
+        ]
+        if not doubtful:
+            return None
+        with self._current(feed, encoder) as index:
+            last = unfinished_word(question, feed.language) if query.as_you_type else None
+            if last and last in doubtful and len(index.words.holders([last], index.alive.values, begun=True)[0]):
+                doubtful.remove(last)
+            corrected = spelling.corrected(question, asked, doubtful, index.words, index.alive.values)
+        return None if corrected == question else corrected
+
+    def changes(
+        self, feed: Feed, encoder: Encoder | None, ids: Sequence[int], *, newest_too: bool = False
+    ) -> list[Change]:
+        """Return the pairs in which one of these entries seems to outdate another entry, or to be outdated by it."""
+        if encoder is None:
+            return []
+        with self._current(feed, encoder) as index:
+            assert index.vectors
+            if newest_too:
+                affordable = max(REVIEWED_COMPARISONS // (index.vectors.passages + 1), CHECKED_HITS)
+                ids = [*ids, *index.newest(min(affordable, REVIEWED_ENTRIES))]
+            return ChangeFinder(index, feed, encoder.calibration).around(ids)
 
     def similar(
         self,
@@ -56,18 +99,18 @@ class Indexes:
         limit: int = 3,
         exclude: Collection[int] = (),
     ) -> list[tuple[int, float]]:
-        """The ids of current entries that closely resemble these passages, with the cosine, closest first."""
+        """Return the ids of current entries that closely resemble these passages, with the cosine, closest first."""
         if encoder is None or not vectors or limit < 1:
             return []
         closest: dict[int, float] = {}
         with self._current(feed, encoder) as index:
             assert index.vectors
-            allowed = index.select(Query("", date.max))[0] & ~index.marked(exclude)
+            allowed = index.current() & ~index.marked(exclude)
             # Each costs a scan, so a long text is sampled evenly.
             for passage in vectors[:: -(-len(vectors) // COMPARED_PASSAGES)]:
                 vector = np.frombuffer(passage, np.int8)
                 slots, cosines = index.vectors.nearest(vector, index.vectors.scan(vector), allowed, limit)
-                best = index.best(slots, cosines, limit, above=RESEMBLANCE)
+                best = index.best(slots, cosines, limit, above=encoder.calibration.resemblance)
                 for entry_id, cosine in zip(
                     index.ids.values[slots[best]].tolist(), cosines[best].tolist(), strict=True
                 ):
@@ -97,6 +140,7 @@ class Indexes:
             self._scopes.move_to_end(feed.scope_id)
             held.users += 1
         with held.lock:
+            before = held.index.revision if held.index is not None else None
             try:
                 # Held only once caught up: an index that a failure left half changed must not be used again.
                 index, held.index = held.index, None
@@ -106,7 +150,8 @@ class Indexes:
                 held.index = index
                 yield index
             finally:
-                self._account(feed.scope_id, held)
+                if held.index is None or held.index.revision != before or self.bytes_used > self._budget:
+                    self._account(feed.scope_id, held)
                 with self._lock:
                     held.users -= 1
 

@@ -1,5 +1,6 @@
 """One scope's disposable index, kept up to date from its change feed."""
 
+import hashlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
 
@@ -11,6 +12,7 @@ from keepwell.search.lexical.words import WordIndex
 from keepwell.search.metadata_index import MetadataIndex
 from keepwell.search.semantic.encoder import Encoder
 from keepwell.search.semantic.vectors import VectorIndex
+from keepwell.search.threads import SAMPLED_PAIRS, carries_thread
 
 NEVER = date.max.toordinal() + 1
 NO_AUTHOR = -1
@@ -31,6 +33,8 @@ class ScopeIndex:
         self.ids = Column(np.int64)
         self.days = Column(np.int32)
         self.alive = Column(np.bool_)
+        self.documents = Column(np.int64)  # a hash that the parts of one text share, or 0
+        self._threaded: bool | None = None
         self._obsolete_since = Column(np.int32)
         self._authors = Column(np.int64)
         # The living entries in the order of saving: for finding an id's slot, and its neighbours.
@@ -42,9 +46,14 @@ class ScopeIndex:
 
     @property
     def nbytes(self) -> int:
-        columns = (self.ids, self.days, self.alive, self._obsolete_since, self._authors)
+        columns = (self.ids, self.days, self.alive, self.documents, self._obsolete_since, self._authors)
         parts = (*columns, self._sorted_ids, self._sorted_slots, self.words, self.vectors, self._metadata)
         return OVERHEAD_BYTES + sum(part.nbytes for part in parts if part is not None)
+
+    @property
+    def revision(self) -> object:
+        """A value that changes whenever `nbytes` may have."""
+        return self._made_for, self._counter, len(self.ids.values), self.words.waiting
 
     @property
     def unembedded(self) -> int:
@@ -52,8 +61,16 @@ class ScopeIndex:
             return len(self)
         return int(np.count_nonzero(self.alive.values & (self.vectors.sizes.values == 0)))
 
+    @property
+    def threaded(self) -> bool:
+        """Whether entries saved one after another belong together. Without a model, a scope cannot show it."""
+        if self._threaded is None:
+            sample = self._sorted_slots[:: -(-len(self) // SAMPLED_PAIRS) or 1]
+            self._threaded = bool(self.vectors and carries_thread(self.vectors, sample, self.neighbours(sample, 1)))
+        return self._threaded
+
     def can_follow(self, feed: Feed, encoder: Encoder | None) -> bool:
-        """False when a rebuild is needed, or would pay because most slots are dead."""
+        """Return False when a rebuild is needed, or would pay because most slots are dead."""
         return self._made_for == _identity(feed, encoder) and len(self.ids.values) <= 2 * len(self) + 256
 
     def catch_up(self, feed: Feed) -> None:
@@ -82,19 +99,35 @@ class ScopeIndex:
         current = self._obsolete_since.values > (query.as_of or date.max).toordinal()
         return allowed & current, allowed & ~current
 
+    def current(self) -> Mask:
+        """Mark the slots of the entries that are not obsolete."""
+        marked: Mask = self.alive.values & (self._obsolete_since.values == NEVER)
+        return marked
+
+    def comparable(self, ids: Collection[int]) -> Ints:
+        """Return the slots of those of these entries that are current and have vectors, in the same order."""
+        assert self.vectors
+        slots: Ints = self._sorted_slots[self._places(ids)]
+        usable: Mask = (self._obsolete_since.values[slots] == NEVER) & (self.vectors.sizes.values[slots] > 0)
+        return slots[usable]
+
+    def newest(self, count: int) -> list[int]:
+        """Return the ids of the entries that were saved last."""
+        return [int(id) for id in self._sorted_ids[::-1][:count]]
+
     def marked(self, ids: Collection[int]) -> Mask:
         mask = np.zeros_like(self.alive.values)
         mask[self._sorted_slots[self._places(ids)]] = True
         return mask
 
     def best(self, slots: Ints, scores: Floats, count: int, above: float) -> Ints:
-        """Positions of the highest scores, best first. Of equals the most recent wins, whatever its slot."""
+        """Return the positions of the highest scores, best first. Of equals the most recent wins, whatever its slot."""
         found = highest(scores, count, above)
         chosen = slots[found]
         return found[np.lexsort((self.ids.values[chosen], self.days.values[chosen], scores[found]))[::-1][:count]]
 
     def neighbours(self, slots: Ints, step: int) -> Ints:
-        """The slot of the entry saved `step` places after each, or -1 unless it has the same date."""
+        """Return the slot of the entry saved `step` places after each, or -1 unless it has the same date."""
         places = self._sorted_ids.searchsorted(self.ids.values[slots]) + step
         others = self._sorted_slots.take(places, mode="clip")
         inside = (places >= 0) & (places < len(self))
@@ -108,6 +141,7 @@ class ScopeIndex:
     def _apply(self, batch: Sequence[Indexed]) -> None:
         latest = {entry.id: entry for entry in batch}
         self.words.forget_statistics()
+        self._threaded = None
         if len(gone := self._places(latest)):
             self.alive.values[self._sorted_slots[gone]] = False
             self._sorted_ids = np.delete(self._sorted_ids, gone)
@@ -123,6 +157,7 @@ class ScopeIndex:
         self._metadata.extend(len(self.ids.values), [entry.metadata for entry in entries])
         self.ids.extend(ids)
         self.alive.extend(np.ones(len(ids), np.bool_))
+        self.documents.extend([_hashed(entry.document) if entry.document else 0 for entry in entries])
         self.days.extend([entry.event_date.toordinal() for entry in entries])
         self._obsolete_since.extend(
             [each.obsolete_since.toordinal() if each.obsolete_since else NEVER for each in entries]
@@ -132,6 +167,10 @@ class ScopeIndex:
             self.vectors.extend([entry.vectors for entry in entries])
         for entry in entries:
             self.words.add(entry)
+
+
+def _hashed(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=7).digest()) + 1
 
 
 def _identity(feed: Feed, encoder: Encoder | None) -> tuple[str, str, str | None]:

@@ -14,6 +14,7 @@ from keepwell.dialects.mem4dev.inputs import Depth, FilterInput, RefQuery, Relat
 from keepwell.dialects.mem4dev.relations import Direction, RelationName
 from keepwell.dialects.mem4dev.shapes import CompactEntry, FullEntry, Ok, RefShape
 from keepwell.domain.errors import InvalidError
+from keepwell.domain.retrieval import Verdict
 from keepwell.domain.selection import Selection
 from keepwell.domain.tags import tag_key
 from keepwell.domain.text_filters import TextFilter, fragments
@@ -37,6 +38,7 @@ MAX_CANDIDATES = 200
 
 
 class Matches(Ok):
+    verdict: Verdict
     entries: Sequence[FullEntry | CompactEntry]
     has_more: bool
     total_candidates: int
@@ -45,6 +47,7 @@ class Matches(Ok):
     omitted_obsolete: int
     candidates_limit: int
     candidates_truncated: bool
+    searched_for: NotRequired[str]  # the question with its spelling corrected
     notice: NotRequired[str]
 
 
@@ -150,8 +153,9 @@ def query_entries(
     limit: Annotated[Positive, at_most(PAGE), Field(description="Up to 20.")] = PAGE,
     offset: Natural = 0,
 ) -> Matches:
-    """Search a scope by meaning, words and dates, the best match first. Use it before you answer about past
-    decisions or work. Obsolete entries are left out, and counted in omitted_obsolete.
+    """Search a scope by meaning, words and dates, the best match first. It returns whole entries, so
+    prefer keepwell_search unless you need these filters. If the verdict is `nothing`, no entry is relevant.
+    Obsolete entries are left out, and counted in omitted_obsolete.
     """
     text_filter = TextFilter(filter.all if filter else (), filter.any if filter else (), filter_regex)
     selection = Selection(
@@ -183,6 +187,7 @@ def query_entries(
         ]
     answer: Matches = {
         "ok": True,
+        "verdict": found.verdict,
         "entries": entries,
         "has_more": found.has_more,
         "total_candidates": found.total_candidates,
@@ -192,6 +197,8 @@ def query_entries(
         "candidates_limit": search.candidates_limit,
         "candidates_truncated": found.truncated,
     }
+    if found.corrected:
+        answer["searched_for"] = found.corrected
     if found.notice:
         answer["notice"] = found.notice
     return answer

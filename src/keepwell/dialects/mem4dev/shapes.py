@@ -67,6 +67,7 @@ class Summary(Explanation):
     obsolete: bool
     replaced_by: int | None
     score: NotRequired[float]
+    maybe_replaced_by: NotRequired[int | None]  # with a question: a later entry that seems to outdate this one
     stale: NotRequired[str]
 
 
@@ -80,10 +81,13 @@ class FullEntry(Summary):
     refs: list[RefShape]
 
 
-class Similar(TypedDict):
+class Named(TypedDict):
     id: int
     title: str
     event_date: date
+
+
+class Similar(Named):
     similarity: float
 
 
@@ -128,6 +132,7 @@ def summary(entry: Entry, hit: Hit | None = None, *, explain: bool = False) -> S
         shaped["stale"] = entry.warning
     if hit:
         shaped["score"] = round(hit.score, 6)
+        shaped["maybe_replaced_by"] = hit.maybe_replaced_by
     if hit and explain:
         shaped["semantic_score"] = hit.similarity and round(hit.similarity, 4)
         shaped["lexical_score"] = hit.bm25 and round(hit.bm25, 4)
@@ -145,13 +150,9 @@ def full(entry: Entry, links: Iterable[Link], hit: Hit | None = None, *, explain
     }
 
 
+def named(entry: Entry) -> Named:
+    return {"id": entry.id, "title": entry.content.label, "event_date": entry.content.event_date}
+
+
 def similar(close: Iterable[tuple[Entry, float]]) -> list[Similar]:
-    return [
-        {
-            "id": entry.id,
-            "title": entry.content.label,
-            "event_date": entry.content.event_date,
-            "similarity": round(value, 3),
-        }
-        for entry, value in close
-    ]
+    return [Similar(**named(entry), similarity=round(value, 3)) for entry, value in close]

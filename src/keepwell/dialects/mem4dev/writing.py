@@ -22,11 +22,12 @@ from keepwell.dialects.mem4dev.inputs import (
     each,
 )
 from keepwell.dialects.mem4dev.relations import MAX_RELATIONS
-from keepwell.dialects.mem4dev.shapes import FullEntry, LinkError, Ok, Problem, Similar
+from keepwell.dialects.mem4dev.shapes import FullEntry, LinkError, Named, Ok, Problem, Similar
 from keepwell.domain.entries import Content
 from keepwell.domain.errors import InvalidError, KeepwellError, PlanLimitError
 from keepwell.domain.links import Edge, Link
 from keepwell.domain.refs import Ref, with_ref
+from keepwell.operations.assist.hints import replacement_question
 from keepwell.operations.entries import editing, links, saving, trash
 from keepwell.operations.entries.editing import Edit
 from keepwell.operations.entries.saving import Draft, Relation, Saved
@@ -41,6 +42,8 @@ class SaveResult(TypedDict):
     entry_id: NotRequired[int]
     duplicate: NotRequired[bool]
     similar: NotRequired[list[Similar]]
+    may_replace: NotRequired[list[Named]]  # the entries that this one seems to outdate
+    question: NotRequired[str]
     link_errors: NotRequired[list[LinkError]]
     error: NotRequired[Problem]
     warnings: NotRequired[list[str]]
@@ -87,7 +90,7 @@ def _draft(scope: WriteScope, given: EntryInput) -> tuple[Draft, Failures]:
     return Draft(content, linked), bad_refs | bad_relations
 
 
-def _result(index: int, outcome: Saved | KeepwellError, failures: Failures) -> SaveResult:
+def _result(scope: WriteScope, index: int, outcome: Saved | KeepwellError, failures: Failures) -> SaveResult:
     if isinstance(outcome, KeepwellError):
         return {"index": index, "ok": False, "error": shapes.problem(outcome)}
     failures = failures | {("relations", position): error for position, error in outcome.relation_errors.items()}
@@ -97,8 +100,11 @@ def _result(index: int, outcome: Saved | KeepwellError, failures: Failures) -> S
         "entry_id": outcome.id,
         "duplicate": outcome.duplicate,
         "similar": shapes.similar(outcome.similar),
+        "may_replace": list(map(shapes.named, outcome.may_replace)),
         "link_errors": shapes.link_errors(failures),
     }
+    if outcome.may_replace:
+        result["question"] = replacement_question(scope.id, outcome.id, [old.id for old in outcome.may_replace])
     return result | {"warnings": list(outcome.warnings)} if outcome.warnings else result
 
 
@@ -106,7 +112,8 @@ def _result(index: int, outcome: Saved | KeepwellError, failures: Failures) -> S
 @mem4dev.route("POST", f"{API}/entries/bulk", hourly=ROUTE_HOURLY)
 def add_entries_bulk(scope: WriteScope, entries: Entries) -> SaveResults:
     """Save up to 20 decisions, facts or notes of work, each on its own. A result's `similar` names current entries
-    that say much the same: if the new one overturns one of them, link them with `replaces`.
+    that say much the same, and `may_replace` those that it seems to outdate. If the new one overturns one of them,
+    link them with `replaces`.
     """
     drafted, refused = each("entries", entries, EntryInput, lambda given: _draft(scope, given))
     outcomes = saving.save_batch(scope, {index: draft for index, (draft, _) in drafted.items()}, link_cap=MAX_RELATIONS)
@@ -114,8 +121,8 @@ def add_entries_bulk(scope: WriteScope, entries: Entries) -> SaveResults:
     for outcome in outcomes.values():
         if isinstance(outcome, PlanLimitError) and not saved:
             raise outcome
-    results = [_result(index, outcomes[index], failures) for index, (_, failures) in drafted.items()]
-    results += [_result(index, error, {}) for (_, index), error in refused.items()]
+    results = [_result(scope, index, outcomes[index], failures) for index, (_, failures) in drafted.items()]
+    results += [_result(scope, index, error, {}) for (_, index), error in refused.items()]
     results.sort(key=lambda result: result["index"])
     answer: SaveResults = {"ok": True, "saved_count": saved, "failed_count": len(results) - saved, "results": results}
     if problem := scope.runtime.model.problem:

@@ -39,8 +39,9 @@ def _match(scope: ReadScope, match: Match) -> Shape:
     flags = given(
         superseded_by=match.superseded_by if match.memory.entry.obsolete else None,
         conflict_loser=match.conflict_loser or None,
+        maybe_replaced_by=match.maybe_replaced_by,
     )
-    scores = {"fused_score": r3(match.fused), "relevance_score": match.relevance}
+    scores = {"fused_score": r3(match.fused), "relevance_score": match.relevance, "verdict": match.verdict}
     return shapes.full(scope, match.memory) | {"retrieval": scores | flags}
 
 
@@ -92,6 +93,7 @@ def memory_context_pack(
         return "No memories fit the requested token budget." if pack else "No memories found for context pack."
     return {
         "query": query.strip(),
+        "verdict": pack.verdict,
         "mode": mode,
         "hops": hops,
         "token_budget": token_budget,

@@ -12,11 +12,11 @@ from keepwell.dialects.native.inputs import Kind, Where
 from keepwell.dialects.native.shapes import EntryShape
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.metadata import parse_where
+from keepwell.domain.retrieval import Verdict
 from keepwell.domain.selection import Selection
 from keepwell.domain.tags import tag_key
-from keepwell.operations.retrieval import relevance, searching
+from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.excerpts import excerpts
-from keepwell.operations.retrieval.relevance import Verdict
 from keepwell.operations.retrieval.searching import DEFAULT_CANDIDATES, Search
 from keepwell.transport.actions.arguments import Day, Integer, NumberAsText, Positive, Tags, Text, between
 
@@ -38,7 +38,9 @@ class Page(TypedDict):
 
 class HitShape(EntryShape):
     score: float | None  # None without a question
-    excerpt: str
+    excerpt: str  # the passage that matched
+    heading: str | None  # of the section that the passage is in
+    related: bool  # it is merely related to the question
     maybe_replaced_by: int | None
 
 
@@ -46,9 +48,11 @@ class Hits(TypedDict):
     verdict: Verdict
     hits: list[HitShape]
     has_more: bool
-    total_matches: int
+    total_matches: int  # related entries included
+    total_related: int
     omitted_obsolete: int
     truncated: bool  # more entries might have matched than were looked at
+    searched_for: NotRequired[str]  # the question with its spelling corrected
     notice: NotRequired[str]
 
 
@@ -106,7 +110,9 @@ def search_entries(
     include_obsolete: bool = False,
     limit: Limit = 10,
 ) -> Hits:
-    """Search by meaning, words and dates, the best match first. The verdict says whether any of them answers."""
+    """Search by meaning, words and dates, the best match first. The verdict says whether any hit answers. Hits that
+    are merely `related` come last, and with the verdict `nothing` there are no hits.
+    """
     selection = Selection(
         tags=list(map(tag_key, tags or ())),
         where=parse_where(where or {}),
@@ -117,22 +123,32 @@ def search_entries(
         among=searching.referring_to(scope, None, ref) if ref.strip() else None,
         include_obsolete=include_obsolete,
     )
-    search = Search(question=question, selection=selection, limit=limit, candidates=max(limit, DEFAULT_CANDIDATES))
-    found = searching.find(scope, search)
-    shown = excerpts(scope, found.results, question.strip(), EXCERPT_LENGTH)
+    candidates = max(limit, DEFAULT_CANDIDATES)
+    found = searching.find(
+        scope, Search(question=question, selection=selection, limit=limit, candidates=candidates, matches_first=True)
+    )
+    shown = excerpts(scope, found.results, found.corrected or question.strip(), EXCERPT_LENGTH, marked=False)
     answer: Hits = {
-        "verdict": relevance.verdict(scope, question, found.results),
+        "verdict": found.verdict,
         "hits": [
             HitShape(
-                **entry, score=each.hit and round(each.hit.score, 6), excerpt=each.passage.text, maybe_replaced_by=None
+                **entry,
+                score=each.hit and round(each.hit.score, 6),
+                excerpt=each.passage.text,
+                heading=each.heading,
+                related=each.is_related,
+                maybe_replaced_by=each.hit and each.hit.maybe_replaced_by,
             )
             for each, entry in zip(shown, shapes.entries(scope, [each.entry for each in shown]), strict=True)
         ],
         "has_more": found.has_more,
         "total_matches": found.total_matches,
+        "total_related": found.total_related,
         "omitted_obsolete": found.omitted_obsolete,
         "truncated": found.truncated,
     }
+    if found.corrected:
+        answer["searched_for"] = found.corrected
     if found.notice:
         answer["notice"] = found.notice
     return answer

@@ -21,7 +21,7 @@ from keepwell.dialects.native.inputs import (
     content_fields,
 )
 from keepwell.dialects.native.shapes import EntryShape
-from keepwell.domain.entries import Content
+from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import REPLACES, Edge
 from keepwell.domain.text import digest
@@ -46,9 +46,16 @@ class Similar(TypedDict):
     similarity: float
 
 
+class Earlier(TypedDict):
+    id: int
+    title: str
+    date: str
+
+
 class SavedEntry(EntryShape):
     duplicate: bool
     similar: list[Similar]
+    may_replace: list[Earlier]  # the entries that this one seems to outdate; link those that it does replace
     link_errors: list[Problem]
     warnings: list[str]
 
@@ -88,6 +95,10 @@ def _named_as_given(error: InvalidError, position: int) -> InvalidError:
     return InvalidError(error.problem, f"entries[{position}]" + (f".{field}" if field else ""))
 
 
+def earlier(entry: Entry) -> Earlier:
+    return {"id": entry.id, "title": entry.content.label, "date": str(entry.content.event_date)}
+
+
 def _saved(scope: WriteScope, results: list[Saved]) -> list[SavedEntry]:
     stored = searching.get_entries(scope, [saved.id for saved in results], trashed_too=True)
     return [
@@ -103,6 +114,7 @@ def _saved(scope: WriteScope, results: list[Saved]) -> list[SavedEntry]:
                 )
                 for other, value in saved.similar
             ],
+            may_replace=list(map(earlier, saved.may_replace)),
             link_errors=list(map(problem, saved.relation_errors.values())),
             warnings=list(saved.warnings),
         )
@@ -121,7 +133,9 @@ def save_entries(
     deduplicate: Annotated[
         bool, Field(description="Return your entry with the same text and date, if there is one.")
     ] = False,
-    similar: Annotated[bool, Field(description="Name the current entries that each new one resembles.")] = False,
+    similar: Annotated[
+        bool, Field(description="Name the current entries that each new one resembles, or may replace.")
+    ] = False,
     skip_bad_links: Annotated[bool, Field(description="Report a link that fails, and save its entry anyway.")] = False,
 ) -> SavedEntries:
     """Save up to 500 entries. If one is refused, none is saved."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from keepwell.domain.curation.graph import SIGNAL, LinksOf
 from keepwell.domain.curation.scores import Scored, r3
 from keepwell.domain.links import Link
+from keepwell.domain.retrieval import Verdict
 
 MIN_TOKENS_TO_CUT = 120
 
@@ -17,6 +18,8 @@ class Match(NamedTuple):
     best: float  # that of the best match
     superseded_by: Sequence[str]
     conflict_loser: bool
+    verdict: Verdict = "answered"  # of the whole search
+    maybe_replaced_by: str | None = None
 
     @property
     def relevance(self) -> float:

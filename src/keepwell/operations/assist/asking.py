@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from keepwell.access import ReadScope
+from keepwell.domain.retrieval import Verdict
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked
 from keepwell.operations.core import quotas, rate_limits
@@ -16,7 +17,6 @@ from keepwell.operations.retrieval.searching import Search
 MAX_QUESTION_LENGTH = 2_000
 SOURCES = 6
 PASSAGE_LENGTH = 900
-_SHARE_OF_BEST_SCORE = 0.5  # under which a result only distracts
 
 _RULES = """You answer questions from a team's log. Use only the numbered entries that come with the question.
 After each claim, cite its entry by its number in square brackets, like [1]. If the entries do not hold the answer, \
@@ -28,6 +28,7 @@ class Evidence(NamedTuple):
     question: str
     sources: list[Excerpt]  # cited from 1
     omitted_obsolete: int
+    verdict: Verdict = "answered"
 
 
 def gather(scope: ReadScope, question: str, *, include_obsolete: bool) -> Evidence:
@@ -35,10 +36,9 @@ def gather(scope: ReadScope, question: str, *, include_obsolete: bool) -> Eviden
     question = checked(question, "question", MAX_QUESTION_LENGTH, required=True).strip()
     quotas.count_interaction(scope.caller, scope)
     selection = Selection(include_obsolete=include_obsolete)
-    found = searching.find(scope, Search(question=question, selection=selection, limit=SOURCES))
-    floor = _SHARE_OF_BEST_SCORE * max((hit.score for _, hit in found.results if hit), default=0)
-    close = [result for result in found.results if result.hit and result.hit.score >= floor]
-    return Evidence(question, excerpts(scope, close, question, PASSAGE_LENGTH), found.omitted_obsolete)
+    found = searching.find(scope, Search(question=question, selection=selection, limit=SOURCES, matches_first=True))
+    sources = excerpts(scope, found.worth_quoting, found.corrected or question, PASSAGE_LENGTH)
+    return Evidence(question, sources, found.omitted_obsolete, found.verdict)
 
 
 def write_answer(scope: ReadScope, evidence: Evidence) -> AsyncIterator[str] | None:
@@ -60,6 +60,10 @@ def write_answer(scope: ReadScope, evidence: Evidence) -> AsyncIterator[str] | N
 
 
 def _quoted(number: int, source: Excerpt) -> str:
-    entry = source.entry
+    entry, hit = source.entry, source.hit
     facts = [str(entry.content.event_date), entry.author, "obsolete" if entry.obsolete else None]
+    if hit and hit.maybe_replaced_by:
+        facts.append("a later entry may have replaced it")
+    if hit and hit.related:
+        facts.append("only related: it may not hold the answer")
     return f"[{number}] {entry.content.title or ''} ({', '.join(filter(None, facts))})\n{source.passage.text}"

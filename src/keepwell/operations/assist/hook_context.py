@@ -9,16 +9,18 @@ from keepwell.domain.entries import Entry
 from keepwell.domain.errors import ForbiddenError
 from keepwell.domain.selection import Selection
 from keepwell.domain.transfer.records import whole_of
+from keepwell.operations.assist import prompts
 from keepwell.operations.entries import code_anchors
 from keepwell.operations.entries.code_anchors import Trail
 from keepwell.operations.identity import scopes
-from keepwell.operations.retrieval import relevance, searching
-from keepwell.operations.retrieval.searching import MAX_QUESTION_LENGTH, Search
+from keepwell.operations.retrieval import searching
+from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
+from keepwell.operations.retrieval.searching import Search
 from keepwell.storage.entries import listing
 
 PER_SECTION = 20
 BEARING = 3
-BEHIND_THE_BEST = 0.8  # the share of the best entry's score that a further one needs
+PASSAGE_LENGTH = 600
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +44,7 @@ def brief(scope: ReadScope, changed_files: Collection[str] = (), repo: Trail | s
 
 
 def _wholes(entries: list[Entry]) -> list[Entry]:
-    """Without the later parts of split texts, and without the instruction files that assistants read anyway."""
+    """Leave out the later parts of split texts, and the instruction files that assistants read anyway."""
     return [
         entry
         for entry in entries
@@ -50,13 +52,30 @@ def _wholes(entries: list[Entry]) -> list[Entry]:
     ]
 
 
+def offered_for(scope: ReadScope, prompt: str, exclude: Collection[int] = ()) -> list[Excerpt]:
+    """Return the few entries that clearly bear on a prompt, each with its telling passage. Usually there are none.
+
+    An excluded entry keeps its place, so that asking again does not bring up ever weaker matches.
+    """
+    heard = prompts.hear(prompt)
+    searches = [Search(question=text, limit=BEARING, matches_first=True, unasked=True) for text in heard.texts]
+    if heard.codes:
+        searches.append(Search(question=" ".join(heard.codes), limit=BEARING, mode="lexical", matches_first=True))
+    offered: dict[int | str, Excerpt] = {}
+    for search in searches:
+        if len(offered) < BEARING:
+            found = searching.find(scope, search)
+            # A code counts only whole: its parts, such as "ERR", are in many entries.
+            matches = [
+                each
+                for each in found.results
+                if each.hit and (each.hit.named if search.mode == "lexical" else not each.hit.related)
+            ]
+            for excerpt in excerpts(scope, matches, found.corrected or search.question, PASSAGE_LENGTH, marked=False):
+                offered.setdefault(whole_of(excerpt.entry.origin or "") or excerpt.entry.id, excerpt)
+    return [excerpt for excerpt in list(offered.values())[:BEARING] if excerpt.entry.id not in exclude]
+
+
 def bearing_on(scope: ReadScope, prompt: str) -> list[tuple[Entry, str]]:
-    """The few entries that clearly bear on a prompt, each with its telling passage. Usually there are none."""
-    if not prompt.strip():
-        return []
-    found = searching.find(scope, Search(question=prompt[:MAX_QUESTION_LENGTH], limit=2 * BEARING)).results
-    clear = relevance.clear_matches(scope, prompt, found)
-    scores = [hit.score for _, hit in clear if hit]
-    chosen = [each for each, score in zip(clear, scores, strict=True) if score >= BEHIND_THE_BEST * scores[0]][:BEARING]
-    spans = searching.best_passages(scope, chosen)
-    return [(entry, entry.content.text[slice(*spans.get(entry.id, (0, None)))]) for entry, _ in chosen]
+    """Return what `offered_for` does, as entries with the text of their passages."""
+    return [(excerpt.entry, excerpt.passage.text) for excerpt in offered_for(scope, prompt)]

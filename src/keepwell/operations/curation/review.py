@@ -17,6 +17,7 @@ from keepwell.domain.selection import with_obsolete
 from keepwell.operations.core import entry_writes
 from keepwell.operations.curation import conflicts, decay, duplicates, memories, scoring
 from keepwell.operations.entries import code_anchors
+from keepwell.operations.retrieval import searching
 from keepwell.storage.curation import curation_rows, memory_rows, review_rows
 from keepwell.storage.curation.review_rows import Twin
 from keepwell.storage.db.scoped import ScopeReader
@@ -35,25 +36,39 @@ class Findings(NamedTuple):
     fading: list[Scored]
     idle_days: float  # after which an entry is fading
     kept_apart: Sequence[list[Entry]] = ()  # the pairs that were dismissed last
+    changes: Sequence[tuple[Entry, Entry]] = ()  # each entry that a later one seems to outdate, with that one
 
 
-def findings(scope: ReadScope, limit: int) -> Findings:
+def findings(scope: ReadScope, limit: int, *, about: int | None = None) -> Findings:
+    """Return up to `limit` findings of each sort. A change that involves the entry `about` comes first."""
     db = scope.db
     settled, keyed = review_rows.settled_pairs(db), review_rows.with_one_key(db, MAX_SUSPECTS)
     rule = Decay(curation_rows.policy(db).decay_days)
     unused = review_rows.unused_since(db, time.time() - rule.period_days * DAY, rule.max_links, limit)
+    in_conflict = _conflicts(scope, keyed, settled, limit)
+    doubled = list(islice(_duplicates(db, keyed, settled), limit))
+    listed = [{one.entry.id, other.entry.id} for one, other in in_conflict]
+    listed += [{entry.id for entry in (group.survivor, *group.others)} for group in doubled]
     return Findings(
         code_anchors.stale_entries(scope, limit),
-        _conflicts(scope, keyed, settled, limit),
-        list(islice(_duplicates(db, keyed, settled), limit)),
+        in_conflict,
+        doubled,
         list(scoring.scored_by_id(scope, unused).values()),
         rule.period_days,
         [scoring.in_order(db, pair) for pair in review_rows.dismissed_pairs(db, MAX_UNDONE)],
+        _changes(scope, listed, about)[:limit],
     )
 
 
+def _changes(scope: ReadScope, listed: Sequence[set[int]], about: int | None) -> list[tuple[Entry, Entry]]:
+    """Return the pairs that seem to be changes, the latest first, apart from those that another finding shows."""
+    found = searching.changes(scope, [about] if about else [], newest_too=True)
+    pairs = [(old, new) for old, new in found if not any({old.id, new.id} <= ids for ids in listed)]
+    return sorted(pairs, key=lambda pair: (about not in (pair[0].id, pair[1].id), -pair[1].id, -pair[0].id))
+
+
 def _conflicts(scope: ReadScope, keyed: list[list[Twin]], settled: Settled, limit: int) -> list[tuple[Scored, Scored]]:
-    """Entries that contradict each other by a link, and facts that give one key two values."""
+    """Return the entries that contradict each other by a link, and the facts that give one key two values."""
     of_facts = (combinations(group, 2) for group in keyed if group[0].kind == "fact" and _differ(group))
     differing = ((a.id, b.id) for a, b in chain.from_iterable(of_facts) if a.digest != b.digest)
     linked = review_rows.contradictions(scope.db, MAX_SUSPECTS)
@@ -152,5 +167,5 @@ def archive(scope: WriteScope, entry_id: int) -> None:
 
 
 def archived(scope: ReadScope, limit: int, offset: int) -> list[Entry]:
-    """The latest first."""
+    """Return a page of the archived entries, the latest first."""
     return scoring.in_order(scope.db, review_rows.archived(scope.db, limit, offset))

@@ -55,6 +55,7 @@ class Saved:
     relation_errors: dict[int, KeepwellError] = field(default_factory=dict)
     similar: Sequence[tuple[Entry, float]] = ()
     warnings: Sequence[str] = ()  # what whoever saved it should know, though nothing failed
+    may_replace: Sequence[Entry] = ()  # earlier entries that this one seems to outdate
 
 
 def save_batch(
@@ -71,7 +72,7 @@ def save_batch(
 
     Each draft and each relation succeeds or fails alone. If the batch is `strict` about entries, or about links as
     well, the first such failure is raised with its `position` instead, and nothing is saved. With `hint`, each result
-    names the entries that it resembles.
+    names the entries that it resembles, and those that it may replace.
     """
     failed: dict[int, KeepwellError] = {}
     saved: dict[int, Saved] = {}
@@ -109,8 +110,10 @@ def save_batch(
                     _relate(scope, tx, entry.id, relation, saved | replayed, link_cap)
     if hint:
         after = scope.after(tx)
+        changes = searching.changes(after, [entry.id for entry in saved.values()])
         for position, entry in saved.items():
             entry.similar = searching.resembling(after, entry.id, embeddings[position].vectors)
+            entry.may_replace = [old for old, new in changes if new.id == entry.id]
     return {**failed, **saved, **replayed}
 
 

@@ -10,12 +10,14 @@ from keepwell.domain.entries import Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.messages import Message
 from keepwell.domain.refs import passes_line_filter, spellings
-from keepwell.domain.retrieval import Hit, Query
+from keepwell.domain.retrieval import Hit, Query, Ranking, Verdict
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked
 from keepwell.domain.text_filters import TextFilter
 from keepwell.operations.core import entry_writes
+from keepwell.operations.retrieval import relevance
 from keepwell.runtime import Runtime
+from keepwell.search.semantic.calibration import Calibration
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.entries import entry_rows, feed, listing
 from keepwell.storage.entries.feed import ScopeFeed
@@ -38,6 +40,10 @@ class Search:
     mode: Literal["hybrid", "lexical", "semantic"] = "hybrid"
     as_you_type: bool = False
     static_first: bool = False  # without a question
+    matches_first: bool = False
+    """List every match before the entries that are merely related, with one place for each document. The matches
+    include all entries that hold every word, however many there are. Without this, the results are the candidates."""
+    unasked: bool = False  # the text was not addressed to Keepwell, and may not be a question
 
     @property
     def candidates_limit(self) -> int:
@@ -58,6 +64,19 @@ class Found:
     truncated: bool  # more entries might have matched than were looked at
     has_more: bool
     notice: str | None = None  # why the answer may be poorer than usual
+    ranked_verdict: Verdict | None = None  # None without a question
+    total_related: int = 0  # how many of `total_matches` are merely related
+    corrected: str | None = None  # the question as it was searched, if its spelling was changed
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.ranked_verdict or ("answered" if self.total_matches else "nothing")
+
+    @property
+    def worth_quoting(self) -> list[Result]:
+        """The results that deserve a place among the few that a language model is given."""
+        best = self.results[0].hit if self.results else None
+        return [each for each in self.results if not (each.hit and best) or relevance.is_worth_quoting(each.hit, best)]
 
 
 def get_entry(scope: ReadScope, entry_id: int) -> Entry:
@@ -128,20 +147,63 @@ def _ranked(scope: ReadScope, search: Search) -> Found:
         mode=search.mode,
         context=scope.info.context_ranking,
         as_you_type=search.as_you_type,
+        further=search.offset + search.limit if search.matches_first else None,
         **{name: getattr(chosen, name) for name in Selection.__slots__},
     )
     ranking = scope.runtime.indexes.search(_feed(scope, encoder.name if encoder else ""), encoder, query)
     hits, omitted, end = ranking.hits, ranking.omitted_obsolete, search.offset + search.limit
-    total = len(hits) + len(omitted)
+    candidates, loaded = len(hits) + len(omitted), None
     if search.text_filter:
         loaded = entry_rows.by_ids(scope.db, [*(hit.id for hit in hits), *omitted])
         passing = {id for id, entry in loaded.items() if search.text_filter.passes(entry.content.text)}
         hits, omitted = [hit for hit in hits if hit.id in passing], [id for id in omitted if id in passing]
-    else:
-        loaded = entry_rows.by_ids(scope.db, [hit.id for hit in hits[search.offset : end]])
-    results = [Result(loaded[hit.id].as_of(chosen.as_of), hit) for hit in hits[search.offset : end] if hit.id in loaded]
-    notice = scope.runtime.model.problem or _backlog_notice(ranking.unembedded)
-    return Found(results, total, len(hits), len(omitted), ranking.truncated, end < len(hits), notice)
+    calibration = encoder.calibration if encoder else Calibration()
+    verdict, matches = relevance.judge(hits, ranking.evidence, calibration, unasked=search.unasked)
+    total = len(hits)
+    if search.matches_first:
+        hits, matches, total = _matches_first(hits, ranking, verdict, matches)
+    page = [hit if hit.id in matches else hit._replace(related=True) for hit in hits[search.offset : end]]
+    if search.matches_first:
+        page = _descending(page)
+    loaded = loaded or entry_rows.by_ids(scope.db, [hit.id for hit in page])
+    return Found(
+        [Result(loaded[hit.id].as_of(chosen.as_of), hit) for hit in page if hit.id in loaded],
+        candidates,
+        total,
+        len(omitted),
+        ranking.truncated,
+        has_more=end < total,
+        notice=scope.runtime.model.problem or _backlog_notice(ranking.unembedded),
+        ranked_verdict=verdict,
+        total_related=sum(hit.id not in matches for hit in hits),
+        corrected=ranking.corrected,
+    )
+
+
+def _matches_first(
+    hits: Sequence[Hit], ranking: Ranking, verdict: Verdict, matches: set[int]
+) -> tuple[list[Hit], set[int], int]:
+    """Return the hits in their new order, the ids of the matches, and how many hits all pages hold together."""
+    if verdict == "nothing":
+        return [], matches, 0
+    documents = [hit for hit in hits if not hit.repeat]
+    if verdict == "related":
+        return documents, matches, len(documents)
+    # If only the best of the further entries are listed, they fill the page, so no related one comes too early.
+    ordered = [*(hit for hit in documents if hit.id in matches), *ranking.further]
+    related = [hit for hit in documents if hit.id not in matches]
+    return ordered + related, {hit.id for hit in ordered}, len(documents) + ranking.further_count
+
+
+def _descending(hits: Sequence[Hit]) -> list[Hit]:
+    """Lower the score of each hit that now follows one with a lower score."""
+    lowered: list[Hit] = []
+    for hit in hits:
+        if lowered and hit.score > (score := lowered[-1].score):
+            lowered.append(hit._replace(score=score, shares=[share * score / hit.score for share in hit.shares]))
+        else:
+            lowered.append(hit)
+    return lowered
 
 
 def warm_up(runtime: Runtime) -> None:
@@ -170,7 +232,7 @@ def similar_entries(scope: ReadScope, entry_id: int) -> list[tuple[Entry, float]
 
 
 def resembling(scope: ReadScope, entry_id: int, vectors: Sequence[bytes]) -> list[tuple[Entry, float]]:
-    """Up to three other current entries that say much the same."""
+    """Return up to three other current entries that say much the same."""
     encoder = scope.runtime.model.encoder
     if encoder is None or not vectors:
         return []
@@ -179,8 +241,18 @@ def resembling(scope: ReadScope, entry_id: int, vectors: Sequence[bytes]) -> lis
     return [(entries[id], similarity) for id, similarity in close if id in entries]
 
 
+def changes(scope: ReadScope, ids: Sequence[int], *, newest_too: bool = False) -> list[tuple[Entry, Entry]]:
+    """Return each entry that a later one seems to outdate, with that one, where either is among these entries."""
+    encoder = scope.runtime.model.encoder
+    found = scope.runtime.indexes.changes(
+        _feed(scope, encoder.name if encoder else ""), encoder, ids, newest_too=newest_too
+    )
+    entries = entry_rows.by_ids(scope.db, {id for change in found for id in change}) if found else {}
+    return [(entries[old], entries[new]) for old, new in found if old in entries and new in entries]
+
+
 def best_passages(scope: ReadScope, results: Sequence[Result]) -> dict[int, tuple[int, int]]:
-    """Where in its text each result matched best in meaning. One that awaits embedding is left out."""
+    """Return where in its text each result matched best in meaning. One that awaits embedding is left out."""
     spans = feed.passage_spans(scope.db, [entry.id for entry, _ in results])
     return {
         entry.id: spans[entry.id, hit.passage] for entry, hit in results if hit and (entry.id, hit.passage) in spans

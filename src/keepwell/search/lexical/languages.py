@@ -34,6 +34,27 @@ _QUESTION_WORDS = {
     "ru": "кто что когда где как почему зачем какои какая какие какое сколько",
 }
 
+# The words with which people report that something is no longer as it was, folded.
+_CHANGE_WORDS = {
+    "en": r"""now|no\ longer|any\ ?more|instead|switch(ed|ing)|dropp(ed|ing)|revert(ed|ing)|replac(ed|es|ing)
+        |mov(ed|ing)|migrated|ported|changed|raised|lowered|reduced|increased|extended|shortened|bumped|upgraded|renamed
+        |retired|stopped|(took|takes|taken)\ over|(up|down)\ from|as\ of|going\ forward""",
+    "es": r"""ahora|ya\ no|en\ (lugar|vez)\ de|a\ partir\ de|(cambi|pas|dej|migr)(amos|ado)|sustitu\w+|reemplaz\w+
+        |subimos|bajamos""",
+    "pt": r"agora|ja\ nao|nao\ mais|em\ vez\ de|(mud|pass|troc|migr)amos|substitu\w+",
+    "fr": r"maintenant|desormais|dorenavant|au\ lieu\ de|remplac\w+|abandonn\w+",
+    "de": r"jetzt|nun|ab\ sofort|nicht\ mehr|(an)?statt|ersetzt|umgestellt|gewechselt|geandert",
+    "it": r"adesso|invece|non\ piu|sostitu\w+|cambiat\w",
+    "nl": r"nu|voortaan|niet\ meer|in\ plaats\ van|vervangen|overgestapt",
+    "ru": r"теперь|больше\ не|вместо|перешли|заменили",
+}
+
+
+def announces_change(text: str, language: str) -> bool:
+    """Tell whether a text has a word such as "now" or "instead". English ones count in every scope."""
+    known = "|".join(_CHANGE_WORDS[code] for code in ("en", language) if code in _CHANGE_WORDS)
+    return re.search(rf"\b({known})\b", fold(text), re.VERBOSE) is not None
+
 
 class Language:
     """A language without a stemmer or a stop list keeps its words as they are."""
@@ -48,7 +69,7 @@ class Language:
         return not self._unless_stopped(lower)
 
     def stems(self, lower: str, folded: str) -> list[str]:
-        """The folded stems of a word, its own first; none for a stop word."""
+        """Return the folded stems of a word, its own first. A stop word has none."""
         if folded in self._question_words or self.is_stop_word(lower):
             return []
         if lower == folded:
@@ -65,8 +86,21 @@ def _analyser(step: Filter | None) -> Callable[[str], list[str]]:
 language_of = cache(Language)
 
 
+def language_of_question(question: str, presumed: str) -> str:
+    """Return the presumed language, unless the question has more stop words of another, and at least two."""
+    words = re.findall(r"[^\W\d_]+", question[:300].lower())
+
+    def stopped(code: str) -> int:
+        return sum(not language_of(code).stems(word, fold(word)) for word in words)
+
+    if 4 * (own := stopped(presumed)) >= len(words):
+        return presumed
+    most, best = max((stopped(code), code) for code in _QUESTION_WORDS)
+    return best if most > max(own, 1) else presumed
+
+
 def likely_language(texts: Iterable[str]) -> str | None:
-    """The language whose stop words fill the texts, if one clearly leads."""
+    """Return the language whose stop words fill the texts, if one clearly leads."""
     sample = (word for text in texts for word in re.findall(r"[^\W\d_]{2,}", text[:2_000].lower()))
     words = Counter(islice(sample, 20_000))
     stopped = {

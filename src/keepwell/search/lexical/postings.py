@@ -71,6 +71,13 @@ class Postings:
     def nbytes(self) -> int:
         return self.keys.nbytes + self.offsets.nbytes + self.slots.nbytes + self.counts.nbytes
 
+    def keys_within(self, firsts: Keys, lasts: Keys) -> list[Keys]:
+        """Return the keys that lie in each range, leaving out the ranges that are empty."""
+        bounds = zip(
+            self.keys.searchsorted(firsts).tolist(), self.keys.searchsorted(lasts, "right").tolist(), strict=True
+        )
+        return [self.keys[start:end] for start, end in bounds if start < end]
+
     def runs(self, firsts: Keys, lasts: Keys) -> list[slice]:
         """Locate the postings of each range of keys."""
         starts = self.offsets[self.keys.searchsorted(firsts)]

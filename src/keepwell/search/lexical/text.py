@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -11,7 +11,17 @@ import regex
 from keepwell.domain.text import fold
 from keepwell.search.lexical.languages import LANGUAGES, language_of
 
-__all__ = ["LANGUAGES", "STEM", "Word", "asked_words", "matched_spans", "terms_of", "words"]
+__all__ = [
+    "LANGUAGES",
+    "STEM",
+    "Word",
+    "asked_words",
+    "matched_spans",
+    "occurrences",
+    "terms_of",
+    "unfinished_word",
+    "words",
+]
 
 STEM = "~"  # leads a stem, to keep it apart from a word as written
 MAX_ASKED_WORDS = 64
@@ -41,6 +51,11 @@ class Word(NamedTuple):
     @property
     def is_identifier(self) -> bool:
         return self.is_hash or _IDENTIFIER.search(self.whole) is not None
+
+    @property
+    def is_code(self) -> bool:
+        """Whether it is an identifier that mixes letters and digits, such as an error code or a hash."""
+        return self.is_identifier and any(map(str.isdigit, self.written)) and any(map(str.isalpha, self.written))
 
     @property
     def is_hash(self) -> bool:
@@ -73,7 +88,7 @@ def _whole_and_parts(unit: str) -> Iterable[tuple[int, int]]:
 
 
 def _analyse(word: str, language: str) -> tuple[str, tuple[str, ...], bool]:
-    """A word as written, its stems, and whether it is a stop word."""
+    """Return a word as written, its stems, and whether it is a stop word."""
     if not word.isascii():
         word = unicodedata.normalize("NFC", word)
     if len(word) > MAX_STEMMED_LENGTH or not (word.isalpha() or (not word.isascii() and _MARKED.fullmatch(word))):
@@ -89,7 +104,7 @@ def _analyse_letters(lower: str, language: str) -> tuple[str, tuple[str, ...], b
 
 
 def terms_of(chunk: bytes, language: str) -> tuple[list[str], int]:
-    """The terms to index for a chunk, and how many of its words count towards an entry's length."""
+    """Return the terms to index for a chunk, and how many of its words count towards an entry's length."""
     chunk = chunk.rstrip(b".")
     text = unicodedata.normalize("NFC", chunk.decode())
     terms, length = [], 0
@@ -105,8 +120,9 @@ def terms_of(chunk: bytes, language: str) -> tuple[list[str], int]:
     return terms, length
 
 
+@lru_cache(maxsize=16)  # One search asks for the same words several times.
 def asked_words(question: str, language: str) -> tuple[Word, ...]:
-    """The distinct words to look for. Stop words count in capitals (IT, WHO), or when there is nothing else."""
+    """Return the distinct words to look for. Stop words count in capitals (IT), or when there is nothing else."""
     question = unicodedata.normalize("NFC", question)
     every = list(words(question, language))
     shouted = question.isupper()
@@ -118,25 +134,43 @@ def asked_words(question: str, language: str) -> tuple[Word, ...]:
     return tuple({word.written: word for word in telling or every}.values())[:MAX_ASKED_WORDS]
 
 
-def matched_spans(text: str, question: str, language: str) -> list[tuple[int, int]]:
-    """Where the question's words stand in the text: character offsets, in order and without overlaps."""
-    asked = asked_words(question, language)
-    wanted = {term for word in asked for term in (word.written, *word.stems)}
-    hashes = tuple(word.written for word in asked if word.is_hash)
+def unfinished_word(question: str, language: str) -> Word | None:
+    """Return the word that a question breaks off in. It may look like a stop word: "the" of "theme"."""
+    *_, last = None, *words(question, language)
+    return last if question[-1:].isalnum() else None
 
-    @cache
-    def within(unit: str) -> list[tuple[int, int]]:
-        return [
-            (word.start, word.end)
-            for word in words(unit, language)
-            if word.written in wanted or not wanted.isdisjoint(word.stems) or word.written.startswith(hashes)
-        ]
 
-    matches = [
-        (unit.start() + start, unit.start() + end) for unit in _UNIT.finditer(text) for start, end in within(unit[0])
+def occurrences(text: str, asked: Sequence[Word], language: str) -> list[tuple[int, int, str]]:
+    """Return where the asked words stand in a text, as the index matches them: offsets, and the word as written."""
+    wanted = {term: word.written for word in asked for term in (*word.stems, word.written)}
+    hashes = [word.written for word in asked if word.is_hash]
+    # Analysis is slow, so only the chunks that hold the beginning of a word or of its stem are analysed.
+    beginnings = {term[:3] if term[0] != STEM else term[1:-2][:3] or term[1:2] for term in wanted}
+    promising = re.compile("|".join(map(re.escape, beginnings)) or "(?!)")
+
+    def within(chunk: str) -> Iterator[tuple[int, int, str]]:
+        for word in words(chunk, language):
+            terms = (wanted.get(term) for term in (word.written, *word.stems))
+            if written := next(filter(None, terms), None) or next(filter(word.written.startswith, hashes), None):
+                yield word.start, word.end, written
+
+    plain = str.lower if text.isascii() else fold
+    chunks = {
+        chunk: found for chunk in set(text.split()) if promising.search(plain(chunk)) and (found := [*within(chunk)])
+    }
+    if not chunks:
+        return []
+    return [
+        (chunk.start() + start, chunk.start() + end, written)
+        for chunk in re.finditer(r"\S+", text)
+        for start, end, written in chunks.get(chunk[0], ())
     ]
+
+
+def matched_spans(text: str, question: str, language: str) -> list[tuple[int, int]]:
+    """Return where the question's words stand in the text: character offsets, in order and without overlaps."""
     spans: list[tuple[int, int]] = []
-    for start, end in sorted(matches):
+    for start, end, _ in sorted(occurrences(text, asked_words(question, language), language)):
         if spans and start <= spans[-1][1]:
             spans[-1] = (spans[-1][0], max(spans[-1][1], end))
         else:

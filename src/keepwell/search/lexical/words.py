@@ -4,7 +4,6 @@ import hashlib
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from keepwell.domain.retrieval import Indexed
 from keepwell.search.arrays import Column, Floats, Ints, Mask, highest, ranges, starts_of, union
 from keepwell.search.lexical.chunks import split
-from keepwell.search.lexical.postings import KEY, KeyRange, Postings, append_part, key_of, key_range
+from keepwell.search.lexical.postings import KEY, KeyRange, Keys, Postings, append_part, key_of, key_range
 from keepwell.search.lexical.text import Word, terms_of
 
 K1 = 0.9
@@ -21,6 +20,7 @@ TITLE_WEIGHT = 3
 WRITTEN_SHARE = 0.2  # of a word's weight; the rest goes to its stem
 RARE_ENTRIES = 5  # a word is rare in this many entries or fewer,
 RARE_SHARE = 0.002  # or in this share of a large scope
+SMALLEST_SAMPLE = 50  # A smaller scope says too little about which words are rare, and counts as this large.
 
 BATCH_CHARACTERS = 2_500_000
 
@@ -36,10 +36,14 @@ class WordMatches(NamedTuple):
         slots = highest(self.scores * allowed, count, above=0)
         return slots, self.scores[slots]
 
-    def complete(self, slots: Ints, counted: Sequence[bool]) -> Mask:
-        """Mark those that hold each of the asked words that count, apart from words that no entry has."""
-        held = [_among(slots, holders) for holders in compress(self.holders, counted) if len(holders)]
-        return np.logical_and.reduce(held) if held else np.zeros(len(slots), np.bool_)
+    def held(self, slots: Ints) -> Mask:
+        """Return a row for each asked word, which marks the slots that hold it."""
+        return np.array([_among(slots, holders) for holders in self.holders], np.bool_).reshape(
+            len(self.holders), len(slots)
+        )
+
+    def holding_all(self) -> Ints:
+        return _common(self.holders)
 
 
 class WordIndex:
@@ -57,6 +61,11 @@ class WordIndex:
     def nbytes(self) -> int:
         return sum(part.nbytes for part in self._parts) + 2 * self._lengths.nbytes + 2 * self._waiting_characters
 
+    @property
+    def waiting(self) -> int:
+        """How many entries have yet to be indexed."""
+        return len(self._waiting)
+
     def add(self, entry: Indexed) -> None:
         text = " ".join([entry.text, entry.keywords, *entry.tags])
         if entry.title:
@@ -67,7 +76,7 @@ class WordIndex:
             self.flush()
 
     def forget_statistics(self) -> None:
-        """To be called when the set of living slots changes."""
+        """Call this when the set of living slots changes."""
         self._damping = None
 
     def flush(self) -> bool:
@@ -108,15 +117,38 @@ class WordIndex:
                 if total < len(alive):
                     living = alive.take(slots)
                     slots, counts = slots[living], counts[living]
-                weight = math.log(1 + (total - len(slots) + 0.5) / (len(slots) + 0.5))
+                weight = _rarity(len(slots), total)
                 if position == 0:
                     holders.append(slots)
                     rarity.append(weight)
                 np.add.at(scores, slots, counts * (share * weight * (K1 + 1)) / (counts + self._damping.take(slots)))
         return WordMatches(scores, rarity, holders, *_exact(asked, holders, max(RARE_ENTRIES, RARE_SHARE * total)))
 
+    def holders(self, words: Sequence[Word], alive: Mask, *, begun: bool = False) -> list[Ints]:
+        """Return the living slots that hold each word, in its loosest reading. With `begun`, a word is a prefix."""
+        self.flush()
+        readings = [_forms(word, begun=begun)[0][0] for word in words]
+        found = iter(self._lookup([keys for key_ranges in readings for keys in key_ranges]))
+        merged = (next(found) if len(each) == 1 else _as_one([next(found) for _ in each]) for each in readings)
+        return [slots[alive.take(slots)] for slots, _ in merged]
+
+    @staticmethod
+    def shares(holders: Sequence[Ints], total: int) -> list[float]:
+        """Divide 1 among some words by their rarity."""
+        weights = [_rarity(len(slots), max(total, SMALLEST_SAMPLE)) for slots in holders]
+        whole = sum(weights)
+        return [weight / whole for weight in weights]
+
+    def vocabulary(self, key_ranges: Sequence[KeyRange]) -> Keys:
+        """Return the terms in these ranges. A term may come twice, and its entries may be gone."""
+        self.flush()
+        firsts, lasts = np.array(key_ranges, KEY).T
+        return np.concatenate(
+            [np.empty(0, KEY), *(keys for part in self._parts for keys in part.keys_within(firsts, lasts))]
+        )
+
     def _lookup(self, key_ranges: Sequence[KeyRange]) -> list[tuple[Ints, Floats]]:
-        """The slots and counts for each range of keys."""
+        """Return the slots and counts for each range of keys."""
         firsts, lasts = np.array(key_ranges, KEY).reshape(-1, 2).T
         by_part = [part.runs(firsts, lasts) for part in self._parts]
         return [
@@ -128,8 +160,12 @@ class WordIndex:
         ]
 
 
+def _rarity(holders: int, total: int) -> float:
+    return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
+
+
 def _forms(word: Word, *, begun: bool) -> list[tuple[list[KeyRange], float]]:
-    """The keys that stand for a word, loosest reading first, with each reading's share of its weight."""
+    """Return the keys that stand for a word, loosest reading first, with each reading's share of its weight."""
     stems, written = [key_range(stem) for stem in word.stems], key_range(word.written)
     if begun:
         return [([*stems, written, key_range(word.written, prefix=True)], 1)]
@@ -148,16 +184,22 @@ def _exact(asked: Sequence[Word], holders: list[Ints], rare: float) -> tuple[Int
     named = [slots for word, slots in zip(asked, holders, strict=True) if 0 < len(slots) <= rare and word.is_identifier]
     if named:
         return union(named), True
+    has_rare_word = min(map(len, holders), default=0) <= rare
+    return _common(holders if has_rare_word else []), False
+
+
+def _common(holders: list[Ints]) -> Ints:
+    """Return the slots that hold every one of the words."""
     common, *others = sorted(holders, key=len) or [np.empty(0, np.intp)]
-    if len(common) > rare:
-        return common[:0], False
     for slots in others:
         if len(common):
             common = common[_among(common, slots)]
-    return common, False
+    return common
 
 
 def _among(slots: Ints, holders: Ints) -> Mask:
+    if not len(holders):
+        return np.zeros(len(slots), np.bool_)
     # A word's holders are sorted, as slots only ever rise.
     found: Mask = holders.take(holders.searchsorted(slots), mode="clip") == slots
     return found

@@ -1,5 +1,6 @@
 """Text to vectors: one pass of the model gives a pooled vector and a vector for each token."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from tokenizers import Tokenizer, Truncation
 
 from keepwell.domain.retrieval import Passage
 from keepwell.search.arrays import Floats
+from keepwell.search.semantic.calibration import Calibration
 from keepwell.search.semantic.passages import cut
 
 # Raise this when the same model would store other bytes for a text: every entry is then embedded again.
@@ -30,17 +32,33 @@ class Encoded(NamedTuple):
         unread = sum(token == "[UNK]" or (token.startswith("##") and not token.isascii()) for token in self.tokens)
         return unread > FOREIGN_SHARE * len(self.tokens)
 
+    @property
+    def is_fragmented(self) -> bool:
+        """Whether the model had to piece most of the text together from parts of words, as it does gibberish."""
+        pieces = sum(token.startswith("##") for token in self.tokens)
+        return 2 * pieces >= len(self.tokens) - 2  # Two of the tokens are the model's own marks.
+
 
 class Encoder:
     """An ONNX sentence encoder. Safe to share between threads."""
 
-    def __init__(self, identity: str, weights: Path, tokenizer: Path, *, pool_first_token: bool = False) -> None:
+    def __init__(
+        self,
+        identity: str,
+        weights: Path,
+        tokenizer: Path,
+        *,
+        pool_first_token: bool = False,
+        calibration: Calibration | None = None,
+    ) -> None:
+        self.calibration = calibration or Calibration()
         self.name = f"{identity}/r{RECIPE}"
         self._pool_first_token = pool_first_token
         editable = Tokenizer.from_file(tokenizer)
         editable.padding = None
         editable.truncation = Truncation(max_length=MAX_TOKENS)
         self._tokenizer = editable.compile()
+        self._count_word = lru_cache(maxsize=8_192)(self._count)
 
         options = onnxruntime.SessionOptions()
         # Requests already run side by side, and a pool's threads would spin between them.
@@ -70,6 +88,10 @@ class Encoder:
         ids = self._ids(text)
         tokens = self._run(ids)
         return Encoded(self._pool(tokens), _signs(tokens), self._tokenizer.decode_tokens(ids))
+
+    def knows(self, word: str) -> bool:
+        """Tell whether the model has a token for the whole word, which shows that it is spelt right."""
+        return self._count_word(word) == 1
 
     def _count(self, text: str) -> int:
         return len(self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True))

@@ -31,15 +31,25 @@ def token_weights(question: str, tokens: Sequence[str], rarity: Mapping[Word, fl
     return np.array(weights, np.float32) / sum(weights)
 
 
-def late_scores(question: Encoded, weights: Floats, passages: Sequence[bytes]) -> Floats:
-    """For each passage, the weighted mean of the best match for each of the question's tokens. Higher is better."""
+def token_matches(question: Encoded, passages: Sequence[bytes]) -> Floats:
+    """Return a row for each passage, with the cosine of the best match for each of the question's tokens."""
     width = question.token_bits.shape[1]
     tokens = np.frombuffer(b"".join(passages), np.uint8).reshape(-1, width)
     sizes = np.fromiter(map(len, passages), np.intp, len(passages)) // width
     distances = np.asarray(numkong.hammings_packed(tokens, numkong.hammings_pack(question.token_bits, dtype="uint1")))
     # The share of differing signs estimates the angle between two vectors.
-    cosines = np.cos(np.minimum.reduceat(distances, starts_of(sizes), axis=0) * (np.pi / (8 * width)))
+    cosines: Floats = np.cos(np.minimum.reduceat(distances, starts_of(sizes), axis=0) * (np.pi / (8 * width)))
+    return cosines
+
+
+def standings(matches: Floats, weights: Floats) -> Floats:
+    """Return the weighted mean of each passage's matches, for comparing the passages with each other."""
     # Each token is judged on its own scale, or those that vary most would count beyond their weight.
-    weights = weights / (cosines.std(axis=0) + LEAST_DEVIATION)
-    scores: Floats = (cosines * weights).sum(axis=1) / weights.sum()
+    weights = weights / (matches.std(axis=0) + LEAST_DEVIATION)
+    scores: Floats = (matches * weights).sum(axis=1) / weights.sum()
     return scores
+
+
+def late_scores(question: Encoded, weights: Floats, passages: Sequence[bytes]) -> Floats:
+    """Return how well each passage answers the question's tokens. Higher is better."""
+    return standings(token_matches(question, passages), weights)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import huggingface_hub as hub
 
+from keepwell.search.semantic.calibration import Calibration
 from keepwell.search.semantic.encoder import Encoder
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -131,7 +132,10 @@ def _open_folder(folder: Path, expected_digest: str | None = None) -> Encoder:
             raise ValueError("its checksum is wrong")
         pooling = json.loads((folder / POOLING).read_bytes()) if (folder / POOLING).is_file() else {}
         first = bool(pooling.get("pooling_mode_cls_token"))
-        return Encoder(f"onnx-{digest}", folder / weights, folder / TOKENIZER, pool_first_token=first)
+        calibration = Calibration(languages=frozenset({"en"}) if digest == DEFAULT_DIGEST else None)
+        return Encoder(
+            f"onnx-{digest}", folder / weights, folder / TOKENIZER, pool_first_token=first, calibration=calibration
+        )
     except Exception as error:  # the runtime and the tokenizer raise plain exceptions
         raise _DamagedError(
             f"the model in {folder} is damaged or is not a sentence encoder ({str(error).strip()[:200]}). "

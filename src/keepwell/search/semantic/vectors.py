@@ -32,6 +32,10 @@ class VectorIndex:
         columns = (self._vectors, self._scales, self._owners, self._firsts, self.sizes, *self._signs)
         return sum(column.nbytes for column in columns)
 
+    @property
+    def passages(self) -> int:
+        return len(self._owners.values)
+
     def extend(self, entries: Sequence[Sequence[bytes]]) -> None:
         sizes = np.fromiter(map(len, entries), np.intp, len(entries))
         joined = b"".join([vector for vectors in entries for vector in vectors])
@@ -58,7 +62,7 @@ class VectorIndex:
         return np.subtract(self._dimension + 1, distances, dtype=np.float32)
 
     def nearest(self, vector: Vector, scanned: Floats, allowed: Mask, count: int) -> tuple[Ints, Floats]:
-        """At least the `count` allowed slots with the most similar passages, and their cosines, unsorted."""
+        """Return at least the `count` allowed slots with the most similar passages, and their cosines, unsorted."""
         owners = self._owners.values
         if not allowed.all():
             scanned = scanned * allowed.take(owners)
@@ -72,9 +76,29 @@ class VectorIndex:
             wanted *= 4  # a few long entries took all the places
 
     def compare(self, vector: Vector, slots: Ints) -> tuple[Ints, Floats]:
-        """How many passages each slot has, and the cosines of them all, end to end."""
+        """Return how many passages each slot has, and the cosines of them all, end to end."""
         sizes = self.sizes.values[slots]
         return sizes, self._cosines(vector, ranges(self._firsts.values[slots], sizes))
+
+    def opening(self, slot: int) -> Vector:
+        """Return the vector of a slot's first passage, which stands for the entry where entries are compared."""
+        vector: Vector = self._vectors.values[self._firsts.values[slot]]
+        return vector
+
+    def openings(self, slots: Ints) -> Floats:
+        """Return the vectors of these slots' first passages, each of length 1."""
+        passages = self._firsts.values[slots]
+        rows: Floats = self._vectors.values[passages] * self._scales.values[passages, None]
+        return rows
+
+    def between(self, slots: Ints, others: Ints) -> Floats:
+        """Return the cosines of first passages, with a row for each of `slots` and a column for each of `others`."""
+        if not len(others):
+            return np.empty((len(slots), 0), np.float32)
+        rows, columns = self._firsts.values[slots], self._firsts.values[others]
+        dots = np.asarray(numkong.cdist(self._vectors.values[rows], self._vectors.values[columns], metric="dot"))
+        cosines: Floats = dots.reshape(len(rows), -1) * self._scales.values[rows, None] * self._scales.values[columns]
+        return cosines
 
     def _cosines(self, vector: Vector, passages: Ints | slice) -> Floats:
         rows = self._vectors.values[passages]

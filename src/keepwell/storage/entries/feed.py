@@ -1,6 +1,6 @@
 """The change feed that the search indexes follow, and the vectors that it carries."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -9,20 +9,22 @@ from pydantic_core import from_json
 from sqlalchemy import BigInteger, Text, bindparam, case, cast, delete, func, or_, select, tuple_, update
 
 from keepwell.domain.metadata import keys_of
-from keepwell.domain.retrieval import Indexed, Passage
+from keepwell.domain.retrieval import Change, Indexed, Passage, Statement
 from keepwell.domain.tags import tag_key
-from keepwell.domain.text import heading
+from keepwell.domain.text import fold, heading
+from keepwell.domain.transfer.records import whole_of
 from keepwell.storage.db.database import Reader, Rows
 from keepwell.storage.db.prepared import often
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import among, in_scope
-from keepwell.storage.tables import entries, passages, scopes
+from keepwell.storage.tables import entries, links, passages, scopes
+from keepwell.storage.tables.curation import resolutions
 
 _PAGE = 2000
 _c = entries.c
 _CHANGES = (
     select(
-        *(_c.change, _c.id, _c.trashed_at, _c.archived_at, _c.given_title, _c.text, _c.key, _c.source),
+        *(_c.change, _c.id, _c.trashed_at, _c.archived_at, _c.given_title, _c.text, _c.key, _c.source, _c.origin),
         # As text: most entries share theirs with others, so each distinct one is parsed once.
         *(
             cast(_c.refs, Text),
@@ -50,6 +52,25 @@ _TOKEN_BITS = often(
         among(passages.c.entry_id, "ids"),
         among(passages.c.entry_id * _POSITIONS + passages.c.position, "keys"),
     )
+)
+_SPANS = often(
+    select(passages.c.entry_id, passages.c.position, passages.c.start, passages.c.stop).where(
+        in_scope(passages), among(passages.c.entry_id, "ids")
+    )
+)
+_STATEMENTS = often(
+    select(_c.id, _c.given_title, _c.text, _c.key).where(in_scope(entries), among(_c.id, "ids"), _c.kind != "journal")
+)
+_DECIDED = (
+    select(resolutions.c.a_id, resolutions.c.b_id).where(
+        in_scope(resolutions),
+        among(resolutions.c.a_id, "ids"),
+        (resolutions.c.status == "dismissed")
+        | ((resolutions.c.status != "needs_review") & resolutions.c.canonical.is_(None)),
+    ),
+    select(links.c.from_id, links.c.to_id).where(
+        in_scope(links), among(links.c.from_id, "ids"), links.c.type != "relates_to", links.c.type != "contradicts"
+    ),
 )
 
 
@@ -95,16 +116,28 @@ class ScopeFeed:
         rows = self.db.all(_TOKEN_BITS, ids={entry_id for entry_id, _ in passages}, keys=keys)
         return {(entry_id, position): bits for entry_id, position, bits in rows}
 
+    def statements(self, ids: Collection[int]) -> Mapping[int, Statement]:
+        return {
+            id: Statement(f"{title}\n{text}" if title and title != heading(text) else text, key and fold(key.strip()))
+            for id, title, text, key in self.db.all(_STATEMENTS, ids=ids)
+        }
+
+    def undecided(self, changes: Sequence[Change]) -> Sequence[Change]:
+        ids = {id for change in changes for id in change}
+        decided = {frozenset(row) for statement in _DECIDED for row in self.db.all(statement, ids=ids)}
+        return [change for change in changes if frozenset(change) not in decided]
+
 
 def _indexed(rows: Rows) -> Iterator[Indexed]:
     ref_values = cache(lambda refs: " ".join(ref["value"] for ref in from_json(refs)))
     tag_keys = cache(lambda tags: list(map(tag_key, from_json(tags))))
     metadata_keys = cache(lambda metadata: keys_of(from_json(metadata)) if metadata else ())
-    for _, id, trashed, archived, title, text, key, source, refs, tags, metadata, *rest, count, vectors in rows:
+    for _, id, trashed, archived, title, text, key, source, origin, refs, tags, metadata, *rest, count, vectors in rows:
         title, keywords = title or heading(text) or "", f"{key or ''} {source or ''} {ref_values(refs)}"
         gone = (trashed is not None, archived is not None)
         searched = (title, text, keywords, tag_keys(tags))
-        yield Indexed._make((id, *gone, *searched, *rest, _split(vectors, count), metadata_keys(metadata)))
+        document = origin and whole_of(origin)
+        yield Indexed._make((id, *gone, *searched, *rest, _split(vectors, count), metadata_keys(metadata), document))
 
 
 def _split(vectors: bytes | None, count: int) -> list[bytes]:
@@ -117,7 +150,7 @@ def _split(vectors: bytes | None, count: int) -> list[bytes]:
 
 
 def changed_last(db: Reader, count: int) -> Rows:
-    """The id, epoch, counter and language of some scopes that got the newest entries."""
+    """Return the id, epoch, counter and language of some scopes that got the newest entries."""
     newest = db.column(select(_c.scope_id).order_by(_c.id.desc()).limit(1_000))
     chosen = scopes.c.id.in_(list(dict.fromkeys(newest))[:count])
     return db.all(select(scopes.c.id, scopes.c.epoch, scopes.c.counter, scopes.c.language).where(chosen))
@@ -145,9 +178,8 @@ def vectors_of(db: ScopeReader, entry_id: int, model: str) -> list[bytes]:
 
 
 def passage_spans(db: ScopeReader, ids: Sequence[int]) -> dict[tuple[int, int], tuple[int, int]]:
-    """Where each (entry id, position) lies in its entry's text."""
-    columns = (passages.c.entry_id, passages.c.position, passages.c.start, passages.c.stop)
-    rows = db.all(select(*columns).where(in_scope(passages), among(passages.c.entry_id, "ids", ids)))
+    """Return where each (entry id, position) lies in its entry's text."""
+    rows = db.all(_SPANS, ids=ids)
     return {(entry_id, position): (start, stop) for entry_id, position, start, stop in rows}
 
 
@@ -157,13 +189,13 @@ def _awaits(model: str) -> Any:
 
 
 def count_backlog(db: Reader, model: str | None) -> int:
-    """How many entries this model has yet to embed; with no model, how many were never embedded."""
+    """Count the entries that this model has yet to embed or, with no model, those that were never embedded."""
     waiting = _awaits(model) if model else (_c.model == "") & _c.trashed_at.is_(None)
     return int(db.value(select(func.count()).where(waiting)))
 
 
 def backlog(db: Reader, model: str, limit: int) -> list[tuple[int, int]]:
-    """Some (scope id, entry id) pairs that await this model."""
+    """Return some (scope id, entry id) pairs that await this model."""
     return [(row[0], row[1]) for row in db.all(select(_c.scope_id, _c.id).where(_awaits(model)).limit(limit))]
 
 

@@ -20,7 +20,7 @@ ARCHIVE_PAGE = 50
 
 @get(REVIEW)
 def review_page(visit: Visit, scope: ReadScope) -> Response:
-    found = review.findings(scope, SHOWN + 1)
+    found = review.findings(scope, SHOWN + 1, about=visit.query.number("entry"))
     helpers = {"may_replace": partial(links.may_replace, scope), "contrast": contrast}
     return visit.render("scope/review.html", scope=scope, found=found, shown=SHOWN, **helpers)
 

@@ -45,17 +45,23 @@ def _results(visit: Visit, scope: ReadScope) -> dict[str, Any]:
     try:
         selection, offset = _selection(scope, visit.query), (visit.page_number - 1) * PAGE
         found = searching.find(
-            scope, Search(question=question, selection=selection, limit=PAGE, offset=offset, as_you_type=True)
+            scope,
+            Search(
+                question=question, selection=selection, limit=PAGE, offset=offset, as_you_type=True, matches_first=True
+            ),
         )
     except InvalidError as error:
         return shown | {"found": None, "problem": visit.language.explain(error)}
     shown["kinds"] = {} if question else overview.kinds(scope, selection)
-    return shown | {"found": found, "excerpts": excerpts(scope, found.results, question, EXCERPT_LENGTH)}
+    return shown | {
+        "found": found,
+        "excerpts": excerpts(scope, found.results, found.corrected or question, EXCERPT_LENGTH),
+    }
 
 
 @get("/scopes/{scope_id}")
 def timeline(visit: Visit, scope: ReadScope) -> Response:
-    """With `seen`, only the results, and those only if the scope has changed since that change."""
+    """Show the page. With `seen`, send only the results, and those only if the scope has changed since that change."""
     if "seen" in visit.query:
         if visit.query["seen"] == str(scope.info.counter):
             return Response(status_code=204, headers=NO_STORE)

@@ -1,0 +1,136 @@
+"""The MCP tools that assistants are led to. They need no scope id, and a search's reply is small."""
+
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, Field
+from pydantic_core import to_json
+
+from keepwell.access import ReadScope, WriteScope
+from keepwell.dialects.native import reading, writing
+from keepwell.dialects.native.dialect import native
+from keepwell.dialects.native.inputs import EntryInput, EntryText, Refs
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.selection import Selection
+from keepwell.domain.tags import tag_key
+from keepwell.domain.text import shortened
+from keepwell.operations.assist.hints import replacement_question
+from keepwell.operations.retrieval import searching
+from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
+from keepwell.operations.retrieval.searching import Search
+from keepwell.transport.actions.arguments import Day, NumberAsText, Positive, Tags, Text, at_most
+
+DEFAULT_HITS = 5
+MAX_HITS = 20
+BYTES_PER_HIT = 1_100  # A default reply then stays under 6,000 bytes, with the protocol's envelope.
+EXCERPT_LENGTHS = (600, 400, 250, 150, 80)  # The longest that fits is used: a character takes up to four bytes.
+
+_ADVICE = {
+    "answered": None,
+    "related": "No entry clearly answers this. These are related: rely on one only if it does hold the answer.",
+    "nothing": "Nothing relevant is stored in this scope.",
+}
+
+
+def _hit(found: Excerpt, length: int) -> dict[str, Any]:
+    entry, hit = found.entry, found.hit
+    labels = {"title": found.title and found.title.text, "heading": found.heading, "author": entry.author}
+    shape = {
+        "id": entry.id,
+        "date": entry.content.event_date,
+        **{name: shortened(label, length // 4) for name, label in labels.items() if label},
+        "excerpt": found.passage.text,
+        "related": hit and hit.related,
+        "maybe_replaced_by": hit and hit.maybe_replaced_by,
+        "obsolete": entry.obsolete,
+        "replaced_by": entry.replaced_by,
+        "stale": entry.warning and shortened(entry.warning, length // 4),
+    }
+    return {name: value for name, value in shape.items() if value}
+
+
+def _size(reply: dict[str, Any]) -> int:
+    """Return the bytes that a reply takes as the text of a tool's result, where its JSON is quoted once more."""
+    return len(to_json(to_json(reply).decode()))
+
+
+@native.tool("Search Keepwell", hourly=20, always_load=True)
+def keepwell_search(
+    scope: ReadScope,
+    question: Annotated[
+        Text,
+        NumberAsText,
+        Field(
+            description="Plain words. Omit it to list the latest entries.",
+            validation_alias=AliasChoices("question", "query", "q"),
+        ),
+    ] = "",
+    tags: Annotated[Tags | None, Field(description="An entry must have all of them.")] = None,
+    date_from: Day | None = None,
+    date_to: Day | None = None,
+    include_obsolete: bool = False,
+    limit: Annotated[Positive, at_most(MAX_HITS), Field(description="Up to 20.")] = DEFAULT_HITS,
+) -> dict[str, Any]:
+    """Search past decisions, facts and work notes. Use it first, before you answer about the past or reopen a
+    decision. The verdict is `answered`, `related` or `nothing`. Each hit has the passage that matched, and
+    keepwell_read gives the whole entry. If a hit has `maybe_replaced_by`, prefer that later entry.
+    """
+    selection = Selection(
+        tags=list(map(tag_key, tags or ())), date_from=date_from, date_to=date_to, include_obsolete=include_obsolete
+    )
+    found = searching.find(scope, Search(question=question, selection=selection, limit=limit, matches_first=True))
+    notes = {
+        "advice": _ADVICE[found.verdict],
+        "searched_for": found.corrected and shortened(found.corrected, 100),
+        "more_matches": max(found.total_matches - found.total_related - limit, 0),
+        "omitted_obsolete": found.omitted_obsolete,
+        "notice": found.notice and shortened(found.notice, 300),
+    }
+    reply: dict[str, Any] = {"verdict": found.verdict, "scope_id": scope.id, "scope": shortened(scope.info.name, 50)}
+    reply |= {name: value for name, value in notes.items() if value}
+    for length in EXCERPT_LENGTHS:
+        shown = excerpts(scope, found.worth_quoting, found.corrected or question.strip(), length, marked=False)
+        reply["hits"] = [_hit(each, length) for each in shown]
+        if _size(reply) <= BYTES_PER_HIT * max(limit, DEFAULT_HITS):
+            break
+    return reply
+
+
+@native.tool("Read a Keepwell entry", always_load=True)
+def keepwell_read(
+    scope: ReadScope, entry_id: Annotated[Positive, Field(validation_alias=AliasChoices("entry_id", "id"))]
+) -> reading.LinkedTitles:
+    """Read one entry whole, with its references and links. A long document goes on in the entry that it is
+    `continued_by`. Give the same `scope` as to the search that found it.
+    """
+    return reading.read_entry(scope, entry_id)
+
+
+@native.tool("Save to Keepwell", hourly=30, always_load=True)
+def keepwell_save(
+    scope: WriteScope,
+    text: EntryText,
+    tags: Tags | None = None,
+    replaces: Annotated[Positive | None, Field(description="The id of an entry that this one overturns.")] = None,
+    refs: Annotated[Refs | None, Field(description="The commits, issues or files that it is about.")] = None,
+    date: Annotated[Day | None, Field(description="When it happened; today by default.")] = None,
+) -> dict[str, Any]:
+    """Save one decision, fact or note of work, with a `# Title` and the reasons. If the reply has `may_replace`,
+    answer its question.
+    """
+    given = EntryInput.model_construct(text=text, tags=tags, replaces=replaces, refs=refs, date=date)
+    try:
+        answer = writing.save_entries(scope, [given], deduplicate=True, similar=True)
+    except InvalidError as error:
+        raise InvalidError(error.problem, (error.field or "").partition(".")[2] or None) from None
+    (saved,) = answer["entries"]
+    notes = {
+        "duplicate": saved["duplicate"],
+        "similar": saved["similar"],
+        "may_replace": saved["may_replace"],
+        "question": saved["may_replace"]
+        and replacement_question(scope.id, saved["id"], [old["id"] for old in saved["may_replace"]]),
+        "warnings": saved["warnings"],
+        "notice": answer.get("notice"),
+    }
+    reply = {"entry_id": saved["id"], "scope_id": scope.id, "scope": scope.info.name}
+    return reply | {name: value for name, value in notes.items() if value}

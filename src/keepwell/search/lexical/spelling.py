@@ -1,0 +1,87 @@
+"""Matching the misspelt words of a question to the scope's own vocabulary."""
+
+from collections.abc import Iterable, Sequence
+from string import ascii_lowercase
+from typing import NamedTuple
+
+import numpy as np
+
+from keepwell.search.arrays import Ints, Mask
+from keepwell.search.lexical.postings import KEY, Keys, key_range
+from keepwell.search.lexical.text import Word
+from keepwell.search.lexical.words import WordIndex
+
+SHORTEST = 4  # Nearly every shorter word is one edit away from another.
+TWO_EDITS_FROM = 9  # A word of this length may have two mistakes.
+TRUSTED_FROM = 7
+MAX_CORRECTED = 8
+
+
+class _Option(NamedTuple):
+    word: str
+    edits: int
+    holders: Ints
+
+
+def may_be_misspelt(word: Word) -> bool:
+    """Tell whether a word is of the kind that is corrected. Identifiers, numbers and acronyms never are."""
+    plain = word.stems and word.whole and not word.is_identifier and not word.whole.isupper()
+    return bool(plain) and SHORTEST <= len(word.written) < KEY.itemsize
+
+
+def corrected(question: str, asked: Sequence[Word], doubtful: Sequence[Word], index: WordIndex, alive: Mask) -> str:
+    """Return the question with each doubtful word that no entry holds replaced by the closest word that one does."""
+    unknown = [word for word, slots in zip(doubtful, index.holders(doubtful, alive), strict=True) if not len(slots)]
+    options = {word: found for word in unknown[:MAX_CORRECTED] if (found := _options(word.written, index, alive))}
+    known = index.holders(asked, alive) if options else []
+    for word in sorted(options, reverse=True):  # From the end, so that the offsets of the others stay true.
+        company = np.zeros_like(alive)
+        for slots in (*known, *(option.holders for other in options.keys() - {word} for option in options[other])):
+            company[slots] = True
+        # A short word that the scope lacks is often a real one, so its entry must bear out the correction.
+        sure = len(word.written) >= TRUSTED_FROM or len(asked) == 1
+        ranked = [
+            (option.edits, not together, -len(option.holders), option.word)
+            for option in options[word]
+            if (together := company[option.holders].any()) or sure
+        ]
+        if ranked:
+            question = question[: word.start] + min(ranked)[-1] + question[word.end :]
+    return question
+
+
+def _options(typed: str, index: WordIndex, alive: Mask) -> list[_Option]:
+    """Return the words of living entries that are within an edit or two of a typed one."""
+    allowed = 1 + (len(typed) >= TWO_EDITS_FROM)
+    # A word is looked for under its first two letters in turn, and with every other first letter.
+    places = [key_range(letter, prefix=True) for letter in dict.fromkeys(typed[:2])]
+    places += [key_range(letter + rest) for letter in ascii_lowercase for rest in (typed, typed[1:])]
+    alike = _with_similar_letters(index.vocabulary(places), typed, allowed)
+    edits = {word: count for word in alike if word.isalpha() and (count := _edits(typed, word)) <= allowed}
+    holders = index.holders([Word(0, 0, word) for word in edits], alive)
+    return [_Option(*each, slots) for each, slots in zip(edits.items(), holders, strict=True) if len(slots)]
+
+
+def _with_similar_letters(keys: Keys, typed: str, edits: int) -> Iterable[str]:
+    """Keep the few keys whose length and set of bytes allow that they are within so many edits."""
+    own = typed.encode()
+    slack = edits * -(-len(own) // len(typed))
+    keys = keys[np.abs(np.char.str_len(keys) - len(own)) <= slack]
+    letters = np.append(keys, np.array(own, KEY)).astype(KEY).view(np.uint8).reshape(-1, KEY.itemsize)
+    sets = np.bitwise_or.reduce(np.uint64(1) << (letters & 63), axis=1)
+    differing = np.maximum(np.bitwise_count(sets & ~sets[-1]), np.bitwise_count(~sets & sets[-1]))
+    return {key.decode(errors="replace") for key in keys[differing[:-1] <= slack].tolist()}
+
+
+def _edits(one: str, other: str) -> int:
+    """Count the letters that must be added, dropped, changed or swapped with the next to make one word the other."""
+    before: list[int] = []
+    last = list(range(len(other) + 1))
+    for i, letter in enumerate(one, 1):
+        row = [i]
+        for j, wanted in enumerate(other, 1):
+            cost = min(last[j] + 1, row[-1] + 1, last[j - 1] + (letter != wanted))
+            swapped = i > 1 and j > 1 and letter == other[j - 2] and wanted == one[i - 2]
+            row.append(min(cost, before[j - 2] + 1) if swapped else cost)
+        before, last = last, row
+    return last[-1]
