@@ -10,6 +10,7 @@ from typing import Any
 
 from benchmarks.support.server import Client, installation
 from benchmarks.support.timing import print_table
+from benchmarks.support.verdicts import Verdicts, unanswered
 from keepwell.operations.identity import scopes
 
 GONE = ("superseded", "deprecated", "rejected")
@@ -56,7 +57,7 @@ def differences(labels: dict[str, Any], entries: list[dict[str, Any]]) -> Iterat
                 yield f"{name}: {found} replacing {replaced}, but labelled {wanted} replacing {label['supersedes']}"
 
 
-def measure(client: Client, scope_id: int, folder: Path) -> tuple[int, ...]:
+def measure(client: Client, scope_id: int, folder: Path, verdicts: Verdicts) -> tuple[int, ...]:
     labels = json.loads((folder / "expected.json").read_bytes())["files"]
     questions = json.loads((folder / "questions.json").read_bytes())["questions"]
     entries = client.request("GET", f"/api/v1/entries?scope_id={scope_id}&limit=500")["entries"]
@@ -70,7 +71,9 @@ def measure(client: Client, scope_id: int, folder: Path) -> tuple[int, ...]:
     first = in_three = hinted = 0
     for question in questions:
         search = {"scope_id": scope_id, "question": question["question"]}
-        ranked = list(dict.fromkeys(map(file_of, client.request("POST", "/api/v1/entries/search", search)["entries"])))
+        found = client.request("POST", "/api/v1/entries/search", search)
+        verdicts.add("answerable", found["verdict"])
+        ranked = list(map(file_of, found["entries"]))
         first += ranked[:1] == [question["answer"]]
         in_three += question["answer"] in ranked[:3]
         hint = offered(question["question"])
@@ -82,19 +85,27 @@ def measure(client: Client, scope_id: int, folder: Path) -> tuple[int, ...]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path, help="a folder per set, each with expected.json and questions.json")
+    parser.add_argument("--unanswered", type=Path, help="a folder with SET.json: unanswerable and off_topic questions")
     options = parser.parse_args()
 
-    rows = {}
+    rows, verdicts = {}, Verdicts()
     with installation() as store, store.serving() as server:
         for folder in sorted(file.parent for file in options.sets.glob("*/questions.json")):
             scope_id = scopes.create_scope(store.owner, folder.name)
             command = [sys.executable, "-m", "keepwell", "import", folder, "--scope", str(scope_id)]
             subprocess.run(command, env=server.environment, check=True, capture_output=True)
-            rows[folder.name] = measure(server.client(), scope_id, folder)
+            client = server.client()
+            rows[folder.name] = measure(client, scope_id, folder, verdicts)
+            if options.unanswered:
+                for kind, question in unanswered(
+                    options.unanswered / f"{folder.name}.json", "unanswerable", "off_topic"
+                ):
+                    verdicts.add(kind, client.verdict(scope_id, question))
     rows["All"] = tuple(map(sum, zip(*rows.values(), strict=True)))
     header = ["Set", "Files", "As labelled", "Questions", "Right file first", "In the first three"]
     header += ["Offered by the hook", "Idle prompts", "Answered by the hook"]
     print_table(header, [(name, *row) for name, row in rows.items()])
+    verdicts.print()
 
 
 if __name__ == "__main__":

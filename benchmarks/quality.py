@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.support.data import locomo
+from benchmarks.support.data import adversarial, locomo
 from benchmarks.support.server import Client, installation
 from benchmarks.support.timing import print_table
+from benchmarks.support.verdicts import Verdicts, unanswered
 from keepwell.operations.identity import scopes
 
 RANKINGS = {"Vectors alone": "semantic_score", "BM25 alone": "lexical_score", "Keepwell": "score"}
 
 
 def candidates(client: Client, scope_id: int, question: str) -> list[dict[str, Any]]:
-    """Every candidate with its raw scores. They include each signal's own best 50, so they give its ranking too."""
+    """Return every candidate with its raw scores. Each signal's own best 50 are among them."""
     found: list[dict[str, Any]] = []
     while True:
         search = {"scope_id": scope_id, "question": question, "explain": True, "offset": len(found)}
@@ -39,9 +40,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", type=Path, help="a folder with one JSON file per conversation")
     parser.add_argument("--database-url")
+    parser.add_argument("--off-topic", type=Path, help="a JSON file with a list of questions under off_topic")
     options = parser.parse_args()
 
     scored: dict[str, list[tuple[float, float, float]]] = {name: [] for name in RANKINGS}
+    verdicts = Verdicts()
+    off_topic = unanswered(options.off_topic, "off_topic") if options.off_topic else []
     with installation(options.database_url) as store, store.serving() as server:
         client = server.client()
         for name, turns, questions in locomo(options.locomo):
@@ -53,12 +57,17 @@ def main() -> None:
                 for ranking, score in RANKINGS.items():
                     ranked = sorted((entry for entry in found if entry[score]), key=lambda entry: -entry[score])
                     scored[ranking].append(marks([turn_of[entry["id"]] for entry in ranked], evidence))
+            asked = [("answerable", question.text) for question in questions]
+            asked += [("category 5", question) for question in adversarial(options.locomo / f"{name}.json")]
+            for kind, question in [*asked, *off_topic]:
+                verdicts.add(kind, client.verdict(scope_id, question))
 
     rows = [
         (name, len(each), *(f"{statistics.mean(c):.3f}" for c in zip(*each, strict=True)))
         for name, each in scored.items()
     ]
     print_table(["Ranking", "Questions", "Recall@5", "Recall@10", "MRR@10"], rows)
+    verdicts.print()
 
 
 if __name__ == "__main__":

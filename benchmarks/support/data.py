@@ -34,6 +34,11 @@ def locomo(folder: Path) -> list[Conversation]:
     return conversations
 
 
+def adversarial(file: Path) -> list[str]:
+    """Return a conversation's questions of category 5, which mostly credit one speaker with what the other said."""
+    return [qa["question"] for qa in json.loads(file.read_bytes())["qa"] if qa["category"] == 5]
+
+
 def _conversation(file: Path) -> Conversation:
     raw = json.loads(file.read_bytes())
     sessions = raw.get("conversation", raw)

@@ -53,6 +53,9 @@ class Client:
             raise RuntimeError(result["content"][0]["text"])
         return str(result["content"][0]["text"])
 
+    def verdict(self, scope_id: int, question: str) -> str:
+        return str(self.request("POST", "/api/keepwell/search", {"scope": scope_id, "question": question})["verdict"])
+
     def save(self, scope_id: int, entries: Sequence[dict[str, Any]]) -> list[int]:
         batches = ({"scope_id": scope_id, "entries": entries[at : at + 20]} for at in range(0, len(entries), 20))
         return [
