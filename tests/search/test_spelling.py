@@ -50,3 +50,7 @@ def test_only_the_words_of_living_entries_are_offered(wordy):
     assert wordy.find("demurage") == [entry]
     wordy.edit(entry, text="Storage is billed daily")
     assert wordy.search("demurage").corrected is None
+
+
+def test_an_empty_scope_has_nothing_to_correct_to(memory, wordy):
+    assert memory.find("demurage") == wordy.find("demurage", as_you_type=True) == []

@@ -71,6 +71,8 @@ class Indexes:
         if not doubtful:
             return None
         with self._current(feed, encoder) as index:
+            if not len(index):
+                return None
             last = unfinished_word(question, feed.language) if query.as_you_type else None
             if last and last in doubtful and len(index.words.holders([last], index.alive.values, begun=True)[0]):
                 doubtful.remove(last)
