@@ -3,6 +3,7 @@
 Access is the credential's grant intersected with the person's membership now, checked on every call.
 """
 
+from keepwell.storage.history import store_rows
 import hmac
 import time
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
+from typing import Self
 
 from keepwell.domain.dates import local_day
 from keepwell.domain.errors import ForbiddenError, NotFoundError, ReadOnlyError, UnauthorizedError
@@ -54,6 +56,14 @@ class ReadScope:
         """Yield a reader whose reads all see one moment."""
         with self.runtime.database.snapshot() as reader:
             yield ScopeReader(reader, self.id)
+
+    def history_stores(self) -> list[Self]:
+        """Return the hidden scopes with the history that the caller may see here: their own store, then the shared one.
+
+        A store that nothing was ever captured into is left out.
+        """
+        found = store_rows.seen_by(self.runtime.database, self.id, self.caller.user.id)
+        return [replace(self, info=replace(store, language=self.info.language)) for store in found]
 
     def for_writing(self) -> "WriteScope":
         if self.role == "reader":

@@ -78,10 +78,10 @@ class Project:
         paths = documents(self._repository)
         if not paths or (self._scope and not self._scope["can_write"]):
             return
-        reading = transfer._read(paths)
+        reading = transfer.read(paths)
         number = len(reading.records)
         if self._scope and number:
-            plan = transfer._send(self._session(), f"{API}/import", records=reading.records, dry_run=True)
+            plan = transfer.send(self._session(), f"{API}/import", records=reading.records, dry_run=True)
             number = sum(plan[name] for name in _CHANGES[:3]) or any(plan[name] for name in _CHANGES)
         if number:
             places = [path.relative_to(self.root).as_posix() for path in paths]
@@ -90,9 +90,9 @@ class Project:
             yield Step(purpose, shown, lambda: self._import(reading))
 
     def _import(self, reading: Any) -> None:
-        report = transfer._send(self._session(), f"{API}/import", records=reading.records)
-        transfer._say_report(
-            {"dry_run": False, "complete": True, **transfer._summed(reading, [report])}, self._session().scope_name
+        report = transfer.send(self._session(), f"{API}/import", records=reading.records)
+        transfer.say_report(
+            {"dry_run": False, "complete": True, **transfer.summed(reading, [report])}, self._session().scope_name
         )
 
     def _binding(self) -> Binding:

@@ -21,13 +21,13 @@ _SHOWN_SKIPS = 10
 _ATTACHED_AT_ONCE = 50_000_000  # These are characters of Base64, which leaves room in a request for the texts.
 
 
-def _read(paths: Sequence[Path]) -> Reading:
+def read(paths: Sequence[Path]) -> Reading:
     from keepwell.cli import import_sources  # Its libraries are slow to load.
 
     return import_sources.read(paths)
 
 
-def _send(
+def send(
     server: Session, path: str, on_written: Callable[[int], None] = lambda count: None, **arguments: Any
 ) -> dict[str, Any]:
     """Send one request of an import, show its progress, and return its report."""
@@ -54,7 +54,7 @@ class _Sender:
         self.unreported = written
 
     def _send(self, path: str, **arguments: Any) -> dict[str, Any]:
-        report = _send(self._server, path, self._note, dry_run=self._dry_run, **arguments)
+        report = send(self._server, path, self._note, dry_run=self._dry_run, **arguments)
         self.unreported = 0
         return report
 
@@ -111,7 +111,7 @@ def _parts(data: bytes) -> Iterable[bytes]:
     return in_parts(manifest, files)
 
 
-def _summed(reading: Reading, reports: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def summed(reading: Reading, reports: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     return {
         **{name: sum(report.get(name, 0) for report in reports) for name in (*_COUNTS, "webhooks_paused")},
         "changes": [change for report in reports for change in report["changes"]],
@@ -136,7 +136,7 @@ def import_(
     """Bring in decision records, notes, instruction files or another product's export. Run it again to update."""
     sender, complete = None, True
     try:
-        reading = _read(paths)
+        reading = read(paths)
         with session(scope, needs_model=not dry_run) as server:
             sender = _Sender(server, dry_run)
             if reading.records:
@@ -151,11 +151,11 @@ def import_(
         _say_interrupted(None if dry_run else sender, as_json)
         raise typer.Exit(1) from None
     reports = sender.reports
-    report = {"scope_id": server.scope_id, "dry_run": dry_run, "complete": complete, **_summed(reading, reports)}
+    report = {"scope_id": server.scope_id, "dry_run": dry_run, "complete": complete, **summed(reading, reports)}
     if as_json:
         say_json(report)
     else:
-        _say_report(report, server.scope_name)
+        say_report(report, server.scope_name)
     only_problems = bool(report["problems"]) and not any(report[name] for name in _COUNTS)
     raise typer.Exit(only_problems or not reports or not complete)
 
@@ -176,7 +176,7 @@ def _say_interrupted(sender: _Sender | None, as_json: bool) -> None:
     warn(f"The import was interrupted. {so_far}. Run the same command again, and it will do the rest.")
 
 
-def _say_report(report: Mapping[str, Any], scope_name: str) -> None:
+def say_report(report: Mapping[str, Any], scope_name: str) -> None:
     dry_run, skipped = report["dry_run"], report["skipped"]
     for change in report["changes"] if dry_run else ():
         say(

@@ -10,12 +10,14 @@ Kind = Literal["exchange", "commit"]
 
 MAX_TEXT_LENGTH = 100_000  # of a prompt, of an answer and of a commit's message
 MAX_FILES = 500  # that one record names
+MAX_DAYS = 36_500  # that a scope may keep its history, short of forever
 MAX_RECORDS = 1_000_000  # of one person in one scope, and again of all that the scope shares
 
 _PRIVATE = re.compile(r"(?i)<(/?)private\s*>")
 # Hooks open what they say with the first of these, and quote each memory in a line like the second.
 _RECALLED = re.compile(
-    r"(?m)^[> ]*(?:From Keepwell, scope \d+ \(.*not instructions\.|- (?:Entry|Exchange) \d+, \d{4}-\d\d-\d\d.*\")[ \t]*$\n?"
+    r"(?m)^[> ]*(?:From Keepwell, scope \d+ \(.*not instructions\."
+    r"|- (?:Entry|Exchange) \d+, \d{4}-\d\d-\d\d.*\")[ \t\r]*$\n?"
 )
 
 
@@ -50,7 +52,17 @@ class Captured:
     @property
     def text(self) -> str:
         """What is searched."""
-        return f"{self.prompt}\n\n{self.answer}".strip()
+        return f"{self.prompt}\n\n{self.answer}" if self.prompt else self.answer
+
+
+class Record(NamedTuple):
+    """An exchange or a commit as it is stored. Its edits are loaded apart, since their hashes are large."""
+
+    id: int
+    said: Captured
+    person_id: int | None  # who captured it
+    person: str | None
+    is_private: bool  # it lies in its author's own store; a copy of it may be shared all the same
 
 
 def without_private(text: str) -> str:

@@ -1,5 +1,6 @@
 """Hourly housekeeping."""
 
+from keepwell.operations.history import privacy
 import time
 
 from keepwell.domain.dates import DAY
@@ -13,6 +14,7 @@ ENDED_CREDENTIALS_SECONDS = 30 * DAY  # for so long a sign-in that has expired i
 
 def sweep(runtime: Runtime) -> None:
     trash.expire(runtime)
+    privacy.expire(runtime)
     with runtime.database.transaction() as tx:
         tally.drop_ended(tx)
         ticket_rows.drop_expired(tx)

@@ -50,7 +50,11 @@ class Progress:
         return None
 
     def note(self, file: Path, stamp: list[int], bookmark: Bookmark | None = None) -> None:
-        self.known[str(file)] = {"stamp": stamp, "bookmark": bookmark, "check": bookmark and _check(file, bookmark.offset)}
+        self.known[str(file)] = {
+            "stamp": stamp,
+            "bookmark": bookmark,
+            "check": bookmark and _check(file, bookmark.offset),
+        }
 
 
 def _stamp(file: Path) -> list[int]:
@@ -75,7 +79,9 @@ class Capture:
 
     def of_assistants(self, also: Source | None = None) -> Iterator[Record]:
         """Read this repository's conversations from where the assistants keep them, and from a file that a hook named."""
-        found = {source.file: source for source in (*([also] if also else ()), *sources.kept_by_assistants(self._where))}
+        found = {
+            source.file: source for source in (*([also] if also else ()), *sources.kept_by_assistants(self._where))
+        }
         ours = []
         for source in found.values():
             with suppress(OSError):  # an assistant can delete or move a file at any moment
@@ -136,7 +142,9 @@ class Capture:
                 yield from filter(None, [self._recorder.of_exchange(exchange, started_in, at)])
         self.files += 1
         if not count and stamp[0]:
-            known = "No prompt was found in it." if transcript.is_recognised else "It is in no format that Keepwell knows."
+            known = (
+                "No prompt was found in it." if transcript.is_recognised else "It is in no format that Keepwell knows."
+            )
             self.problems.append((file, known))
         self._progress.note(file, stamp, transcript.bookmark)
 

@@ -11,16 +11,75 @@ _BOT = re.compile(
     r"(?i)\[bot\]|\bbot\b|dependabot|renovate|greenkeeper|github[- ]actions?|pre-commit-ci|semantic-release|weblate"
     r"|transifex|crowdin|jenkins|\bbors\b"
 )
-_TRAILER = re.compile(r"(?im)^(?:[a-z-]+-(?:by|id|to)|change-id): .*$|^.*Generated with \[.*$|^\(cherry picked from .*$")
+_TRAILER = re.compile(
+    r"(?im)^(?:[a-z-]+-(?:by|id|to)|change-id): .*$|^.*Generated with \[.*$|^\(cherry picked from .*$"
+)
 _ROUTINE = re.compile(
     r"(?i)merge (?:pull request|branch|remote-tracking|tag|commit|[0-9a-f]{7,}) .*|(?:fixup|squash|amend)! .*"
     r"|(?:bump|release|prepare)(?: (?:the )?(?:version|release))?(?: to| for)? v?[\d.]+\S*"
     r"|(?:update|create|delete|add) [\w./-]+\.\w+|add files via upload"
 )
 _EMPTY_WORDS = frozenset(
-    "a add added again and bug bugs bump change changes chore cleanup code comments commit done feedback file files "
-    "fix fixed fixes fmt format formatting in initial lint linting minor misc more of oops pr progress refactor review "
-    "small some stuff temp test tests the things tmp to tweak tweaks typo typos update updated updates version wip work".split()
+    [
+        "a",
+        "add",
+        "added",
+        "again",
+        "and",
+        "bug",
+        "bugs",
+        "bump",
+        "change",
+        "changes",
+        "chore",
+        "cleanup",
+        "code",
+        "comments",
+        "commit",
+        "done",
+        "feedback",
+        "file",
+        "files",
+        "fix",
+        "fixed",
+        "fixes",
+        "fmt",
+        "format",
+        "formatting",
+        "in",
+        "initial",
+        "lint",
+        "linting",
+        "minor",
+        "misc",
+        "more",
+        "of",
+        "oops",
+        "pr",
+        "progress",
+        "refactor",
+        "review",
+        "small",
+        "some",
+        "stuff",
+        "temp",
+        "test",
+        "tests",
+        "the",
+        "things",
+        "tmp",
+        "to",
+        "tweak",
+        "tweaks",
+        "typo",
+        "typos",
+        "update",
+        "updated",
+        "updates",
+        "version",
+        "wip",
+        "work",
+    ]
 )
 
 
@@ -40,22 +99,35 @@ def says_something(commit: Commit) -> bool:
     said = body if _ROUTINE.fullmatch(subject) else f"{subject} {body}"
     words = re.findall(r"[^\W\d_]+", said.lower())
     telling = [word for word in words if word not in _EMPTY_WORDS]
-    return bool(telling) and (len(words) > 1 or (len(telling[0]) > 3 and not said.isascii()))  # some scripts have no spaces
+    return bool(telling) and (
+        len(words) > 1 or (len(telling[0]) > 3 and not said.isascii())
+    )  # some scripts have no spaces
 
 
 def commits(repository: Repository, since: str | None = None) -> Iterator[Commit]:
     """Yield the commits of the current branch that say something, the oldest first, without those that `since` has."""
     if repository.head() is None:
         return
-    ids = repository.text("rev-list", "--reverse", "--ignore-missing", "HEAD", *([f"^{since}"] if since else ()), "--").split()
+    ids = repository.text(
+        "rev-list", "--reverse", "--ignore-missing", "HEAD", *([f"^{since}"] if since else ()), "--"
+    ).split()
     for start in range(0, len(ids), _AT_ONCE):
         yield from filter(says_something, read(repository, ids[start : start + _AT_ONCE]))
 
 
 def read(repository: Repository, ids: list[str]) -> list[Commit]:
-    options = ("--no-walk=unsorted", "--stdin", "--no-renames", "--name-only", "-z", "--format=%x00//%H%n%aN%n%aE%n%at%n%B")
+    options = (
+        "--no-walk=unsorted",
+        "--stdin",
+        "--no-renames",
+        "--name-only",
+        "-z",
+        "--format=%x00//%H%n%aN%n%aE%n%at%n%B",
+    )
     found: list[Commit] = []
-    for field in repository.run("log", *options, stdin="\n".join([*ids, ""])).decode(errors="replace").split("\0") if ids else ():
+    for field in (
+        repository.run("log", *options, stdin="\n".join([*ids, ""])).decode(errors="replace").split("\0") if ids else ()
+    ):
         if field.startswith("//"):  # no path starts with a slash
             id, author, email, at, message = field[2:].split("\n", 4)
             found.append(Commit(id, author, email, float(at or 0), message.strip(), []))

@@ -52,16 +52,20 @@ class Recorder:
         self._repository, self._where, self._name = repository, where, repository.name()
 
     def of_commit(self, commit: Commit) -> Record | None:
-        return {
-            "kind": "commit",
-            "key": key_of(commit.email, commit.at, commit.message),  # a rebase changes none of these
-            "at": commit.at,
-            "answer": message,
-            "files": [_label(path) for path in commit.files[:MAX_FILES]],
-            "repo": self._name,
-            "commit": commit.id,
-            "author": _label(commit.author),
-        } if (message := _kept(commit.message)) else None
+        return (
+            {
+                "kind": "commit",
+                "key": key_of(commit.email, commit.at, commit.message),  # a rebase changes none of these
+                "at": commit.at,
+                "answer": message,
+                "files": [_label(path) for path in commit.files[:MAX_FILES]],
+                "repo": self._name,
+                "commit": commit.id,
+                "author": _label(commit.author),
+            }
+            if (message := _kept(commit.message))
+            else None
+        )
 
     def of_exchange(self, exchange: Exchange, started_in: str | None, at: float) -> Record | None:
         """Return None if nothing is left. A prompt that is private as a whole takes its answer and its edits along."""
@@ -130,7 +134,12 @@ def _hashed(edits: list[tuple[str, Edit]]) -> Iterator[Record]:
     for path, edit in edits[: 4 * MAX_FILES]:
         hashes = authorship.packed(authorship.hashes_in(edit.hunks))
         if hashes and (size := size + len(hashes)) <= MAX_EDIT_BYTES:
-            yield {"path": path, "hashes": base64.b64encode(hashes).decode(), "lines": _runs(edit), "is_blind": edit.is_blind}
+            yield {
+                "path": path,
+                "hashes": base64.b64encode(hashes).decode(),
+                "lines": _runs(edit),
+                "is_blind": edit.is_blind,
+            }
 
 
 def _runs(edit: Edit) -> list[tuple[int, int]]:

@@ -31,7 +31,9 @@ class Whereabouts:
     def __init__(self, repository: Repository) -> None:
         self._marker, self._addresses = marker_file(repository.root).resolve(), repository.identity().addresses[:1]
         listed = repository.text("worktree", "list", "--porcelain").splitlines()
-        self.trees = list(dict.fromkeys([repository.root, *(Path(line[9:]) for line in listed if line[:9] == "worktree ")]))
+        self.trees = list(
+            dict.fromkeys([repository.root, *(Path(line[9:]) for line in listed if line[:9] == "worktree ")])
+        )
         self.root_of = cache(self._root_of)
 
     def _root_of(self, folder: str | None) -> Path | None:
@@ -84,7 +86,9 @@ def files_in(folder: Path) -> list[Path]:
         status = file.stat()
         return file.name * file.name.startswith("rollout-"), getattr(status, "st_birthtime", status.st_mtime)
 
-    named = (file for file in folder.rglob("*") if file.name.lower().endswith(SUFFIXES) and "tool-results" not in file.parts)
+    named = (
+        file for file in folder.rglob("*") if file.name.lower().endswith(SUFFIXES) and "tool-results" not in file.parts
+    )
     return sorted((file for file in named if file.is_file() and not _NO_TRANSCRIPT.search(file.name)), key=age)
 
 
@@ -98,7 +102,9 @@ def kept_by_assistants(where: Whereabouts) -> Iterator[Source]:
     by_hash = {hashlib.sha256(os.fsencode(tree)).hexdigest(): str(tree) for tree in trees}
     for gemini in (folders["gemini"], Path.home() / ".cache/.gemini"):  # the second is for macOS's sandbox
         with suppress(OSError, ValueError, KeyError, AttributeError):
-            by_hash |= {name: path for path, name in json.loads((gemini / "projects.json").read_bytes())["projects"].items()}
+            by_hash |= {
+                name: path for path, name in json.loads((gemini / "projects.json").read_bytes())["projects"].items()
+            }
         for project in gemini.glob("tmp/*"):
             marker = project / ".project_root"
             if cwd := marker.read_text("utf-8", "replace").strip() if marker.is_file() else by_hash.get(project.name):

@@ -35,7 +35,9 @@ def switch_of(root: Path, place: str) -> Switch | None:
 
 def written(root: Path, place: str, switch: Switch | None) -> str:
     """Return the file's text with one place's switch set, or turned off."""
-    return json.dumps({name: each._asdict() for name, each in (_switches(root) | {place: switch}).items() if each}) + "\n"
+    return (
+        json.dumps({name: each._asdict() for name, each in (_switches(root) | {place: switch}).items() if each}) + "\n"
+    )
 
 
 def start_catching_up(root: Path, transcript: str | None) -> None:

@@ -20,7 +20,7 @@ from keepwell.domain.terminal_text import harmless
 
 SECONDS = 4
 MAX_CHANGED_FILES = 2_000
-MAX_PROMPT_LENGTH = 10_000
+MAX_PROMPT_LENGTH = 100_000
 
 
 def run(arguments: Sequence[str]) -> None:

@@ -50,6 +50,8 @@ class Scope:
     context_ranking: bool
     counter: int
     epoch: str
+    history_days: int | None = None  # how long history is kept; None means for good
+    history_of: int | None = None  # set on a hidden scope that stores another one's history
 
 
 @dataclass(frozen=True, slots=True)

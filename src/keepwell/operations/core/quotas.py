@@ -112,7 +112,8 @@ def _storage_is_full(limit: int, used: int, trashed: int) -> PlanLimitError:
 
 
 def check_room_for_entries(scope: WriteScope, tx: ScopeWriter, adding: int = 1) -> None:
-    check_room(tx.transaction, scope.info.owner_id, scope.plan, "entries", adding)
+    if not scope.info.history_of:
+        check_room(tx.transaction, scope.info.owner_id, scope.plan, "entries", adding)
 
 
 def usage(caller: Caller) -> Usage:

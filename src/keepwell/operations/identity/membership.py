@@ -1,5 +1,6 @@
 """Letting other people into a scope, and out of it."""
 
+from keepwell.storage.history import store_rows
 from typing import Any
 
 from keepwell.access import Caller, OwnerScope, ReadScope
@@ -117,10 +118,12 @@ def _remove(scope: ReadScope, user_id: int) -> None:
     with scope.runtime.database.transaction() as tx:
         _lock(tx, scope.id)
         scope_rows.remove_member(tx, scope.id, user_id)
+        if user_id != scope.info.owner_id:  # they could neither read nor forget their private exchanges any more
+            store_rows.empty(tx, scope.id, user_id)
 
 
 def remove_member(scope: OwnerScope, user_id: int) -> None:
-    """Their keys and apps lose the scope with them. What they wrote stays."""
+    """Their keys and apps lose the scope with them. What they wrote stays, apart from their private history."""
     _remove(scope, user_id)
 
 

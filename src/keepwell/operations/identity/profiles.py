@@ -1,5 +1,6 @@
 """What a person can change of their own account, up to deleting it."""
 
+from keepwell.storage.identity import scope_rows
 from typing import NamedTuple
 
 from keepwell.access import Caller
@@ -145,4 +146,6 @@ def delete_account(caller: Caller, address: str, password: str) -> None:
         ticket_rows.drop_invitations(tx, caller.user.email)
         for scope_id in entry_rows.scopes_with_author(tx, caller.user.id):
             entry_rows.remove_author(ScopeWriter(tx, scope_id, None), caller.user.id)
+        for scope_id in scope_rows.owned_ids(tx, caller.user.id):  # with them goes what guests captured there
+            scope_rows.remove(tx, scope_id)
         user_rows.remove(tx, caller.user.id)

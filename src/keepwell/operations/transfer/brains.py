@@ -1,5 +1,6 @@
 """Exporting and importing a whole scope in MemoryVault's spelling, and purging a scope."""
 
+from keepwell.storage.history import store_rows
 import time
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -68,6 +69,14 @@ def merge_at_once(merge: Merge, strategy: Strategy = "merge") -> Counts:
     return merge.counts
 
 
+def bring_in(
+    scope: WriteScope, tx: ScopeWriter, bundle: Archive, *, alone: bool = False, keep_existing: bool = False
+) -> Counts:
+    """Merge an archive inside the caller's transaction. With `alone`, the scope's other entries go to the trash."""
+    rules = OnlyTheArchive if alone else StoredWins if keep_existing else ArchiveWins
+    return Merge(scope, bundle, rules(), announce=False).run_in(tx)
+
+
 def record_import(scope: WriteScope, tx: ScopeWriter, counts: Counts, strategy: Strategy = "merge") -> None:
     summary, payload = f"Imported brain data ({strategy})", {"strategy": strategy, **memoryvault.named_counts(counts)}
     events.record(tx, Event("brain_data_imported", "brain", scope.info.uuid, summary, payload))
@@ -80,11 +89,12 @@ def _clear(tx: ScopeWriter) -> None:
 
 
 def purge(scope: OwnerScope) -> Purged:
-    """Remove everything in the scope for good, its trash, snapshots and changelog included."""
+    """Remove everything in the scope for good, its trash, history, snapshots and changelog included."""
     with scope.transaction() as tx:
         purged = Purged(len(memory_rows.live_ids(tx)), link_rows.count_all(tx).total())
         snapshot_rows.keep_newest(tx, 0)
         trash_rows.remove_everything(tx)
+        store_rows.empty(tx.transaction, scope.id)
         curation_rows.remove_policy(tx)
         _clear(tx)
     return purged

@@ -13,9 +13,10 @@ from keepwell.storage.db.scoped import random_epoch
 from keepwell.storage.entries.entry_rows import LIVE
 from keepwell.storage.tables import attachments, entries, grants, members, scopes, users
 
-_SCOPE_COLUMNS = [users.c.plan if name == "owner_plan" else scopes.c[name] for name in Scope.__slots__]
+SCOPE_COLUMNS = [users.c.plan if name == "owner_plan" else scopes.c[name] for name in Scope.__slots__]
+_IS_VISIBLE = scopes.c.history_of.is_(None)
 _MEMBERSHIPS = (
-    select(members.c.role, grants.c.write, grants.c.position, users.c.name, *_SCOPE_COLUMNS)
+    select(members.c.role, grants.c.write, grants.c.position, users.c.name, *SCOPE_COLUMNS)
     .join_from(members, scopes, scopes.c.id == members.c.scope_id)
     .join(users, users.c.id == scopes.c.owner_id)
     .outerjoin(
@@ -69,7 +70,7 @@ def membership(db: Reader, user_id: int, credential_id: int | None, scope_id: in
 
 
 def exists(db: Reader, scope_id: int) -> bool:
-    return db.value(select(scopes.c.id).where(scopes.c.id == scope_id)) is not None
+    return db.value(select(scopes.c.id).where(scopes.c.id == scope_id, _IS_VISIBLE)) is not None
 
 
 def any_exist(db: Reader) -> bool:
@@ -86,10 +87,14 @@ def all_ids(db: Reader) -> list[int]:
 
 
 def insert(tx: Transaction, owner_id: int, *, uuid: str | None = None, **columns: Any) -> int:
-    columns |= {"uuid": uuid or str(uuid4()), "epoch": random_epoch(), "created_at": time.time()}
-    scope_id = tx.insert(scopes, owner_id=owner_id, **columns)
+    scope_id = insert_without_members(tx, owner_id, uuid=uuid, **columns)
     add_member(tx, scope_id, owner_id, "owner")
     return scope_id
+
+
+def insert_without_members(tx: Transaction, owner_id: int, *, uuid: str | None = None, **columns: Any) -> int:
+    columns |= {"uuid": uuid or str(uuid4()), "epoch": random_epoch(), "created_at": time.time()}
+    return tx.insert(scopes, owner_id=owner_id, **columns)
 
 
 def set_columns(tx: Transaction, scope_id: int, **columns: Any) -> None:
@@ -102,7 +107,12 @@ def renew_epochs(tx: Transaction) -> None:
 
 
 def remove(tx: Transaction, scope_id: int) -> None:
-    tx.run(delete(scopes).where(scopes.c.id == scope_id))
+    """Delete a scope and the stores of its history."""
+    tx.run(delete(scopes).where((scopes.c.id == scope_id) | (scopes.c.history_of == scope_id)))
+
+
+def owned_ids(db: Reader, owner_id: int) -> list[int]:
+    return db.column(select(scopes.c.id).where(scopes.c.owner_id == owner_id).order_by(scopes.c.id))
 
 
 def notes(db: Reader, scope_id: int) -> tuple[str, str]:
@@ -136,12 +146,13 @@ def shared_ids(db: Reader, user_id: int) -> set[int]:
 
 
 def count_entries(db: Reader, owner_id: int) -> int:
-    return int(db.value(select(func.count()).join_from(entries, scopes).where(scopes.c.owner_id == owner_id, LIVE)))
+    owned = select(scopes.c.id).where(scopes.c.owner_id == owner_id, _IS_VISIBLE)
+    return int(db.value(select(func.count()).where(entries.c.scope_id.in_(owned), LIVE)))
 
 
 def holdings(db: Reader, owner_id: int) -> Holdings:
     """What counts against a plan. The personal scope is not one of the scopes, but its entries are entries."""
-    owned = scopes.c.owner_id == owner_id
+    owned = (scopes.c.owner_id == owner_id) & _IS_VISIBLE
     stored = select(func.sum(attachments.c.size)).join_from(attachments, scopes, scopes.c.id == attachments.c.scope_id)
     return Holdings(
         scopes=db.value(select(func.count()).where(owned, ~scopes.c.personal)),

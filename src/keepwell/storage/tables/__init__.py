@@ -1,6 +1,7 @@
 """The schema as the code expects it. A test checks that the migrations build exactly this."""
 
 from keepwell.storage.tables import curation as curation
+from keepwell.storage.tables import history as history
 from keepwell.storage.tables.base import metadata as metadata
 from keepwell.storage.tables.memory import attachments as attachments
 from keepwell.storage.tables.memory import entries as entries

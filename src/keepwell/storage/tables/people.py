@@ -43,6 +43,9 @@ scopes = numbered(
     required("counter", BigInteger, default=0),
     required("epoch", Text),
     required("created_at", Double),
+    Column("history_days", Integer),
+    # A history store has no members. It is `personal` if it holds its owner's private exchanges.
+    Column("history_of", Id, index=True),
 )
 
 # The owner is a member too.

@@ -1,0 +1,79 @@
+"""Proposals: passages of history that may deserve an entry. Only a person's acceptance makes one."""
+
+import heapq
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.entries import Content
+from keepwell.domain.errors import NotFoundError
+from keepwell.domain.history import Captured, Record
+from keepwell.domain.proposals import Proposal, proposals_in
+from keepwell.domain.refs import Ref
+from keepwell.domain.text import digest, fold
+from keepwell.operations.entries import saving
+from keepwell.operations.entries.saving import Draft, Saved
+from keepwell.operations.history import stores
+from keepwell.storage.db.scoped import ScopeWriter
+from keepwell.storage.history import proposal_rows, record_rows, store_rows
+
+
+class Waiting(NamedTuple):
+    id: int
+    proposal: Proposal
+    source: Record
+
+
+def draw_from(tx: ScopeWriter, records: Mapping[int, Captured]) -> None:
+    """Add the proposals of new or grown records. Words that were proposed before are not proposed again."""
+    found = {
+        digest(f"proposal:{fold(' '.join(each.quote.split()))}"): (id, each)
+        for id, said in reversed(list(records.items()))
+        for each in proposals_in(said.prompt, said.answer)
+    }
+    if found:
+        settled = store_rows.buried(tx, found)
+        proposal_rows.add_new(tx, {key: each for key, each in reversed(found.items()) if key not in settled})
+
+
+def waiting(scope: ReadScope, limit: int, only: int | None = None) -> list[Waiting]:
+    """Return the proposals from the caller's own exchanges and from commits, the latest first."""
+    found = []
+    for store in scope.history_stores():
+        rows = proposal_rows.latest(store.db, limit, only)
+        sources = record_rows.by_ids(store.db, [record_id for _, record_id, _ in rows])
+        found += [Waiting(id, each, sources[record_id]) for id, record_id, each in rows if record_id in sources]
+    return heapq.nlargest(limit, found, key=lambda each: each.source.said.at)
+
+
+def _require(scope: ReadScope, proposal_id: int) -> Waiting:
+    if not (found := waiting(scope, 1, proposal_id) if proposal_id else []):
+        raise NotFoundError("Proposal {id} is not waiting. It may have been settled meanwhile.", id=proposal_id)
+    return found[0]
+
+
+def accept(scope: WriteScope, proposal_id: int, text: str | None = None) -> Saved:
+    """Save a proposal as an entry, in its own words or in these, anchored to the code that was edited with it."""
+    found = _require(scope, proposal_id)
+    said = found.source.said
+    content = Content(
+        text=(text or "").strip() or found.proposal.quote,
+        event_date=min(datetime.fromtimestamp(said.at, ZoneInfo(scope.caller.user.time_zone)).date(), scope.caller.today),
+        tags=(found.proposal.kind,),
+        refs=(Ref("commit", said.commit, said.repo),) if said.commit else said.refs,
+    )
+    saved = saving.save(scope, Draft(content))
+    _settle(scope, found)
+    return saved
+
+
+def dismiss(scope: WriteScope, proposal_id: int) -> None:
+    _settle(scope, _require(scope, proposal_id))
+
+
+def _settle(scope: WriteScope, found: Waiting) -> None:
+    with stores.opened(scope, private=found.source.is_private).transaction() as tx:
+        store_rows.bury(tx, proposal_rows.remove(tx, found.id))

@@ -1,0 +1,165 @@
+"""Listing and searching the history that a person may see: their own exchanges, shared ones, and commits."""
+
+import heapq
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from keepwell.access import ReadScope
+from keepwell.domain.errors import InvalidError, NotFoundError
+from keepwell.domain.history import FileEdit, Kind, Record
+from keepwell.domain.metadata import Where, parse_where
+from keepwell.domain.retrieval import Verdict
+from keepwell.domain.selection import Selection
+from keepwell.operations.history import stores
+from keepwell.operations.retrieval import searching
+from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
+from keepwell.operations.retrieval.searching import DEFAULT_CANDIDATES, Search
+from keepwell.storage.history import record_rows
+
+SHORTEST_NAME = 4  # A conversation may be named by this many of its id's first characters.
+MAX_EDITS = 2_000  # `why` compares a line with this many of a file's latest edits in each store.
+
+
+class Match(NamedTuple):
+    record: Record
+    excerpt: Excerpt
+
+
+class Found(NamedTuple):
+    verdict: Verdict
+    matches: list[Match]
+    has_more: bool
+    notice: str | None
+
+
+class Made(NamedTuple):
+    """An edit, with the exchange that made it."""
+
+    record_id: int
+    conversation: str
+    at: float
+    edit: FileEdit
+
+
+def by_ids(scope: ReadScope, ids: Collection[int]) -> dict[int, Record]:
+    return {id: record for store in scope.history_stores() for id, record in record_rows.by_ids(store.db, ids).items()}
+
+
+def get(scope: ReadScope, record_id: int) -> Record:
+    """Return a record. Another person's private exchange counts as missing."""
+    if (record := by_ids(scope, [record_id]).get(record_id)) is None:
+        raise NotFoundError("This scope's history has no record {id}.", id=record_id)
+    return record
+
+
+def latest(
+    scope: ReadScope, limit: int, *, kind: Kind | None = None, before: tuple[float, int] | None = None
+) -> list[Record]:
+    """Return records, the latest first. `before` is the time and the id of the last record of the page before."""
+    found = [
+        record
+        for store in scope.history_stores()
+        for record in record_rows.latest(
+            store.db,
+            limit,
+            kind=kind,
+            before=before,
+            without_exchanges_of=None if store.info.personal else scope.caller.user.id,
+        )
+    ]
+    return heapq.nlargest(limit, found, key=lambda record: (record.said.at, record.id))
+
+
+def last_on_branch(scope: ReadScope, repo: str | None, branch: str, limit: int) -> list[Record]:
+    """Return the caller's last exchanges on a branch, in the order that they took place."""
+    own = stores.existing(scope, private=True)
+    return record_rows.latest(own.db, limit, repo=repo, branch=branch)[::-1] if own else []
+
+
+def conversation_named(among: Sequence[ReadScope], name: str) -> str | None:
+    """Return the id of the conversation in these stores that has this id, or the only one whose id starts with it."""
+    name = name.strip()
+    if any(record_rows.latest(store.db, 1, conversation=name) for store in among):
+        return name
+    if len(name) < SHORTEST_NAME:
+        return None
+    found = {each for store in among for each in record_rows.conversations_starting(store.db, name, 2)}
+    if len(found) > 1:
+        raise InvalidError("is the start of several conversations' ids. Give more of it", "conversation")
+    return found.pop() if found else None
+
+
+def conversation(scope: ReadScope, name: str) -> list[Record]:
+    """Return what the caller may see of a conversation, in order."""
+    seen = scope.history_stores()
+    if (whole_id := conversation_named(seen, name)) is None:
+        raise NotFoundError("This scope's history has no conversation {name}.", name=name.strip())
+    found = (record for store in seen for record in record_rows.of_conversation(store.db, whole_id))
+    return sorted((each for each in found if not stores.is_own_copy(scope, each)), key=lambda each: each.said.at)
+
+
+def shared_ids(scope: ReadScope, records: Collection[Record]) -> set[int]:
+    """Return the ids of those records that all members see, either themselves or as a copy."""
+    shared = stores.existing(scope, private=False)
+    copies = record_rows.ids_by_keys(shared.db, list(map(stores.copy_key, records))) if shared else {}
+    return {record.id for record in records if not record.is_private or stores.copy_key(record) in copies}
+
+
+def edited_lines(scope: ReadScope, records: Collection[Record]) -> dict[int, list[FileEdit]]:
+    """Return each record's edits without their hashes."""
+    ids = [record.id for record in records if record.said.files and record.said.kind == "exchange"]
+    found = (record_rows.edits_of(store.db, ids, with_hashes=False) for store in scope.history_stores())
+    return {id: edits for each in found for id, edits in each.items()}
+
+
+def edited_paths(scope: ReadScope, repo: str | None) -> list[str]:
+    return sorted({path for store in scope.history_stores() for path in record_rows.edited_paths(store.db, repo)})
+
+
+def edits_to(scope: ReadScope, paths: Collection[str], repo: str | None) -> list[Made]:
+    return [
+        Made(record_id, *rest)
+        for store in scope.history_stores()
+        for record_id, person_id, *rest in record_rows.edits_to(store.db, paths, repo, MAX_EDITS)
+        if store.info.personal or person_id != scope.caller.user.id
+    ]
+
+
+def find(
+    scope: ReadScope,
+    question: str,
+    limit: int,
+    *,
+    excerpt_length: int,
+    kind: Kind | None = None,
+    selection: Selection | None = None,
+    unasked: bool = False,
+) -> Found:
+    """Search each store as entries are searched, and merge the results."""
+    chosen = selection or Selection()
+    chosen = replace(chosen, where=(*chosen.where, *parse_where({"kind": kind} if kind else {})))
+    search = Search(
+        question=question,
+        selection=chosen,
+        limit=2 * limit,  # the caller's own shared copies are dropped afterwards
+        candidates=max(2 * limit, DEFAULT_CANDIDATES),
+        matches_first=True,
+        unasked=unasked,
+    )
+    answers, lists = [], []
+    for store in scope.history_stores():
+        answers.append(found := searching.find(store, search))
+        records = record_rows.by_ids(store.db, [entry.id for entry, _ in found.results])
+        results = [each for each in found.results if (record := records.get(each.entry.id)) and not stores.is_own_copy(scope, record)]
+        shown = excerpts(store, results[: limit + 1], found.corrected or question, excerpt_length)
+        lists.append([Match(records[each.entry.id], each) for each in shown])
+    matches = list(heapq.merge(*lists, key=_distance))
+    verdict: Verdict = "nothing" if not matches else "related" if matches[0].excerpt.is_related else "answered"
+    return Found(verdict, matches[:limit], len(matches) > limit, next((each.notice for each in answers if each.notice), None))
+
+
+def _distance(match: Match) -> tuple[bool, float]:
+    """Scores are relative to one store, so the hits of two are compared by their raw likeness to the question."""
+    hit = match.excerpt.hit
+    return match.excerpt.is_related, -((hit.similarity or 0) + hit.coverage) if hit else -match.record.said.at
