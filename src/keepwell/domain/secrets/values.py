@@ -1,0 +1,97 @@
+"""Telling a secret value from what stands in the same places: placeholders, references, names and words."""
+
+import re
+from itertools import pairwise
+
+from detect_secrets.filters.heuristic import is_potential_uuid, is_templated_secret
+
+_JUDGED_LENGTH = 200  # the start of a longer value decides, so that judging takes a fixed time
+
+_STAND_IN = re.compile(r"EXAMPLE|[Ee]xample|REDACTED|[Rr]edacted|(?i:placeholder)|(?<![a-z])(?:your|YOUR)[-_]|\.\.\.")
+_FILLER = re.compile(r"(.)\1{3,}")
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_SAYABLE = re.compile(r"(?i)(?!.*[^aeiouy]{5})(?=.*[aeiouy])[a-z]{3,}")
+_HEX = re.compile(r"(?i)(?:0x)?[0-9a-f-]+")
+_REFERENCE = re.compile(
+    r"""(?x)
+      \$[{(].* | \$[A-Z_][A-Z\d_]*(?:[-/:].*)? | \$[a-z_]+\d? | \$env:.*
+    | [#%]?\{[\w.\ \[\]'"!:()-]*\}.* | .*\{\{.*\}\}.*
+    | <[\w\ -]+>.* | %\w+% | %\(\w+\)s | \[[A-Za-z\ _-]+\]? | \\[\w\\]{,3}
+    | (?:[a-z][a-z\d+]*://|arn:|~/|\.\.?/|[A-Z]:\\|/[a-z._-]+/).*
+    | \$(?:2[abxy]|argon2\w*|[156y]|pbkdf2[\w-]*|scrypt|apr1)\$.* | (?:pbkdf2|scrypt|argon2|bcrypt|sha\d+|md5)\w*[-:$].*
+    """
+)
+_CODE = re.compile(r"[-*&!@:]*([A-Za-z_][\w.:>?-]*)(?:[(\[<].*|[)\]}!?]*)")
+# A password made only of these words is a default or an instruction.
+_NOT_PASSWORDS = re.compile(
+    r"""(?ix)(?:pass(?:word|wd|phrase)?|p[a@]ssw[o0]rd|pwd?|secret|token|key|api|access|change|replace|insert|enter|me|it
+    |this|my|your|our|the|some|an?|new|old|here|with|in|to|goes|not|real|test(?:ing)?|dummy|fake|sample|demo|dev|local
+    |prod(?:uction)?|default|strong|secure|super|very|long|random|wrong|bad|invalid|correct|db|database|user(?:name)?
+    |admin|root|guest|postgres(?:ql)?|mysql|mariadb|redis|mongo|rabbitmq|minio|app|foo|bar|baz|none|null|nil|true|false
+    |undefined|empty|unset|required|optional|hidden|masked|string|str|value|text|todo|tbd|x+|abc|\d{1,4}(?!\d)|[\W_])"""
+)
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether the value says that it is an example, or is mostly filler such as `xxxx` or `12345678`."""
+    value = value[:_JUDGED_LENGTH]
+    if _STAND_IN.search(value):
+        return True
+    rest = _FILLER.sub("", value)
+    steps = sum(ord(second) - ord(first) == 1 for first, second in pairwise(rest.lower()))
+    return len(value) - len(rest) + steps >= 0.6 * len(value)
+
+
+def is_words(value: str) -> bool:
+    """Whether the value reads as words, as a name in a program or a path does."""
+    pieces = _PIECE.findall(value[:_JUDGED_LENGTH])
+    letters = [piece for piece in pieces if not piece.isdigit()]
+    size = sum(map(len, letters))
+    sayable = sum(len(piece) for piece in letters if _SAYABLE.fullmatch(piece))
+    is_even = size >= 3 * len(letters) and 2 * len(letters) > len(pieces) - 1 and size >= 2.4 * len(pieces)
+    return is_even and sayable >= 0.65 * size and not (len(value) >= 16 and _HEX.fullmatch(value))
+
+
+def is_hex(value: str) -> bool:
+    """Whether the value has the shape of a hash or of a UUID."""
+    return bool(_HEX.fullmatch(value) or is_potential_uuid(value[:_JUDGED_LENGTH]))
+
+
+def is_reference(value: str) -> bool:
+    """Whether the value only says where the secret is: a variable, a template, a path, an address or a hash of it."""
+    return bool(_REFERENCE.fullmatch(value[:_JUDGED_LENGTH])) or (is_templated_secret(value) and is_words(value))
+
+
+def is_code(value: str) -> bool:
+    """Whether the value, which stands without quotes, is a name or a call in a program."""
+    code = _CODE.fullmatch(value[:_JUDGED_LENGTH])
+    if not code:
+        return False
+    name = code[1]
+    if re.fullmatch(r"[A-Za-z]+\d+[!?]*", value):  # people choose passwords like this, and seldom names
+        return False
+    return is_words(name) or bool(re.fullmatch(r"[a-z_]+(?:[._][a-z_]+\d{,3})+|[A-Z]+(?:_[A-Z\d]+)+", name))
+
+
+def is_random(value: str, length: int = 16) -> bool:
+    """Whether the value looks generated, and is at least that long."""
+    if len(value) < length or not any(map(str.isalpha, value)):
+        return False
+    return not (is_placeholder(value) or is_reference(value) or is_words(value))
+
+
+def is_password(value: str) -> bool:
+    """Whether the value may be a password that is in use. People's own passwords are often words."""
+    if len(value) < 6 or is_placeholder(value) or is_reference(value):
+        return False
+    value = value[:_JUDGED_LENGTH]
+    return not _is_made_of_defaults(value)
+
+
+def _is_made_of_defaults(value: str) -> bool:
+    reached = {0}
+    for start in range(len(value)):
+        if start in reached:
+            ends = range(start + 1, min(start + 10, len(value)) + 1)
+            reached.update(end for end in ends if _NOT_PASSWORDS.fullmatch(value, start, end))
+    return len(value) in reached

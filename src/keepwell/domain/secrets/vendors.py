@@ -1,0 +1,83 @@
+"""Keys that show by their shape who issued them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from detect_secrets.plugins import (
+    aws,
+    discord,
+    github_token,
+    jwt,
+    mailchimp,
+    sendgrid,
+    slack,
+    square_oauth,
+    stripe,
+    twilio,
+)
+
+# The detector's other plugins match hashes or ordinary words, or find only a part of the secret.
+_PLUGINS: dict[str, Any] = {
+    "aws-key": aws.AWSKeyDetector,
+    "discord-token": discord.DiscordBotTokenDetector,
+    "github-token": github_token.GitHubTokenDetector,
+    "jwt": jwt.JwtTokenDetector,
+    "mailchimp-key": mailchimp.MailchimpDetector,
+    "sendgrid-key": sendgrid.SendGridDetector,
+    "slack-token": slack.SlackDetector,
+    "square-token": square_oauth.SquareOAuthDetector,
+    "stripe-key": stripe.StripeDetector,
+    "twilio-key": twilio.TwilioKeyDetector,
+}
+
+# Shapes that the detector lacks. A match is extended to the end of its word, so a pattern gives only a least length.
+_OTHERS = {
+    "age-key": r"AGE-SECRET-KEY-1[A-Z\d]{50}",
+    "airtable-token": r"pat[[:alnum:]]{14}\.[a-f\d]{64}",
+    "anthropic-key": r"sk-ant-[\w-]{24}",
+    "artifactory-token": r"AKCp[[:alnum:]]{60}|cmVmdGtu[[:alnum:]]{50}",
+    "atlassian-token": r"AT[AC]TT3[\w=-]{40,}|ATBB[[:alnum:]]{28}",
+    "aws-key": r"(?:ABSK|IQoJb3JpZ2lu|FwoGZXIvYXdz)[[:alnum:]+/]{60,}=*",
+    "azure-key": r"[\w~.-]{3}\dQ~[\w~.-]{30,33}[\w~-]|[[:alnum:]]{52}JQQJ9[[:alnum:]]{20}",
+    "databricks-token": r"dapi[a-f\d]{32}",
+    "digitalocean-token": r"do[opr]_v1_[a-f\d]{64}",
+    "discord-webhook": r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{40})",
+    "docker-token": r"dckr_[op]at_[\w-]{20}",
+    "doppler-token": r"dp\.(?:pt|st|sa|ct)\.(?:[\w-]+\.)?[[:alnum:]]{40}",
+    "github-token": r"github_pat_\w{40}|gh[pousr]_[[:alnum:]]{30}",
+    "gitlab-token": r"gl(?:pat|dt|ft|rt|cbt|ptt|oas|soat|imt|agent)-[\w-]{20,}(?:\.\w{2}\.\w{9})?|GR1348941[\w-]{20}",
+    "google-key": r"AIza[\w-]{35}|GOCSPX-[\w-]{24}|ya29\.[\w.-]{30,}\w|1//0[\w-]{40}|AAAA[\w-]{7}:APA91b[\w-]{100}",
+    "grafana-token": r"glsa_\w{32}|glc_[[:alnum:]+/]{32,}=*",
+    "groq-key": r"gsk_[[:alnum:]]{40}",
+    "huggingface-token": r"(?:hf|api_org)_[[:alnum:]]{30}",
+    "keepwell-key": r"(?:mk_live|kw_[ar]t)_[\w-]{24}",
+    "linear-key": r"lin_(?:api|oauth)_[[:alnum:]]{32}",
+    "mailgun-key": r"key-[a-z\d]{32}\b|[a-f\d]{32}-[a-f\d]{8}-[a-f\d]{8}\b",
+    "meta-token": r"EAA[[:alnum:]]{80}",
+    "notion-token": r"(?:ntn|secret)_[[:alnum:]]{40}",
+    "npm-token": r"npm_[[:alnum:]]{36}",
+    "openai-key": r"sk-(?:(?:proj|svcacct|admin)-[\w-]{20}|[[:alnum:]]{20}T3BlbkFJ|[[:alnum:]]{48})",
+    "pypi-token": r"pypi-AgE[\w-]{40}",
+    "sentry-token": r"sntry[su]_[\w+/=]{40,}",
+    "shopify-token": r"shp(?:at|ca|pa|ss)_[[:xdigit:]]{32}",
+    "slack-token": r"(?:xox[a-z]|xapp)(?:\.xox[a-z])?-\d[\w-]{16}|hooks\.slack\.com/[a-z]+/([\w/]{30,})",
+    "square-token": r"sq0atp-[\w-]{22}|EAAA[\w-]{60}",
+    "stripe-key": r"[rs]k_(?:live|test|prod)_[[:alnum:]]{16}|whsec_[[:alnum:]+/]{24,}=*",
+    "telegram-token": r"(?:bot)?(\d{8,10}(?::|%3A)(?:AA[\w-]{30}|[\w-]{35}))",
+    "terraform-token": r"[[:alnum:]]{14}\.atlasv1\.[\w=-]{50}",
+    "vault-token": r"hv[sbr]\.[\w-]{24}",
+    "api-key": (
+        r"(?:sk|xai|pplx|tvly|nvapi|fc|csk|pul|xkeysib|xsmtpsib|PMAK|NRAK|tskey|sk-or-v1|sk-lf|tskey-[a-z]+|tvly-[a-z]+)"
+        r"-[[:alnum:]][\w-]{23}"
+        r"|(?:sk|r8|re|sbp|sb_secret|nfp|rnd|pcsk|figd|fo1|ops|bkua|rubygems|lsv2_[a-z]{2}|pscale_[a-z]+|CCIPAT|vc[pk])"
+        r"_[\w-]{28}"
+    ),
+}
+
+
+def patterns() -> Iterator[tuple[str, str]]:
+    """Yield each kind with a pattern for RE2."""
+    for kind, plugin in _PLUGINS.items():
+        for pattern in plugin.denylist:
+            yield kind, pattern.pattern
+    yield from _OTHERS.items()
