@@ -3,7 +3,6 @@
 Access is the credential's grant intersected with the person's membership now, checked on every call.
 """
 
-from keepwell.storage.history import store_rows
 import hmac
 import time
 from collections.abc import Iterator
@@ -20,6 +19,7 @@ from keepwell.domain.text import digest
 from keepwell.runtime import Runtime
 from keepwell.settings import Plan
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter, change_scope
+from keepwell.storage.history import store_rows
 from keepwell.storage.identity import credential_rows, scope_rows, user_rows
 from keepwell.storage.identity.scope_rows import Membership
 

@@ -14,6 +14,7 @@ MOVED = {
     "cli.admin": "cli.installation.admin",
     "cli.assistants:mcp": "cli.mcp:mcp",
     "cli.backups": "cli.installation.backups",
+    "cli.code:why": "cli.history.why:why",
     "cli.entries:add": "cli.adding:add",
     "cli.in_process": "cli.installation.in_process",
     "cli.serve": "cli.installation.serve",

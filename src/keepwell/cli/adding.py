@@ -104,8 +104,11 @@ def add(
     else:
         opening = "Already saved as " if saved["duplicate"] else "Saved "
         say(opening, (f"#{saved['id']}", "cyan"), f" in {server.scope_name}.")
+        for old in saved["may_replace"]:
+            say("Does it replace ", (f"#{old['id']} ", "cyan"), old["title"], "?", indent=2)
+            say((f"If so: keepwell review prefer {saved['id']} {old['id']}", "dim"), indent=2)
         for similar in saved["similar"]:
-            if similar["id"] not in replaces:
+            if similar["id"] not in (*replaces, *(old["id"] for old in saved["may_replace"])):
                 say("It resembles ", (f"#{similar['id']} ", "cyan"), similar["title"], indent=2)
     for message in filter(None, [answer.get("notice"), *(error["message"] for error in saved["link_errors"])]):
         warn(message)

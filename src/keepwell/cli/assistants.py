@@ -72,7 +72,10 @@ def connect(
 
 
 def hook(
-    event: Annotated[Literal["session-start", "prompt"], typer.Argument(help="A brief, or what bears on a prompt.")],
+    event: Annotated[
+        Literal["session-start", "prompt", "turn-end"],
+        typer.Argument(help="Give a brief, recall, or capture the turn."),
+    ],
     scope: Annotated[str | None, typer.Option(help="The scope's id or name.")] = None,
     tokens: Annotated[int, typer.Option(help="The budget, up to 3,000.")] = 1_500,
     client: Annotated[

@@ -1,7 +1,6 @@
-"""`keepwell why` and `check`."""
+"""`keepwell check`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,8 +10,6 @@ from keepwell.cli.output import counted, progress_bar, say, say_heading, say_jso
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.client.code.adoption import Adoption
 from keepwell.client.code.anchoring import Checkout, Finding, Summary, anchored_entries, with_files
-from keepwell.client.code.git import ShallowCloneError
-from keepwell.client.code.history import History, history
 from keepwell.domain.errors import InvalidError, KeepwellError, NotFoundError
 from keepwell.domain.refs import GONE
 from keepwell.domain.text import shortened
@@ -21,74 +18,6 @@ STALE, UNCHECKED = 1, 2  # These are the exit codes of `check`.
 PIN = "/api/keepwell/pin"
 _NOT_REPORTED = ("anchors", "imported_from", "updated_at")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
-_VIA = {"replaced_by": "replaces", "replaces": "replaced by", "implements": "implemented by", "caused_by": "led to"}
-
-
-def _reason(lead: Mapping[str, Any]) -> str:
-    if via := lead["via"]:
-        return f"{_VIA[via['relation']]} #{via['entry_id']}"
-    names = {"file": "anchored to", "pull_request": "pull request"}
-    return ", ".join(
-        f"{names.get(ref['type'], ref['type'])} {ref['value'][:10] if ref['type'] == 'commit' else ref['value']}"
-        for ref in lead["matched"]
-    )
-
-
-def why(
-    place: Annotated[str, typer.Argument(metavar="PATH[:LINE]", help="A folder, a file, a line, or START-END.")],
-    scope: ScopeOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Show the decisions behind some code, what is current first."""
-    here = Checkout(Path.cwd())
-    typed = here.anchor(place)
-    checkout, anchor = here.owner(typed)
-    shallow = None
-    try:
-        past = history(checkout.repository, anchor)
-    except ShallowCloneError as error:  # Anchors need no history, so they are still shown.
-        past, shallow = History((anchor.path,)), error
-    from_here = History((typed.path,))  # A reference may also give a submodule's file by its path in this checkout.
-    with session(scope) as server:
-        on_it = {
-            entry["id"]: refs
-            for entry in anchored_entries(server.connection, server.scope_id)
-            if (
-                refs := checkout.lying_on(entry, anchor, past)
-                or (here.lying_on(entry, typed, from_here) if checkout is not here else [])
-            )
-        }
-        leads = server.call(
-            "POST",
-            "/api/keepwell/why",
-            repo=checkout.name,
-            repo_id=checkout.identity.repo_id,
-            anchored=list(on_it),
-            commits=[commit.id for commit in past.commits + past.merges],
-            tickets=[*past.pull_requests, *past.issues],
-        )["entries"]
-    for lead in leads:
-        lead["matched"][:0] = map(asdict, on_it.get(lead["id"], ()))
-    if as_json:
-        say_json({"anchor": str(typed), "entries": leads, "commits": list(map(asdict, past.commits))})
-    elif leads:
-        _say_leads(leads)
-    elif not shallow:
-        say(f"No entry in {server.scope_name} refers to {typed} or to its history.")
-        for commit in past.commits[:3]:
-            say((f"{commit.id[:10]} {commit.date} ", "dim"), commit.subject, indent=2)
-    if shallow:
-        raise shallow
-    if not as_json:
-        server.say_scope()
-
-
-def _say_leads(leads: Sequence[Mapping[str, Any]]) -> None:
-    for lead in leads:
-        say_heading(lead, lead["title"])
-        if lead["gist"]:
-            say(lead["gist"], indent=2)
-        say((_reason(lead), "dim"), indent=2)
 
 
 def _what_happened(finding: Finding) -> str:

@@ -19,10 +19,16 @@ _PANELS = {
         "adding": "add replace",
         "entries": "search list show",
         "changes": "edit link delete restore",
+        "review": "review",
         "scopes": "scopes",
         "transfer": "import export",
     },
-    "Code": {"code": "why check"},
+    "History and code": {
+        "history.capturing": "capture",
+        "history.records": "history forget",
+        "history.why": "why",
+        "code": "check",
+    },
     "Assistants": {"assistants": "connect hook", "mcp": "mcp"},
     "Server": {"installation.status": "status stop open", "installation.serve": "serve", "installation.admin": "admin"},
 }

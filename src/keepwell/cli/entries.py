@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from keepwell.cli import json_shapes
+from keepwell.cli.history.records import say_history_hits
 from keepwell.cli.output import counted, say, say_heading, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.cli.typing_in import entry_number
@@ -32,30 +33,55 @@ def search(
     as_of: Annotated[str | None, typer.Option(metavar="DATE", help="What was believed on that day.")] = None,
     ref: Annotated[str | None, typer.Option(help="Only entries that refer to this path, commit or issue.")] = None,
     obsolete: Obsolete = False,
+    history: Annotated[bool, typer.Option("--history", help="Search conversations and commits instead.")] = False,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=1_000, help="How many to show.")] = 5,
     scope: ScopeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find entries by meaning, words and dates."""
     conditions = {"tags": tags, "date_from": since, "date_to": until, "as_of": as_of, "ref": ref}
+    if history and (tags or as_of or ref or obsolete):
+        raise typer.BadParameter("cannot be used with --tag, --as-of, --ref or --obsolete.", param_hint="--history")
     with session(scope, needs_model=bool(question)) as server:
-        asked = {"question": " ".join(question or ()), "include_obsolete": obsolete, "limit": limit}
-        answer = server.call("POST", f"{API}/search", **asked, **conditions)
+        asked = {"question": " ".join(question or ()), "limit": limit, **conditions}
+        if history:
+            answer = server.call("POST", f"{API}/history/search", **asked)
+        else:
+            is_plain = server.origin == "project" and not any(conditions.values())
+            answer = server.call("POST", f"{API}/search", include_obsolete=obsolete, preferences=is_plain, **asked)
     if as_json:
-        return say_json(json_shapes.found(answer))
-    say_hits(server, answer)
-    if question and "notice" in answer:
+        return say_json(answer if history else json_shapes.found(answer))
+    (say_history_hits if history else say_hits)(server, answer)
+    if question and answer.get("notice"):
         warn(answer["notice"])
     return server.say_scope()
 
 
+def say_hit(hit: Mapping[str, Any]) -> None:
+    say_heading(json_shapes.entry(hit), title := label(hit))
+    if later := hit["maybe_replaced_by"]:
+        say((f"May have been replaced by #{later}: see `keepwell review`.", "yellow"), indent=2)
+    if hit["excerpt"] not in ("", title):
+        is_named = not hit["heading"] or hit["excerpt"].lstrip("…").startswith(hit["heading"])
+        say(("" if is_named else f"{hit['heading']}: ", "bold"), hit["excerpt"], indent=2)
+
+
 def say_hits(server: Session, answer: Mapping[str, Any]) -> None:
-    for hit in answer["hits"]:
-        say_heading(json_shapes.entry(hit), title := label(hit))
-        if hit["excerpt"] not in ("", title):
-            say(hit["excerpt"], indent=2)
-    if not answer["hits"]:
-        say(f"Nothing in {server.scope_name} matches.")
+    matches, related = ([hit for hit in answer["hits"] if hit["related"] == flag] for flag in (False, True))
+    if answer["hits"] and "searched_for" in answer:
+        say((f"Searched for “{answer['searched_for']}”.", "dim"))
+    sections = {
+        "": matches,
+        f"From your personal scope (--scope {answer.get('personal_scope_id')}):": answer.get("preferences", []),
+        "Related:" if matches else f"No entry in {server.scope_name} clearly answers that. Related:": related,
+    }
+    for heading, hits in sections.items():
+        if heading and hits:
+            say((heading, "yellow"))
+        for hit in hits:
+            say_hit(hit)
+    if not any(sections.values()):
+        say(f"Nothing relevant is stored in {server.scope_name}.")
     if omitted := answer["omitted_obsolete"]:
         say((f"{counted(omitted, 'obsolete entry', 'obsolete entries')} left out: see --obsolete.", "dim"))
 

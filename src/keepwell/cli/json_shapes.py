@@ -34,6 +34,7 @@ def saved(native: Shape) -> dict[str, Any]:
         "entry_id": native["id"],
         "duplicate": native["duplicate"],
         "similar": [each | {"event_date": each["date"]} for each in native["similar"]],
+        "may_replace": native["may_replace"],
         "link_errors": native["link_errors"],
     }
 

@@ -18,12 +18,11 @@ def mcp(
     ] = None,
 ) -> None:
     """Serve MCP on standard input and output: from the data folder, or from the server if one is named."""
-    target = current_target(
-        Path(project) if project and Path(project).is_dir() else None
-    )  # an editor may have none open
+    folder = Path(project) if project and Path(project).is_dir() else Path.cwd()  # an editor may have none open
+    target = current_target(folder)
     if connection := remote(target) if target.url else background_server(same_settings=False):
-        relay(connection, f"/mcp?tools={tools or ('' if target.url else 'core')}", target.scope)
+        relay(connection, f"/mcp?tools={tools or ('' if target.url else 'core')}", target.scope, folder)
     else:
         from keepwell.cli.installation.stdio import serve_stdio
 
-        serve_stdio(tools or "core", target.scope)
+        serve_stdio(tools or "core", target.scope, folder)

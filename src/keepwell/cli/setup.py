@@ -110,6 +110,7 @@ def _set_up(
     *,
     yes: bool,
     dry_run: bool,
+    capture: bool,
 ) -> list[Step]:
     if not assistants:
         say("No assistant was found. To set one up anyway, name it with --client.")
@@ -122,7 +123,7 @@ def _set_up(
             say("This folder is in no git repository. Run this again in each repository that should have a scope.")
         if target.url:  # a wrong address or key is refused before anything is written
             connection().call("GET", "/api/keepwell/scope")
-        steps = [*_steps(_edits(target, assistants), problems), *(project.steps() if project else ())]
+        steps = [*_steps(_edits(target, assistants), problems), *(project.steps(capture=capture) if project else ())]
         _carry_out(steps, problems, yes=yes, dry_run=dry_run)
         if steps and not dry_run:
             _say_what_is_left(assistants, target, project.root if project else Path.cwd())
@@ -144,11 +145,12 @@ def setup(
     scope: Annotated[
         str | None, typer.Option(help="The scope for this repository.", show_default="one named after it")
     ] = None,
+    no_capture: Annotated[bool, typer.Option("--no-capture", help="Do not capture conversations and commits.")] = False,
     url: UrlOption = None,
     key: Annotated[str | None, typer.Option(help="That server's API key.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Connect your assistants, give this repository a scope, and import its decision records."""
+    """Connect your assistants, give this repository a scope, and bring in its decision records and history."""
     problems: list[SettingsError] = []
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         if undo:  # the command itself is the agreement
@@ -157,7 +159,9 @@ def setup(
                 say("Your entries are kept. `keepwell scopes` lists their scopes.")
         else:
             target = Target(*server_and_key(url, key), None, "setup")
-            steps = _set_up(_chosen(client or ()), target, scope, problems, yes=yes, dry_run=dry_run)
+            steps = _set_up(
+                _chosen(client or ()), target, scope, problems, yes=yes, dry_run=dry_run, capture=not no_capture
+            )
     if as_json:
         listed = [{"purpose": step.purpose, "place": step.place} for step in steps]
         say_json({"dry_run": dry_run, "steps": listed, "problems": list(map(str, problems))})

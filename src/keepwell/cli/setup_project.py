@@ -1,4 +1,4 @@
-"""The part of `keepwell setup` that is about one repository: its scope, its documents and a first search."""
+"""The part of `keepwell setup` that is about one repository: its scope, documents, history and a first search."""
 
 import shlex
 from collections.abc import Callable, Iterator
@@ -6,11 +6,14 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from keepwell.cli import entries, transfer
+from keepwell.cli.history.capturing import capture_past
 from keepwell.cli.output import counted, say, warn
 from keepwell.cli.session import Session
 from keepwell.client import projects
 from keepwell.client.assistants import journal
 from keepwell.client.assistants.journal import Edit
+from keepwell.client.capture import switch
+from keepwell.client.capture.switch import Switch
 from keepwell.client.code.documents import documents
 from keepwell.client.code.git import Repository
 from keepwell.client.connection import Connection
@@ -68,15 +71,33 @@ class Project:
         names = (each for group in ([name], longer, (f"{name} {number}" for number in count(2))) for each in group)
         return next(each for each in names if not (found := self._find(each)) or found["uuid"] not in taken)
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self, *, capture: bool) -> Iterator[Step]:
         if self._scope is None:
             yield Step(
                 f"Make the scope {self._name} for this repository, its clones and its working trees", "", self._bind
             )
         elif self._binding() not in self._bindings:
             yield Step(f"Use the scope {self._scope['name']} for this repository", "", self._bind)
-        paths = documents(self._repository)
-        if not paths or (self._scope and not self._scope["can_write"]):
+        if not self._scope or self._scope["can_write"]:
+            yield from self._import_steps()
+            yield from self._capture_steps() if capture else ()
+
+    def _capture_steps(self) -> Iterator[Step]:
+        """Capture stays off where the user has turned it off."""
+        on = switch.switch_of(self.root, self._place)
+        is_current = on and self._scope and on.scope == self._scope["uuid"]
+        if not is_current and not switch.is_turned_off(self.root, self._place):
+            purpose = "Capture this repository's conversations, for your eyes only, and its commit messages"
+            yield Step(purpose, "--no-capture leaves this out", lambda: self._capture(commits=not on or on.commits))
+
+    def _capture(self, *, commits: bool) -> None:
+        assert self._scope
+        on = Switch(self._scope["uuid"], commits)
+        journal.apply(Edit("", switch.switch_file(self.root), lambda _: switch.written(self.root, self._place, on)))
+        capture_past(self._session(), self._repository, on)
+
+    def _import_steps(self) -> Iterator[Step]:
+        if not (paths := documents(self._repository)):
             return
         reading = transfer.read(paths)
         number = len(reading.records)

@@ -64,6 +64,10 @@ class Record(NamedTuple):
     person: str | None
     is_private: bool  # it lies in its author's own store; a copy of it may be shared all the same
 
+    @property
+    def author(self) -> str | None:
+        return self.said.author or self.person
+
 
 def without_private(text: str) -> str:
     """Drop what stands in `<private>` tags. One that is never closed hides the rest, since that is the safe mistake."""

@@ -177,12 +177,21 @@ class Memory:
         limit: int = 10,
         where: Where | None = None,
         tags: Tags | None = None,
+        history: bool = False,
         *,
         include_obsolete: bool = False,
     ) -> Hits:
-        """Find entries by meaning, words and dates. With the verdict "nothing", the result is empty."""
+        """Find entries by meaning, words and dates. With the verdict "nothing", the result is empty.
+
+        With `history`, captured exchanges and commits are searched instead. A hit's `metadata` then holds its record.
+        """
         if not isinstance(question, str) or not question.strip():
             raise InvalidError("must be a text that is not empty. To list entries, use list", "question")
+        if history:
+            if tags:
+                raise InvalidError("cannot be used with history, which has none", "tags")
+            found = self._call("POST", f"{API}/history/search", question=question, limit=limit, **_filters(where, None))
+            return Hits(map(Hit.from_record, found["history"]), found["verdict"], found["notice"])
         filters = _filters(where, tags) | {"include_obsolete": include_obsolete}
         found = self._call("POST", f"{API}/search", question=question, limit=limit, **filters)
         return Hits(map(Hit.from_json, found["hits"]), found["verdict"], found.get("notice"))

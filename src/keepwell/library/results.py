@@ -48,7 +48,7 @@ class Entry:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Hit(Entry):
-    """An entry that a search found."""
+    """An entry, or a record of history, that a search found."""
 
     score: float
     """From 0 to 1. It orders the hits of one search, and says nothing across searches."""
@@ -60,6 +60,28 @@ class Hit(Entry):
     """True if the entry is merely related to the question. Such hits follow the matches."""
     maybe_replaced_by: int | None
     """The id of a later entry that seems to outdate this one."""
+
+    @classmethod
+    def from_record(cls, shape: Mapping[str, Any]) -> Self:
+        """Build one from an exchange or a commit that a search of history found."""
+        own = {name: shape[name] for name in ("id", "author", "score", "excerpt", "related")}
+        at = datetime.datetime.fromisoformat(shape["at"])
+        return cls(
+            **own,
+            text=shape.get("text") or f"{shape['prompt']}\n\n{shape['answer']}".strip(),
+            metadata={name: value for name, value in shape.items() if name not in own},
+            date=at.date(),
+            created_at=at,
+            updated_at=at,
+            version=1,
+            obsolete=False,
+            tags=[],
+            links=[],
+            title=None,
+            heading=None,
+            replaced_by=None,
+            maybe_replaced_by=None,
+        )
 
 
 class Hits(list[Hit]):

@@ -1,10 +1,10 @@
 """Hourly housekeeping."""
 
-from keepwell.operations.history import privacy
 import time
 
 from keepwell.domain.dates import DAY
 from keepwell.operations.entries import trash
+from keepwell.operations.history import privacy
 from keepwell.runtime import Runtime
 from keepwell.storage.background import job_rows, tally
 from keepwell.storage.identity import client_rows, credential_rows, ticket_rows

@@ -11,7 +11,8 @@ from babel.numbers import format_decimal
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from keepwell.domain.dates import MINUTE
+from keepwell.domain.dates import MINUTE, local_day
+from keepwell.domain.text import shortened
 from keepwell.operations.retrieval.excerpts import Marked, opening
 from keepwell.web import markdown
 from keepwell.web.languages import Language
@@ -63,7 +64,9 @@ def environment(language: Language) -> Environment:
         "number": partial(format_decimal, locale=language.locale),
         "size": partial(_size, language),
         "highlighted": _highlighted,
+        "local_day": lambda value, zone: local_day(zone, value),
         "opening": opening,
+        "shortened": shortened,
         "json_text": partial(json.dumps, ensure_ascii=False),
         "markdown": markdown.render,
         "markdown_line": cache(markdown.render_line),  # of declarations, so there are few

@@ -33,6 +33,11 @@ class Installed(NamedTuple):
     def is_connected(self) -> bool:
         return entry_in(self.servers_file, self.name) is not None
 
+    def has_hooks(self) -> bool:
+        """Tell whether Keepwell's end-of-turn hook is in the assistant's settings."""
+        file = self.hooks_file
+        return bool(file and file.is_file() and b"keepwell hook turn-end" in file.read_bytes())
+
     def edits(self) -> Iterator[Edit]:
         name, assistant = self.name, assistant_named(self.name)
         # Cursor starts the user's servers outside the project. The others start them inside it.

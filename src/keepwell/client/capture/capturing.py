@@ -11,6 +11,7 @@ from typing import Any
 from keepwell.client.capture import commits, sources
 from keepwell.client.capture.records import Record, Recorder
 from keepwell.client.capture.sources import Source, Whereabouts
+from keepwell.client.capture.switch import switch_file
 from keepwell.client.code.git import Repository
 from keepwell.client.connection import encoded
 from keepwell.client.files import replace_file
@@ -23,20 +24,22 @@ _BATCH_BYTES = 4_000_000
 _CHECKED_BYTES = 512
 
 
+def progress_file(repository: Repository, scope_uuid: str) -> Path:
+    return switch_file(repository.root).with_name(f"keepwell-progress-{scope_uuid}")
+
+
 class Progress:
     """How far each transcript and the branch have been read. It only saves time: the server stores nothing twice."""
 
     def __init__(self, file: Path | None = None) -> None:
-        self._file = file
         self.known: dict[str, Any] = {}
         with suppress(OSError, ValueError):
             self.known = dict(json.loads(file.read_bytes())) if file else {}
 
-    def save(self) -> None:
-        if self._file:
-            with suppress(OSError):
-                kept = {name: each for name, each in self.known.items() if name == "HEAD" or Path(name).exists()}
-                replace_file(self._file, json.dumps(kept), secret=True)
+    def save(self, file: Path) -> None:
+        with suppress(OSError):
+            kept = {name: each for name, each in self.known.items() if name == "HEAD" or Path(name).exists()}
+            replace_file(file, json.dumps(kept), secret=True)
 
     def is_unchanged(self, file: Path) -> bool:
         return bool(self.known.get(str(file), {}).get("stamp") == _stamp(file))
@@ -70,26 +73,27 @@ def _check(file: Path, offset: int) -> int:
 class Capture:
     """Reads records. What it could not use is in `problems` and `left_out` afterwards."""
 
-    def __init__(self, repository: Repository, progress: Progress) -> None:
-        self._repository, self._progress = repository, progress
+    def __init__(self, repository: Repository | None, progress: Progress) -> None:
+        self._repository, self.progress = repository, progress
         self._where = Whereabouts(repository)
         self._recorder = Recorder(repository, self._where)
         self.problems: list[tuple[Path, str]] = []
-        self.files = self.left_out = 0  # the second counts other projects' transcripts in a folder that the user named
+        self.files = 0
+        self.left_out = 0  # other projects' transcripts in a folder that the user named
 
     def of_assistants(self, also: Source | None = None) -> Iterator[Record]:
-        """Read this repository's conversations from where the assistants keep them, and from a file that a hook named."""
+        """Read this repository's conversations where the assistants keep them, and in a file that a hook named."""
         found = {
             source.file: source for source in (*([also] if also else ()), *sources.kept_by_assistants(self._where))
         }
         ours = []
         for source in found.values():
             with suppress(OSError):  # an assistant can delete or move a file at any moment
-                if not self._progress.is_unchanged(source.file):
+                if not self.progress.is_unchanged(source.file):
                     if self._where.started_here(source) or self._where.moved_here(source):
                         ours.append(source)
                     else:
-                        self._progress.note(source.file, _stamp(source.file))
+                        self.progress.note(source.file, _stamp(source.file))
         return self._read(ours)
 
     def of_path(self, path: Path) -> Iterator[Record]:
@@ -110,10 +114,12 @@ class Capture:
         return self._read(chosen, named=True)
 
     def of_commits(self) -> Iterator[Record]:
+        if self._repository is None:
+            return
         head = self._repository.head()
-        found = commits.commits(self._repository, self._progress.known.get("HEAD"))
+        found = commits.commits(self._repository, self.progress.known.get("HEAD"))
         yield from filter(None, map(self._recorder.of_commit, found))
-        self._progress.known["HEAD"] = head
+        self.progress.known["HEAD"] = head
 
     def _read(self, chosen: Iterable[Source], *, named: bool = False) -> Iterator[Record]:
         """Subagents' edits come last, so that the exchanges which they belong to are there."""
@@ -131,7 +137,7 @@ class Capture:
 
     def _records(self, source: Source, named: bool) -> Iterator[Record]:
         file, where, stamp = source.file, self._where, _stamp(source.file)
-        transcript = Transcript(file, self._progress.bookmark(file), source.cwd)
+        transcript = Transcript(file, self.progress.bookmark(file), source.cwd)
         started_in, remote = sources.start_of(source)
         is_ours, count = named or where.is_ours(started_in, remote), 0
         for count, exchange in enumerate(transcript.exchanges(), 1):
@@ -146,7 +152,7 @@ class Capture:
                 "No prompt was found in it." if transcript.is_recognised else "It is in no format that Keepwell knows."
             )
             self.problems.append((file, known))
-        self._progress.note(file, stamp, transcript.bookmark)
+        self.progress.note(file, stamp, transcript.bookmark)
 
 
 def send(records: Iterable[Record], store: Callable[[list[Record]], dict[str, Any]]) -> Counter[str]:

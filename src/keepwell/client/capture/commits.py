@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from keepwell.client.code.git import Repository
 
+MAX_COMMITS = 200_000  # the latest of a longer history
 _AT_ONCE = 2_000
 _BOT = re.compile(
     r"(?i)\[bot\]|\bbot\b|dependabot|renovate|greenkeeper|github[- ]actions?|pre-commit-ci|semantic-release|weblate"
@@ -109,7 +110,13 @@ def commits(repository: Repository, since: str | None = None) -> Iterator[Commit
     if repository.head() is None:
         return
     ids = repository.text(
-        "rev-list", "--reverse", "--ignore-missing", "HEAD", *([f"^{since}"] if since else ()), "--"
+        "rev-list",
+        "--reverse",
+        f"--max-count={MAX_COMMITS}",
+        "--ignore-missing",
+        "HEAD",
+        *([f"^{since}"] if since else ()),
+        "--",
     ).split()
     for start in range(0, len(ids), _AT_ONCE):
         yield from filter(says_something, read(repository, ids[start : start + _AT_ONCE]))

@@ -1,16 +1,17 @@
-"""Turning an exchange or a commit into what leaves this machine: no secret, nothing private, and code only as hashes."""
+"""Turning an exchange or a commit into what leaves this machine: nothing secret or private, and code as hashes."""
 
 import base64
 import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from keepwell.client.capture import authorship
+from keepwell.client.capture.branches import Branches
 from keepwell.client.capture.commits import Commit
 from keepwell.client.capture.sources import Whereabouts
 from keepwell.client.code.anchoring import Checkout
@@ -48,8 +49,9 @@ def _slashed(path: str) -> str:
 
 
 class Recorder:
-    def __init__(self, repository: Repository, where: Whereabouts) -> None:
-        self._repository, self._where, self._name = repository, where, repository.name()
+    def __init__(self, repository: Repository | None, where: Whereabouts) -> None:
+        self._repository, self._where, self._name = repository, where, repository and repository.name()[:200]
+        self._branches = cache(lambda root: Branches(Repository(root)))
 
     def of_commit(self, commit: Commit) -> Record | None:
         return (
@@ -82,12 +84,16 @@ class Recorder:
             "answer": answer,
             "files": list(dict.fromkeys(path for path, _ in edits))[:MAX_FILES],
             "repo": self._name,
-            "branch": _label(exchange.branch),
+            "branch": _label(exchange.branch or self._branch(exchange.cwd or started_in, at)),
             "client": exchange.client,
             "conversation": _UNSTORABLE.sub("", str(exchange.conversation))[:200],
             "edits": hashed,
-            "refs": self._anchors(hashed) if hashed and proposals_in(prompt, answer) else [],
+            "refs": self._anchors(hashed) if self._repository and hashed and proposals_in(prompt, answer) else [],
         }
+
+    def _branch(self, folder: str | None, at: float) -> str | None:
+        root = self._where.root_of(folder)
+        return self._branches(root).at(at) if root else None
 
     def _path(self, written: str, cwd: str | None, started_in: str | None) -> str | None:
         """Return a file's path from the repository's root, or None if it lies outside."""
@@ -108,6 +114,7 @@ class Recorder:
 
     @cached_property
     def _checkout(self) -> Checkout:
+        assert self._repository
         return Checkout(self._repository.root)
 
     def _anchors(self, hashed: list[Record]) -> list[Ref]:
@@ -116,7 +123,7 @@ class Recorder:
         for path in dict.fromkeys(edit["path"] for edit in hashed):
             data = b"".join(base64.b64decode(edit["hashes"]) for edit in hashed if edit["path"] == path)
             with suppress(KeepwellError, OSError):
-                if run := authorship.longest_run(code_of(self._repository, path), authorship.unpacked(data)):
+                if run := authorship.longest_run(code_of(self._checkout.repository, path), authorship.unpacked(data)):
                     runs.append((len(run), Anchor(path, run.start + 1, run.stop)))
         refs = []
         for _, anchor in sorted(runs, key=lambda run: -run[0])[:_MAX_ANCHORS]:

@@ -28,12 +28,13 @@ class Source(NamedTuple):
 class Whereabouts:
     """Tells whether a folder that a transcript names is this repository's."""
 
-    def __init__(self, repository: Repository) -> None:
-        self._marker, self._addresses = marker_file(repository.root).resolve(), repository.identity().addresses[:1]
-        listed = repository.text("worktree", "list", "--porcelain").splitlines()
-        self.trees = list(
-            dict.fromkeys([repository.root, *(Path(line[9:]) for line in listed if line[:9] == "worktree ")])
-        )
+    def __init__(self, repository: Repository | None) -> None:
+        """Outside any repository, as when a chat export is read, no folder is ours."""
+        self._marker = marker_file(repository.root).resolve() if repository else None
+        self._addresses = repository.identity().addresses[:1] if repository else ()
+        listed = repository.text("worktree", "list", "--porcelain").splitlines() if repository else []
+        linked = [Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree ")]
+        self.trees = list(dict.fromkeys([repository.root, *linked])) if repository else []
         self.root_of = cache(self._root_of)
 
     def _root_of(self, folder: str | None) -> Path | None:
@@ -51,7 +52,7 @@ class Whereabouts:
 
     def is_anothers(self, folder: str | None) -> bool:
         with suppress(OSError, ValueError):
-            is_here = bool(folder) and Path(folder or "").is_absolute() and Path(folder or "").is_dir()
+            is_here = bool(self._marker and folder) and Path(folder or "").is_absolute() and Path(folder or "").is_dir()
             return is_here and self.root_of(folder) is None and any(repositories_around(Path(folder or "")))
         return False
 

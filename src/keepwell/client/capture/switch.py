@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from keepwell.client.local.background import detached
-from keepwell.client.projects import marker_file
+from keepwell.client.projects import marker_file, repositories_around
 
 
 class Switch(NamedTuple):
@@ -22,24 +22,34 @@ def switch_file(root: Path) -> Path:
     return marker_file(root).with_name("keepwell-capture")
 
 
-def _switches(root: Path) -> dict[str, Switch]:
+def _switches(root: Path) -> dict[str, Switch | None]:
+    """Each server has its own switch, so conversations never follow the user to a server that they did not choose."""
     with suppress(OSError, ValueError, TypeError, AttributeError):
-        return {place: Switch(**each) for place, each in json.loads(switch_file(root).read_bytes()).items()}
+        return {place: each and Switch(**each) for place, each in json.loads(switch_file(root).read_bytes()).items()}
     return {}
 
 
 def switch_of(root: Path, place: str) -> Switch | None:
-    """Each server has its own switch, so conversations never follow the user to a server that they did not choose."""
     return _switches(root).get(place)
+
+
+def is_turned_off(root: Path, place: str) -> bool:
+    """Tell whether the user has said no, which is more than never having said yes."""
+    return (place, None) in _switches(root).items()
 
 
 def written(root: Path, place: str, switch: Switch | None) -> str:
     """Return the file's text with one place's switch set, or turned off."""
     return (
-        json.dumps({name: each._asdict() for name, each in (_switches(root) | {place: switch}).items() if each}) + "\n"
+        json.dumps({name: each and each._asdict() for name, each in (_switches(root) | {place: switch}).items()}) + "\n"
     )
 
 
-def start_catching_up(root: Path, transcript: str | None) -> None:
-    """Capture what is new in a process of its own, so that the hook returns at once however long the transcript is."""
-    detached([sys.executable, "-P", "-m", "keepwell.cli.history.catching_up", str(root), transcript or ""])
+def catch_up(folder: Path, transcript: str) -> None:
+    """Capture what is new in a process of its own, so that a hook returns at once however long the transcript is."""
+    for root in repositories_around(folder):
+        if any(_switches(root).values()):
+            detached(
+                [sys.executable, "-P", "-m", "keepwell.cli.history.catching_up", str(root), str(folder), transcript]
+            )
+            return

@@ -117,6 +117,14 @@ class Repository:
         """Return the current commit, or None before the first one."""
         return self._lookup("HEAD")
 
+    def branch(self) -> str:
+        """Return the name of the branch that is checked out, or `HEAD` if none is. It seldom has to run git."""
+        file = self.root / ".git" / "HEAD"  # a linked working tree has none, and a reftable's names no real branch
+        written = file.read_text("utf-8", "replace").strip() if file.is_file() else ""
+        if written.startswith("ref: refs/heads/") and not written.endswith("/.invalid"):
+            return written.removeprefix("ref: refs/heads/")
+        return self.text("branch", "--show-current").strip() or "HEAD"
+
     def commit(self, revision: str) -> str:
         """Return the full id of a commit."""
         if found := self._lookup(revision):

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-Event = Literal["session-start", "prompt"]
+Event = Literal["session-start", "prompt", "turn-end"]
 
 EVENT_NAMES: dict[str, dict[Event, str]] = {
-    "claude": {"session-start": "SessionStart", "prompt": "UserPromptSubmit"},
-    "codex": {"session-start": "SessionStart", "prompt": "UserPromptSubmit"},
-    "gemini": {"session-start": "SessionStart", "prompt": "BeforeAgent"},
-    "cursor": {"session-start": "sessionStart", "prompt": "beforeSubmitPrompt"},
+    "claude": {"session-start": "SessionStart", "prompt": "UserPromptSubmit", "turn-end": "Stop"},
+    "codex": {"session-start": "SessionStart", "prompt": "UserPromptSubmit", "turn-end": "Stop"},
+    "gemini": {"session-start": "SessionStart", "prompt": "BeforeAgent", "turn-end": "AfterAgent"},
+    "cursor": {"session-start": "sessionStart", "prompt": "beforeSubmitPrompt", "turn-end": "stop"},
 }
 
 
@@ -24,6 +24,7 @@ class Call(NamedTuple):
     conversation: str
     prompt: str
     resumed: bool
+    transcript: str
 
     def answer(self, text: str) -> str:
         """Return what to print so that the text reaches the model. Gemini CLI and Cursor ignore plain text."""
@@ -61,4 +62,5 @@ def read_call(event: str, client: str | None, sent: Mapping[str, Any]) -> Call:
         str(sent.get("session_id") or sent.get("conversation_id") or sent.get("sessionId") or ""),
         (sent.get("prompt") or "").rpartition("</hook_context>")[2],  # Gemini CLI can put the brief before the prompt
         sent.get("source") == "resume",
+        str(sent.get("transcript_path") or ""),
     )

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from keepwell.client.capture.switch import catch_up
 from keepwell.client.connection import Connection
 from keepwell.client.hooks.conversations import remembered
 from keepwell.client.hooks.dialects import Call, read_call
@@ -35,10 +36,14 @@ def run(arguments: Sequence[str]) -> None:
         event, options = _read_arguments(arguments)
         sent = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
         call, text = read_call(event, options.get("client"), json.loads(sent.strip() or "{}")), ""
+        if folder := options.get("data-dir"):
+            os.environ["KEEPWELL_DATA_DIR"] = folder
         with suppress(Exception):
-            text = harmless(_text(call, options))
+            text = "" if call.event == "turn-end" else harmless(_text(call, options))
         if answer := call.answer(text):
             os.write(sys.stdout.fileno(), f"{answer}\n".encode())
+        if call.event != "prompt":  # a start catches up on the turns that ended with no hook
+            catch_up(call.folder, call.transcript)
 
 
 def _read_arguments(arguments: Sequence[str]) -> tuple[str, dict[str, str]]:
@@ -49,8 +54,6 @@ def _read_arguments(arguments: Sequence[str]) -> tuple[str, dict[str, str]]:
 
 
 def _text(call: Call, options: dict[str, str]) -> str:
-    if folder := options.get("data-dir"):
-        os.environ["KEEPWELL_DATA_DIR"] = folder
     target = find_target(call.folder)
     if (connection := _connection(target)) is None:
         return ""
@@ -59,7 +62,7 @@ def _text(call: Call, options: dict[str, str]) -> str:
 
     def ask(route: str, **arguments: Any) -> None:
         answer = connection.call("POST", f"/api/keepwell/{route}", **asked, **arguments)
-        told["shown"] += answer.get("entry_ids", ())
+        told["shown"] += [*answer.get("entry_ids", ()), *answer.get("history_ids", ())]
         texts.append(answer["text"])
 
     with remembered(call) as told:
@@ -71,7 +74,8 @@ def _text(call: Call, options: dict[str, str]) -> str:
                 ask("brief", **_branch(call.folder))
                 told["lacks_brief"] = False
             if call.event == "prompt":
-                ask("recall", prompt=_ends_of(call.prompt).replace("\0", " "), exclude=told["shown"])
+                prompt = _ends_of(call.prompt).replace("\0", " ")
+                ask("recall", prompt=prompt, exclude=told["shown"], conversation=call.conversation)
     return "\n\n".join(filter(None, texts))
 
 
@@ -110,5 +114,5 @@ def _branch(folder: Path) -> dict[str, Any]:
         return {}
     finally:
         lister.join()
-    named = {"repo": identity.name, "repo_id": identity.repo_id}
+    named = {"repo": identity.name, "repo_id": identity.repo_id, "branch": repository.branch()}
     return {**named, "commits": commits, "changed_files": changed[:MAX_CHANGED_FILES]}

@@ -1,5 +1,6 @@
 """Reading, listing and searching entries."""
 
+from collections.abc import Sequence
 from typing import Annotated, NotRequired
 
 from pydantic import Field
@@ -15,8 +16,9 @@ from keepwell.domain.metadata import parse_where
 from keepwell.domain.retrieval import Verdict
 from keepwell.domain.selection import Selection
 from keepwell.domain.tags import tag_key
+from keepwell.operations.assist import hook_context
 from keepwell.operations.retrieval import searching
-from keepwell.operations.retrieval.excerpts import excerpts
+from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
 from keepwell.operations.retrieval.searching import DEFAULT_CANDIDATES, Search
 from keepwell.transport.actions.arguments import Day, Integer, NumberAsText, Positive, Tags, Text, between
 
@@ -54,6 +56,8 @@ class Hits(TypedDict):
     truncated: bool  # more entries might have matched than were looked at
     searched_for: NotRequired[str]  # the question with its spelling corrected
     notice: NotRequired[str]
+    preferences: NotRequired[list[HitShape]]  # the matches in your personal scope, if they were asked for
+    personal_scope_id: NotRequired[int]
 
 
 @native.route("GET", API + "/entries/{entry_id}")
@@ -94,6 +98,20 @@ def page_entries(
     }
 
 
+def _hits(scope: ReadScope, shown: Sequence[Excerpt]) -> list[HitShape]:
+    return [
+        HitShape(
+            **entry,
+            score=each.hit and round(each.hit.score, 6),
+            excerpt=each.passage.text,
+            heading=each.heading,
+            related=each.is_related,
+            maybe_replaced_by=each.hit and each.hit.maybe_replaced_by,
+        )
+        for each, entry in zip(shown, shapes.entries(scope, [each.entry for each in shown]), strict=True)
+    ]
+
+
 @native.route("POST", f"{API}/search")
 def search_entries(
     scope: ReadScope,
@@ -109,6 +127,7 @@ def search_entries(
     ] = "",
     include_obsolete: bool = False,
     limit: Limit = 10,
+    preferences: Annotated[bool, Field(description="Also give the clear matches in your personal scope.")] = False,
 ) -> Hits:
     """Search by meaning, words and dates, the best match first. The verdict says whether any hit answers. Hits that
     are merely `related` come last, and with the verdict `nothing` there are no hits.
@@ -130,23 +149,16 @@ def search_entries(
     shown = excerpts(scope, found.results, found.corrected or question.strip(), EXCERPT_LENGTH, marked=False)
     answer: Hits = {
         "verdict": found.verdict,
-        "hits": [
-            HitShape(
-                **entry,
-                score=each.hit and round(each.hit.score, 6),
-                excerpt=each.passage.text,
-                heading=each.heading,
-                related=each.is_related,
-                maybe_replaced_by=each.hit and each.hit.maybe_replaced_by,
-            )
-            for each, entry in zip(shown, shapes.entries(scope, [each.entry for each in shown]), strict=True)
-        ],
+        "hits": _hits(scope, shown),
         "has_more": found.has_more,
         "total_matches": found.total_matches,
         "total_related": found.total_related,
         "omitted_obsolete": found.omitted_obsolete,
         "truncated": found.truncated,
     }
+    if preferences and (personal := hook_context.personal_beside(scope)):
+        answer["personal_scope_id"] = personal.id
+        answer["preferences"] = _hits(personal, hook_context.preferences(personal, question, EXCERPT_LENGTH))
     if found.corrected:
         answer["searched_for"] = found.corrected
     if found.notice:

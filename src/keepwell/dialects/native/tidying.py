@@ -1,4 +1,4 @@
-"""The trash and the review of a scope."""
+"""The trash of a scope."""
 
 from typing import Annotated
 

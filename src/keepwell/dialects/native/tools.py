@@ -8,12 +8,17 @@ from pydantic_core import to_json
 from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.native import reading, writing
 from keepwell.dialects.native.dialect import native
+from keepwell.dialects.native.history import AnyKind, records
 from keepwell.dialects.native.inputs import EntryInput, EntryText, Refs
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.selection import Selection
 from keepwell.domain.tags import tag_key
 from keepwell.domain.text import shortened
+from keepwell.operations.assist import hook_context
 from keepwell.operations.assist.hints import replacement_question
+from keepwell.operations.history import proposals
+from keepwell.operations.history import reading as history
+from keepwell.operations.history.reading import Match
 from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
 from keepwell.operations.retrieval.searching import Search
@@ -23,6 +28,7 @@ DEFAULT_HITS = 5
 MAX_HITS = 20
 BYTES_PER_HIT = 1_100  # A default reply then stays under 6,000 bytes, with the protocol's envelope.
 EXCERPT_LENGTHS = (600, 400, 250, 150, 80)  # The longest that fits is used: a character takes up to four bytes.
+PREFERENCE_LENGTH = 200
 
 _ADVICE = {
     "answered": None,
@@ -87,6 +93,11 @@ def keepwell_search(
     }
     reply: dict[str, Any] = {"verdict": found.verdict, "scope_id": scope.id, "scope": shortened(scope.info.name, 50)}
     reply |= {name: value for name, value in notes.items() if value}
+    personal = hook_context.personal_beside(scope) if scope.caller.project_scope else None
+    own = hook_context.preferences(personal, question, PREFERENCE_LENGTH) if personal else []
+    if personal and own:
+        reply["preferences"] = [_hit(each, PREFERENCE_LENGTH) | {"scope": personal.id} for each in own]
+        reply["advice"] = "The `preferences` are matches from the user's personal scope."
     for length in EXCERPT_LENGTHS:
         shown = excerpts(scope, found.worth_quoting, found.corrected or question.strip(), length, marked=False)
         reply["hits"] = [_hit(each, length) for each in shown]
@@ -113,10 +124,16 @@ def keepwell_save(
     replaces: Annotated[Positive | None, Field(description="The id of an entry that this one overturns.")] = None,
     refs: Annotated[Refs | None, Field(description="The commits, issues or files that it is about.")] = None,
     date: Annotated[Day | None, Field(description="When it happened; today by default.")] = None,
+    proposal: Annotated[
+        Positive | None, Field(description="The id of a proposal that the user accepts in these words.")
+    ] = None,
 ) -> dict[str, Any]:
     """Save one decision, fact or note of work, with a `# Title` and the reasons. If the reply has `may_replace`,
     answer its question.
     """
+    if proposal:
+        accepted = proposals.accept(scope, proposal, text, tags or ())
+        return {"entry_id": accepted.id, "scope_id": scope.id, "scope": scope.info.name, "warnings": accepted.warnings}
     given = EntryInput.model_construct(text=text, tags=tags, replaces=replaces, refs=refs, date=date)
     try:
         answer = writing.save_entries(scope, [given], deduplicate=True, similar=True)
@@ -134,3 +151,43 @@ def keepwell_save(
     }
     reply = {"entry_id": saved["id"], "scope_id": scope.id, "scope": scope.info.name}
     return reply | {name: value for name, value in notes.items() if value}
+
+
+def _history_hit(match: Match, length: int) -> dict[str, Any]:
+    record, said = match.record, match.record.said
+    shape = {
+        "record_id": record.id,
+        "kind": said.kind,
+        "date": match.excerpt.entry.content.event_date,
+        "author": shortened(record.author or "", length // 4),
+        "commit": said.commit and said.commit[:12],
+        "prompt": shortened(said.prompt, length // 3),
+        "excerpt": shortened(match.answer, length),
+        "files": shortened(", ".join(said.files), length // 4),
+        "related": match.excerpt.is_related,
+    }
+    return {name: value for name, value in shape.items() if value}
+
+
+@native.tool("Search past conversations and commits", hourly=20)
+def keepwell_history(
+    scope: ReadScope,
+    question: Annotated[
+        Text, NumberAsText, Field(description="Plain words.", validation_alias=AliasChoices("question", "query", "q"))
+    ] = "",
+    kind: AnyKind | None = None,
+    record_id: Annotated[Positive | None, Field(description="Read this record whole, and do not search.")] = None,
+    limit: Annotated[Positive, at_most(MAX_HITS), Field(description="Up to 20.")] = DEFAULT_HITS,
+) -> dict[str, Any]:
+    """Search what was said, word for word, in the user's past conversations with assistants and in commit messages.
+    Use it when keepwell_search finds no entry. Nobody has reviewed history, so a later decision may outdate a hit.
+    """
+    if record_id:
+        return dict(records(scope, [history.get(scope, record_id)])[0])
+    found = history.find(scope, question.strip(), limit, excerpt_length=EXCERPT_LENGTHS[0], kind=kind)
+    reply: dict[str, Any] = {"verdict": found.verdict, "scope_id": scope.id}
+    for length in EXCERPT_LENGTHS:
+        reply["hits"] = [_history_hit(match, length) for match in found.matches]
+        if _size(reply) <= BYTES_PER_HIT * max(limit, DEFAULT_HITS):
+            break
+    return reply

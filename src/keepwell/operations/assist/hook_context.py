@@ -12,6 +12,8 @@ from keepwell.domain.transfer.records import whole_of
 from keepwell.operations.assist import prompts
 from keepwell.operations.entries import code_anchors
 from keepwell.operations.entries.code_anchors import Trail
+from keepwell.operations.history import reading as history
+from keepwell.operations.history.reading import Match
 from keepwell.operations.identity import scopes
 from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
@@ -20,6 +22,8 @@ from keepwell.storage.entries import listing
 
 PER_SECTION = 20
 BEARING = 3
+PREFERENCES = 2
+TELLING_WORDS = 5  # A shorter order, such as "run the tests", matches its every earlier use and learns nothing from it.
 PASSAGE_LENGTH = 600
 
 
@@ -74,6 +78,35 @@ def offered_for(scope: ReadScope, prompt: str, exclude: Collection[int] = ()) ->
             for excerpt in excerpts(scope, matches, found.corrected or search.question, PASSAGE_LENGTH, marked=False):
                 offered.setdefault(whole_of(excerpt.entry.origin or "") or excerpt.entry.id, excerpt)
     return [excerpt for excerpt in list(offered.values())[:BEARING] if excerpt.entry.id not in exclude]
+
+
+def preferences(personal: ReadScope, question: str, length: int) -> list[Excerpt]:
+    """Return the few clear matches in a personal scope that are shown beside the hits of a project's scope."""
+    found = searching.find(personal, Search(question=question, limit=PREFERENCES, matches_first=True))
+    matches = [each for each in found.results if each.hit and not each.hit.related]
+    return excerpts(personal, matches, found.corrected or question, length, marked=False)
+
+
+def personal_beside(scope: ReadScope) -> ReadScope | None:
+    """Return the caller's personal scope, if it is another one than this, is in reach and has ever held anything."""
+    with suppress(ForbiddenError):
+        personal = scope.caller.personal_scope()
+        return personal if personal.id != scope.id and personal.info.counter else None
+    return None
+
+
+def past_exchange(scope: ReadScope, prompt: str, conversation: str, exclude: Collection[int] = ()) -> Match | None:
+    """Return the one exchange of another conversation that clearly bears on a prompt. Usually there is none."""
+    for text in prompts.hear(prompt).texts if scope.history_stores() else ():
+        if len(text.split()) >= TELLING_WORDS or text.endswith(("?", "？")):
+            found = history.find(
+                scope, text, PER_SECTION // 2, excerpt_length=PASSAGE_LENGTH, kind="exchange", unasked=True
+            )
+            for match in found.matches:
+                said = match.record.said
+                if not match.excerpt.is_related and said.conversation != conversation and said.answer:
+                    return None if match.record.id in exclude else match
+    return None
 
 
 def bearing_on(scope: ReadScope, prompt: str) -> list[tuple[Entry, str]]:

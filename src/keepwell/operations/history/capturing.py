@@ -40,11 +40,11 @@ def _store_all(history: WriteScope, tx: ScopeWriter, batch: Sequence[Captured]) 
     ids = record_rows.ids_by_keys(tx, [said.key for said in batch])
     new: dict[str, Captured] = {}
     again: list[Captured] = []
-    allowed = [said for said in batch if buried.isdisjoint(stores.tombstones_of(said))]
-    yield from ["forgotten"] * (len(batch) - len(allowed))
-    ids |= _under_other_keys(tx, [said for said in allowed if said.prompt and said.key not in ids])
-    for said in allowed:
-        if said.text and said.key not in ids and said.key not in new:
+    ids |= _under_other_keys(tx, [said for said in batch if said.prompt and said.key not in ids])
+    for said in batch:
+        if not buried.isdisjoint(stores.tombstones_of(said)):
+            yield "forgotten"
+        elif said.text and said.key not in ids and said.key not in new:
             new[said.key] = said
             yield "added"
         else:

@@ -1,18 +1,17 @@
 """Proposals: passages of history that may deserve an entry. Only a person's acceptance makes one."""
 
 import heapq
-from collections.abc import Mapping
-from dataclasses import replace
-from datetime import datetime
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.dates import local_day
 from keepwell.domain.entries import Content
 from keepwell.domain.errors import NotFoundError
 from keepwell.domain.history import Captured, Record
 from keepwell.domain.proposals import Proposal, proposals_in
 from keepwell.domain.refs import Ref
+from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import digest, fold
 from keepwell.operations.entries import saving
 from keepwell.operations.entries.saving import Draft, Saved
@@ -55,14 +54,14 @@ def _require(scope: ReadScope, proposal_id: int) -> Waiting:
     return found[0]
 
 
-def accept(scope: WriteScope, proposal_id: int, text: str | None = None) -> Saved:
+def accept(scope: WriteScope, proposal_id: int, text: str | None = None, tags: Sequence[str] = ()) -> Saved:
     """Save a proposal as an entry, in its own words or in these, anchored to the code that was edited with it."""
     found = _require(scope, proposal_id)
     said = found.source.said
     content = Content(
         text=(text or "").strip() or found.proposal.quote,
-        event_date=min(datetime.fromtimestamp(said.at, ZoneInfo(scope.caller.user.time_zone)).date(), scope.caller.today),
-        tags=(found.proposal.kind,),
+        event_date=min(local_day(scope.caller.user.time_zone, said.at), scope.caller.today),
+        tags=clean_tags([found.proposal.kind, *tags]),
         refs=(Ref("commit", said.commit, said.repo),) if said.commit else said.refs,
     )
     saved = saving.save(scope, Draft(content))

@@ -1,6 +1,7 @@
 """Listing and searching the history that a person may see: their own exchanges, shared ones, and commits."""
 
 import heapq
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,9 +9,10 @@ from typing import NamedTuple
 from keepwell.access import ReadScope
 from keepwell.domain.errors import InvalidError, NotFoundError
 from keepwell.domain.history import FileEdit, Kind, Record
-from keepwell.domain.metadata import Where, parse_where
+from keepwell.domain.metadata import parse_where
 from keepwell.domain.retrieval import Verdict
 from keepwell.domain.selection import Selection
+from keepwell.domain.text import shortened
 from keepwell.operations.history import stores
 from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
@@ -19,11 +21,19 @@ from keepwell.storage.history import record_rows
 
 SHORTEST_NAME = 4  # A conversation may be named by this many of its id's first characters.
 MAX_EDITS = 2_000  # `why` compares a line with this many of a file's latest edits in each store.
+_CURSOR = re.compile(r"([0-9]{1,12}\.[0-9]{1,20})_([0-9]{1,15})")
 
 
 class Match(NamedTuple):
     record: Record
     excerpt: Excerpt
+
+    @property
+    def answer(self) -> str:
+        """The passage that matched or, if that is the prompt, the start of the answer."""
+        said, passage = self.record.said, self.excerpt.passage.text
+        is_in_prompt = said.prompt and (passage[:1] != "…" or passage.strip("…")[:40] in " ".join(said.prompt.split()))
+        return shortened(said.answer, max(len(passage), 80)) if is_in_prompt else passage
 
 
 class Found(NamedTuple):
@@ -71,10 +81,21 @@ def latest(
     return heapq.nlargest(limit, found, key=lambda record: (record.said.at, record.id))
 
 
+def cursor_after(record: Record) -> str:
+    return f"{record.said.at!r}_{record.id}"
+
+
+def position_in(cursor: str) -> tuple[float, int] | None:
+    """Return the time and the id that `cursor_after` wrote, or None for an empty text."""
+    if not (found := _CURSOR.fullmatch(cursor)) and cursor:
+        raise InvalidError("is not the `next_cursor` of a page", "cursor")
+    return (float(found[1]), int(found[2])) if found else None
+
+
 def last_on_branch(scope: ReadScope, repo: str | None, branch: str, limit: int) -> list[Record]:
-    """Return the caller's last exchanges on a branch, in the order that they took place."""
+    """Return the caller's last exchanges on a branch, the latest first."""
     own = stores.existing(scope, private=True)
-    return record_rows.latest(own.db, limit, repo=repo, branch=branch)[::-1] if own else []
+    return record_rows.latest(own.db, limit, repo=repo, branch=branch) if own else []
 
 
 def conversation_named(among: Sequence[ReadScope], name: str) -> str | None:
@@ -119,9 +140,9 @@ def edited_paths(scope: ReadScope, repo: str | None) -> list[str]:
 
 def edits_to(scope: ReadScope, paths: Collection[str], repo: str | None) -> list[Made]:
     return [
-        Made(record_id, *rest)
+        Made(record_id, name, at, edit)
         for store in scope.history_stores()
-        for record_id, person_id, *rest in record_rows.edits_to(store.db, paths, repo, MAX_EDITS)
+        for record_id, person_id, name, at, edit in record_rows.edits_to(store.db, paths, repo, MAX_EDITS)
         if store.info.personal or person_id != scope.caller.user.id
     ]
 
@@ -151,12 +172,18 @@ def find(
     for store in scope.history_stores():
         answers.append(found := searching.find(store, search))
         records = record_rows.by_ids(store.db, [entry.id for entry, _ in found.results])
-        results = [each for each in found.results if (record := records.get(each.entry.id)) and not stores.is_own_copy(scope, record)]
+        results = [
+            each
+            for each in found.results
+            if (record := records.get(each.entry.id)) and not stores.is_own_copy(scope, record)
+        ]
         shown = excerpts(store, results[: limit + 1], found.corrected or question, excerpt_length)
         lists.append([Match(records[each.entry.id], each) for each in shown])
     matches = list(heapq.merge(*lists, key=_distance))
     verdict: Verdict = "nothing" if not matches else "related" if matches[0].excerpt.is_related else "answered"
-    return Found(verdict, matches[:limit], len(matches) > limit, next((each.notice for each in answers if each.notice), None))
+    return Found(
+        verdict, matches[:limit], len(matches) > limit, next((each.notice for each in answers if each.notice), None)
+    )
 
 
 def _distance(match: Match) -> tuple[bool, float]:

@@ -33,10 +33,18 @@ def opened(scope: WriteScope, *, private: bool) -> WriteScope:
     """Return the caller's own store or the shared one, and make it if it is missing."""
     while (store := existing(scope, private=private)) is None:
         with scope.transaction() as tx:
-            if private not in [each.personal for each in store_rows.seen_by(tx.transaction, scope.id, scope.caller.user.id)]:
+            if private not in [
+                each.personal for each in store_rows.seen_by(tx.transaction, scope.id, scope.caller.user.id)
+            ]:
                 owner_id = scope.caller.user.id if private else scope.info.owner_id
-                columns = {"name": "History", "personal": private, "language": scope.info.language}
-                scope_rows.insert_without_members(tx.transaction, owner_id, history_of=scope.id, **columns)
+                scope_rows.insert_without_members(
+                    tx.transaction,
+                    owner_id,
+                    name="History",
+                    personal=private,
+                    language=scope.info.language,
+                    history_of=scope.id,
+                )
     return store
 
 

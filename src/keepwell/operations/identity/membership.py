@@ -1,6 +1,5 @@
 """Letting other people into a scope, and out of it."""
 
-from keepwell.storage.history import store_rows
 from typing import Any
 
 from keepwell.access import Caller, OwnerScope, ReadScope
@@ -13,6 +12,7 @@ from keepwell.operations.core import quotas, rate_limits
 from keepwell.operations.identity import accounts, addresses
 from keepwell.runtime import Runtime
 from keepwell.storage.db.database import Transaction
+from keepwell.storage.history import store_rows
 from keepwell.storage.identity import scope_rows, ticket_rows, user_rows
 from keepwell.storage.identity.ticket_rows import Invitation
 

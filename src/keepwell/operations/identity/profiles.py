@@ -1,6 +1,5 @@
 """What a person can change of their own account, up to deleting it."""
 
-from keepwell.storage.identity import scope_rows
 from typing import NamedTuple
 
 from keepwell.access import Caller
@@ -17,7 +16,7 @@ from keepwell.storage.background import watch_rows
 from keepwell.storage.db.database import Transaction
 from keepwell.storage.db.scoped import ScopeWriter
 from keepwell.storage.entries import entry_rows
-from keepwell.storage.identity import credential_rows, ticket_rows, user_rows
+from keepwell.storage.identity import credential_rows, scope_rows, ticket_rows, user_rows
 
 RESET_LINK_SECONDS = dates.HOUR
 

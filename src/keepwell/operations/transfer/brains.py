@@ -1,6 +1,5 @@
 """Exporting and importing a whole scope in MemoryVault's spelling, and purging a scope."""
 
-from keepwell.storage.history import store_rows
 import time
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -18,6 +17,7 @@ from keepwell.storage.curation import curation_rows, memory_rows, snapshot_rows
 from keepwell.storage.db.scoped import ScopeWriter
 from keepwell.storage.entries import event_rows, link_rows, trash_rows
 from keepwell.storage.entries.event_rows import Event
+from keepwell.storage.history import store_rows
 
 _RULES: dict[Strategy, type[Rules]] = {"merge": ArchiveWins, "overwrite": OnlyTheArchive, "skip_existing": StoredWins}
 

@@ -75,7 +75,7 @@ def by_ids(db: ScopeReader, ids: Collection[int]) -> dict[int, Record]:
 
 def ids_by_keys(db: ScopeReader, keys: Collection[str]) -> dict[str, int]:
     statement = select(entries.c.uid, entries.c.id).where(in_scope(entries), among(entries.c.uid, "keys", keys))
-    return {key: id for key, id in db.all(statement)}
+    return {row.uid: row.id for row in db.all(statement)}
 
 
 def ids_by_moments(db: ScopeReader, exchanges: Sequence[Captured]) -> dict[tuple[str | None, float], int]:

@@ -1,4 +1,4 @@
-"""The Review page: what is out of date, in conflict, doubled or fading, each settled with one click."""
+"""The Review page: proposals, and what is out of date, in conflict, doubled or fading. One click settles each."""
 
 import re
 from functools import partial
@@ -8,6 +8,7 @@ from starlette.responses import Response
 from keepwell.access import ReadScope, WriteScope
 from keepwell.operations.curation import review
 from keepwell.operations.entries import attachments, code_anchors, links
+from keepwell.operations.history import proposals
 from keepwell.web.diffs import contrast
 from keepwell.web.forms import whole_number
 from keepwell.web.page_request import Visit
@@ -21,8 +22,9 @@ ARCHIVE_PAGE = 50
 @get(REVIEW)
 def review_page(visit: Visit, scope: ReadScope) -> Response:
     found = review.findings(scope, SHOWN + 1, about=visit.query.number("entry"))
+    waiting = proposals.waiting(scope, SHOWN + 1)
     helpers = {"may_replace": partial(links.may_replace, scope), "contrast": contrast}
-    return visit.render("scope/review.html", scope=scope, found=found, shown=SHOWN, **helpers)
+    return visit.render("scope/review.html", scope=scope, found=found, proposals=waiting, shown=SHOWN, **helpers)
 
 
 def _numbers(visit: Visit, name: str) -> list[int]:
@@ -38,6 +40,18 @@ def _settled(visit: Visit, scope: ReadScope, notice: str) -> Response:
     """Return to the place of the finding that was settled, where the next one now stands."""
     place = visit.form["place"] if re.fullmatch(r"[a-z]+-[0-9]{1,2}", visit.form["place"]) else ""
     return visit.redirect(REVIEW.format(scope_id=scope.id) + f"#{place}" * bool(place), notice)
+
+
+@post(REVIEW + "/proposals/{proposal_id}/accept", back=review_page)
+def accept(visit: Visit, scope: WriteScope, proposal_id: int) -> Response:
+    saved = proposals.accept(scope, proposal_id, visit.form["text"])
+    return _settled(visit, scope, visit.gettext("Saved as entry %(id)s.", id=saved.id))
+
+
+@post(REVIEW + "/proposals/{proposal_id}/dismiss", back=review_page)
+def dismiss(visit: Visit, scope: WriteScope, proposal_id: int) -> Response:
+    proposals.dismiss(scope, proposal_id)
+    return _settled(visit, scope, visit.gettext("Dismissed. The same words are not proposed again."))
 
 
 @post(REVIEW + "/confirm", back=review_page)

@@ -1,0 +1,139 @@
+"""`keepwell history` and `forget`, and how a record is printed."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from itertools import islice
+from typing import Annotated, Any, Literal
+
+import typer
+
+from keepwell.cli.output import counted, say, say_json
+from keepwell.cli.session import JsonOption, ScopeOption, Session, session
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.text import shortened
+
+HISTORY = "/api/keepwell/history"
+_PAGE = 200
+_SHOWN = 20
+_SHOWN_FILES = 5
+
+Record = Mapping[str, Any]
+
+
+def say_record_heading(record: Record, indent: int = 0) -> None:
+    at = datetime.fromisoformat(record["at"]).astimezone().strftime("%Y-%m-%d %H:%M")
+    if record["kind"] == "commit":
+        name, about = f"Commit {record['commit'][:10]}", [at, record["author"]]
+    else:
+        shared = record["shared"] and f"shared by {record['author'] or 'a deleted account'}"
+        about = [at, record["client"], record["branch"], f"conversation {record['conversation']}", shared]
+        name = f"Exchange {record['id']}"
+    say((name, "cyan"), ("  " + " · ".join(filter(None, about)), "dim"), indent=indent)
+
+
+def say_record(record: Record, length: int | None = None) -> None:
+    """Print a record whole, or with each of its texts cut to a length."""
+
+    def cut(text: str) -> str:
+        return shortened(text, length) if length else text
+
+    say_record_heading(record)
+    if record["kind"] == "commit":
+        return say(cut(record["text"]), indent=2)
+    say(("Asked: ", "bold"), cut(record["prompt"]), indent=2)
+    if record["answer"]:
+        say(("Answer: ", "bold"), cut(record["answer"]), indent=2)
+    if files := record["files"]:
+        more = f" and {len(files) - _SHOWN_FILES:,} more" if files[_SHOWN_FILES:] else ""
+        say((f"Edited {', '.join(files[:_SHOWN_FILES])}{more}", "dim"), indent=2)
+    return None
+
+
+def say_history_hits(server: Session, answer: Mapping[str, Any]) -> None:
+    hits = answer["history"]
+    if not hits:
+        say(f"Nothing relevant is in the history of {server.scope_name}.")
+    first_related = next((hit for hit in hits if hit["related"]), None)
+    for hit in hits:
+        if hit is first_related:
+            say(("No record clearly answers that. Related:" if hit is hits[0] else "Related:", "yellow"))
+        say_record_heading(hit)
+        if hit["kind"] == "exchange" and hit["excerpt"].startswith("…"):
+            say(("Asked: ", "bold"), shortened(hit["prompt"], 100), indent=2)
+        say(hit["excerpt"], indent=2)
+
+
+def _pages(server: Session, kind: str | None, size: int) -> Iterator[Record]:
+    cursor: str | None = ""
+    while cursor is not None:
+        page = server.call("GET", HISTORY, kind=kind, limit=size, cursor=cursor)
+        yield from page["history"]
+        cursor = page["next_cursor"]
+
+
+def _days(typed: str) -> int:
+    if found := re.fullmatch(r"(?i)\s*(?:(\d{1,9}) ?(?:d|days?)?|forever)\s*", typed):
+        return int(found[1] or 0)
+    raise InvalidError("must be a number of days, or `forever`.", "--keep")
+
+
+def history(
+    conversation: Annotated[
+        str | None, typer.Argument(help="Print this conversation whole. The start of its id is enough.")
+    ] = None,
+    kind: Annotated[
+        Literal["exchange", "commit"] | None, typer.Option(case_sensitive=False, help="List only these.")
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option("--limit", "-n", min=1, help="How many to list.", show_default="20, or all as JSON")
+    ] = None,
+    share: Annotated[int | None, typer.Option(metavar="ID", help="Let the scope's members see this exchange.")] = None,
+    unshare: Annotated[int | None, typer.Option(metavar="ID", help="Make this exchange private again.")] = None,
+    keep: Annotated[
+        str | None, typer.Option(metavar="DAYS", help="Remove history once it is so old, or keep it `forever`.")
+    ] = None,
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the captured exchanges and commits, the latest first."""
+    if sum(each is not None for each in (conversation, share, unshare, keep)) > 1:
+        raise InvalidError("Give only one of a conversation, --share, --unshare and --keep.")
+    with session(scope) as server:
+        if keep is not None:
+            days = server.call("POST", f"{HISTORY}/retention", days=_days(keep))["days"]
+            span = f"for {counted(days, 'day')}" if days else "for good"
+            return say_json({"days": days}) if as_json else say(f"{server.scope_name} keeps its history {span}.")
+        if (record_id := unshare if share is None else share) is not None:
+            answer = server.call("POST", f"{HISTORY}/share", record_id=record_id, shared=share is not None)
+            state = f"visible to all members of {server.scope_name}" if share else "private again"
+            return say_json(answer) if as_json else say(f"Exchange {record_id} is {state}.")
+        if conversation is not None:
+            listed = server.call("GET", f"{HISTORY}/conversation", conversation=conversation)["history"]
+        else:
+            limit = limit or (None if as_json else _SHOWN)
+            listed = list(islice(_pages(server, kind, min(limit or _PAGE, _PAGE)), limit))
+    if as_json:
+        return say_json({"scope_id": server.scope_id, "history": listed})
+    for record in listed:
+        say_record(record, None if conversation else 160)
+    if not listed:
+        say(f"{server.scope_name} has no such history. `keepwell capture` brings in this repository's.")
+    return server.say_scope()
+
+
+def forget(
+    conversation: Annotated[str, typer.Argument(help="Its id, as `keepwell history` shows it, or the start of that.")],
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Remove one of your conversations from the history for good. It is never captured again."""
+    with session(scope) as server:
+        answer = server.call("POST", f"{HISTORY}/forget", conversation=conversation)
+    if as_json:
+        say_json(answer)
+    elif answer["forgotten"]:
+        say(f"Forgot {counted(answer['forgotten'], 'exchange')} of conversation {answer['conversation']}.")
+        say(("The assistant's own transcript is untouched, and so are entries that were made from it.", "dim"))
+    else:
+        say("That conversation was forgotten already.")

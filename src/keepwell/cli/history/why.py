@@ -1,0 +1,154 @@
+"""`keepwell why`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from keepwell.cli import json_shapes
+from keepwell.cli.entries import say_hit
+from keepwell.cli.history.records import say_record
+from keepwell.cli.output import say, say_heading, say_json
+from keepwell.cli.session import JsonOption, ScopeOption, Session, session
+from keepwell.client.capture import commits
+from keepwell.client.capture.explaining import exchanges_behind
+from keepwell.client.code.anchoring import Checkout, anchored_entries
+from keepwell.client.code.git import Repository, ShallowCloneError
+from keepwell.client.code.history import History, history
+from keepwell.client.code.lines import working_lines
+from keepwell.domain.anchors import Anchor
+
+MAX_COMMITS = 3
+MAX_GUESSES = 3
+_EXCHANGE_LENGTH = 900
+_AROUND = 2  # lines on each side, whose words help a search
+_QUESTION_WORDS = 40
+_WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[^\W\d_][^\W\d_A-Z]{2,}")
+_VIA = {"replaced_by": "replaces", "replaces": "replaced by", "implements": "implemented by", "caused_by": "led to"}
+
+
+def _reason(lead: Mapping[str, Any]) -> str:
+    if via := lead["via"]:
+        return f"{_VIA[via['relation']]} #{via['entry_id']}"
+    names = {"file": "anchored to", "pull_request": "pull request"}
+    return ", ".join(
+        f"{names.get(ref['type'], ref['type'])} {ref['value'][:10] if ref['type'] == 'commit' else ref['value']}"
+        for ref in lead["matched"]
+    )
+
+
+def why(
+    place: Annotated[str, typer.Argument(metavar="PATH[:LINE]", help="A folder, a file, a line, or START-END.")],
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the decisions, the conversation and the commits behind some code."""
+    here = Checkout(Path.cwd())
+    typed = here.anchor(place)
+    checkout, anchor = here.owner(typed)
+    shallow = None
+    try:
+        past = history(checkout.repository, anchor)
+    except ShallowCloneError as error:  # Anchors need no history, so they are still shown.
+        past, shallow = History((anchor.path,)), error
+    from_here = History((typed.path,))  # A reference may also give a submodule's file by its path in this checkout.
+    with session(scope, needs_model=True) as server:
+        on_it = {
+            entry["id"]: refs
+            for entry in anchored_entries(server.connection, server.scope_id)
+            if (
+                refs := checkout.lying_on(entry, anchor, past)
+                or (here.lying_on(entry, typed, from_here) if checkout is not here else [])
+            )
+        }
+        leads = server.call(
+            "POST",
+            "/api/keepwell/why",
+            repo=checkout.name,
+            repo_id=checkout.identity.repo_id,
+            anchored=list(on_it),
+            commits=[commit.id for commit in past.commits + past.merges],
+            tickets=[*past.pull_requests, *past.issues],
+        )["entries"]
+        exchanges = exchanges_behind(server.call, checkout.repository, anchor, past.paths)
+        said = _commit_records(checkout.repository, past)
+        guesses = _guesses(server, checkout.repository, anchor, said, {lead["id"] for lead in leads})
+    for lead in leads:
+        lead["matched"][:0] = map(asdict, on_it.get(lead["id"], ()))
+    if as_json:
+        found = {"entries": leads, "commits": list(map(asdict, past.commits)), "history": exchanges + said}
+        say_json(
+            {"anchor": str(typed), **found, "guesses": [json_shapes.entry(each) | {"guess": True} for each in guesses]}
+        )
+    else:
+        _say_leads(leads)
+        if not (leads or shallow):
+            say(f"No entry in {server.scope_name} refers to {typed} or to its history.")
+        if not exchanges and (checkout.repository.root / anchor.path).is_file():
+            say(("Keepwell does not know which conversation, if any, wrote this.", "dim"))
+        for record in exchanges + said:
+            say_record(record, _EXCHANGE_LENGTH if record["kind"] == "exchange" else None)
+        _say_guesses(guesses)
+    if shallow:
+        raise shallow
+    if not as_json:
+        server.say_scope()
+
+
+def _commit_records(repository: Repository, past: History) -> list[dict[str, Any]]:
+    """Return the latest commits that say something, or else the latest. Git has their ids right after any rebase."""
+    latest = commits.read(repository, [commit.id for commit in past.commits[: 10 * MAX_COMMITS]])
+    return [
+        {
+            "kind": "commit",
+            "at": datetime.fromtimestamp(commit.at, UTC).isoformat().replace("+00:00", "Z"),
+            "files": commit.files,
+            "author": commit.author,
+            "commit": commit.id,
+            "text": commit.message,
+        }
+        for commit in (list(filter(commits.says_something, latest)) or latest)[:MAX_COMMITS]
+    ]
+
+
+def _guesses(
+    server: Session, repository: Repository, anchor: Anchor, said: Sequence[Mapping[str, Any]], known: set[int]
+) -> list[Mapping[str, Any]]:
+    """Search the entries with the words of the code itself, and with its commit's subject. Clear matches come first."""
+    lines = working_lines(repository, anchor.path) or []
+    start, end = (anchor.start or 1) - 1, anchor.end or len(lines)
+    own, near = lines[start:end], lines[max(0, start - _AROUND) : end + _AROUND]
+    questions = [_words(own), _words([*own, Path(anchor.path).stem.encode(), *near])]
+    questions += [commit["text"].partition("\n")[0][:200] for commit in said[:1] if anchor.start]
+    hits = [
+        hit
+        for question in dict.fromkeys(filter(None, questions))
+        for hit in server.call("POST", "/api/keepwell/search", question=question, limit=MAX_GUESSES)["hits"]
+    ]
+    ranked = sorted((hit for hit in hits if hit["id"] not in known), key=lambda hit: hit["related"])
+    return list({hit["id"]: hit for hit in ranked}.values())[:MAX_GUESSES]
+
+
+def _words(lines: Sequence[bytes]) -> str:
+    """Return the words of some code, with its identifiers taken apart."""
+    found = _WORD.findall(b" ".join(lines[:200]).decode(errors="replace"))
+    return " ".join(list(dict.fromkeys(word.lower()[:40] for word in found))[:_QUESTION_WORDS])
+
+
+def _say_guesses(guesses: Sequence[Mapping[str, Any]]) -> None:
+    if guesses:
+        say(("A guess, from searching for this code's words:", "yellow"))
+    for hit in guesses:
+        say_hit(hit)
+
+
+def _say_leads(leads: Sequence[Mapping[str, Any]]) -> None:
+    for lead in leads:
+        say_heading(lead, lead["title"])
+        if lead["gist"]:
+            say(lead["gist"], indent=2)
+        say((_reason(lead), "dim"), indent=2)

@@ -1,0 +1,296 @@
+"""Capturing, reading, sharing and forgetting history."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Annotated, NotRequired, get_args
+
+from pydantic import Base64Bytes, Field
+from typing_extensions import TypedDict
+
+from keepwell.access import OwnerScope, ReadScope, WriteScope
+from keepwell.dialects.native.code import KnownRef
+from keepwell.dialects.native.dialect import API, native
+from keepwell.dialects.native.inputs import Where
+from keepwell.dialects.native.reading import EXCERPT_LENGTH, Limit
+from keepwell.domain.errors import InvalidError
+from keepwell.domain.history import MAX_FILES, MAX_TEXT_LENGTH, Captured, FileEdit, Kind, Record
+from keepwell.domain.metadata import parse_where
+from keepwell.domain.refs import MAX_REFS
+from keepwell.domain.retrieval import Verdict
+from keepwell.domain.selection import Selection
+from keepwell.operations.history import capturing, privacy, reading
+from keepwell.settings import MEGABYTE
+from keepwell.transport.actions.arguments import (
+    AnyCase,
+    Arguments,
+    Day,
+    Listed,
+    Natural,
+    Number,
+    NumberAsText,
+    Positive,
+    Text,
+    text_of,
+)
+
+HISTORY = f"{API}/history"
+MAX_CAPTURED = 500  # in one request
+MAX_BODY_BYTES = 16 * MEGABYTE
+_YEAR_3000 = 32_503_680_000
+
+Label = Annotated[str, NumberAsText, text_of(200)]
+Said = Annotated[str, text_of(MAX_TEXT_LENGTH)]
+AnyKind = Annotated[Kind, AnyCase]
+Conversation = Annotated[Label, Field(description="The assistant's own id for it, or the start of that.")]
+
+
+class EditInput(Arguments):
+    path: Label
+    hashes: Base64Bytes = Field(description="Of the lines that it wrote, as `keepwell capture` makes them.")
+    lines: Annotated[list[tuple[Positive, Positive]], Field(max_length=100)] = Field([])
+    is_blind: bool = Field(False, description="It wrote the file whole, so some of the lines may have been there.")
+
+
+class RecordInput(Arguments):
+    kind: AnyKind
+    key: Annotated[str, text_of(200, required=True)] = Field(description="The same whenever this record is sent.")
+    at: Annotated[Number, Field(ge=0, le=_YEAR_3000, description="Unix seconds.")]
+    prompt: Said = ""
+    answer: Said = Field("", description="Or the commit's message.")
+    files: Annotated[Listed[Label], Field(max_length=MAX_FILES)] = Field([])
+    repo: Label | None = None
+    branch: Label | None = None
+    client: Label | None = None
+    conversation: Label | None = None
+    commit: Label | None = None
+    author: Label | None = None
+    edits: Annotated[Listed[EditInput], Field(max_length=4 * MAX_FILES)] = Field([])
+    refs: Annotated[Listed[KnownRef], Field(max_length=MAX_REFS)] = Field([])
+
+    def captured(self) -> Captured:
+        if self.kind == "exchange" and not self.conversation:
+            raise InvalidError("is required for an exchange", "conversation")
+        if self.kind == "commit" and (self.prompt or self.conversation or self.edits or not self.commit):
+            raise InvalidError("is required for a commit, which has no prompt, conversation or edits", "commit")
+        return Captured(
+            **self.model_dump(exclude={"files", "edits", "refs"}),
+            files=tuple(self.files),
+            edits=tuple(FileEdit(each.path, each.hashes, tuple(each.lines), each.is_blind) for each in self.edits),
+            refs=tuple(ref.ref() for ref in self.refs),
+        )
+
+
+class EditShape(TypedDict):
+    path: str
+    lines: Sequence[tuple[int, int]]  # the first and the last of each run, as they were numbered then
+
+
+class RecordShape(TypedDict):
+    id: int
+    kind: Kind
+    at: datetime
+    files: Sequence[str]
+    repo: str | None
+    author: str | None
+    shared: bool  # all members of the scope see it
+    prompt: NotRequired[str]
+    answer: NotRequired[str]
+    conversation: NotRequired[str | None]
+    client: NotRequired[str | None]
+    branch: NotRequired[str | None]
+    edits: NotRequired[list[EditShape]]
+    commit: NotRequired[str | None]
+    text: NotRequired[str]
+
+
+class Records(TypedDict):
+    history: list[RecordShape]
+
+
+class RecordPage(Records):
+    next_cursor: str | None
+
+
+class RecordHit(RecordShape):
+    score: float | None
+    excerpt: str
+    related: bool
+
+
+class RecordHits(TypedDict):
+    verdict: Verdict
+    history: list[RecordHit]
+    has_more: bool
+    notice: str | None
+
+
+class Forgotten(TypedDict):
+    conversation: str
+    forgotten: int
+
+
+class Retention(TypedDict):
+    days: int | None
+
+
+class Paths(TypedDict):
+    paths: list[str]
+
+
+class MadeEdit(TypedDict):
+    record_id: int
+    conversation: str
+    at: float
+    path: str
+    hashes: str
+    is_blind: bool
+
+
+class Edits(TypedDict):
+    edits: list[MadeEdit]
+
+
+def records(scope: ReadScope, found: Sequence[Record]) -> list[RecordShape]:
+    shared, edits = reading.shared_ids(scope, found), reading.edited_lines(scope, found)
+
+    def shape(record: Record) -> RecordShape:
+        said = record.said
+        common: RecordShape = {
+            "id": record.id,
+            "kind": said.kind,
+            "at": datetime.fromtimestamp(said.at, UTC),
+            "files": said.files,
+            "repo": said.repo,
+            "author": record.author,
+            "shared": record.id in shared,
+        }
+        if said.kind == "commit":
+            return common | {"commit": said.commit, "text": said.answer}
+        return common | {
+            "prompt": said.prompt,
+            "answer": said.answer,
+            "conversation": said.conversation,
+            "client": said.client,
+            "branch": said.branch,
+            "edits": [{"path": edit.path, "lines": edit.lines} for edit in edits.get(record.id, ())],
+        }
+
+    return list(map(shape, found))
+
+
+@native.route("POST", HISTORY, max_body_bytes=MAX_BODY_BYTES)
+def capture_history(
+    scope: WriteScope, records: Annotated[Listed[RecordInput], Field(max_length=MAX_CAPTURED)]
+) -> dict[str, int]:
+    """Store up to 500 exchanges and commits, and count those that were `added`, `updated`, `unchanged`, `forgotten`
+    or `expired`. Sending one again duplicates nothing.
+    """
+    return dict.fromkeys(get_args(capturing.Outcome), 0) | capturing.store(scope, [each.captured() for each in records])
+
+
+@native.route("POST", f"{HISTORY}/embed")
+def embed_history(scope: WriteScope) -> Iterator[dict[str, int]]:
+    """Wait until history is searchable by meaning too. Each line of the answer has `done` and `total`."""
+    yield {"done": 0, "total": 0}
+    yield from ({"done": done, "total": total} for done, total in capturing.embed_all(scope))
+
+
+@native.route("GET", HISTORY)
+def page_history(
+    scope: ReadScope,
+    kind: AnyKind | None = None,
+    limit: Limit = 100,
+    cursor: Annotated[Text, NumberAsText, Field(description="The `next_cursor` of the page before.")] = "",
+) -> RecordPage:
+    """List your exchanges, those that others have shared, and commits, the latest first."""
+    found = reading.latest(scope, limit + 1, kind=kind, before=reading.position_in(cursor))
+    return {
+        "history": records(scope, found[:limit]),
+        "next_cursor": reading.cursor_after(found[-2]) if found[limit:] else None,
+    }
+
+
+@native.route("POST", f"{HISTORY}/search")
+def search_history(
+    scope: ReadScope,
+    question: Annotated[Text, NumberAsText, Field(description="Plain words. Without any, the latest are listed.")] = "",
+    kind: AnyKind | None = None,
+    where: Annotated[Where | None, Field(description="On `kind`, `client`, `conversation` and `branch`.")] = None,
+    date_from: Day | None = None,
+    date_to: Day | None = None,
+    limit: Limit = 10,
+) -> RecordHits:
+    """Search history as entries are searched, with the same verdict."""
+    selection = Selection(where=parse_where(where or {}), date_from=date_from, date_to=date_to)
+    found = reading.find(scope, question.strip(), limit, excerpt_length=EXCERPT_LENGTH, kind=kind, selection=selection)
+    shapes = records(scope, [match.record for match in found.matches])
+    hits = [
+        RecordHit(
+            **shape, score=each.hit and round(each.hit.score, 6), excerpt=each.passage.text, related=each.is_related
+        )
+        for shape, (_, each) in zip(shapes, found.matches, strict=True)
+    ]
+    return {"verdict": found.verdict, "history": hits, "has_more": found.has_more, "notice": found.notice}
+
+
+@native.route("POST", f"{HISTORY}/records")
+def read_history(scope: ReadScope, ids: Annotated[Listed[Positive], Field(max_length=MAX_CAPTURED)]) -> Records:
+    """Read records by their ids. Those that you may not see are left out."""
+    found = reading.by_ids(scope, ids)
+    return {"history": records(scope, [found[id] for id in dict.fromkeys(ids) if id in found])}
+
+
+@native.route("GET", f"{HISTORY}/conversation")
+def read_conversation(scope: ReadScope, conversation: Conversation) -> Records:
+    """Read the exchanges of one conversation, in order."""
+    return {"history": records(scope, reading.conversation(scope, conversation))}
+
+
+@native.route("POST", f"{HISTORY}/share")
+def share_exchange(scope: WriteScope, record_id: Positive, shared: bool = True) -> Records:
+    """Let the scope's members see one of your exchanges or, with `shared` off, make it private again."""
+    (privacy.share if shared else privacy.unshare)(scope, record_id)
+    return read_history(scope, [record_id])
+
+
+@native.route("POST", f"{HISTORY}/forget")
+def forget_conversation(scope: WriteScope, conversation: Conversation) -> Forgotten:
+    """Remove one of your conversations for good. It is never captured again."""
+    name, count = privacy.forget(scope, conversation)
+    return {"conversation": name, "forgotten": count}
+
+
+@native.route("POST", f"{HISTORY}/retention")
+def set_history_retention(
+    scope: OwnerScope, days: Annotated[Natural, Field(description="0 keeps history for good.")]
+) -> Retention:
+    """Set for how many days the scope keeps everyone's history. What is older is removed at once."""
+    privacy.keep_for(scope, days or None)
+    return {"days": days or None}
+
+
+@native.route("GET", f"{HISTORY}/paths")
+def list_edited_paths(scope: ReadScope, repo: Label | None = None) -> Paths:
+    """List the files that exchanges have edited."""
+    return {"paths": reading.edited_paths(scope, repo)}
+
+
+@native.route("POST", f"{HISTORY}/edits")
+def list_edits(
+    scope: ReadScope, paths: Annotated[Listed[Text], Field(max_length=MAX_FILES)], repo: Label | None = None
+) -> Edits:
+    """List the latest edits that exchanges made to some files, with the hashes that `keepwell why` compares."""
+    return {
+        "edits": [
+            {
+                "record_id": record_id,
+                "conversation": conversation,
+                "at": at,
+                "path": edit.path,
+                "hashes": base64.b64encode(edit.hashes).decode(),
+                "is_blind": edit.is_blind,
+            }
+            for record_id, conversation, at, edit in reading.edits_to(scope, paths, repo)
+        ]
+    }
