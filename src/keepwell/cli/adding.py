@@ -107,9 +107,10 @@ def add(
         for similar in saved["similar"]:
             if similar["id"] not in replaces:
                 say("It resembles ", (f"#{similar['id']} ", "cyan"), similar["title"], indent=2)
-    for message in filter(None, [answer.get("notice"), *(error["message"] for error in saved["link_errors"])]):
+    link_errors = [error["message"] for error in saved["link_errors"]]
+    for message in filter(None, [answer.get("notice"), *saved["warnings"], *link_errors]):
         warn(message)
-    raise typer.Exit(bool(saved["link_errors"]))
+    raise typer.Exit(bool(link_errors))
 
 
 def replace(
@@ -132,9 +133,12 @@ def replace(
             if written == old["text"]:
                 raise InvalidError("The text is the same as before, so nothing was saved.")
             fields = {"text": written, "tags": tags, "date": day, "refs": refs or None}
-            saved = server.call("POST", f"{path}/replace", entry_id=old["id"], **fields)["entry"]
+            answer = server.call("POST", f"{path}/replace", entry_id=old["id"], **fields)
+        saved = answer["entry"]
         if not file:
             _anchor_inherited(server, saved)
+    for warning in answer["warnings"]:
+        warn(warning)
     if as_json:
-        return say_json({"entry_id": saved["id"], **json_shapes.entry(saved)})
+        return say_json({"entry_id": saved["id"], **json_shapes.entry(saved), "warnings": answer["warnings"]})
     return say("Saved ", (f"#{saved['id']}", "cyan"), f" in {server.scope_name}. It replaces #{old['id']}.")

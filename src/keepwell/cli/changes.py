@@ -43,7 +43,7 @@ def edit(
             answer = server.call("PATCH", ENTRY, entry_id=old["id"], version=old["version"], text=written, **others)
     entry = answer["entry"]
     if as_json:
-        say_json(json_shapes.entry(entry))
+        say_json(json_shapes.entry(entry) | {"warnings": answer["warnings"]})
     else:
         outcome = "Nothing changed in " if entry == old else "Edited "
         say(outcome, (f"#{entry['id']}", "cyan"), f" in {server.scope_name}.")

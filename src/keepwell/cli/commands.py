@@ -20,6 +20,7 @@ _PANELS = {
         "entries": "search list show",
         "changes": "edit link delete restore",
         "scopes": "scopes",
+        "scanning": "scan",
         "transfer": "import export",
     },
     "Code": {"code": "why check"},

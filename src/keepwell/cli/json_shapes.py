@@ -35,6 +35,7 @@ def saved(native: Shape) -> dict[str, Any]:
         "duplicate": native["duplicate"],
         "similar": [each | {"event_date": each["date"]} for each in native["similar"]],
         "link_errors": native["link_errors"],
+        "warnings": native["warnings"],
     }
 
 

@@ -1,16 +1,30 @@
 """`keepwell scopes`."""
 
 from contextlib import suppress
+from typing import Annotated
+
+import typer
 
 from keepwell.cli.output import say, say_json
 from keepwell.cli.session import JsonOption, ScopeOption, connected, current_target
 from keepwell.domain.errors import InvalidError, NotFoundError
 
+_SECRETS = {"redact": "redacts secrets", "refuse": "refuses secrets"}
 
-def scopes(scope: ScopeOption = None, as_json: JsonOption = False) -> None:
+
+def scopes(
+    secrets: Annotated[
+        str | None,
+        typer.Option(metavar="warn|redact|refuse", help="Choose what the scope does with a secret in a save."),
+    ] = None,
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """List the scopes that you can reach. A star marks the one that commands use here."""
     target, current = current_target(), None
     with connected(target) as connection:
+        if secrets is not None:
+            connection.call("PUT", "/api/keepwell/secrets", scope=scope or target.scope, policy=secrets)
         reached = connection.call("GET", "/api/keepwell/scopes")["scopes"]
         with suppress(InvalidError, NotFoundError):  # the list helps most when the chosen scope is wrong
             current = connection.call("GET", "/api/keepwell/scope", scope=scope or target.scope)["scope_id"]
@@ -18,7 +32,9 @@ def scopes(scope: ScopeOption = None, as_json: JsonOption = False) -> None:
         return say_json({"scopes": [each | {"current": each["id"] == current} for each in reached]})
     for each in reached:
         notes = ["personal" * each["personal"], f"shared by {each['owner']}" * (each["role"] != "owner")]
-        about = ", ".join(filter(None, [*notes, "read-only" * (not each["can_write"])]))
+        about = ", ".join(
+            filter(None, [*notes, "read-only" * (not each["can_write"]), _SECRETS.get(each.get("secrets"))])
+        )
         mark, name = ("* ", "bold") if each["id"] == current else ("  ", "")
         say(mark, (f"{each['id']:>4} ", "cyan"), (each["name"], name), (f"  {about}" * bool(about), "dim"))
     return None

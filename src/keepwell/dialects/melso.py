@@ -86,6 +86,7 @@ def memories_save(
     outdated = _lines(scope, [Result(entry, None) for entry in saved.may_replace])
     return _answer(
         "This memory was already saved (duplicate: true)." if saved.duplicate else "Memory saved.",
+        *saved.warnings,
         "Does it replace these (may_replace)? They are kept. Forget any that no longer hold:" if outdated else None,
         *outdated,
         "These similar memories are kept too. Forget any that no longer hold:" if similar else None,

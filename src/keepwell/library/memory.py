@@ -138,7 +138,8 @@ class Memory:
         The earlier version is kept. With `version`, the call raises `StaleError` if someone else has edited it since.
         """
         fields = _fields(text=text, tags=tags, metadata=metadata, date=date)
-        return Entry.from_json(self._call("PATCH", _ENTRY, entry_id=id, version=version, **fields)["entry"])
+        answer = self._call("PATCH", _ENTRY, entry_id=id, version=version, **fields)
+        return Entry.from_json(answer["entry"] | {"warnings": answer["warnings"]})
 
     def delete(self, id: int, *, forever: bool = False) -> None:
         """Move an entry to the trash for 30 days or, with `forever`, erase it at once."""

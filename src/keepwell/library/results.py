@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self
 
 Verdict = Literal["answered", "related", "nothing"]
@@ -34,11 +34,13 @@ class Entry:
     version: int
     created_at: datetime.datetime
     updated_at: datetime.datetime
+    warnings: list[str] = field(default_factory=list, compare=False)
+    """What the save or the update that returned this entry wants you to know, such as that it holds a secret."""
 
     @classmethod
     def from_json(cls, shape: Mapping[str, Any]) -> Self:
         """Build one from an entry as Keepwell's own routes send it."""
-        values = {field.name: shape[field.name] for field in fields(cls)}
+        values = {each.name: shape[each.name] for each in fields(cls) if each.name in shape}
         values["date"] = datetime.date.fromisoformat(shape["date"])
         values["links"] = [Link(link["type"], link["entry_id"], link["label"]) for link in shape["links"]]
         for name in ("created_at", "updated_at"):

@@ -1,6 +1,6 @@
 """One request for a page: who makes it, what they sent, and the ways to answer."""
 
-from collections.abc import AsyncIterable
+from collections.abc import AsyncIterable, Iterable
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -126,6 +126,9 @@ class Visit:
             sealed = self.runtime.sealer.seal(_NOTICE, notice)
             cookies.put(response, self.runtime.settings, _NOTICE, sealed, _NOTICE_SECONDS)
         return response
+
+    def with_warnings(self, notice: str, warnings: Iterable[str]) -> str:
+        return " ".join([notice, *map(self.language.translate, warnings)])
 
     def _end_sign_in(self) -> None:
         """End the sign-in by either cookie, since one from /auth/login lasts long after its access token."""

@@ -121,6 +121,7 @@ def memory_merge(
         scope, list(filter(None, memory_ids)), primary_id, merged_content, merged_title
     )
     kept = {"tags": tag_string(primary.content), "confidence": primary.confidence, "importance": primary.importance}
+    kept |= shapes.secret_warnings(scope, content=merged_content, title=merged_title)
     return {"primary_id": primary.uid, "merged_count": len(archived) + 1, "archived_ids": archived, **kept}
 
 

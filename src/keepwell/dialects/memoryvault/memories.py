@@ -51,6 +51,7 @@ def memory_save(
     memory, sharers = memories.save_memory(scope, written, {"confidence": confidence, "importance": importance})
     suggested = [shapes.brief(entry) | {"tags": tag_string(entry.content)} for entry in sharers]
     saved = {"id": memory.entry.uid, "message": f"Saved memory with id: {memory.entry.uid}"}
+    saved |= shapes.secret_warnings(scope, content=content, title=title, key=key, tags=tags, source=source)
     return saved | shapes.scores(memory) | given(suggested_links=suggested or None)
 
 
@@ -94,7 +95,8 @@ def memory_update(
     """Change a memory, or take it in or out of the archive. What you leave out stays, and the old version is kept."""
     fields = given(text=content or None, given_title=title, source=source) | ({} if tags is None else tag_fields(tags))
     memory = memories.update_memory(scope, id, fields, given(confidence=confidence, importance=importance), archived)
-    return {"message": f"Memory {id} updated.", "memory": shapes.full(scope, memory)}
+    warnings = shapes.secret_warnings(scope, content=content, title=title, tags=tags, source=source)
+    return {"message": f"Memory {id} updated.", "memory": shapes.full(scope, memory), **warnings}
 
 
 @memoryvault.tool("Delete a memory", destructive=True)

@@ -36,7 +36,8 @@ def objective_set(
     intent = Intent(title=title, text=content, kind=kind, horizon=horizon, status=status, priority=priority, tags=tags)
     root, objective = objectives.set_objective(scope, id, intent)
     ids = {"root_objective_id": root, "objective_id": objective.entry.uid}
-    return {**ids, **State.of(objective.entry.content)._asdict(), "objective": shapes.lite(objective)}
+    warnings = shapes.secret_warnings(scope, title=title, content=content, tags=tags)
+    return {**ids, **State.of(objective.entry.content)._asdict(), "objective": shapes.lite(objective), **warnings}
 
 
 @memoryvault.tool("List objectives")

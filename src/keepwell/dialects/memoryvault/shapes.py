@@ -10,6 +10,7 @@ from keepwell.domain.curation.memories import tag_string
 from keepwell.domain.curation.scores import Scored, Shift, r3
 from keepwell.domain.entries import Entry
 from keepwell.domain.links import RELATIONS, Link
+from keepwell.domain.secrets.screening import screen_fields
 from keepwell.formats.memoryvault import whole
 from keepwell.operations.curation.graphs import Region
 
@@ -126,3 +127,9 @@ def graph(region: Region) -> Shape:
             inferred(region, each, "inferred") | {"relation_type": "related"} for each in region.inferred
         ],
     }
+
+
+def secret_warnings(scope: ReadScope, **written: Any) -> Shape:
+    """Return what to add to the reply to a write, which is nothing unless the written fields held a secret."""
+    _, warnings = screen_fields(written, "redact" if scope.info.secrets == "redact" else "warn")
+    return {"warnings": warnings} if warnings else {}

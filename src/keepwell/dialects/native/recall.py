@@ -14,6 +14,7 @@ from keepwell.dialects.native.code import RepoId
 from keepwell.dialects.native.dialect import API, native
 from keepwell.domain.entries import Entry
 from keepwell.domain.excerpts import gist
+from keepwell.domain.secrets import redacted
 from keepwell.domain.terminal_text import harmless
 from keepwell.domain.text import shortened
 from keepwell.operations.assist import hook_context
@@ -50,7 +51,8 @@ class Whereabouts(TypedDict):
 
 
 def _quoted(text: str) -> str:
-    return json.dumps(harmless(text), ensure_ascii=False).replace("</", "<\\/")
+    """Redact once more, since a secret may show only now that its markup and control codes are gone."""
+    return json.dumps(redacted(harmless(text)), ensure_ascii=False).replace("</", "<\\/")
 
 
 def _line(entry: Entry, found: Excerpt | None = None) -> _Line:

@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from keepwell.access import Caller, ReadScope
 from keepwell.dialects.native.dialect import API, native
+from keepwell.domain.identity.accounts import SecretsPolicy
 from keepwell.operations.identity import scopes
 from keepwell.transport.actions.arguments import NumberAsText, Text
 
@@ -18,6 +19,7 @@ class ScopeShape(TypedDict):
     owner: str
     can_write: bool
     personal: bool
+    secrets: SecretsPolicy
 
 
 class Scopes(TypedDict):
@@ -37,6 +39,7 @@ def _scope(scope: ReadScope) -> ScopeShape:
         "owner": scope.owner_name,
         "can_write": scope.can_write,
         "personal": scope.info.personal,
+        "secrets": scope.info.secrets,
     }
 
 

@@ -12,6 +12,8 @@ from keepwell.domain.text import checked
 Role = Literal["owner", "writer", "reader"]
 Toolset = Literal["core", "memoryvault", "all"]
 TOOLSETS: tuple[Toolset, ...] = get_args(Toolset)
+SecretsPolicy = Literal["warn", "redact", "refuse"]  # what a scope does with a secret in a save
+SECRETS_POLICIES: tuple[SecretsPolicy, ...] = get_args(SecretsPolicy)
 
 FIRST_OWNER = "owner@localhost"
 LEGACY_SCOPE = "legacy-default-brain"  # the string id of the one scope that AUTH_SECRET opens
@@ -50,6 +52,7 @@ class Scope:
     context_ranking: bool
     counter: int
     epoch: str
+    secrets: SecretsPolicy = "warn"
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,9 +32,14 @@ def finds_in(text: str) -> list[Find]:
 def redacted(text: str) -> str:
     """Return the text with a marker such as `[redacted:github-token]` in place of each secret."""
     while finds := finds_in(text):  # a secret that was glued to another stands free once that one is gone
-        pieces, position = [], 0
-        for kind, start, end in finds:
-            pieces += [text[position:start], f"[redacted:{kind}]"]
-            position = end
-        text = "".join(pieces) + text[position:]
+        text = with_markers(text, finds)
     return text
+
+
+def with_markers(text: str, finds: list[Find], *, padded: bool = False) -> str:
+    """Replace these finds. If `padded`, spaces fill up each marker, so that later positions in the text hardly move."""
+    pieces, position = [], 0
+    for kind, start, end in finds:
+        pieces += [text[position:start], f"[redacted:{kind}]".ljust(padded * (end - start))]
+        position = end
+    return "".join(pieces) + text[position:]

@@ -186,6 +186,12 @@ _RULES = [
         rf"|(?:{_BREAK}+[\w-]+: [\w,-]+)*(?:{_BREAK}*[[:alnum:]+/=]{{16,}})+)",
         _private_key,
     ),
+    # The later part of a document that was split in the middle of a key.
+    Rule(
+        "private-key",
+        rf"(?:[[:alnum:]+/=]{{16,}}{_BREAK}+)+(?:[[:alnum:]+/=]+{_BREAK}+){{0,2}}-{{5}}END{_KEY_LABEL}",
+        _private_key,
+    ),
     Rule("private-key", rf"Private-Lines: \d+(?:{_BREAK}+[[:alnum:]+/=]{{16,}})+", _private_key),
     Rule("private-key", r"LS0tLS1CRUdJTi[[:alnum:]+/]{60,}=*", _encoded_private_key),
     *(Rule(kind, pattern, _vendor_key) for kind, pattern in vendors.patterns()),

@@ -1,12 +1,14 @@
-"""What an assistant is told without asking: at the start of its work, and beside a prompt."""
+"""What an assistant is told without asking: at the start of its work, and beside a prompt. It holds no secret."""
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from keepwell.access import ReadScope
 from keepwell.domain.entries import Entry
 from keepwell.domain.errors import ForbiddenError
+from keepwell.domain.secrets.redaction import finds_in, redacted, with_markers
+from keepwell.domain.secrets.screening import cleaned
 from keepwell.domain.selection import Selection
 from keepwell.domain.transfer.records import whole_of
 from keepwell.operations.assist import prompts
@@ -40,7 +42,15 @@ def brief(scope: ReadScope, changed_files: Collection[str] = (), repo: Trail | s
     told = {entry.id for entry in (*static, *anchored)}
     latest = [entry for entry in listing.page(scope.db, Selection(), 4 * PER_SECTION) if entry.id not in told]
     latest = [entry for entry in latest if not trail.is_foreign(entry)]
-    return Brief(scopes.describe_scope(scope).context, static, anchored, _wholes(latest)[:PER_SECTION])
+    sections = (list(map(_redacted, entries)) for entries in (static, anchored, _wholes(latest)[:PER_SECTION]))
+    return Brief(redacted(scopes.describe_scope(scope).context), *sections)
+
+
+def _redacted(entry: Entry, *, keep_positions: bool = False) -> Entry:
+    """Redact an entry whole, since the piece of a secret that an excerpt cuts off could not be recognised."""
+    text = entry.content.text
+    text = with_markers(text, finds_in(text), padded=True) if keep_positions else text
+    return entry._replace(content=cleaned(replace(entry.content, text=text)))
 
 
 def _wholes(entries: list[Entry]) -> list[Entry]:
@@ -67,7 +77,7 @@ def offered_for(scope: ReadScope, prompt: str, exclude: Collection[int] = ()) ->
             found = searching.find(scope, search)
             # A code counts only whole: its parts, such as "ERR", are in many entries.
             matches = [
-                each
+                each._replace(entry=_redacted(each.entry, keep_positions=True))
                 for each in found.results
                 if each.hit and (each.hit.named if search.mode == "lexical" else not each.hit.related)
             ]

@@ -1,4 +1,8 @@
-"""The two steps by which every entry is written: `insert` and `revise`. They run inside an operation's transaction."""
+"""The two steps by which every entry is written: `insert` and `revise`. They run inside an operation's transaction.
+
+Both hold the content to the scope's policy on secrets. An operation that screens earlier does so to embed the text
+that will be stored, and to tell its caller.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -7,6 +11,7 @@ from uuid import uuid4
 from keepwell.access import WriteScope
 from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import EntryNotFoundError
+from keepwell.domain.secrets.screening import screen
 from keepwell.operations.core import events, obsolete, quotas
 from keepwell.operations.core.embedding import same_meaning
 from keepwell.storage.curation import curation_rows
@@ -31,6 +36,14 @@ class NewEntry(NamedTuple):
     columns: Mapping[str, Any] = {}  # its string id, scores, times and the like, where they are not the defaults
 
 
+def _admitted(tx: ScopeWriter, new: NewEntry, stored: Content | None = None) -> NewEntry:
+    """Redact or refuse, if the scope does. The embedding of a text that had a secret is dropped with it."""
+    if tx.secrets == "warn":
+        return new
+    content = screen(new.content, tx.secrets, stored).content
+    return NewEntry(content, new.embedding if same_meaning(content, new.content) else Embedding(), new.columns)
+
+
 def insert(
     scope: WriteScope, tx: ScopeWriter, new: Sequence[NewEntry], *, announce: bool = True
 ) -> list[tuple[int, str]]:
@@ -38,7 +51,7 @@ def insert(
 
     `announce` is off only where MemoryVault's changelog has another event for the call, which the caller records.
     """
-    by_uid = {each.columns.get("uid") or str(uuid4()): each for each in new}
+    by_uid = {each.columns.get("uid") or str(uuid4()): _admitted(tx, each) for each in new}
     live = {uid: each.content for uid, each in by_uid.items() if not each.columns.get("trashed_at")}
     quotas.check_room_for_entries(scope, tx, len(live))
     rows = {
@@ -57,8 +70,8 @@ def insert(
 def revise(tx: ScopeWriter, entry: Entry, content: Content, embedding: Embedding | None = None, **columns: Any) -> None:
     """Change an entry, with a new version if its content differs. New text without its embedding joins the backlog."""
     old = entry.content
+    content, embedding, _ = _admitted(tx, NewEntry(content, embedding or Embedding()), old)
     if not same_meaning(old, content):
-        embedding = embedding or Embedding()
         columns |= embedding.columns
         feed.store_passages(tx, entry.id, embedding, replace=True)
     if content.text != old.text:

@@ -1,6 +1,7 @@
 """Setting goals and curiosities, and choosing which to work on."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.curation import objectives
@@ -10,6 +11,7 @@ from keepwell.domain.curation.scores import Scored
 from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import ForbiddenError, InvalidError
 from keepwell.domain.links import Edge, as_stored
+from keepwell.domain.secrets.screening import screen_fields
 from keepwell.domain.selection import with_obsolete
 from keepwell.operations.core import embedding, entry_writes, events
 from keepwell.operations.core.entry_writes import NewEntry
@@ -47,6 +49,8 @@ def _planned(scope: ReadScope, db: ScopeReader, uid: str | None, intent: Intent)
 
 def set_objective(scope: WriteScope, uid: str | None, intent: Intent) -> tuple[str, Scored]:
     """Change the objective with that id, or that kind and title, or else make it. The root's id comes with it."""
+    # An objective's key spells its title in a way that no rule would recognise, so the title is screened first.
+    intent = replace(intent, **screen_fields({"title": intent.title, "text": intent.text}, scope.info.secrets)[0])
     _, planned = _planned(scope, scope.db, uid, intent)
     made = embedding.embed(scope.runtime, planned)
     with scope.transaction() as tx:

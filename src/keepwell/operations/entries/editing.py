@@ -11,6 +11,7 @@ from keepwell.domain.entries import Content, Entry, Version, not_in_future
 from keepwell.domain.errors import InvalidError, KeepwellError, NotFoundError, StaleError
 from keepwell.domain.links import REPLACES, Edge, Link
 from keepwell.domain.refs import Ref, ref_warnings, with_ref, without_ref
+from keepwell.domain.secrets.screening import screen
 from keepwell.domain.tags import retagged
 from keepwell.operations.core import embedding, entry_writes, events, obsolete
 from keepwell.operations.entries import links
@@ -58,6 +59,7 @@ def edit_entry(scope: WriteScope, entry_id: int, edit: Edit) -> Edited:
     before = entry_writes.require(scope.db, entry_id).content
     planned = _edited(before, edit)
     planned.check()
+    planned, warnings = screen(planned, scope.info.secrets, before)
     if planned.event_date != before.event_date:
         not_in_future(planned.event_date, scope.caller.today)
     made = None if embedding.same_meaning(before, planned) else embedding.embed(scope.runtime, planned)
@@ -71,10 +73,12 @@ def edit_entry(scope: WriteScope, entry_id: int, edit: Edit) -> Edited:
         if entry.archived_at and edit.columns.get("archived_at", entry.archived_at) is None:
             _undo_merge(scope, tx, entry)
         content = _marked(scope, tx, entry, _with_refs(tx, _edited(entry.content, edit), edit, result), edit)
+        if warnings or edit.add_refs:
+            content, warnings = screen(content, tx.secrets, entry.content)
         fits = embedding.same_meaning(planned, content)  # not so if another edit came in between
         result.changed |= apply(tx, entry, content, made if fits else None, **edit.columns)
         result.entry = entry_writes.require(tx, entry_id)
-        result.warnings = ref_warnings(ref for ref in content.refs if ref not in entry.content.refs)
+        result.warnings = warnings + ref_warnings(ref for ref in content.refs if ref not in entry.content.refs)
     return result
 
 

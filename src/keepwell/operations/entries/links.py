@@ -9,6 +9,7 @@ from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.entries import MAX_LABEL_LENGTH, Entry
 from keepwell.domain.errors import EntryNotFoundError, ForbiddenError, InvalidError, NotFoundError, StaleError
 from keepwell.domain.links import RELATES_TO, REPLACES, Edge, Link, as_relation
+from keepwell.domain.secrets.screening import screen_fields
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked
 from keepwell.operations.core import entry_writes, events, obsolete
@@ -76,6 +77,10 @@ def _existing(tx: ScopeWriter, edge: Edge) -> Link | None:
     return next((link for link in same if link.from_id == edge.from_id or link.type == RELATES_TO), None)
 
 
+def _screened(tx: ScopeWriter, label: str | None) -> str | None:
+    return label and screen_fields({"label": label}, tx.secrets)[0]["label"]
+
+
 def connect(
     scope: WriteScope,
     tx: ScopeWriter,
@@ -104,7 +109,7 @@ def connect(
     if edge.type == REPLACES:
         obsolete.refuse_cycle(tx, edge.from_id, edge.to_id, "target")
     uid, created_at = (successor_of.uid, successor_of.created_at) if successor_of else (uid, None)
-    link = link_rows.insert(tx, edge, label=label, pairwise=pairwise, uid=uid, created_at=created_at)
+    link = link_rows.insert(tx, edge, label=_screened(tx, label), pairwise=pairwise, uid=uid, created_at=created_at)
     if edge.type == REPLACES:
         obsolete.settle(tx, [edge.to_id])
     return replace(link, from_uid=start.uid, to_uid=end.uid), True
@@ -126,7 +131,7 @@ def overwrite(
     for old in earlier:
         disconnect(scope, tx, old)
     link, new = connect(scope, tx, edge, label=label, pairwise=True, successor_of=earlier[0] if earlier else None)
-    if not new and label:
+    if not new and (label := _screened(tx, label)):
         link_rows.relabel(tx, link := replace(link, label=label), label)
     return link, bool(earlier) or not new
 

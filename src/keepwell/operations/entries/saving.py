@@ -11,6 +11,7 @@ from keepwell.domain.entries import Content, Entry, not_in_future
 from keepwell.domain.errors import InvalidError, KeepwellError, StaleError
 from keepwell.domain.links import REPLACES, Edge
 from keepwell.domain.refs import ref_warnings, with_ref
+from keepwell.domain.secrets.screening import screen
 from keepwell.domain.tags import retagged
 from keepwell.domain.text import digest
 from keepwell.operations.core import embedding, entry_writes
@@ -77,6 +78,8 @@ def save_batch(
     failed: dict[int, KeepwellError] = {}
     saved: dict[int, Saved] = {}
     embeddings: dict[int, Embedding] = {}
+    warnings: dict[int, Sequence[str]] = {}
+    drafts = dict(drafts)
 
     @contextmanager
     def attempt(position: int, errors: dict[int, KeepwellError], key: int) -> Iterator[None]:
@@ -92,7 +95,9 @@ def save_batch(
         with attempt(position, failed, position):
             draft.content.check()
             not_in_future(draft.content.event_date, scope.caller.today)
-            embeddings[position] = embedding.embed(scope.runtime, draft.content)
+            content, warnings[position] = screen(draft.content, scope.info.secrets)
+            drafts[position] = replace(draft, content=content)
+            embeddings[position] = embedding.embed(scope.runtime, content)
     if not embeddings:
         return dict(failed)
 
@@ -108,6 +113,8 @@ def save_batch(
             for number, relation in drafts[position].relations.items():
                 with attempt(position, entry.relation_errors, number), tx.savepoint():
                     _relate(scope, tx, entry.id, relation, saved | replayed, link_cap)
+    for position, entry in (saved | replayed).items():
+        entry.warnings = [*warnings.get(position, ()), *entry.warnings]
     if hint:
         after = scope.after(tx)
         changes = searching.changes(after, [entry.id for entry in saved.values()])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from keepwell.access import Caller, OwnerScope, ReadScope
 from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError
-from keepwell.domain.identity.accounts import MAX_NAME_LENGTH
+from keepwell.domain.identity.accounts import MAX_NAME_LENGTH, SECRETS_POLICIES
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked, fold, one_line
 from keepwell.operations.core import quotas
@@ -66,6 +66,14 @@ def language_for(scope: ReadScope, first_texts: Iterable[str]) -> str | None:
 def set_language(scope: OwnerScope, language: str) -> None:
     with scope.transaction() as tx:
         scope_rows.set_columns(tx.transaction, scope.id, language=_language(language))
+
+
+def set_secrets_policy(scope: OwnerScope, policy: str) -> None:
+    """Choose what later saves do with secrets. What is stored stays as it is."""
+    if policy not in SECRETS_POLICIES:
+        raise InvalidError("must be one of {choices}", "secrets", choices=", ".join(SECRETS_POLICIES))
+    with scope.transaction() as tx:
+        scope_rows.set_columns(tx.transaction, scope.id, secrets=policy)
 
 
 def delete_scope(scope: OwnerScope) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Executable, Table, update
 
 from keepwell.domain.errors import NotFoundError
-from keepwell.domain.identity.accounts import Credential
+from keepwell.domain.identity.accounts import Credential, SecretsPolicy
 from keepwell.storage.db.database import Database, Reader, Rows, Transaction
 from keepwell.storage.db.sql import SCOPE
 from keepwell.storage.tables import scopes
@@ -18,7 +18,7 @@ _RAISE_COUNTER = (
     update(scopes)
     .where(scopes.c.id == SCOPE)
     .values(counter=scopes.c.counter + 1)
-    .returning(scopes.c.counter, scopes.c.epoch)
+    .returning(scopes.c.counter, scopes.c.epoch, scopes.c.secrets)
 )
 
 
@@ -47,6 +47,7 @@ class ScopeWriter(ScopeReader):
             raise NotFoundError("Scope {scope_id} does not exist.", scope_id=scope_id)
         self.change: int = raised.counter
         self.epoch: str = raised.epoch
+        self.secrets: SecretsPolicy = raised.secrets
         self.now = time.time()
 
     def run(self, statement: Executable, /, **parameters: Any) -> int:

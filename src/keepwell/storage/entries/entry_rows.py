@@ -18,7 +18,7 @@ from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.tables import entries, entry_metadata, entry_refs, entry_tags, users, versions
 
-_CONTENT = [field.name for field in fields(Content)]
+CONTENT = [field.name for field in fields(Content)]
 _AUTHOR = func.coalesce(users.c.name, entries.c.author_name)
 _STATE = [_AUTHOR if name == "author" else entries.c[name] for name in Entry._fields[3:]]
 
@@ -26,7 +26,7 @@ LIVE = entries.c.trashed_at.is_(None)
 ACTIVE = LIVE & entries.c.archived_at.is_(None)
 # Narrow this with `where` and hand it to `load`.
 ENTRIES = (
-    select(entries.c.id, entries.c.uid, *_STATE, *(entries.c[name] for name in _CONTENT))
+    select(entries.c.id, entries.c.uid, *_STATE, *(entries.c[name] for name in CONTENT))
     .outerjoin_from(entries, users, users.c.id == entries.c.author_id)
     .where(in_scope(entries))
 )
@@ -48,8 +48,8 @@ _LOOKUPS: dict[str, tuple[Table, Callable[[Content], list[dict[str, Any]]]]] = {
 }
 
 
-def _content(values: Sequence[Any]) -> Content:
-    named = dict(zip(_CONTENT, values, strict=True))
+def content_of(values: Sequence[Any]) -> Content:
+    named = dict(zip(CONTENT, values, strict=True))
     named["tags"] = tuple(named["tags"])
     named["refs"] = tuple(Ref(**ref) for ref in named["refs"])
     named["metadata"] = Metadata(named["metadata"] or ())
@@ -58,12 +58,12 @@ def _content(values: Sequence[Any]) -> Content:
 
 def _columns(content: Content) -> dict[str, Any]:
     as_json = {"refs": list(map(asdict, content.refs)), "metadata": content.metadata or None}
-    return {name: getattr(content, name) for name in _CONTENT} | as_json
+    return {name: getattr(content, name) for name in CONTENT} | as_json
 
 
 def load(db: ScopeReader, statement: Select[*tuple[Any, ...]], **parameters: Any) -> list[Entry]:
     split = 2 + len(_STATE)
-    return [Entry(row[0], row[1], _content(row[split:]), *row[2:split]) for row in db.all(statement, **parameters)]
+    return [Entry(row[0], row[1], content_of(row[split:]), *row[2:split]) for row in db.all(statement, **parameters)]
 
 
 def by_ids(db: ScopeReader, ids: Collection[int], *, trashed_too: bool = False) -> dict[int, Entry]:
@@ -139,14 +139,14 @@ def add_version(
 def history(db: ScopeReader, entry: Entry) -> list[Version]:
     """Every version, the current one first."""
     earlier = db.all(
-        select(versions.c.number, users.c.name, versions.c.written_at, *(versions.c[name] for name in _CONTENT))
+        select(versions.c.number, users.c.name, versions.c.written_at, *(versions.c[name] for name in CONTENT))
         .outerjoin_from(versions, users, users.c.id == versions.c.editor_id)
         .where(in_scope(versions), versions.c.entry_id == entry.id, versions.c.number < entry.version)
         .order_by(versions.c.number.desc())
     )
     editor = db.value(select(users.c.name).where(users.c.id == entry.editor_id))
     current = Version(entry.version, entry.content, editor, entry.updated_at)
-    return [current, *(Version(row[0], _content(row[3:]), row[1], row[2]) for row in earlier)]
+    return [current, *(Version(row[0], content_of(row[3:]), row[1], row[2]) for row in earlier)]
 
 
 def marked_as_replaced_by(db: ScopeReader, ids: Collection[int]) -> list[int]:

@@ -43,6 +43,7 @@ scopes = numbered(
     required("counter", BigInteger, default=0),
     required("epoch", Text),
     required("created_at", Double),
+    required("secrets", Text, server_default="warn"),
 )
 
 # The owner is a member too.

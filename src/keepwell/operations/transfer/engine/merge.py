@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from keepwell.access import WriteScope
 from keepwell.domain.curation.graph import closing_cycles
 from keepwell.domain.entries import Content, Entry
+from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import Link
+from keepwell.domain.secrets.screening import screen
 from keepwell.domain.text import digest
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Counts, Person
 from keepwell.domain.watches import IMPORTED
@@ -17,7 +19,7 @@ from keepwell.operations.core import embedding, entry_writes, events, obsolete, 
 from keepwell.operations.core.entry_writes import NewEntry
 from keepwell.operations.entries import trash
 from keepwell.operations.identity import scopes
-from keepwell.operations.transfer.engine import attaching, curation, linking
+from keepwell.operations.transfer.engine import attaching, curation, linking, screening
 from keepwell.operations.transfer.engine.rules import SCORES, Revision, Rules
 from keepwell.storage.curation import memory_rows
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
@@ -75,12 +77,17 @@ class Merge:
     """
 
     def __init__(self, scope: WriteScope, archive: Archive, rules: Rules, *, announce: bool = True) -> None:
+        if scope.info.secrets != "warn":
+            archive = screening.with_clean_surroundings(archive)
         self.scope, self.archive, self._rules, self._announces = scope, archive, rules, announce
         self.counts = Counts()
         self.written = 0
         """So many entries have been added or changed so far."""
         self.refused_links: list[tuple[Link, str]] = []
         self.undropped_links: list[Link] = []
+        self.warnings: dict[str, Sequence[str]] = {}
+        """These are about the secrets in the entries that are written, by their string ids."""
+        self.refused_entries: dict[str, InvalidError] = {}
 
     @cached_property
     def plan(self) -> Plan:
@@ -92,7 +99,7 @@ class Merge:
             link_rows.touching(db, ids.values(), trashed_too=True),
         )
         taken = {mark for link in present for mark in (link.uid, (link.from_uid, link.type, link.to_uid))}
-        ends = ids.keys() | self._own
+        ends = ids.keys() | (self._own - self.refused_entries.keys())
         return Plan(
             [step for step in steps if step.adds or step.changes or step.revision.columns],
             list(entry_rows.by_ids(db, self._rules.dropped_entries(db, archive)).values()),
@@ -138,6 +145,8 @@ class Merge:
         """Merge all or nothing, inside the caller's transaction. New texts join the backlog of embedding."""
         self._drop_entries(tx)
         self.written = self._write_entries(tx, self.archive.entries, {})
+        for refusal in self.refused_entries.values():
+            raise refusal
         self._complete(tx, self.archive.entries)
         dropped = self._drop_links(tx)
         self._add_links(tx, self.archive.links)
@@ -150,18 +159,32 @@ class Merge:
         steps = []
         for entry in entries:
             if (old := stored.get(entry.uid)) is None:
-                steps.append(Step(entry, None, Revision(entry.now.content(), {})))
+                if revision := self._screened(entry, Revision(entry.now.content(), {})):
+                    steps.append(Step(entry, None, revision))
                 continue
             # Any other successor waits for `_mark`, when all entries are there and cycles can be seen.
             successor = successors.get(entry.now.marked_replaced_by or "")
             content = entry.now.content(successor if successor == old.content.marked_replaced_by else None)
-            if revision := self._rules.revision(old, entry, content):
+            if revision := self._screened(entry, self._rules.revision(old, entry, content), old.content):
                 has = old._asdict() | (origins[old.id]._asdict() if old.origin else {})
                 columns = {name: value for name, value in revision.columns.items() if has.get(name) != value}
                 if "updated_at" in revision.columns and revision.content != old.content:
                     columns["updated_at"] = revision.columns["updated_at"]  # A new version would get the time now.
                 steps.append(Step(entry, old, Revision(revision.content, columns)))
         return steps
+
+    def _screened(self, entry: ArchivedEntry, revision: Revision | None, old: Content | None = None) -> Revision | None:
+        """Hold a revision to the scope's policy on secrets. One that the scope refuses is left out."""
+        if revision is None:
+            return None
+        try:
+            content, warnings = screen(revision.content, self.scope.info.secrets, old)
+        except InvalidError as refusal:
+            self.refused_entries[entry.uid] = refusal
+            return None
+        if warnings and content != old:
+            self.warnings[entry.uid] = warnings
+        return revision._replace(content=content)
 
     def _drop_entries(self, tx: ScopeWriter) -> None:
         dropped = entry_rows.by_ids(tx, self._rules.dropped_entries(tx, self.archive))

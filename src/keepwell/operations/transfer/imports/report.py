@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from keepwell.domain.links import REPLACES
 from keepwell.domain.messages import Message
+from keepwell.domain.secrets.screening import cleaned
 from keepwell.domain.transfer.records import Problem, Skipped
 from keepwell.operations.transfer.engine.merge import Merge, Progress
 
@@ -60,7 +61,7 @@ class Job:
         written = [
             Change(
                 "add" if step.adds else "update",
-                step.revision.content.label,
+                (cleaned(step.revision.content) if step.brought.uid in merge.warnings else step.revision.content).label,
                 file_of(step.brought.uid),
                 step.brought.uid in replaced or step.revision.content.marked_obsolete is not None,
             )
@@ -70,12 +71,16 @@ class Job:
         removed = [Change("remove", e.content.label, file_of(e.uid), e.obsolete) for e in plan.dropped_entries]
         self.report = Report(
             changes=written + removed,
-            unchanged=len(merge.archive.entries) - len(written),
+            unchanged=len(merge.archive.entries) - len(written) - len(merge.refused_entries),
             links_added=len(plan.new_links),
             links_removed=len(plan.dropped_links),
             attachments_added=plan.new_attachments,
             webhooks_paused=plan.paused_webhooks,
         )
+        for uid, warnings in merge.warnings.items():
+            self.report.problems += [Problem(file_of(uid), None, warning) for warning in warnings]
+        for uid, refusal in merge.refused_entries.items():
+            self.report.problems.append(Problem(file_of(uid), None, refusal.message))
 
     def run(self) -> Iterator[Progress]:
         """Carry out the plan. What is done stays done, and importing again does the rest."""

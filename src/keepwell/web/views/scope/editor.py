@@ -81,7 +81,7 @@ def create(visit: Visit, scope: WriteScope) -> Response:
         content = replace(Content(text="", event_date=scope.caller.today), **_typed(visit))
         saved = saving.save(scope, Draft(content), hint=False)
     notice = visit.gettext("This entry was there already.") if saved.duplicate else visit.gettext("Saved.")
-    return visit.redirect(entry_address(scope, saved.id), notice)
+    return visit.redirect(entry_address(scope, saved.id), visit.with_warnings(notice, saved.warnings))
 
 
 @get(ENTRY + "/edit")
@@ -100,8 +100,8 @@ def edit_page(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
 
 @post(ENTRY + "/edit", back=edit_page, keeps_text=True)
 def edit(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
-    editing.edit_entry(scope, entry_id, Edit(fields=_typed(visit), seen_version=visit.form.number("version")))
-    return visit.redirect(entry_address(scope, entry_id), visit.gettext("Saved."))
+    edited = editing.edit_entry(scope, entry_id, Edit(fields=_typed(visit), seen_version=visit.form.number("version")))
+    return visit.redirect(entry_address(scope, entry_id), visit.with_warnings(visit.gettext("Saved."), edited.warnings))
 
 
 @post("/preview", only_reads=True)

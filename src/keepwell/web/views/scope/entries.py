@@ -64,9 +64,7 @@ def _apply(visit: Visit, scope: WriteScope, entry_id: int, edit: Edit, notice: s
     edited = editing.edit_entry(scope, entry_id, edit)
     for error in edited.errors.values():
         raise error
-    return visit.redirect(
-        entry_address(scope, entry_id), " ".join([notice, *map(visit.language.translate, edited.warnings)])
-    )
+    return visit.redirect(entry_address(scope, entry_id), visit.with_warnings(notice, edited.warnings))
 
 
 @post(ENTRY + "/delete", back=entry_page)

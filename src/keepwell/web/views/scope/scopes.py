@@ -45,6 +45,8 @@ def settings(visit: Visit, scope: ReadScope) -> Response:
 def configure(visit: Visit, scope: OwnerScope) -> Response:
     texts = {name: visit.form[name] for name in ("name", "context", "instructions", "language")}
     scopes.configure_scope(scope, context_ranking="context_ranking" in visit.form, **texts)
+    if "secrets" in visit.form:
+        scopes.set_secrets_policy(scope, visit.form["secrets"])
     return visit.redirect(visit.path, visit.gettext("Saved."))
 
 
