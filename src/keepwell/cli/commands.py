@@ -21,6 +21,7 @@ _PANELS = {
         "changes": "edit link delete restore",
         "review": "review",
         "scopes": "scopes",
+        "scanning": "scan",
         "transfer": "import export",
     },
     "History and code": {

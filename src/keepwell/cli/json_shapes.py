@@ -36,6 +36,7 @@ def saved(native: Shape) -> dict[str, Any]:
         "similar": [each | {"event_date": each["date"]} for each in native["similar"]],
         "may_replace": native["may_replace"],
         "link_errors": native["link_errors"],
+        "warnings": native["warnings"],
     }
 
 

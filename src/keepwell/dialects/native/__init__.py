@@ -1,6 +1,6 @@
 """Keepwell's own API. The `keepwell` command, the hooks and `keepwell.Memory` are its clients."""
 
-from keepwell.dialects.native import code, history, reading, recall, review, scopes, tidying, tools, transfer, writing
+from keepwell.dialects.native import code, history, reading, recall, review, scopes, secrets, tidying, tools, transfer, writing
 from keepwell.dialects.native.dialect import Refusal, native
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "recall",
     "review",
     "scopes",
+    "secrets",
     "tidying",
     "tools",
     "transfer",
