@@ -4,14 +4,17 @@ The cases come from the declarations, so a new tool or route is covered as soon 
 """
 
 import json
+import time
 from contextlib import closing
 from typing import NamedTuple
+from uuid import uuid4
 
 import pytest
 
 from keepwell.app import CATALOG
 from keepwell.operations.curation import policies
 from keepwell.operations.entries import attachments, trash
+from keepwell.operations.history import proposals
 from keepwell.operations.identity import scopes
 from keepwell.operations.retrieval import searching
 from keepwell.operations.transfer import brains, snapshots
@@ -20,6 +23,7 @@ from keepwell.transport.actions.declarations import Tool
 from tests.support.calls import call
 from tests.support.databases import rows_of
 from tests.support.people import Person
+from tests.support.transcripts import RULE, captured, with_edit
 
 SECRET = "zanzibar"
 GROUPS = {
@@ -43,6 +47,9 @@ class Stock(NamedTuple):
     snapshot_id: str
     watch_id: str
     trashed_id: int
+    record_id: int
+    conversation: str
+    proposal_id: int
 
 
 def stock(person, scope_id, word):
@@ -57,7 +64,22 @@ def stock(person, scope_id, word):
     trash.delete_entry(scope, trashed := person.save(f"Deleted {word}", scope_id))
     policies.set_trust(scope, "ledger", 0.9, word)
     kept = snapshots.take_snapshot(scope, word).snapshot.uid, watches.create_watch(scope, word).uid
-    return Stock(scope_id, entries, attachments.attach(scope, first, f"{word}.txt", word.encode()), *kept, trashed)
+    return Stock(
+        scope_id,
+        entries,
+        attachments.attach(scope, first, f"{word}.txt", word.encode()),
+        *kept,
+        trashed,
+        *said(scope, word),
+    )
+
+
+def said(scope, word):
+    """Capture an exchange with a proposal, and return its id, its conversation's and its proposal's."""
+    name = f"talk-{uuid4().hex}"
+    rule = RULE.replace("staging", f"ledger {word} {name[-6:]}")
+    record_id = captured(scope, rule, f"The ledger is {word}.", name, branch="ledger", **with_edit(f"{word}.py"))
+    return record_id, name, proposals.waiting(scope, 1)[0].id
 
 
 def vault_arguments(action, near, far):
@@ -91,6 +113,18 @@ def native_arguments(action, near, far):
         "date": "2020-01-01",
         "cursor": "",
         "version": 1,
+        "record_id": near.record_id,
+        "conversation": near.conversation if action.name != "recall_for_prompt" else "",
+        "prompt": "What is the ledger, and what does it use for migration tests?",
+        "paths": [f"{SECRET}.py"],
+        "kind": "exchange" if "history" in action.name else "note",
+        **dict.fromkeys(["proposal_id", "proposal"], near.proposal_id),
+        "ids": [near.record_id, far.record_id] if action.name == "read_history" else [near.entries[0].id, target],
+        **(
+            {"records": [{"kind": "commit", "key": "k", "at": time.time(), "answer": "Ledger", "commit": "abc"}]}
+            if action.name == "capture_history"
+            else {}
+        ),
     }
 
 
@@ -103,6 +137,7 @@ def arguments_for(action, scope_id, near, far):
         "scope": scope_id,
         "records": [{"origin": "file:ledger.md", "text": "# Ledger imported"}],
         "dry_run": False,
+        "listings": [],
         **({"name": "ledger.md", "content": "IyBMZWRnZXI="} if action.name == "import_file" else {}),
         "files": [{"value": "ledger.py", "at": "abcdef0"}],
         "pins": [ref | {"repo_id": "abcdef0"}],
@@ -213,9 +248,26 @@ def test_the_same_calls_do_work_for_the_owner(server, ana, actions):
         answers = [call(ana.http, action, arguments) for arguments in arguments_for(action, own.scope_id, own, own)]
 
         assert not all(refused for refused, _ in answers), (name_of(action), answers)
-        if action.writes:
+        if action.writes and not name_of(action).startswith("GET"):  # only the owner may list the trash
             assert rows_of(server, own.scope_id, settled=False) != before, name_of(action)
             own = stock(ana, own.scope_id, SECRET)
+
+
+@pytest.mark.parametrize("actions", GROUPS.values(), ids=GROUPS)
+def test_not_even_the_scopes_owner_reaches_a_members_private_history(server, ana, luis, actions):
+    ana.share_with(luis, "writer")
+    his = luis.caller.scope(ana.scope_id).for_writing()
+    http = ana.http_with(ana.add_key(write=True, default_scope_id=ana.scope_id))
+    own = stock(ana, ana.scope_id, "ordinary")
+    theirs = Stock(*own[:-3], *said(his, SECRET))
+    store_id, before = his.history_stores()[0].id, rows_of(server, his.history_stores()[0].id)
+
+    for action in (each for each in actions if "purge" not in each.name):
+        for scope_id in (ana.scope_id, store_id):
+            for arguments in arguments_for(action, scope_id, theirs, theirs):
+                assert SECRET not in call(http, action, arguments | {"entry_id": theirs.record_id})[1], name_of(action)
+
+    assert rows_of(server, store_id) == before
 
 
 def test_counts_cover_only_the_scope_asked_about(ana):

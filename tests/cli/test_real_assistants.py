@@ -4,36 +4,33 @@ import json
 import os
 import shutil
 import subprocess
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
 
+from keepwell.client.local import locks
 from tests.support.needs import need
-from tests.support.servers import listening
+from tests.support.servers import eventually
+from tests.support.stand_in_models import ANSWER, stand_in
 
 PROGRAMS = Path(__file__).parents[2] / ".ci/node_modules/.bin"
 PROMPT = "How often do we retry card payments?"
 
 
 @pytest.fixture
-def model():
-    """It refuses every request. It is the assistants' proxy too, so that they reach nothing else."""
-    sent = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            sent.append(self.rfile.read(int(self.headers.get("Content-Length", 0))).decode(errors="replace"))
-            self.send_error(400)
-
-    with listening(Handler) as server:
-        yield f"http://127.0.0.1:{server.server_port}", sent
+def model(checkout):
+    with stand_in(checkout.root / "retries.py") as served:
+        yield served
 
 
 def claude(url, home, root):
     (home / ".claude.json").write_text(json.dumps({"projects": {str(root): {"hasTrustDialogAccepted": True}}}))
     quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_MAX_RETRIES": "0"}
-    return ["-p", PROMPT], {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "none", **quiet}
+    return ["--permission-mode", "acceptEdits", "-p", PROMPT], {
+        "ANTHROPIC_BASE_URL": url,
+        "ANTHROPIC_API_KEY": "none",
+        **quiet,
+    }
 
 
 def codex(url, home, _):
@@ -43,7 +40,13 @@ def codex(url, home, _):
         'model = "any"\nmodel_provider = "mine"\ncheck_for_update_on_startup = false\n[analytics]\nenabled = false\n'
     )
     (home / ".codex/config.toml").write_text(f"{settings}[model_providers.mine]\n{provider}")
-    return ["exec", "--dangerously-bypass-hook-trust", PROMPT], {}  # a person trusts the hooks with /hooks
+    return [
+        "exec",
+        "--sandbox",
+        "workspace-write",
+        "--dangerously-bypass-hook-trust",
+        PROMPT,
+    ], {}  # a person trusts the hooks with /hooks
 
 
 def gemini(url, home, root):
@@ -51,11 +54,15 @@ def gemini(url, home, root):
     settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": False}}
     (home / ".gemini/settings.json").write_text(f"// mine\n{json.dumps(settings)}")
     (home / ".gemini/trustedFolders.json").write_text(json.dumps({str(root): "TRUST_FOLDER"}))
-    return ["-m", "gemini-2.5-flash", "-p", PROMPT], {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "none"}
+    # With nobody to ask, it offers the model only the tools that are approved in advance.
+    return ["-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", PROMPT], {
+        "GOOGLE_GEMINI_BASE_URL": url,
+        "GEMINI_API_KEY": "none",
+    }
 
 
 @pytest.mark.parametrize("assistant", [claude, codex, gemini])
-def test_the_model_gets_the_brief_the_recall_the_tools_and_the_skill(
+def test_the_model_is_told_what_keepwell_knows_and_the_turn_is_captured(
     assistant, model, background, unconnected, checkout, home
 ):
     program = need(shutil.which(assistant.__name__, path=PROGRAMS), "the assistants that .ci/node-tools installs")
@@ -75,6 +82,16 @@ def test_the_model_gets_the_brief_the_recall_the_tools_and_the_skill(
     request = max(sent, key=len, default="")
     found = {
         each: each in request
-        for each in ("Oven 20", "may bear on this", "bank locks", "query_entries", "record-decision")
+        for each in ("Oven 20", "may bear on this", "bank locks", "Learn why some code", "record-decision")
     }
     assert all(found.values()), (found, done.stdout, done.stderr)
+
+    def finished():
+        return [each for each in unconnected.json("history", "--kind", "exchange")["history"] if each["answer"]]
+
+    assert ANSWER in done.stdout, done.stderr
+    (turn,) = eventually(finished, 20)
+    assert (turn["client"], turn["prompt"], turn["answer"]) == (assistant.__name__, PROMPT, ANSWER)
+    assert (turn["branch"], turn["files"]) == ("main", ["retries.py"])
+    assert unconnected.json("why", "retries.py:1")["history"] == [turn]
+    eventually(lambda: not locks.is_held(checkout.root / ".git/keepwell-capture.lock"))

@@ -8,7 +8,7 @@ import psycopg
 from sqlalchemy import select
 
 from keepwell.operations.core import embedding
-from keepwell.storage.tables import metadata
+from keepwell.storage.tables import metadata, scopes
 from tests.support.needs import need
 from tests.support.servers import eventually
 
@@ -33,11 +33,13 @@ def empty_database(kind):
 
 
 def rows_of(server, scope_id, settled=True):
-    """Every row of every table that belongs to the scope; `settled` waits for embedding to catch up."""
+    """Every row of every table that belongs to the scope or its history; `settled` waits for embedding to catch up."""
     eventually(lambda: not (settled and embedding.has_backlog(server.runtime)))
     server.runtime.tally.flush()
     columns = [table.c.id if table.name == "scopes" else table.c.get("scope_id") for table in metadata.sorted_tables]
+    with_history = select(scopes.c.id).where((scopes.c.id == scope_id) | (scopes.c.history_of == scope_id))
+    ids = [scope_id, *server.runtime.database.column(with_history)]
     chosen = {
-        column.table.name: select(column.table).where(column == scope_id) for column in columns if column is not None
+        column.table.name: select(column.table).where(column.in_(ids)) for column in columns if column is not None
     }
     return {name: sorted(map(repr, server.runtime.database.all(statement))) for name, statement in chosen.items()}

@@ -5,9 +5,11 @@ from urllib.parse import urlsplit
 from keepwell.domain.entries import Content
 from keepwell.operations.entries import attachments, saving
 from keepwell.operations.entries.saving import Draft, Receipt
+from keepwell.operations.history import privacy
 from keepwell.operations.identity import membership
 from keepwell.storage.db import copying
 from tests.support.apps import App
+from tests.support.transcripts import RULE, captured, with_edit
 from tests.support.visitors import signed_in
 
 WEBHOOK_SECRET = "hush-hush"
@@ -49,6 +51,9 @@ def furnish(ana, luis):
     vault.brain_snapshot_create(label="Before spring")
     ana.call("delete_entry", entry_id=ana.save("A mistake, now in the trash"))
 
+    captured(ana.scope, RULE, **with_edit("tests.py"))
+    captured(ana.scope, "A slip of the tongue", conversation="slip")
+    privacy.forget(ana.scope, "slip")
     noted = Draft(Content(text="Luis prefers trains", event_date=ana.caller.today, metadata={"user": "luis"}))
     saving.save_batch(ana.caller.personal_scope().for_writing(), {0: noted}, receipt=Receipt("first", "digest"))
     ana.server.runtime.tally.flush()

@@ -13,6 +13,7 @@ from keepwell.domain.transfer.records import SourceFile
 from keepwell.formats.reading import read_files
 from keepwell.operations.curation import review
 from keepwell.operations.entries import attachments, code_anchors, trash
+from keepwell.operations.history import privacy, reading
 from keepwell.operations.identity import profiles
 from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.searching import Search
@@ -23,6 +24,7 @@ from keepwell.web import languages
 from keepwell.web.routing import PAGES
 from tests.support.calls import call
 from tests.support.people import Person
+from tests.support.transcripts import RULE, captured, committed, with_edit
 from tests.support.visitors import PASSWORD, signed_in
 
 pytestmark = pytest.mark.one_database
@@ -54,6 +56,10 @@ def in_every_state(ana, leaver):
         entry_id=ids["plain"],
         add_relations=[{"type": "refines", "target": id} for id in list(ids.values())[1:]],
     )
+    theirs = leaver.caller.scope(ana.scope_id).for_writing()
+    privacy.share(theirs, captured(theirs, "Who keeps the ledger?", conversation="left", **with_edit("ledger.py")))
+    committed(theirs, "Keep a ledger\n\nWe decided to keep the ledger in ink, because pencil fades.")
+    captured(scope, RULE, "")
     signed_in(leaver)
     profiles.delete_account(leaver.caller, "::1", PASSWORD)
     review.archive(scope, ids["archived"])
@@ -78,6 +84,7 @@ def team(server):
         ana.entries = searching.get_entries(ana.scope, list(states.values()), trashed_too=True).values()
         ana.attachment_id = attachments.attach(ana.scope, states["plain"], "ledger.txt", b"ledger")
         snapshots.take_snapshot(ana.scope)
+        ana.record_id = reading.conversation(ana.scope, "left")[0].id
         yield {role: (people[role], signed_in(people[role])) for role in ROLES}
 
 
@@ -86,7 +93,7 @@ def team(server):
 def test_no_page_fails(team, role, language):
     (person, http), (ana, _) = team[role], team["owner"]
     profiles.set_profile(person.caller, person.name, "UTC", language)
-    ids = {"scope_id": ana.scope_id, "attachment_id": ana.attachment_id}
+    ids = {"scope_id": ana.scope_id, "attachment_id": ana.attachment_id, "record_id": ana.record_id}
     home = f"/scopes/{ana.scope_id}"
     addresses = {f"{home}?{query}" for query in ("obsolete=1", "q=ledger&obsolete=1", "ref=ledger.py")}
     for entry in ana.entries:

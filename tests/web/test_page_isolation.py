@@ -7,15 +7,18 @@ from sqlalchemy import select
 
 from keepwell.access import OwnerScope, WriteScope
 from keepwell.operations.entries import attachments
+from keepwell.operations.history import proposals
 from keepwell.operations.identity import credentials, membership
 from keepwell.operations.transfer import snapshots
 from keepwell.operations.webhooks import watches
 from keepwell.storage.tables import metadata
 from keepwell.web.routing import PAGES, needs_of
 from tests.support.people import Person
+from tests.support.transcripts import RULE, captured
 from tests.support.visitors import signed_in, visitor
 
 SECRET = "zanzibar"
+PRIVATE_WORD = "kathmandu"  # in the owner's history, which no guest may read either
 PRIVATE = [page for page in PAGES if not page.public]
 IN_A_SCOPE = [page for page in PRIVATE if "{scope_id}" in page.path]
 
@@ -36,6 +39,8 @@ class Target:
             "user_id": self.reader.caller.user.id,
             "uuid": credentials.active(self.owner.caller, "key")[0].uuid,
             "snapshot": snapshots.take_snapshot(self.owner.scope, SECRET).snapshot.uid,
+            "record_id": captured(self.owner.scope, f"{RULE} Ledger {PRIVATE_WORD}"),
+            "proposal_id": proposals.waiting(self.owner.scope, 1)[0].id,
             "watch": watches.create_watch(self.owner.scope, SECRET).uid,
         }
         self.form = dict.fromkeys(["text", "name", "question", "q", "value"], "ledger") | {"version": 1, "plan": "free"}
@@ -53,6 +58,7 @@ class Target:
         sent = {"data" if page.method == "POST" else "params": self.form}
         answer = http.request(page.method, page.path.format(**self.ids | ids), headers=headers, **sent)
         assert may_read or SECRET not in answer.text, page.path
+        assert PRIVATE_WORD not in answer.text, page.path
         return answer.status_code
 
 
@@ -84,6 +90,18 @@ def test_a_guest_is_held_to_their_role(target):
         for page in PRIVATE:
             if needs_of(page.view).get("scope") in beyond or page.path.startswith("/operator"):
                 assert target.attempt(http, page, may_read=True) == 403, page.path
+
+
+def test_no_page_shows_a_guest_the_owners_private_history(target):
+    http = signed_in(guest := Person(target.owner.server, "Noa"))
+    with closing(guest):
+        target.owner.share_with(guest, "writer")
+        for page in IN_A_SCOPE:
+            if "{record_id}" in page.path or "{proposal_id}" in page.path:
+                assert target.attempt(http, page, may_read=True) == 404, page.path
+            elif page.method == "GET":
+                assert target.attempt(http, page, may_read=True) < 500, page.path
+        membership.remove_member(target.owner.scope, guest.caller.user.id)
 
 
 def test_a_key_opens_no_page(server, target):

@@ -1,6 +1,18 @@
 """Keepwell's own API. The `keepwell` command, the hooks and `keepwell.Memory` are its clients."""
 
-from keepwell.dialects.native import code, history, reading, recall, review, scopes, secrets, tidying, tools, transfer, writing
+from keepwell.dialects.native import (
+    code,
+    history,
+    reading,
+    recall,
+    review,
+    scopes,
+    secrets,
+    tidying,
+    tools,
+    transfer,
+    writing,
+)
 from keepwell.dialects.native.dialect import Refusal, native
 
 __all__ = [

@@ -190,7 +190,7 @@ def capture_history(
 
 
 @native.route("POST", f"{HISTORY}/embed")
-def embed_history(scope: WriteScope) -> Iterator[dict[str, int]]:
+def embed_history(scope: ReadScope) -> Iterator[dict[str, int]]:
     """Wait until history is searchable by meaning too. Each line of the answer has `done` and `total`."""
     yield {"done": 0, "total": 0}
     yield from ({"done": done, "total": total} for done, total in capturing.embed_all(scope))

@@ -44,7 +44,8 @@ def _is_human(record: Record) -> bool:
     origin = record.get("origin")
     kind = origin.get("kind") if isinstance(origin, dict) else record.get("turnOrigin")
     is_prompt = record.get("commandMode", "prompt") == "prompt" and record.get("promptSource") != "system"
-    return kind in (None, "human", "user") and is_prompt and not any(map(record.get, _FLAGS))
+    # `sdk` is how a prompt arrives from `claude -p` and from an editor's extension.
+    return kind in (None, "human", "user", "sdk") and is_prompt and not any(map(record.get, _FLAGS))
 
 
 class ClaudeCode(LineReader):

@@ -1,12 +1,13 @@
 """Storing what a client has captured. Sending a record again adds only what it has gained since."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from keepwell.access import WriteScope
+from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.history import MAX_FILES, Captured, Record, without_private, without_recalled
+from keepwell.domain.proposals import Proposal
 from keepwell.domain.secrets import redacted
 from keepwell.operations.core import embedding, entry_writes
 from keepwell.operations.history import privacy, proposals, stores
@@ -24,8 +25,9 @@ def store(scope: WriteScope, captured: Sequence[Captured]) -> Counter[Outcome]:
     for kind in ("exchange", "commit"):
         if batch := [said for said in kept if said.kind == kind and (said.text or said.edits)]:
             history = stores.opened(scope, private=kind == "exchange")
+            proposed = {said.key: proposals.found_in(scope, said) for said in batch}
             with history.transaction() as tx:
-                counts.update(_store_all(history, tx, batch))
+                counts.update(_store_all(history, tx, batch, proposed))
     return counts
 
 
@@ -35,14 +37,16 @@ def _cleaned(said: Captured) -> Captured:
     return replace(said, prompt=prompt, answer=answer if prompt or said.kind == "commit" else "")
 
 
-def _store_all(history: WriteScope, tx: ScopeWriter, batch: Sequence[Captured]) -> Iterator[Outcome]:
-    buried = store_rows.buried(tx, set[str]().union(*map(stores.tombstones_of, batch)))
+def _store_all(
+    history: WriteScope, tx: ScopeWriter, batch: Sequence[Captured], proposed: Mapping[str, list[Proposal]]
+) -> Iterator[Outcome]:
     ids = record_rows.ids_by_keys(tx, [said.key for said in batch])
+    forgotten = _forgotten_keys(tx, batch, ids)
     new: dict[str, Captured] = {}
     again: list[Captured] = []
     ids |= _under_other_keys(tx, [said for said in batch if said.prompt and said.key not in ids])
     for said in batch:
-        if not buried.isdisjoint(stores.tombstones_of(said)):
+        if said.key in forgotten:
             yield "forgotten"
         elif said.text and said.key not in ids and said.key not in new:
             new[said.key] = said
@@ -50,16 +54,24 @@ def _store_all(history: WriteScope, tx: ScopeWriter, batch: Sequence[Captured]) 
         else:
             again.append(said)
     changed = stores.insert(history, tx, new.values())
-    ids |= {said.key: id for id, said in changed.items()}
+    ids |= changed
     known = record_rows.by_ids(tx, [ids[said.key] for said in again if said.key in ids])
     for said in again:
         stored = known[ids[said.key]] if said.key in ids else _going_on(tx, said)
         if stored and (grown := _grow(tx, stored, said)):
-            known[stored.id], changed[stored.id] = stored._replace(said=grown), grown
+            known[stored.id], changed[said.key] = stored._replace(said=grown), stored.id
             yield "updated"
         elif said.text:
             yield "unchanged"
-    proposals.draw_from(tx, changed)
+    proposals.add(tx, {id: proposed[key] for key, id in changed.items() if proposed[key]})
+
+
+def _forgotten_keys(tx: ScopeWriter, batch: Sequence[Captured], stored: Collection[str]) -> set[str]:
+    """Return the keys that must stay out. What a forgotten conversation has said since is buried too, for its forks."""
+    buried = store_rows.buried(tx, set[str]().union(*map(stores.tombstones_of, batch)))
+    refused = [said for said in batch if not buried.isdisjoint(stores.tombstones_of(said))]
+    store_rows.bury(tx, [stores.record_tombstone(said.key) for said in refused if said.key not in stored])
+    return {said.key for said in refused}
 
 
 def _under_other_keys(tx: ScopeWriter, exchanges: Sequence[Captured]) -> dict[str, int]:
@@ -101,7 +113,7 @@ def _grow(tx: ScopeWriter, stored: Record, sent: Captured) -> Captured | None:
     return grown
 
 
-def embed_all(scope: WriteScope) -> Iterator[tuple[int, int]]:
+def embed_all(scope: ReadScope) -> Iterator[tuple[int, int]]:
     """Embed the records that only their words find so far, and yield how many of a store's are done."""
     for history in scope.history_stores():
         yield from embedding.catch_up(scope.runtime, history.id)

@@ -1,6 +1,7 @@
 """Proposals: passages of history that may deserve an entry. Only a person's acceptance makes one."""
 
 import heapq
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,11 +12,14 @@ from keepwell.domain.errors import NotFoundError
 from keepwell.domain.history import Captured, Record
 from keepwell.domain.proposals import Proposal, proposals_in
 from keepwell.domain.refs import Ref
+from keepwell.domain.selection import Selection
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import digest, fold
 from keepwell.operations.entries import saving
 from keepwell.operations.entries.saving import Draft, Saved
 from keepwell.operations.history import stores
+from keepwell.operations.retrieval import searching
+from keepwell.operations.retrieval.searching import Search
 from keepwell.storage.db.scoped import ScopeWriter
 from keepwell.storage.history import proposal_rows, record_rows, store_rows
 
@@ -26,16 +30,30 @@ class Waiting(NamedTuple):
     source: Record
 
 
-def draw_from(tx: ScopeWriter, records: Mapping[int, Captured]) -> None:
-    """Add the proposals of new or grown records. Words that were proposed before are not proposed again."""
-    found = {
-        digest(f"proposal:{fold(' '.join(each.quote.split()))}"): (id, each)
-        for id, said in reversed(list(records.items()))
-        for each in proposals_in(said.prompt, said.answer)
-    }
+def found_in(scope: ReadScope, said: Captured) -> list[Proposal]:
+    """Return a record's proposals, apart from those that only repeat an entry, as a recalled one is often repeated."""
+    return [each for each in proposals_in(said.prompt, said.answer) if not _is_stored(scope, each.quote)]
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", fold(text)))
+
+
+def _is_stored(scope: ReadScope, quote: str) -> bool:
+    search = Search(question=quote, selection=Selection(include_obsolete=True), mode="lexical", limit=3)
+    said, stored = _words(quote), (_words(entry.content.text) for entry, _ in searching.find(scope, search).results)
+    return any(said in text or (text in said and 2 * len(text) > len(said)) for text in stored)
+
+
+def add(tx: ScopeWriter, by_record: Mapping[int, Sequence[Proposal]]) -> None:
+    """Let proposals wait for review. Words that were proposed before are not proposed again."""
+    found: dict[str, tuple[int, Proposal]] = {}
+    for record_id, listed in by_record.items():
+        for each in listed:
+            found.setdefault(digest(f"proposal:{_words(each.quote)}"), (record_id, each))
     if found:
         settled = store_rows.buried(tx, found)
-        proposal_rows.add_new(tx, {key: each for key, each in reversed(found.items()) if key not in settled})
+        proposal_rows.add_new(tx, {key: each for key, each in found.items() if key not in settled})
 
 
 def waiting(scope: ReadScope, limit: int, only: int | None = None) -> list[Waiting]:

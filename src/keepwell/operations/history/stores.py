@@ -60,7 +60,11 @@ def copy_key(record: Record) -> str:
 
 def tombstones_of(said: Captured) -> set[str]:
     """Return the digests by which a forgotten exchange is known: its own, for a fork's copy, and its conversation's."""
-    return {digest(f"record:{said.key}"), conversation_tombstone(said.conversation or "")}
+    return {record_tombstone(said.key), conversation_tombstone(said.conversation or "")}
+
+
+def record_tombstone(key: str) -> str:
+    return digest(f"record:{key}")
 
 
 def conversation_tombstone(conversation: str) -> str:
@@ -78,8 +82,8 @@ def content_of(said: Captured) -> Content:
     )
 
 
-def insert(store: WriteScope, tx: ScopeWriter, records: Iterable[Captured]) -> dict[int, Captured]:
-    """Add records, and return them by id. Their words are searchable at once, and the backlog embeds them."""
+def insert(store: WriteScope, tx: ScopeWriter, records: Iterable[Captured]) -> dict[str, int]:
+    """Add records, and return their ids by key. Their words are searchable at once, and the backlog embeds them."""
     if not (new := list(records)):
         return {}
     if record_rows.count(tx) + len(new) > MAX_RECORDS:
@@ -87,6 +91,6 @@ def insert(store: WriteScope, tx: ScopeWriter, records: Iterable[Captured]) -> d
             "History holds up to {limit:,} records. Keep it for fewer days, or forget some.", limit=MAX_RECORDS
         )
     entries = [NewEntry(content_of(said), columns={"uid": said.key}) for said in new]
-    ids = [id for id, _ in entry_writes.insert(store, tx, entries, announce=False)]
-    record_rows.insert_all(tx, inserted := dict(zip(ids, new, strict=True)))
-    return inserted
+    ids = {key: id for id, key in entry_writes.insert(store, tx, entries, announce=False)}
+    record_rows.insert_all(tx, {ids[said.key]: said for said in new})
+    return ids
