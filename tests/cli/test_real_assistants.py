@@ -82,7 +82,7 @@ def test_the_model_is_told_what_keepwell_knows_and_the_turn_is_captured(
     request = max(sent, key=len, default="")
     found = {
         each: each in request
-        for each in ("Oven 20", "may bear on this", "bank locks", "Learn why some code", "record-decision")
+        for each in ("Oven 20", "may bear on this", "bank locks", "memories_forget", "record-decision")
     }
     assert all(found.values()), (found, done.stdout, done.stderr)
 
