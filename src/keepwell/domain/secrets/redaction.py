@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 _SHORTEST_TEXT = 10  # that any rule can match
+_MAX_PASSES = 8
 
 
 class Find(NamedTuple):
@@ -15,11 +16,11 @@ def finds_in(text: str) -> list[Find]:
     """Return the text's secrets in order. Finds that overlap are joined, under the kind of the most exact rule."""
     if len(text) < _SHORTEST_TEXT:
         return []
-    from keepwell.domain.secrets import rules  # the detector takes longer to load than a quick command takes to run
+    from keepwell.domain.secrets import matching  # it takes longer to load than a quick command takes to run
 
     finds: list[Find] = []
     best = 0
-    for start, end, rank, kind in sorted(rules.matches(text)):
+    for start, end, rank, kind in sorted(matching.matches(text)):
         if finds and start < finds[-1].end:
             last = finds[-1]
             finds[-1], best = Find(kind if rank < best else last.kind, last.start, max(end, last.end)), min(rank, best)
@@ -31,7 +32,9 @@ def finds_in(text: str) -> list[Find]:
 
 def redacted(text: str) -> str:
     """Return the text with a marker such as `[redacted:github-token]` in place of each secret."""
-    while finds := finds_in(text):  # a secret that was glued to another stands free once that one is gone
+    for _ in range(_MAX_PASSES):  # a secret that was glued to another stands free once that one is gone
+        if not (finds := finds_in(text)):
+            break
         text = with_markers(text, finds)
     return text
 

@@ -21,6 +21,8 @@ _REFERENCE = re.compile(
     | \$(?:2[abxy]|argon2\w*|[156y]|pbkdf2[\w-]*|scrypt|apr1)\$.* | (?:pbkdf2|scrypt|argon2|bcrypt|sha\d+|md5)\w*[-:$].*
     """
 )
+_PORTS = re.compile(r"[\d.]+(?::\d+)+")
+_NAME_IN_CODE = re.compile(r"[a-z_]+(?:[._][a-z_]+\d{,3})+|[A-Z]+(?:_[A-Z\d]+)+|[a-z_]{2,}\d*\.\w*[A-Za-z][a-z]{4}\w*")
 _CODE = re.compile(r"[-*&!@:]*([A-Za-z_][\w.:>?-]*)(?:[(\[<].*|[)\]}!?]*)")
 # A password made only of these words is a default or an instruction.
 _NOT_PASSWORDS = re.compile(
@@ -28,7 +30,7 @@ _NOT_PASSWORDS = re.compile(
     |this|my|your|our|the|some|an?|new|old|here|with|in|to|goes|not|real|test(?:ing)?|dummy|fake|sample|demo|dev|local
     |prod(?:uction)?|default|strong|secure|super|very|long|random|wrong|bad|invalid|correct|db|database|user(?:name)?
     |admin|root|guest|postgres(?:ql)?|mysql|mariadb|redis|mongo|rabbitmq|minio|app|foo|bar|baz|none|null|nil|true|false
-    |undefined|empty|unset|required|optional|hidden|masked|string|str|value|text|todo|tbd|x+|abc|\d{1,4}(?!\d)|[\W_])"""
+    |undefined|empty|unset|required|optional|hidden|masked|string|str|value|text|todo|tbd|x+|abc|[\W_])"""
 )
 
 
@@ -48,13 +50,17 @@ def is_words(value: str) -> bool:
     letters = [piece for piece in pieces if not piece.isdigit()]
     size = sum(map(len, letters))
     sayable = sum(len(piece) for piece in letters if _SAYABLE.fullmatch(piece))
-    is_even = size >= 3 * len(letters) and 2 * len(letters) > len(pieces) - 1 and size >= 2.4 * len(pieces)
-    return is_even and sayable >= 0.65 * size and not (len(value) >= 16 and _HEX.fullmatch(value))
+    has_long_pieces = size > 0 and size >= 3 * len(letters) and size >= 2.4 * len(pieces)
+    return has_long_pieces and sayable >= 0.65 * size and not (len(value) >= 16 and _HEX.fullmatch(value))
+
+
+def is_uuid(value: str) -> bool:
+    return is_potential_uuid(value[:_JUDGED_LENGTH])
 
 
 def is_hex(value: str) -> bool:
     """Whether the value has the shape of a hash or of a UUID."""
-    return bool(_HEX.fullmatch(value) or is_potential_uuid(value[:_JUDGED_LENGTH]))
+    return bool(_HEX.fullmatch(value)) or is_uuid(value)
 
 
 def is_reference(value: str) -> bool:
@@ -70,7 +76,8 @@ def is_code(value: str) -> bool:
     name = code[1]
     if re.fullmatch(r"[A-Za-z]+\d+[!?]*", value):  # people choose passwords like this, and seldom names
         return False
-    return is_words(name) or bool(re.fullmatch(r"[a-z_]+(?:[._][a-z_]+\d{,3})+|[A-Z]+(?:_[A-Z\d]+)+", name))
+    is_call = bool(re.fullmatch(r"[a-z][a-z\d_.]{2,}[(\[][\w.,()\[\]]*", value[:_JUDGED_LENGTH]))
+    return is_call or is_words(name) or bool(_NAME_IN_CODE.fullmatch(name))
 
 
 def is_random(value: str, length: int = 16) -> bool:
@@ -80,12 +87,21 @@ def is_random(value: str, length: int = 16) -> bool:
     return not (is_placeholder(value) or is_reference(value) or is_words(value))
 
 
+def is_mixed(value: str, length: int) -> bool:
+    """Whether the value looks generated from letters of both cases, which hashes and UUIDs are not."""
+    return value not in (value.lower(), value.upper()) and is_random(value, length) and not is_hex(value)
+
+
 def is_password(value: str) -> bool:
     """Whether the value may be a password that is in use. People's own passwords are often words."""
     if len(value) < 6 or is_placeholder(value) or is_reference(value):
         return False
-    value = value[:_JUDGED_LENGTH]
-    return not _is_made_of_defaults(value)
+    return not (_PORTS.fullmatch(value) or _is_made_of_defaults(value[:_JUDGED_LENGTH]))
+
+
+def is_unusual_password(value: str) -> bool:
+    """Whether the value is a password and no plain word, in a place where words stand too, as in `--user app:staff`."""
+    return is_password(value) and not re.fullmatch(r"[a-z-]+", value)
 
 
 def _is_made_of_defaults(value: str) -> bool:

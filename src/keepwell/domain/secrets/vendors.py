@@ -63,7 +63,7 @@ _OTHERS = {
     "slack-token": r"(?:xox[a-z]|xapp)(?:\.xox[a-z])?-\d[\w-]{16}|hooks\.slack\.com/[a-z]+/([\w/]{30,})",
     "square-token": r"sq0atp-[\w-]{22}|EAAA[\w-]{60}",
     "stripe-key": r"[rs]k_(?:live|test|prod)_[[:alnum:]]{16}|whsec_[[:alnum:]+/]{24,}=*",
-    "telegram-token": r"(?:bot)?(\d{8,10}(?::|%3A)(?:AA[\w-]{30}|[\w-]{35}))",
+    "telegram-token": r"(?:bot)?(\d{8,10}:(?:AA[\w-]{30}|[\w-]{35}))",
     "terraform-token": r"[[:alnum:]]{14}\.atlasv1\.[\w=-]{50}",
     "vault-token": r"hv[sbr]\.[\w-]{24}",
     "api-key": (

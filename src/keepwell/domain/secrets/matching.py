@@ -1,0 +1,67 @@
+"""Running the rules over a text. RE2 runs their patterns, so the time is linear in the text's length."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import re2
+
+from keepwell.domain.secrets.rules import RULES
+
+_MARKER = re.compile(r"\[redacted:[a-z-]{1,30}\]")
+_BEYOND_LATIN = re.compile("[^\0-\xff]")
+_LOOKALIKES = {"“": '"', "”": '"', "‘": "'", "’": "'", "：": ":", "＝": "="}
+_ESCAPE = re.compile(r"%[2-7][0-9A-Fa-f]|%0[AaDd]|\\u00[2-7][0-9A-Fa-f]|\\{1,4}[/\"nr]")
+
+
+class Matched(NamedTuple):
+    start: int
+    end: int
+    rank: int  # of the rule; a lower one is more exact
+    kind: str
+
+
+def _compile() -> tuple[Any, list[Any]]:
+    options = re2.Options()
+    options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, 32 << 20
+    together = re2.Set.SearchSet(options)
+    for rule in RULES:
+        together.Add(rule.pattern.encode())
+    together.Compile()
+    return together, [re2.compile(rule.pattern.encode(), options) for rule in RULES]
+
+
+_ALL_PATTERNS, _PATTERNS = _compile()
+
+
+def matches(text: str) -> Iterator[Matched]:
+    """Yield what each rule finds, in the text as it is and with the escapes of URLs and JSON undone."""
+    # No rule reads through NULs, so a marker is never found again. One byte for each character keeps the offsets.
+    text = _MARKER.sub(lambda marker: "\0" * len(marker[0]), text)
+    if not text.isascii():
+        text = _BEYOND_LATIN.sub(lambda found: _LOOKALIKES.get(found[0], "\x80"), text)
+    yield from _matches(text)
+    positions, shifts = [], [0]  # where each escape's character is in the plain text, and how far the rest has moved
+    for escape in _ESCAPE.finditer(text):
+        positions.append(escape.start() - shifts[-1])
+        shifts.append(shifts[-1] + len(escape[0]) - 1)
+    for found in _matches(_ESCAPE.sub(_unescaped, text)) if positions else ():
+        start, end = (at + shifts[bisect_left(positions, at)] for at in (found.start, found.end))
+        yield found._replace(start=start, end=end)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if escape[0][0] == "%" or escape[0][1] == "u":
+        return chr(int(escape[0][-2:], 16))
+    return "\n" if escape[0][-1] in "nr" else escape[0][-1]
+
+
+def _matches(text: str) -> Iterator[Matched]:
+    data = text.encode("latin-1")
+    for rank in _ALL_PATTERNS.Match(data) or ():  # one pass says which rules match at all, and usually none does
+        rule, end = RULES[rank], 0
+        for match in _PATTERNS[rank].finditer(data):
+            if match.end() > end and (span := rule.locate(text, match)):
+                start, end = span
+                yield Matched(start, end, rank, rule.kind)
