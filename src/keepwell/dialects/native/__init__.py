@@ -1,14 +1,16 @@
 """Keepwell's own API. The `keepwell` command, the hooks and `keepwell.Memory` are its clients."""
 
-from keepwell.dialects.native import code, reading, recall, scopes, secrets, tidying, tools, transfer, writing
+from keepwell.dialects.native import code, history, reading, recall, review, scopes, secrets, tidying, tools, transfer, writing
 from keepwell.dialects.native.dialect import Refusal, native
 
 __all__ = [
     "Refusal",
     "code",
+    "history",
     "native",
     "reading",
     "recall",
+    "review",
     "scopes",
     "secrets",
     "tidying",

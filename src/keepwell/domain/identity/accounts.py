@@ -53,6 +53,8 @@ class Scope:
     counter: int
     epoch: str
     secrets: SecretsPolicy = "warn"
+    history_days: int | None = None  # how long history is kept; None means for good
+    history_of: int | None = None  # set on a hidden scope that stores another one's history
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,6 +44,9 @@ scopes = numbered(
     required("epoch", Text),
     required("created_at", Double),
     required("secrets", Text, server_default="warn"),
+    Column("history_days", Integer),
+    # A history store has no members. It is `personal` if it holds its owner's private exchanges.
+    Column("history_of", Id, index=True),
 )
 
 # The owner is a member too.
