@@ -1,0 +1,123 @@
+"""The wordings by which people and assistants state what is meant to last. They are English, with some Spanish."""
+
+import re
+from typing import Literal
+
+Kind = Literal["decision", "rule", "correction"]
+Cues = list[tuple[Kind, re.Pattern[str]]]
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    """Compile a pattern for a sentence in lower case. Its lines are alternatives, and its spaces are meant."""
+    return re.compile("|".join(line.strip() for line in pattern.strip().splitlines()))
+
+
+_LEAD = r"(?:^|[:;,] | [-–—] )(?:(?:and|but|also|so|ok|okay|please|just|no)[, ]+)*"
+_WE = r"\bwe(?:'ve| have| had)?(?: (?:all|already|just|now|finally|therefore))?"
+_OVER = r"\b(?:instead of|rather than|in favou?r of|over|, not)\b"
+_WHY = r"\b(?:because|since|so that|to avoid|to keep|otherwise|as (?:it|they|this))\b"
+_NOT_AN_ORDER = r"(?!mind|heard|seen|been|had|got|gets|the\b|an?\b|on\b|\w+ed\b|\w+ing\b|\w+[^s\W]s\b)"
+_PRACTICE = (
+    r"(?:use|commit|push|merge|deploy|store|keep|put|write|run|mock|allow|support|log|call|import|name|prefer|require"
+    r"|follow|edit|pin|squash|rebase|ship|release|expose|test|return|add|delete|touch|hard-?code|indent|format)\b"
+)
+
+_STATED_DECISION = rf"""
+    {_WE} (?:decided|agreed) (?:to|on|that|against|not|we)\b
+    {_WE} (?:chose|chosen|settled on|opted|standardi[sz]ed on|went with|ruled out)\b
+    \b(?:the team|i)(?:'ve| have| has)? decided (?:to|on|that|against|not)\b
+    ^(?:final |design )?(?:decision|decided|agreed): \w
+    \b(?:the|our) decision (?:is|was) (?:to|that)\b
+    \bit (?:was|has been) (?:decided|agreed)\b
+    \b(?:hemos decidido|decidimos|hemos acordado|acordamos|nos quedamos con|optamos por)\b
+    ^decidido:
+"""
+_STATED_RULE = r"""
+    \b(?:from now on|going forward|from here on|as a (?:general )?rule|a partir de ahora|de ahora en adelante)\b
+    \bwe (?:don't|do not|no longer|won't|will not) (?:support|allow|accept)\b
+    \b(?:our|the team's|the project's|house) (?:\w+ )?(?:convention|policy|rule)s?(?: is| are|:)
+    \bthe (?:convention|policy|rule)(?: here)? is\b
+    ^(?:new |team |project |general )?(?:rule|convention|policy)(?: for [\w ]{1,30})?: \w
+    ^(?:(?!(?:as|since|because|who|which|that|so|but|and|it|this|they)\b)\S+ ){1,7}(?:must|should|shall) (?:always|never) (?!have\b)
+"""
+
+OF_PERSON: Cues = [
+    (
+        "correction",
+        _words(rf"""
+            ^(?:no|nope|wrong|actually|correction|that's (?:wrong|incorrect|not right))[,.:!; —–-]+.*(?:\bwe (?:don't |do not |never |only |always )?{_PRACTICE}|\bour \w+.* (?:is|are|uses|runs)\b|\b(?:is|are|uses?|lives?|runs?|means?|goes|go|belongs?)\b.*, not \w)
+            \b(?:don't|do not|stop) us(?:e|ing) .*\b(?:we use|use .* instead|[,;.] use)\b
+            \bwe (?:use|are on|run on|deploy \w+) .*(?:, not|\bnot) \w
+            \bi(?:'ve| have)? (?:already )?told you (?:before |already )?(?:to (?:always|never|use)|not to|that we)\b
+            ^(?:no[,.] )?(?:please )?use [\w.-]+(?: [\w.-]+)?, not \w
+            ^no[,.] .*\busamos\b
+        """),
+    ),
+    (
+        "rule",
+        _words(rf"""
+            {_STATED_RULE.strip()}
+            {_LEAD}(?:always|never|don't ever|do not ever) {_NOT_AN_ORDER}\w
+            {_LEAD}(?:don't|do not) {_PRACTICE}.*\b(?:in (?:this|our) (?:repo|project|codebase)|ever|anywhere|without (?:asking|my)|unless i)
+            ^prefer .*{_OVER}
+            \b(?:remember|make sure|be sure) (?:to|you) (?:always|never)\b
+            \bwe (?:always|never|only ever|don't|do not|no longer) {_PRACTICE}
+            \bin (?:the )?future,? (?:please|always|never|use|don't|do not|when)\b
+            \bin (?:this|our) (?:repo|repository|project|codebase|team),? (?:we (?!have|need|want)|all|every|use|always|never)\b
+            \b(?:i|we) (?:always |generally |strongly )?prefer (?!to\b|if\b|it\b|th)\w
+            ^(?:whenever|every time|any ?time) you (?:add|change|write|create|make|touch|edit|modify|commit|update)\b
+            ^(?:all|every|any) (?:new )?[\w -]{{1,40}} (?:must|has to|have to)\b
+            ^(?:remember|keep in mind|for future reference)(?: that|:|,) (?:we|our|the|all)\b
+            {_LEAD}(?:nunca|siempre) (?:uses?|usa|hagas|subas|escribe|ejecuta|guardes)\b
+            \b(?:usa|usamos|escribe|ejecuta) siempre\b
+        """),
+    ),
+    (
+        "decision",
+        _words(rf"""
+            {_STATED_DECISION.strip()}
+            \b(?:let's|we'll|we will|we're going to|we are going to) (?:go with|stick (?:with|to)|standardi[sz]e on|adopt|stay (?:on|with))\b
+            \b(?:we'll|we will|we're going to|we are going to) (?:not |only )?(?:use|support|store|host)\b
+            \blet's (?:use|keep|store|switch to|move to) .*(?:{_WHY}|instead of|rather than|everywhere|for all\b)
+            \bwe(?:'re| are) (?:going with|sticking (?:with|to)|staying (?:on|with)|(?:switching|moving|migrating) (?:to|from|off|away)|dropping)\b
+            \bwe (?:use|keep|store|picked|switched|moved) .*{_WHY}
+            \bvamos a usar\b
+        """),
+    ),
+]
+
+# An assistant and a commit describe every small step, so one of their choices counts only with what it was weighed by.
+OF_ASSISTANT: Cues = [
+    ("rule", _words(_STATED_RULE)),
+    (
+        "decision",
+        _words(rf"""
+            {_STATED_DECISION.strip()}
+            \bi(?:'ve| have)? (?:chose|chosen|went with|opted|picked|settled on)\b.*(?:{_WHY}|{_OVER})
+            ^(?:i |we |i've )?(?:now )?(?:used?|keep|kept|stored?|switch(?:ed)?|prefer)\b.*\b(?:instead of|rather than)\b.*\b(?:because|since)\b
+            ^(?:\S+: )?(?:we )?(?:drop|dropped|remove|removed) support for\b
+            ^(?:\S+: )?(?:we )?deprecated? .* in favou?r of\b
+            \b(?:i|we|is|are) (?:deliberately|intentionally)\b.*{_WHY}
+        """),
+    ),
+]
+
+FLEETING = _words(r"""
+    \b(?:for now|for the moment|right now|this time|just once|temporar\w+|today|tomorrow|for this (?:one|task|test|run|pr))\b
+    \b(?:maybe|perhaps|might|probably|not sure|i (?:think|guess|wonder|hope|suspect)|ideally|could|would|whether)\b
+    \b(?:option|approach|plan|step|solution) (?:#?\d|[a-d]\b|one|two|three)
+    \bthe (?:first|second|third|last|former|latter|other) (?:one|option|approach)\b
+    \b(?:above|below|the following|as follows|let me|i'll now|for example)\b
+    \b(?:should|must) (?:never|always) (?:happen|occur|be reached|fail|succeed|be (?:true|false|null|zero))\b
+    \b(?:por ahora|de momento|quizás?|tal vez)\b
+    ^if\b
+""")
+LEANS_ON_THE_LAST = _words(r"""
+    ^(?:it|its|it's|this(?! (?:repo|project|codebase))|that|these|those|they|they're|so|but|instead|therefore|thus|hence|however|as such|otherwise)\b
+    \b(?:do|use|keep|drop|remove|with|to) (?:it|that|this|them|so)(?: (?:way|again|instead|anymore))?(?:[.!,]|$)
+""")
+GIVES_THE_REASON = _words(r"""
+    ^(?:because|otherwise|the reason|that way|this way|that's because|it|it's|they|porque)\b
+    ^(?:this|that) (?:is because|avoids|keeps|prevents|lets|allows|means|ensures|makes)\b
+    ^(?:use|we use) .*\binstead\b
+""")
