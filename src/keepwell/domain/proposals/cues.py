@@ -16,16 +16,18 @@ _LEAD = r"(?:^|[:;,] | [-–—] )(?:(?:and|but|also|so|ok|okay|please|just|no)[
 _WE = r"\bwe(?:'ve| have| had)?(?: (?:all|already|just|now|finally|therefore))?"
 _OVER = r"\b(?:instead of|rather than|in favou?r of|over|, not)\b"
 _WHY = r"\b(?:because|since|so that|to avoid|to keep|otherwise|as (?:it|they|this))\b"
-_NOT_AN_ORDER = r"(?!mind|heard|seen|been|had|got|gets|the\b|an?\b|on\b|\w+ed\b|\w+ing\b|\w+[^s\W]s\b)"
 _PRACTICE = (
     r"(?:use|commit|push|merge|deploy|store|keep|put|write|run|mock|allow|support|log|call|import|name|prefer|require"
-    r"|follow|edit|pin|squash|rebase|ship|release|expose|test|return|add|delete|touch|hard-?code|indent|format)\b"
+    r"|follow|edit|pin|squash|rebase|ship|release|expose|test|return|add|delete|touch|hard-?code|indent|format"
+    r"|ask|check|update|create|make|include|modify|change|remove|validate|wrap|pass|set|send|skip|retry|catch|throw|raise"
+    r"|print|force|amend|install|read|handle|answer|reply|respond|assume|rely|escape|sign|disable|convert|round|cache"
+    r"|query|build|document|bump|open|rename|upgrade|drop|define|declare|generate|close|specify|prefix|verify|lint)\b"
 )
 
 _STATED_DECISION = rf"""
     {_WE} (?:decided|agreed) (?:to|on|that|against|not|we)\b
     {_WE} (?:chose|chosen|settled on|opted|standardi[sz]ed on|went with|ruled out)\b
-    \b(?:the team|i)(?:'ve| have| has)? decided (?:to|on|that|against|not)\b
+    \b(?:the team|i)(?:'ve| have| has)? decided (?:on|that|against|not|to (?:always|never|go with|switch|move|stay|{_PRACTICE}))\b
     ^(?:final |design )?(?:decision|decided|agreed): \w
     \b(?:the|our) decision (?:is|was) (?:to|that)\b
     \bit (?:was|has been) (?:decided|agreed)\b
@@ -34,9 +36,9 @@ _STATED_DECISION = rf"""
 """
 _STATED_RULE = r"""
     \b(?:from now on|going forward|from here on|as a (?:general )?rule|a partir de ahora|de ahora en adelante)\b
-    \bwe (?:don't|do not|no longer|won't|will not) (?:support|allow|accept)\b
+    ^we (?:don't|do not|no longer|won't|will not) (?:support|allow|accept) (?!.*\b(?:that|this|these|those|it|yet)\b)
     \b(?:our|the team's|the project's|house) (?:\w+ )?(?:convention|policy|rule)s?(?: is| are|:)
-    \bthe (?:convention|policy|rule)(?: here)? is\b
+    \bthe (?:convention|policy|rule)(?: here)? is(?::| that\b| to\b)
     ^(?:new |team |project |general )?(?:rule|convention|policy)(?: for [\w ]{1,30})?: \w
     ^(?:(?!(?:as|since|because|who|which|that|so|but|and|it|this|they)\b)\S+ ){1,7}(?:must|should|shall) (?:always|never) (?!have\b)
 """
@@ -57,11 +59,13 @@ OF_PERSON: Cues = [
         "rule",
         _words(rf"""
             {_STATED_RULE.strip()}
-            {_LEAD}(?:always|never|don't ever|do not ever) {_NOT_AN_ORDER}\w
+            {_LEAD}(?:always|never|don't ever|do not ever) {_PRACTICE}
+            ^(?!i\b|it\b)(?:\S+ ){{1,5}}(?:is|are|goes|go|uses?) [^,]+, never (?!been|seen|had|thought)\w
             {_LEAD}(?:don't|do not) {_PRACTICE}.*\b(?:in (?:this|our) (?:repo|project|codebase)|ever|anywhere|without (?:asking|my)|unless i)
             ^prefer .*{_OVER}
             \b(?:remember|make sure|be sure) (?:to|you) (?:always|never)\b
-            \bwe (?:always|never|only ever|don't|do not|no longer) {_PRACTICE}
+            \bwe (?:always|never|only ever) {_PRACTICE}
+            \bwe (?:don't|do not|no longer) (?:use|commit|push|merge|deploy|store|mock|allow|log|squash|rebase)\b
             \bin (?:the )?future,? (?:please|always|never|use|don't|do not|when)\b
             \bin (?:this|our) (?:repo|repository|project|codebase|team),? (?:we (?!have|need|want)|all|every|use|always|never)\b
             \b(?:i|we) (?:always |generally |strongly )?prefer (?!to\b|if\b|it\b|th)\w
@@ -97,18 +101,18 @@ OF_ASSISTANT: Cues = [
             ^(?:i |we |i've )?(?:now )?(?:used?|keep|kept|stored?|switch(?:ed)?|prefer)\b.*\b(?:instead of|rather than)\b.*\b(?:because|since)\b
             ^(?:\S+: )?(?:we )?(?:drop|dropped|remove|removed) support for\b
             ^(?:\S+: )?(?:we )?deprecated? .* in favou?r of\b
-            \b(?:i|we|is|are) (?:deliberately|intentionally)\b.*{_WHY}
+            \b(?:i|we) (?:deliberately|intentionally)\b.*{_WHY}
         """),
     ),
 ]
 
 FLEETING = _words(r"""
     \b(?:for now|for the moment|right now|this time|just once|temporar\w+|today|tomorrow|for this (?:one|task|test|run|pr))\b
-    \b(?:maybe|perhaps|might|probably|not sure|i (?:think|guess|wonder|hope|suspect)|ideally|could|would|whether)\b
+    \b(?:maybe|perhaps|might|probably|not sure|apparently|i (?:think|guess|wonder|hope|suspect)|ideally|could|would|whether)\b
     \b(?:option|approach|plan|step|solution) (?:#?\d|[a-d]\b|one|two|three)
     \bthe (?:first|second|third|last|former|latter|other) (?:one|option|approach)\b
     \b(?:above|below|the following|as follows|let me|i'll now|for example)\b
-    \b(?:should|must) (?:never|always) (?:happen|occur|be reached|fail|succeed|be (?:true|false|null|zero))\b
+    \b(?:should|must) (?:never|always) (?:happen|occur|get|reach|hit|see|be reached|fail|succeed|be (?:true|false|null|zero))\b
     \b(?:por ahora|de momento|quizás?|tal vez)\b
     ^if\b
 """)
