@@ -32,6 +32,8 @@ _STATED_DECISION = rf"""
     \b(?:the|our) decision (?:is|was) (?:to|that)\b
     \bit (?:was|has been) (?:decided|agreed)\b
     \b(?:hemos decidido|decidimos|hemos acordado|acordamos|nos quedamos con|optamos por)\b
+    ^(?:decided|agreed) (?:against|on|to|not)\b
+    ^(?:picked|chosen|chose) .*(?:{_WHY}|{_OVER})
     ^decidido:
 """
 _STATED_RULE = r"""
@@ -62,6 +64,11 @@ OF_PERSON: Cues = [
             {_LEAD}(?:always|never|don't ever|do not ever) {_PRACTICE}
             ^(?!i\b|it\b)(?:\S+ ){{1,5}}(?:is|are|goes|go|uses?) [^,]+, never (?!been|seen|had|thought)\w
             {_LEAD}(?:don't|do not) {_PRACTICE}.*\b(?:in (?:this|our) (?:repo|project|codebase)|ever|anywhere|without (?:asking|my)|unless i)
+            ^(?:please )?never (?!mind|saw|heard|seen|been|had|got|give|thought|\w+ed\b|\w+ing\b|\w+[^s\W]s\b)(?:\S+ ){{3}}
+            , never (?:in|inside|from|on|through|with|by|to|as|directly)\b
+            ^(?:an?|every|each) [\w -]{{1,40}} is (?:never|always) (?:edited|changed|deleted|stored|written|logged|sent|committed)\b
+            ^no [\w -]{{1,40}}(?: anywhere\b|[;,] use\b)
+            \b(?:is|are) (?:the|our) (?:single |only )?source of truth\b
             ^prefer .*{_OVER}
             \b(?:remember|make sure|be sure) (?:to|you) (?:always|never)\b
             \bwe (?:always|never|only ever) {_PRACTICE}
@@ -98,7 +105,7 @@ OF_ASSISTANT: Cues = [
         _words(rf"""
             {_STATED_DECISION.strip()}
             \bi(?:'ve| have)? (?:chose|chosen|went with|opted|picked|settled on)\b.*(?:{_WHY}|{_OVER})
-            ^(?:i |we |i've )?(?:now )?(?:used?|keep|kept|stored?|switch(?:ed)?|prefer)\b.*\b(?:instead of|rather than)\b.*\b(?:because|since)\b
+            ^(?:i |we |i've )?(?:now )?(?:used?|keep|kept|stored?|switch(?:ed)?|prefer)\b.*\b(?:instead of|rather than)\b.*\bbecause\b
             ^(?:\S+: )?(?:we )?(?:drop|dropped|remove|removed) support for\b
             ^(?:\S+: )?(?:we )?deprecated? .* in favou?r of\b
             \b(?:i|we) (?:deliberately|intentionally)\b.*{_WHY}
@@ -112,7 +119,7 @@ FLEETING = _words(r"""
     \b(?:option|approach|plan|step|solution) (?:#?\d|[a-d]\b|one|two|three)
     \bthe (?:first|second|third|last|former|latter|other) (?:one|option|approach)\b
     \b(?:above|below|the following|as follows|let me|i'll now|for example)\b
-    \b(?:should|must) (?:never|always) (?:happen|occur|get|reach|hit|see|be reached|fail|succeed|be (?:true|false|null|zero))\b
+    \b(?:should|must) (?:never|always) (?:happen|occur|get|reach|hit|see|work|be reached|fail|succeed|be (?:true|false|null|zero))\b
     \b(?:por ahora|de momento|quizás?|tal vez)\b
     ^if\b
 """)
@@ -121,7 +128,7 @@ LEANS_ON_THE_LAST = _words(r"""
     \b(?:do|use|keep|drop|remove|with|to) (?:it|that|this|them|so)(?: (?:way|again|instead|anymore))?(?:[.!,]|$)
 """)
 GIVES_THE_REASON = _words(r"""
-    ^(?:because|otherwise|the reason|that way|this way|that's because|it|it's|they|porque)\b
+    ^(?:because|otherwise|the reason|that way|this way|that's because|it|it's|they|we tried|porque)\b
     ^(?:this|that) (?:is because|avoids|keeps|prevents|lets|allows|means|ensures|makes)\b
     ^(?:use|we use) .*\binstead\b
 """)
