@@ -76,7 +76,9 @@ KINDS: dict[str, Maker] = {
     "Docker token": _shaped("DOCKER_TOKEN", "dckr_pat_", (URL_SAFE, 27)),
     "Atlassian token": _shaped("JIRA_TOKEN", "ATATT3", (URL_SAFE, 177), "=", (UPPER, 8)),
     "Slack token": _shaped("SLACK_BOT_TOKEN", "xoxb-", (DIGITS, 12), "-", (DIGITS, 13), "-", (WORD, 24)),
-    "Slack webhook": _shaped("HOOK", "https://hooks.slack.com/services/T", (UPPER, 9), "/B", (UPPER, 9), "/", (WORD, 24)),
+    "Slack webhook": _shaped(
+        "HOOK", "https://hooks.slack.com/services/T", (UPPER, 9), "/B", (UPPER, 9), "/", (WORD, 24)
+    ),
     "Discord token": _shaped("DISCORD_TOKEN", "M", (WORD, 25), ".", (URL_SAFE, 6), ".", (URL_SAFE, 38)),
     "Telegram token": _shaped("TELEGRAM_TOKEN", (DIGITS, 10), ":AA", (URL_SAFE, 33)),
     "Stripe key": _shaped("STRIPE_KEY", "sk_live_", (WORD, 99)),

@@ -103,6 +103,7 @@ HEX, UUID = DIGEST.hexdigest(), uuid.uuid5(uuid.NAMESPACE_URL, "keepwell")
         f"The API key with id {UUID} was revoked.",
         f"password_hash: $2b$12${drawn(53)}",
         f"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5{drawn(48)} ana@laptop",
+        f"TENANT_KEY={UUID}",
         "API_KEY=your-api-key-here",
         "API_KEY=<your key>",
         "OPENAI_API_KEY=sk-...",
@@ -159,6 +160,11 @@ def test_threads_agree():
     texts = [f"Use {made(kind).written} here" for kind in KINDS] * 5
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(redacted, texts)) == list(map(redacted, texts))
+
+
+def test_a_programs_own_warnings_still_show():
+    program = "import warnings, keepwell.domain.secrets as s; s.redacted('Any ordinary text'); warnings.warn('Mine')"
+    assert "Mine" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
 
 
 def test_the_detector_loads_only_when_a_text_is_checked():

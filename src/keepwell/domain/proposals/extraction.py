@@ -56,7 +56,7 @@ def _found(text: str, wanted: Cues, said_by: Speaker) -> Iterator[Proposal]:
             kind = next((kind for kind, cue in wanted if cue.search(sentence)), None)
             if not kind or at < free or not _is_statement(sentence) or cues.FLEETING.search(sentence):
                 continue
-            if cues.LEANS_ON_THE_LAST.search(sentence):
+            if first == at and cues.LEANS_ON_THE_LAST.search(sentence):
                 first = at - 1
                 if first < free or not _is_statement(plain[first]) or cues.LEANS_ON_THE_LAST.match(plain[first]):
                     continue

@@ -18,7 +18,7 @@ _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 _PASSWORD_NAME = re.compile(r"(?:password|passwd|passphrase|passcode|\bpwd|[a-z] pw|\bpass|pgpass|sshpass)$")
 _SECRET_NAME = re.compile(
-    r"(?:secret|token|credentials?|\bauth|\bpat|secret key base|(?:api|access|secret|private|account|auth|app|master"
+    r"(?:secret|token|credentials?|\bcreds?|\bauth|\bpat|secret key base|(?:api|access|secret|private|account|auth|app|master"
     r"|signing|encryption|license|admin|client|service|role|subscription|session|hmac|jwt|ssh|deploy|write) ?key)$"
 )
 _PUBLIC_NAME = re.compile(
@@ -88,8 +88,8 @@ def _is_secret(written_name: str, found: _Value, is_setting: bool) -> bool:
         return False
     if name != "token" and _SECRET_NAME.search(name):
         return values.is_random(value, 12)
-    if name == "token" or (written_name.isupper() and name.endswith(" key")):
-        return values.is_random(value) and (is_setting or not values.is_uuid(value))
+    if name == "token" or (written_name.isupper() and name.endswith(" key")) or (is_setting and name == "key"):
+        return values.is_random(value) and ((is_setting and name == "token") or not values.is_uuid(value))
     return name.endswith("key") and not re.search("[.:]", value) and values.is_mixed(value, 24)
 
 

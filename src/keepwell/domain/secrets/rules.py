@@ -90,7 +90,7 @@ _KEY_LABEL = r"[A-Z\d +]{0,30}PRIVATE[ +]KEY(?: BLOCK)? ?-{4,5}"
 _KEY_LINE = r"[[:alnum:]+/=]{16,}"
 _WORD = r"""([^\0- "'`]+)"""
 _GENERATED = r"([[:alnum:]+/_~-][\w+/~.-]{14,}[\w+/~-]=*)"
-_NAME = r"[\w.-]*(?i:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|key_base|credentials?|auth|pat)\d?"
+_NAME = r"[\w.-]*(?i:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|key_base|credentials?|creds?|auth|pat)\d?"
 _SIGN = r"""(?:["']\]?|\*\*|`)?[ \t]*(?::=|=>|=|:(?: *str *=|\*\*)?)[ \t]*"""
 _COMMAND_WITH_PASSWORD = (
     r"\b(?:mysql\w*|mariadb) (?:[^\n\0|;]*? )?-p|sshpass -p ?|(?:docker login|redis-cli)[^\n\0|;]*? -[pa] "
@@ -104,7 +104,7 @@ RULES = [
     Rule("private-key", rf"(?:{_KEY_LINE}\s+)+(?:[[:alnum:]+/=]+\s+){{0,2}}-----END{_KEY_LABEL}", _private_key),
     Rule("private-key", rf"Private-Lines: \d+(?:\s+{_KEY_LINE})+", _private_key),
     Rule("private-key", r"LS0tLS1CRUdJTi[[:alnum:]+/]{60,}=*", _encoded_private_key),
-    *(Rule(kind, pattern, _vendor_key) for kind, pattern in vendors.patterns()),
+    *(Rule(kind, pattern, _vendor_key) for kind, pattern in vendors.PATTERNS),
     Rule("password", r"""://[^\0- :/"'<>]*:([^\0- /"`]+)@[\w\[$<{]""", _password),
     Rule(
         "password",

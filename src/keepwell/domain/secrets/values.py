@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from detect_secrets.filters.heuristic import is_potential_uuid, is_templated_secret
+from keepwell.domain.secrets import detector
 
 _JUDGED_LENGTH = 200  # the start of a longer value decides, so that judging takes a fixed time
 
@@ -55,7 +55,7 @@ def is_words(value: str) -> bool:
 
 
 def is_uuid(value: str) -> bool:
-    return is_potential_uuid(value[:_JUDGED_LENGTH])
+    return detector.holds_uuid(value[:_JUDGED_LENGTH])
 
 
 def is_hex(value: str) -> bool:
@@ -65,7 +65,7 @@ def is_hex(value: str) -> bool:
 
 def is_reference(value: str) -> bool:
     """Whether the value only says where the secret is: a variable, a template, a path, an address or a hash of it."""
-    return bool(_REFERENCE.fullmatch(value[:_JUDGED_LENGTH])) or (is_templated_secret(value) and is_words(value))
+    return bool(_REFERENCE.fullmatch(value[:_JUDGED_LENGTH])) or (detector.is_template(value) and is_words(value))
 
 
 def is_code(value: str) -> bool:

@@ -1,34 +1,6 @@
 """Keys that show by their shape who issued them."""
 
-from collections.abc import Iterator
-from typing import Any
-
-from detect_secrets.plugins import (
-    aws,
-    discord,
-    github_token,
-    jwt,
-    mailchimp,
-    sendgrid,
-    slack,
-    square_oauth,
-    stripe,
-    twilio,
-)
-
-# The detector's other plugins match hashes or ordinary words, or find only a part of the secret.
-_PLUGINS: dict[str, Any] = {
-    "aws-key": aws.AWSKeyDetector,
-    "discord-token": discord.DiscordBotTokenDetector,
-    "github-token": github_token.GitHubTokenDetector,
-    "jwt": jwt.JwtTokenDetector,
-    "mailchimp-key": mailchimp.MailchimpDetector,
-    "sendgrid-key": sendgrid.SendGridDetector,
-    "slack-token": slack.SlackDetector,
-    "square-token": square_oauth.SquareOAuthDetector,
-    "stripe-key": stripe.StripeDetector,
-    "twilio-key": twilio.TwilioKeyDetector,
-}
+from keepwell.domain.secrets import detector
 
 # Shapes that the detector lacks. A match is extended to the end of its word, so a pattern gives only a least length.
 _OTHERS = {
@@ -74,10 +46,4 @@ _OTHERS = {
     ),
 }
 
-
-def patterns() -> Iterator[tuple[str, str]]:
-    """Yield each kind with a pattern for RE2."""
-    for kind, plugin in _PLUGINS.items():
-        for pattern in plugin.denylist:
-            yield kind, pattern.pattern
-    yield from _OTHERS.items()
+PATTERNS = [*detector.PATTERNS, *_OTHERS.items()]
