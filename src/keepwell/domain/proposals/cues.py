@@ -8,8 +8,9 @@ Cues = list[tuple[Kind, re.Pattern[str]]]
 
 
 def _words(pattern: str) -> re.Pattern[str]:
-    """Compile a pattern for a sentence in lower case. Its lines are alternatives, and its spaces are meant."""
-    return re.compile("|".join(line.strip() for line in pattern.strip().splitlines()))
+    """Compile a pattern for a sentence in lower case. Its lines are alternatives, and a backslash continues one."""
+    lines = re.sub(r"\\\n *", "", pattern).strip().splitlines()
+    return re.compile("|".join(line.strip() for line in lines))
 
 
 _LEAD = r"(?:^|[:;,] | [-–—] )(?:(?:and|but|also|so|ok|okay|please|just|no)[, ]+)*"
@@ -19,7 +20,8 @@ _WHY = r"\b(?:because|since|so that|to avoid|to keep|otherwise|as (?:it|they|thi
 _PRACTICE = (
     r"(?:use|commit|push|merge|deploy|store|keep|put|write|run|mock|allow|support|log|call|import|name|prefer|require"
     r"|follow|edit|pin|squash|rebase|ship|release|expose|test|return|add|delete|touch|hard-?code|indent|format"
-    r"|ask|check|update|create|make|include|modify|change|remove|validate|wrap|pass|set|send|skip|retry|catch|throw|raise"
+    r"|ask|check|update|create|make|include|modify|change|remove|validate|wrap|pass|set|send|skip|retry|catch|throw\
+        |raise"
     r"|print|force|amend|install|read|handle|answer|reply|respond|assume|rely|escape|sign|disable|convert|round|cache"
     r"|query|build|document|bump|open|rename|upgrade|drop|define|declare|generate|close|specify|prefix|verify|lint)\b"
 )
@@ -27,7 +29,8 @@ _PRACTICE = (
 _STATED_DECISION = rf"""
     {_WE} (?:decided|agreed) (?:to|on|that|against|not|we)\b
     {_WE} (?:chose|chosen|settled on|opted|standardi[sz]ed on|went with|ruled out)\b
-    \b(?:the team|i)(?:'ve| have| has)? decided (?:on|that|against|not|to (?:always|never|go with|switch|move|stay|{_PRACTICE}))\b
+    \b(?:the team|i)(?:'ve| have| has)? decided (?:on|that|against|not|to (?:always|never|go with|switch|move|stay\
+        |{_PRACTICE}))\b
     ^(?:final |design )?(?:decision|decided|agreed): \w
     \b(?:the|our) decision (?:is|was) (?:to|that)\b
     \bit (?:was|has been) (?:decided|agreed)\b
@@ -42,14 +45,17 @@ _STATED_RULE = r"""
     \b(?:our|the team's|the project's|house) (?:\w+ )?(?:convention|policy|rule)s?(?: is| are|:)
     \bthe (?:convention|policy|rule)(?: here)? is(?::| that\b| to\b)
     ^(?:new |team |project |general )?(?:rule|convention|policy)(?: for [\w ]{1,30})?: \w
-    ^(?:(?!(?:as|since|because|who|which|that|so|but|and|it|this|they)\b)\S+ ){1,7}(?:must|should|shall) (?:always|never) (?!have\b)
+    ^(?:(?!(?:as|since|because|who|which|that|so|but|and|it|this|they)\b)\S+ ){1,7}(?:must|should|shall) (?:always\
+        |never) (?!have\b)
 """
 
 OF_PERSON: Cues = [
     (
         "correction",
         _words(rf"""
-            ^(?:no|nope|wrong|actually|correction|that's (?:wrong|incorrect|not right))[,.:!; —–-]+.*(?:\bwe (?:don't |do not |never |only |always )?{_PRACTICE}|\bour \w+.* (?:is|are|uses|runs)\b|\b(?:is|are|uses?|lives?|runs?|means?|goes|go|belongs?)\b.*, not \w)
+            ^(?:no|nope|wrong|actually|correction|that's (?:wrong|incorrect\
+                |not right))[,.:!; —–-]+.*(?:\bwe (?:don't |do not |never |only |always )?{_PRACTICE}\
+                |\bour \w+.* (?:is|are|uses|runs)\b|\b(?:is|are|uses?|lives?|runs?|means?|goes|go|belongs?)\b.*, not \w)
             \b(?:don't|do not|stop) us(?:e|ing) .*\b(?:we use|use .* instead|[,;.] use)\b
             \bwe (?:use|are on|run on|deploy \w+) .*(?:, not|\bnot) \w
             \bi(?:'ve| have)? (?:already )?told you (?:before |already )?(?:to (?:always|never|use)|not to|that we)\b
@@ -63,10 +69,13 @@ OF_PERSON: Cues = [
             {_STATED_RULE.strip()}
             {_LEAD}(?:always|never|don't ever|do not ever) {_PRACTICE}
             ^(?!i\b|it\b)(?:\S+ ){{1,5}}(?:is|are|goes|go|uses?) [^,]+, never (?!been|seen|had|thought)\w
-            {_LEAD}(?:don't|do not) {_PRACTICE}.*\b(?:in (?:this|our) (?:repo|project|codebase)|ever|anywhere|without (?:asking|my)|unless i)
-            ^(?:please )?never (?!mind|saw|heard|seen|been|had|got|give|thought|\w+ed\b|\w+ing\b|\w+[^s\W]s\b)(?:\S+ ){{3}}
+            {_LEAD}(?:don't|do not) {_PRACTICE}.*\b(?:in (?:this|our) (?:repo|project|codebase)|ever|anywhere\
+                |without (?:asking|my)|unless i)
+            ^(?:please )?never (?!mind|saw|heard|seen|been|had|got|give|thought|\w+ed\b|\w+ing\b\
+                |\w+[^s\W]s\b)(?:\S+ ){{3}}
             , never (?:in|inside|from|on|through|with|by|to|as|directly)\b
-            ^(?:an?|every|each) [\w -]{{1,40}} is (?:never|always) (?:edited|changed|deleted|stored|written|logged|sent|committed)\b
+            ^(?:an?|every|each) [\w -]{{1,40}} is (?:never|always) (?:edited|changed|deleted|stored|written|logged\
+                |sent|committed)\b
             ^no [\w -]{{1,40}}(?: anywhere\b|[;,] use\b)
             \b(?:is|are) (?:the|our) (?:single |only )?source of truth\b
             ^prefer .*{_OVER}
@@ -74,7 +83,8 @@ OF_PERSON: Cues = [
             \bwe (?:always|never|only ever) {_PRACTICE}
             \bwe (?:don't|do not|no longer) (?:use|commit|push|merge|deploy|store|mock|allow|log|squash|rebase)\b
             \bin (?:the )?future,? (?:please|always|never|use|don't|do not|when)\b
-            \bin (?:this|our) (?:repo|repository|project|codebase|team),? (?:we (?!have|need|want)|all|every|use|always|never)\b
+            \bin (?:this|our) (?:repo|repository|project|codebase|team),? (?:we (?!have|need|want)|all|every|use\
+                |always|never)\b
             \b(?:i|we) (?:always |generally |strongly )?prefer (?!to\b|if\b|it\b|th)\w
             ^(?:whenever|every time|any ?time) you (?:add|change|write|create|make|touch|edit|modify|commit|update)\b
             ^(?:all|every|any) (?:new )?[\w -]{{1,40}} (?:must|has to|have to)\b
@@ -87,10 +97,12 @@ OF_PERSON: Cues = [
         "decision",
         _words(rf"""
             {_STATED_DECISION.strip()}
-            \b(?:let's|we'll|we will|we're going to|we are going to) (?:go with|stick (?:with|to)|standardi[sz]e on|adopt|stay (?:on|with))\b
+            \b(?:let's|we'll|we will|we're going to|we are going to) (?:go with|stick (?:with|to)|standardi[sz]e on\
+                |adopt|stay (?:on|with))\b
             \b(?:we'll|we will|we're going to|we are going to) (?:not |only )?(?:use|support|store|host)\b
             \blet's (?:use|keep|store|switch to|move to) .*(?:{_WHY}|instead of|rather than|everywhere|for all\b)
-            \bwe(?:'re| are) (?:going with|sticking (?:with|to)|staying (?:on|with)|(?:switching|moving|migrating) (?:to|from|off|away)|dropping)\b
+            \bwe(?:'re| are) (?:going with|sticking (?:with|to)|staying (?:on|with)|(?:switching|moving\
+                |migrating) (?:to|from|off|away)|dropping)\b
             \bwe (?:use|keep|store|picked|switched|moved) .*{_WHY}
             \bvamos a usar\b
         """),
@@ -105,7 +117,8 @@ OF_ASSISTANT: Cues = [
         _words(rf"""
             {_STATED_DECISION.strip()}
             \bi(?:'ve| have)? (?:chose|chosen|went with|opted|picked|settled on)\b.*(?:{_WHY}|{_OVER})
-            ^(?:i |we |i've )?(?:now )?(?:used?|keep|kept|stored?|switch(?:ed)?|prefer)\b.*\b(?:instead of|rather than)\b.*\bbecause\b
+            ^(?:i |we |i've )?(?:now )?(?:used?|keep|kept|stored?|switch(?:ed)?|prefer)\b.*\b(?:instead of\
+                |rather than)\b.*\bbecause\b
             ^(?:\S+: )?(?:we )?(?:drop|dropped|remove|removed) support for\b
             ^(?:\S+: )?(?:we )?deprecated? .* in favou?r of\b
             \b(?:i|we) (?:deliberately|intentionally)\b.*{_WHY}
@@ -114,17 +127,21 @@ OF_ASSISTANT: Cues = [
 ]
 
 FLEETING = _words(r"""
-    \b(?:for now|for the moment|right now|this time|just once|temporar\w+|today|tomorrow|for this (?:one|task|test|run|pr))\b
-    \b(?:maybe|perhaps|might|probably|not sure|apparently|i (?:think|guess|wonder|hope|suspect)|ideally|could|would|whether)\b
+    \b(?:for now|for the moment|right now|this time|just once|temporar\w+|today|tomorrow|for this (?:one|task|test\
+        |run|pr))\b
+    \b(?:maybe|perhaps|might|probably|not sure|apparently|i (?:think|guess|wonder|hope|suspect)|ideally|could|would\
+        |whether)\b
     \b(?:option|approach|plan|step|solution) (?:#?\d|[a-d]\b|one|two|three)
     \bthe (?:first|second|third|last|former|latter|other) (?:one|option|approach)\b
     \b(?:above|below|the following|as follows|let me|i'll now|for example)\b
-    \b(?:should|must) (?:never|always) (?:happen|occur|get|reach|hit|see|work|be reached|fail|succeed|be (?:true|false|null|zero))\b
+    \b(?:should|must) (?:never|always) (?:happen|occur|get|reach|hit|see|work|be reached|fail|succeed|be (?:true\
+        |false|null|zero))\b
     \b(?:por ahora|de momento|quizás?|tal vez)\b
     ^if\b
 """)
 LEANS_ON_THE_LAST = _words(r"""
-    ^(?:it|its|it's|this(?! (?:repo|project|codebase))|that|these|those|they|they're|so|but|instead|therefore|thus|hence|however|as such|otherwise)\b
+    ^(?:it|its|it's|this(?! (?:repo|project|codebase))|that|these|those|they|they're|so|but|instead|therefore|thus\
+        |hence|however|as such|otherwise)\b
     \b(?:do|use|keep|drop|remove|with|to) (?:it|that|this|them|so)(?: (?:way|again|instead|anymore))?(?:[.!,]|$)
 """)
 GIVES_THE_REASON = _words(r"""

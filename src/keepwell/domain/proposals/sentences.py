@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 Span = tuple[int, int]
 
@@ -19,7 +20,7 @@ def paragraphs(text: str) -> Iterator[list[Span]]:
     """Yield where the sentences of each paragraph or list item are."""
     for start, end in _blocks(text):
         edges = [start, *(found.end() for found in _END.finditer(text, start, end)), end]
-        spans = [(stop - len(text[begin:stop].lstrip()), stop) for begin, stop in zip(edges, edges[1:], strict=False)]
+        spans = [(stop - len(text[begin:stop].lstrip()), stop) for begin, stop in pairwise(edges)]
         yield [(begin, stop) for begin, stop in spans if begin < stop]
 
 

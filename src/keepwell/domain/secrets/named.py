@@ -18,7 +18,8 @@ _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 _PASSWORD_NAME = re.compile(r"(?:password|passwd|passphrase|passcode|\bpwd|[a-z] pw|\bpass|pgpass|sshpass)$")
 _SECRET_NAME = re.compile(
-    r"(?:secret|token|credentials?|\bcreds?|\bauth|\bpat|secret key base|(?:api|access|secret|private|account|auth|app|master"
+    r"(?:secret|token|credentials?|\bcreds?|\bauth|\bpat|secret key base"
+    r"|(?:api|access|secret|private|account|auth|app|master"
     r"|signing|encryption|license|admin|client|service|role|subscription|session|hmac|jwt|ssh|deploy|write) ?key)$"
 )
 _PUBLIC_NAME = re.compile(
