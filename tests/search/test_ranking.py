@@ -80,7 +80,8 @@ def test_neighbours_count_for_nothing_where_they_have_nothing_in_common(memory: 
     for day, remark in enumerate(REMARKS):
         for topic in TOPICS:
             memory.save(f"{topic} {remark[:3]}", event_date=TODAY - timedelta(day))
-    assert set(memory.search("who is learning an instrument").hits[0].parts) == {"semantic", "lexical", "recency"}
+    parts = memory.search("who is learning an instrument").hits[0].parts
+    assert parts.keys() - {"newer"} == {"semantic", "lexical", "recency"}
 
 
 def test_one_chance_word_does_not_outweigh_meaning(memory: Memory) -> None:

@@ -2,10 +2,13 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import UTC, date, datetime
-from functools import lru_cache
+from functools import cache
 
 from keepwell.domain.errors import InvalidError
+from keepwell.domain.text import fold
+from keepwell.formats.calendars import calendars
 
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})\s?[-/.年년]\s?(\d\d?)\s?[-/.月월]\s?(\d\d?)(?!\d)")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?!\d)")
@@ -16,6 +19,13 @@ _LONGEST = 80
 _TIME = r"(?:[ T,]{1,2}\d\d?:\d\d[\d:.+ APMUTCZ-]{0,20})?"
 _IN_FIGURES = re.compile(rf"(?:{_YEAR_FIRST.pattern}[日일.]?|\d\d?[-/.] ?\d\d?[-/.] ?\d{{4}}){_TIME}")
 _IN_WORDS = re.compile(r"(?=.*(?<!\d)\d\d?(?!\d))(?=.*[^\W\d]{3})(?:[^\s!?#/]+ ){2,7}[^\s!?#/]+")
+_CLOCK = re.compile(
+    r"\d\d?[:h]\d\d(?::\d\d)?(?:\.\d+)?(?: ?[ap]\.? ?m\b)?(?: ?(?:utc|gmt|[a-z]{1,3}t|z)\b)?(?: ?[+-][\d:]+)?"
+)
+_PIECE = re.compile(r"\d+|[^\s\d.,،;:()/'’-]+")
+_FILLERS = (
+    "the of on at st nd rd th er le d de del a o º el la las as den der am um uhr il alle op om kl года року roku"
+)
 
 
 def read_date(written: str) -> date:
@@ -79,12 +89,36 @@ def _in_words(text: str) -> date | None:
     return _parsed(text[: year.end()], int(year[0])) or _parsed(text, int(year[0]))
 
 
-@lru_cache(maxsize=4096)
 def _parsed(text: str, year: int) -> date | None:
-    import dateparser  # It is slow to load, and most imports never need it.
+    """Read a text that has a day, a month's name and this year, and besides only a weekday and a time of day."""
+    pieces = _PIECE.findall(_CLOCK.sub(" ", fold(text)))
+    days = [int(piece) for piece in pieces if piece.isdecimal() and int(piece) != year]
+    words = [piece for piece in pieces if not piece.isdecimal()]
+    readings = set()
+    for months, others in _vocabularies():
+        if all(word in months or word in others for word in words):
+            named = [word for word in words if word in months]
+            # A short weekday may read like a month, as the Spanish "mar" does, but it comes first.
+            if named and others.issuperset(named[:-1]):
+                readings.add(months[named[-1]])
+    if len(days) == 1 and len(readings) == 1:
+        with suppress(ValueError, OverflowError):
+            return date(year, readings.pop(), days[0])
+    return None
 
-    try:
-        parsed = dateparser.parse(text, settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"]})
-    except (ValueError, OverflowError):
-        return None
-    return parsed.date() if parsed and parsed.year == year else None
+
+@cache
+def _vocabularies() -> list[tuple[dict[str, int], set[str]]]:
+    """Return each language's months by name, and the other words that its dates may have."""
+    found = []
+    for each in calendars().values():
+        months = {
+            _PIECE.findall(name)[-1]: number
+            for table in (each.short_months, each.months)
+            for number, names in enumerate(table, 1)
+            for name in names
+            if _PIECE.search(name) and not any(map(str.isdigit, name))
+        }
+        others = [_FILLERS, *each.fillers, *(name for names in each.weekdays + each.short_weekdays for name in names)]
+        found.append((months | {"sept": 9}, set(_PIECE.findall(" ".join(others)))))
+    return found

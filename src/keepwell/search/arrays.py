@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
+Words = NDArray[np.uint64]  # of 64 bits each
 
 
 class Column:
@@ -31,6 +32,13 @@ class Column:
             self._room[:start] = self.values
         self._room[start:end] = added
         self.values = self._room[:end]
+
+
+def as_words(bits: NDArray[np.uint8]) -> Words:
+    """Read each row of packed bits as 64-bit words. The last word is filled up with zeros."""
+    if missing := -bits.shape[-1] % 8:
+        bits = np.concatenate([bits, np.zeros((*bits.shape[:-1], missing), np.uint8)], axis=-1)
+    return np.ascontiguousarray(bits).view(np.uint64)
 
 
 def starts_of(sizes: Ints) -> Ints:

@@ -6,9 +6,8 @@ from contextlib import suppress
 from datetime import date, timedelta
 from functools import cache
 
-from babel import Locale, UnknownLocaleError
-
 from keepwell.domain.text import fold
+from keepwell.formats.calendars import Calendar, calendars
 
 Period = tuple[date, date]
 
@@ -153,20 +152,15 @@ def _hull(periods: list[Period]) -> Period:
     return min(start for start, _ in periods), max(end for _, end in periods)
 
 
-def _locales(language: str) -> list[Locale]:
+def _calendars(language: str) -> list[Calendar]:
     """English and Spanish dates are understood in every scope."""
-    locales = [Locale("en"), Locale("es")]
-    with suppress(UnknownLocaleError, ValueError):
-        locales.append(Locale(language))
-    return locales
+    return [calendars()[code] for code in ("en", "es", language) if code in calendars()]
 
 
 @cache
 def _months(language: str) -> tuple[dict[str, int], re.Pattern[str]]:
-    locales = _locales(language)
-    tables = [locale.months[use]["wide"] for locale in locales for use in ("format", "stand-alone")]
-    tables.append(locales[0].months["format"]["abbreviated"])
-    months = {"sept": 9} | {fold(name): number for table in tables for number, name in table.items()}
+    tables = [*(each.months for each in _calendars(language)), calendars()["en"].short_months]
+    months = {"sept": 9} | {name: number for table in tables for number, names in enumerate(table, 1) for name in names}
     names = "|".join(map(re.escape, months))
     day = r"(?P<{}>[0-3]?\d)(?:st|nd|rd|th|er|\.)?"
     return months, re.compile(
@@ -177,6 +171,6 @@ def _months(language: str) -> tuple[dict[str, int], re.Pattern[str]]:
 
 @cache
 def _weekdays(language: str) -> tuple[dict[str, int], re.Pattern[str]]:
-    tables = [locale.days["format"]["wide"] for locale in _locales(language)]
-    weekdays = {fold(name): number for table in tables for number, name in table.items()}
+    tables = [each.weekdays for each in _calendars(language)]
+    weekdays = {name: number for table in tables for number, names in enumerate(table) for name in names}
     return weekdays, re.compile(rf"\b(?:{_LAST}|on|el|am|n[ao]) ({'|'.join(map(re.escape, weekdays))})\b")

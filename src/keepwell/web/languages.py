@@ -2,34 +2,54 @@
 
 import gettext
 import io
+import json
 from datetime import date
 from functools import cache
 from pathlib import Path
 from string import Formatter
 
-from babel import Locale
-from babel.dates import format_date
-from babel.messages.mofile import write_mo
-from babel.messages.pofile import read_po
-from babel.numbers import format_decimal
+import polib
 
+from keepwell.domain.dates import DAY, HOUR, MINUTE
 from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.domain.messages import Message
 
 LOCALES = Path(__file__).with_name("locales")
 CODES = ("en", *sorted(file.stem for file in LOCALES.glob("*.po")))
+FORMATS = json.loads((LOCALES / "formats.json").read_bytes())  # `scripts/locales` writes this.
+
+_SECONDS = {"year": 365 * DAY, "month": 30 * DAY, "week": 7 * DAY, "day": DAY, "hour": HOUR, "minute": MINUTE}
 
 
 class Language:
     def __init__(self, code: str) -> None:
-        self.code, self.locale = code, Locale(code)
+        self.code, self._formats = code, FORMATS[code]
+        self.name: str = self._formats["name"]
+        self._separators = str.maketrans({".": self._formats["decimal"], ",": self._formats["group"], "-": "−"})
         self.translations = gettext.NullTranslations()
-        if code == "en":
-            return
-        with (LOCALES / f"{code}.po").open("rb") as file:
-            catalog = read_po(file)
-        write_mo(compiled := io.BytesIO(), catalog)
-        self.translations = gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))
+        if code != "en":
+            compiled = polib.pofile(str(LOCALES / f"{code}.po")).to_binary()
+            self.translations = gettext.GNUTranslations(io.BytesIO(compiled))
+
+    def name_of(self, code: str) -> str:
+        """Return what this language calls one that a scope can have."""
+        return str(self._formats["languages"][code])
+
+    def number(self, value: float, format: str = ",") -> str:
+        """Write a number by one of Python's format specifications, with this language's separators."""
+        return f"{value:{format}}".translate(self._separators)
+
+    def day(self, value: date) -> str:
+        numbers = {"d": value.day, "dd": f"{value.day:02}", "M": value.month, "MM": f"{value.month:02}"}
+        fields = numbers | {"MMM": self._formats["months"][value.month - 1], "y": value.year}
+        return str(self._formats["date"] % fields)
+
+    def relative(self, seconds: float) -> str:
+        """Say how far off a moment is, as in "3 days ago". The seconds are negative for one in the past."""
+        unit, size = next((each for each in _SECONDS.items() if abs(seconds) >= 1.5 * each[1]), ("second", 1))
+        count = round(abs(seconds) / size)
+        forms = self._formats["relative"][f"{'past' if seconds < 0 else 'future'} {unit}"]
+        return str(forms[int(self._formats["plurals"][count % 100])].format(count))
 
     def gettext(self, message: str, **values: object) -> str:
         return self.translations.gettext(message) % values
@@ -54,9 +74,9 @@ class _Localizer(Formatter):
         if isinstance(value, Message):
             return self._language.translate(value)
         if isinstance(value, int) and format_spec == ",":
-            return format_decimal(value, locale=self._language.locale)
+            return self._language.number(value)
         if isinstance(value, date) and format_spec == "":
-            return format_date(value, "medium", self._language.locale)
+            return self._language.day(value)
         return format(value, format_spec)
 
 

@@ -2,12 +2,10 @@
 
 import json
 import time
-from datetime import date, datetime
+from datetime import datetime
 from functools import cache, partial
 from zoneinfo import ZoneInfo
 
-from babel.dates import format_date, format_datetime, format_timedelta
-from babel.numbers import format_decimal
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -27,13 +25,14 @@ def _highlighted(marked: Marked) -> Markup:
 
 def _size(language: Language, size: float) -> str:
     power = next((power for power in range(3) if size < 1024 ** (power + 1)), 3)
-    return f"{format_decimal(size / 1024**power, '#,##0.#', language.locale)} {('B', 'kB', 'MB', 'GB')[power]}"
+    shown = round(size / 1024**power, 1)
+    return f"{language.number(shown, ',.1f' if shown % 1 else ',.0f')} {('B', 'kB', 'MB', 'GB')[power]}"
 
 
 def _relative(language: Language, moment: float) -> str:
     if abs(seconds := int(moment - time.time())) < MINUTE:
         return language.gettext("just now")
-    return format_timedelta(seconds, threshold=1.5, add_direction=True, locale=language.locale)
+    return language.relative(seconds)
 
 
 @cache
@@ -49,18 +48,15 @@ def environment(language: Language) -> Environment:
     )
     made.install_gettext_translations(language.translations, newstyle=True)  # type: ignore[attr-defined]
 
-    def day(value: date) -> str:
-        return format_date(value, "medium", language.locale)
-
     def moment(value: float, zone: str) -> str:
         local = datetime.fromtimestamp(value, ZoneInfo(zone))
-        return f"{day(local.date())}, {format_datetime(local, 'HH:mm', locale=language.locale)}"
+        return f"{language.day(local)}, {local:%H:%M}"
 
     made.filters |= {
-        "day": day,
+        "day": language.day,
         "moment": moment,
         "relative": partial(_relative, language),
-        "number": partial(format_decimal, locale=language.locale),
+        "number": language.number,
         "size": partial(_size, language),
         "highlighted": _highlighted,
         "opening": opening,

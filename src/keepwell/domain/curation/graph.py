@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-import networkx
-
 from keepwell.domain.curation.scores import Scored, r3
 from keepwell.domain.links import Link, Relation
 
@@ -177,24 +175,56 @@ class Shape(NamedTuple):
 
 
 def shape_of(nodes: Iterable[int], edges: Iterable[tuple[int, int]]) -> Shape:
-    graph: networkx.Graph[int] = networkx.Graph()
-    graph.add_nodes_from(nodes)
-    graph.add_edges_from(edges)
-    sizes = list(map(len, networkx.connected_components(graph)))
-    return Shape(sizes, networkx.number_of_isolates(graph), networkx.density(graph), dict(graph.degree))
+    beside: defaultdict[int, set[int]] = defaultdict(set, {node: set() for node in nodes})
+    for one, other in edges:
+        beside[one].add(other)
+        beside[other].add(one)
+    seen: set[int] = set()
+    sizes = [sum(1 for _ in _walk(node, beside, seen)) for node in beside if node not in seen]
+    degrees = {node: len(others) + (node in others) for node, others in beside.items()}
+    density = sum(degrees.values()) / (len(beside) * (len(beside) - 1)) if len(beside) > 1 else 0
+    return Shape(sizes, list(degrees.values()).count(0), density, degrees)
 
 
 def closing_cycles(existing: Iterable[tuple[int, int]], added: Sequence[tuple[int, int]]) -> set[tuple[int, int]]:
     """Those of the added edges that must be left out to keep the graph free of cycles. Earlier ones are preferred."""
-    graph: networkx.DiGraph[int] = networkx.DiGraph([*existing, *added])
+    edges = {*existing, *added}
     # Only an edge within a strongly connected part can be on a cycle, so most need no search.
-    parts = {id: n for n, part in enumerate(networkx.strongly_connected_components(graph)) for id in part}
+    parts = _strong_parts(edges)
     suspects = [edge for edge in added if parts[edge[0]] == parts[edge[1]]]
-    graph.remove_edges_from(suspects)
+    onward = _successors((start, end) for start, end in edges.difference(suspects) if parts[start] == parts[end])
     closing = set()
     for start, end in suspects:
-        if networkx.has_path(graph, end, start):
+        if start in _walk(end, onward, set()):
             closing.add((start, end))
         else:
-            graph.add_edge(start, end)
+            onward[start].append(end)
     return closing
+
+
+def _successors(edges: Iterable[tuple[int, int]]) -> defaultdict[int, list[int]]:
+    onward = defaultdict(list)
+    for start, end in edges:
+        onward[start].append(end)
+    return onward
+
+
+def _walk(start: int, onward: Mapping[int, Iterable[int]], seen: set[int]) -> Iterator[int]:
+    """Yield the nodes within reach that are not in `seen`, each after all that it leads to, and add them there."""
+    seen.add(start)
+    path = [(start, iter(onward.get(start, ())))]
+    while path:
+        if (node := next((node for node in path[-1][1] if node not in seen), None)) is None:
+            yield path.pop()[0]
+        else:
+            seen.add(node)
+            path.append((node, iter(onward.get(node, ()))))
+
+
+def _strong_parts(edges: Collection[tuple[int, int]]) -> dict[int, int]:
+    """Name each node's strongly connected part by one of its members, with Kosaraju's two passes."""
+    onward, back = _successors(edges), _successors((end, start) for start, end in edges)
+    seen: set[int] = set()
+    finished = [node for root in onward if root not in seen for node in _walk(root, onward, seen)]
+    seen.clear()
+    return {node: root for root in reversed(finished) if root not in seen for node in _walk(root, back, seen)}

@@ -1,26 +1,27 @@
 """What differs between languages: stems, and the words that say nothing about a subject."""
 
 import re
+import threading
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
 from itertools import islice
 
-from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+from Stemmer import Stemmer
 
 from keepwell.domain.text import fold
+from keepwell.search.lexical.stop_words import STOP_WORDS
 
 _NAMES = {
     "ar": "arabic", "da": "danish", "de": "german", "el": "greek", "en": "english", "es": "spanish",
     "fi": "finnish", "fr": "french", "hu": "hungarian", "it": "italian", "nl": "dutch", "no": "norwegian",
     "pt": "portuguese", "ro": "romanian", "ru": "russian", "sv": "swedish", "ta": "tamil", "tr": "turkish",
 }  # fmt: skip
-_NO_STOP_LIST = {"ar", "el", "ro", "ta", "tr"}
 
 # Chinese, Japanese, Korean and Thai need no stemmer: they are indexed as characters and pairs.
 LANGUAGES = tuple(sorted([*_NAMES, "ja", "ko", "th", "zh"]))
 
-# What questions are built from and tantivy's lists lack, folded.
+# What questions are built from and the stop lists lack, folded.
 _QUESTION_WORDS = {
     "en": """what when where which who whom whose why how do does did done doing am were been being has have had
         having can could would should shall might must i me my we us our you your he him his she her hers its them
@@ -61,26 +62,25 @@ class Language:
 
     def __init__(self, code: str) -> None:
         self._question_words = frozenset(_QUESTION_WORDS.get(code, "").split())
-        name = _NAMES.get(code)
-        self._stem = _analyser(Filter.stemmer(name) if name else None)
-        self._unless_stopped = _analyser(Filter.stopword(name) if name and code not in _NO_STOP_LIST else None)
+        self._stop_words = STOP_WORDS.get(code, frozenset())
+        self._stemmer = Stemmer(_NAMES[code], maxCacheSize=0) if code in _NAMES else None
+        self._stemming = threading.Lock()  # A stemmer keeps the word that it is working on.
 
     def is_stop_word(self, lower: str) -> bool:
-        return not self._unless_stopped(lower)
+        return lower in self._stop_words
 
     def stems(self, lower: str, folded: str) -> list[str]:
         """Return the folded stems of a word, its own first. A stop word has none."""
         if folded in self._question_words or self.is_stop_word(lower):
             return []
         if lower == folded:
-            return self._stem(lower)
+            return [self._stem(lower)]
         # Stemmers read accents, and people leave them out.
-        return list(dict.fromkeys(fold(self._stem(form)[0]) for form in (lower, folded) if form))
+        return list(dict.fromkeys(fold(self._stem(form)) for form in (lower, folded) if form))
 
-
-def _analyser(step: Filter | None) -> Callable[[str], list[str]]:
-    builder = TextAnalyzerBuilder(Tokenizer.raw())
-    return (builder.filter(step) if step else builder).build().analyze
+    def _stem(self, word: str) -> str:
+        with self._stemming:
+            return str(self._stemmer.stemWord(word)) if self._stemmer else word
 
 
 language_of = cache(Language)
@@ -104,8 +104,7 @@ def likely_language(texts: Iterable[str]) -> str | None:
     sample = (word for text in texts for word in re.findall(r"[^\W\d_]{2,}", text[:2_000].lower()))
     words = Counter(islice(sample, 20_000))
     stopped = {
-        code: sum(count for word, count in words.items() if language_of(code).is_stop_word(word))
-        for code in _NAMES.keys() - _NO_STOP_LIST
+        code: sum(count for word, count in words.items() if language_of(code).is_stop_word(word)) for code in STOP_WORDS
     }
     (best, most), (_, second) = Counter(stopped).most_common(2)
     return best if most >= max(20, 0.15 * words.total(), 1.2 * second) else None

@@ -60,11 +60,7 @@ class Encoder:
         self._tokenizer = editable.compile()
         self._count_word = lru_cache(maxsize=8_192)(self._count)
 
-        options = onnxruntime.SessionOptions()
-        # Requests already run side by side, and a pool's threads would spin between them.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        self._session = open_session(weights)
         self._inputs = [each.name for each in self._session.get_inputs()]
         per_token = [each.name for each in self._session.get_outputs() if len(each.shape) == 3]
         if not per_token:
@@ -110,6 +106,16 @@ class Encoder:
         # Only the direction counts, so each vector can use the whole range.
         scaled: Floats = pooled * (127 / (np.abs(pooled).max() or 1))
         return scaled.round().astype(np.int8)
+
+
+def open_session(weights: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # Requests already run side by side, and a pool's threads would spin between them.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    # In the releases that Keepwell installs, the fused layer normalisation is several times slower than its parts.
+    unfused = ["LayerNormFusionL1", "LayerNormFusionL2"]
+    return onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"], disabled_optimizers=unfused)
 
 
 def _signs(tokens: Floats) -> NDArray[np.uint8]:

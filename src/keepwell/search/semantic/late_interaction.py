@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-import numkong
 import numpy as np
 
 from keepwell.domain.text import fold
-from keepwell.search.arrays import Floats, starts_of
+from keepwell.search.arrays import Floats, as_words, starts_of
 from keepwell.search.lexical.text import Word
 from keepwell.search.semantic.encoder import Encoded
 
@@ -36,9 +35,11 @@ def token_matches(question: Encoded, passages: Sequence[bytes]) -> Floats:
     width = question.token_bits.shape[1]
     tokens = np.frombuffer(b"".join(passages), np.uint8).reshape(-1, width)
     sizes = np.fromiter(map(len, passages), np.intp, len(passages)) // width
-    distances = np.asarray(numkong.hammings_packed(tokens, numkong.hammings_pack(question.token_bits, dtype="uint1")))
+    asked, held = (as_words(bits).T for bits in (question.token_bits, tokens))
+    distances = np.bitwise_count(asked[:, :, None] ^ held.copy()[:, None]).sum(axis=0, dtype=np.uint16)
+    least = np.minimum.reduceat(distances, starts_of(sizes), axis=1).T
     # The share of differing signs estimates the angle between two vectors.
-    cosines: Floats = np.cos(np.minimum.reduceat(distances, starts_of(sizes), axis=0) * (np.pi / (8 * width)))
+    cosines: Floats = np.cos(least * (np.pi / (8 * width)))
     return cosines
 
 

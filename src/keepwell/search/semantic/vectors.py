@@ -1,16 +1,17 @@
 """The pooled vectors of one scope's passages, and comparisons with them."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numkong
 import numpy as np
 from numpy.typing import NDArray
 
-from keepwell.search.arrays import Column, Floats, Ints, Mask, highest, ranges, run_starts, starts_of
+from keepwell.search.arrays import Column, Floats, Ints, Mask, Words, highest, ranges, run_starts, starts_of
+from keepwell.search.semantic.sign_planes import SignPlanes, highest_counts
 
-EXACT_UP_TO = 16_000  # passages; beyond, sign bits choose which ones to compare exactly
-RESCORED = 1_000
+EXACT_UP_TO = 4_000  # passages; beyond, their signs choose which ones to compare exactly:
+RESCORED = 1_200  # this many,
+RESCORED_SHARE = 0.002  # or this share of a large scope
+COMPARED_AT_ONCE = 512  # So many vectors still fit the processor's cache when they are widened to floats.
 
 Vector = NDArray[np.int8]
 
@@ -23,13 +24,13 @@ class VectorIndex:
         self._vectors = Column(np.int8, dimension)
         self._scales = Column(np.float32)
         self._owners = Column(np.int32)
-        self._signs = [Column(np.uint64) for _ in range(0, dimension, 64)]
+        self._signs = SignPlanes(dimension)
         self._firsts = Column(np.int32)
         self.sizes = Column(np.int32)
 
     @property
     def nbytes(self) -> int:
-        columns = (self._vectors, self._scales, self._owners, self._firsts, self.sizes, *self._signs)
+        columns = (self._vectors, self._scales, self._owners, self._firsts, self.sizes, self._signs.rows)
         return sum(column.nbytes for column in columns)
 
     @property
@@ -45,30 +46,25 @@ class VectorIndex:
         self.sizes.extend(sizes)
         self._vectors.extend(vectors)
         self._scales.extend(_scales(vectors))
-        for column, signs in zip(self._signs, _sign_words(vectors).T, strict=True):
-            column.extend(signs)
+        self._signs.follow(self._vectors.values, self.passages - len(vectors))
 
-    def scan(self, vector: Vector) -> Floats:
-        """Rate every passage, with positive numbers that rise with similarity, as input to `nearest`."""
-        if len(self._owners.values) <= EXACT_UP_TO:
-            return self._cosines(vector, slice(None)) + 2
-        distances = np.zeros(len(self._owners.values), np.uint16)
-        words = _sign_words(vector[None])[0]
-        # Word by word in blocks that fit the processor's cache, which is faster than a kernel call per row.
-        for start in range(0, len(distances), 32_768):
-            block = slice(start, start + 32_768)
-            for column, word in zip(self._signs, words, strict=True):
-                distances[block] += np.bitwise_count(column.values[block] ^ word)
-        return np.subtract(self._dimension + 1, distances, dtype=np.float32)
+    def scan(self, vector: Vector) -> Floats | Words:
+        """Rate every passage, as input to `nearest`."""
+        if self.passages <= EXACT_UP_TO:
+            return self._cosines(vector, slice(None))
+        return self._signs.agreement(vector, self.passages)
 
-    def nearest(self, vector: Vector, scanned: Floats, allowed: Mask, count: int) -> tuple[Ints, Floats]:
+    def nearest(self, vector: Vector, scanned: Floats | Words, allowed: Mask, count: int) -> tuple[Ints, Floats]:
         """Return at least the `count` allowed slots with the most similar passages, and their cosines, unsorted."""
         owners = self._owners.values
-        if not allowed.all():
-            scanned = scanned * allowed.take(owners)
-        wanted = 2 * count if len(owners) <= EXACT_UP_TO else max(RESCORED, 4 * count)
+        usable = np.ones(len(owners), np.bool_) if allowed.all() else allowed.take(owners)
+        exact = scanned.ndim == 1
+        wanted = 2 * count if exact else max(RESCORED, int(RESCORED_SHARE * len(owners)), 4 * count)
         while True:
-            passages = highest(scanned, wanted, above=0)
+            if exact:
+                passages = highest((scanned + 2.0) * usable, wanted, above=0)
+            else:
+                passages = highest_counts(scanned.view(np.uint64), usable, wanted)
             slots = owners[passages]
             firsts = run_starts(slots)
             if len(firsts) >= count or len(passages) < wanted:
@@ -96,15 +92,16 @@ class VectorIndex:
         if not len(others):
             return np.empty((len(slots), 0), np.float32)
         rows, columns = self._firsts.values[slots], self._firsts.values[others]
-        dots = np.asarray(numkong.cdist(self._vectors.values[rows], self._vectors.values[columns], metric="dot"))
-        cosines: Floats = dots.reshape(len(rows), -1) * self._scales.values[rows, None] * self._scales.values[columns]
+        dots = np.vecdot(_widened(self._vectors.values[rows])[:, None], _widened(self._vectors.values[columns]))
+        cosines: Floats = dots * self._scales.values[rows, None] * self._scales.values[columns]
         return cosines
 
     def _cosines(self, vector: Vector, passages: Ints | slice) -> Floats:
         rows = self._vectors.values[passages]
-        if not len(rows):
-            return np.empty(0, np.float32)
-        dots = np.asarray(numkong.cdist(vector[None], rows, metric="dot"), np.float32).reshape(-1)
+        dots, wide = np.empty(len(rows), np.float32), _widened(vector)
+        for start in range(0, len(rows), COMPARED_AT_ONCE):
+            block = slice(start, start + COMPARED_AT_ONCE)
+            np.vecdot(_widened(rows[block]), wide, out=dots[block])  # A matrix product would wake a pool of threads.
         cosines: Floats = dots * self._scales.values[passages] / max(float(np.linalg.norm(vector)), 1)
         return cosines
 
@@ -114,8 +111,5 @@ def _scales(vectors: Vector) -> Floats:
     return (np.maximum(squares, 1) ** -0.5).astype(np.float32)
 
 
-def _sign_words(vectors: Vector) -> NDArray[Any]:
-    signs = np.packbits(vectors > 0, axis=1)
-    words = np.zeros((len(signs), -(-signs.shape[1] // 8) * 8), np.uint8)
-    words[:, : signs.shape[1]] = signs
-    return words.view(np.uint64)
+def _widened(vectors: Vector) -> Floats:
+    return vectors.astype(np.float32)

@@ -15,7 +15,7 @@ from keepwell.web.routing import get, post
 
 @get("/account")
 def account(visit: Visit) -> Response:
-    names = [(code, str(languages.language(code).locale.display_name).capitalize()) for code in languages.CODES]
+    names = [(code, languages.language(code).name) for code in languages.CODES]
     sign_ins = credentials.active(visit.caller, "signin")
     standing = profiles.standing_access(visit.runtime, visit.caller.user)
     return visit.render(

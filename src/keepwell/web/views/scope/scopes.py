@@ -1,6 +1,5 @@
 """The list of scopes, and a scope's settings, tags and trash."""
 
-from babel import Locale
 from starlette.responses import Response
 
 from keepwell.access import OwnerScope, ReadScope, WriteScope
@@ -36,7 +35,7 @@ def create(visit: Visit) -> Response:
 
 @get("/scopes/{scope_id}/settings")
 def settings(visit: Visit, scope: ReadScope) -> Response:
-    names = [(code, (Locale(code).get_display_name(visit.language.code) or code).capitalize()) for code in LANGUAGES]
+    names = [(code, visit.language.name_of(code)) for code in LANGUAGES]
     languages = sorted(names, key=lambda pair: fold(pair[1]))
     return visit.render("scope/settings.html", scope=scope, about=scopes.describe_scope(scope), languages=languages)
 
