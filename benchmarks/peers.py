@@ -26,7 +26,8 @@ from benchmarks.support.data import Turn, invented_decisions, locomo
 from benchmarks.support.server import installation
 from benchmarks.support.timing import interleaved, print_table
 from keepwell.search.lexical.languages import language_of
-from keepwell.search.semantic.model import DEFAULT_MODEL, DEFAULT_REVISION, WEIGHTS
+from keepwell.search.semantic.model import DEFAULT_MODEL, DEFAULT_REVISION
+from keepwell.search.semantic.model_files import WEIGHTS
 
 Search = Callable[[str], list[str]]
 

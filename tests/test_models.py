@@ -9,7 +9,8 @@ import huggingface_hub as hub
 import pytest
 
 from keepwell.operations.core import embedding
-from keepwell.search.semantic.model import DEFAULT_MODEL, DEFAULT_REVISION, POOLING, TOKENIZER
+from keepwell.search.semantic.model import DEFAULT_MODEL, DEFAULT_REVISION
+from keepwell.search.semantic.model_files import POOLING, TOKENIZER
 from tests.support.clients import ids
 from tests.support.people import Person
 from tests.support.servers import eventually, real_model, serving

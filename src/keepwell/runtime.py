@@ -49,7 +49,8 @@ class Runtime:
             raise UnavailableError(
                 f"The data folder {settings.data_dir} cannot be used: {error.strerror}. Set KEEPWELL_DATA_DIR."
             ) from error
-        model, indexes = Model(settings.embedding_model), Indexes(settings.index_memory_mb * MEGABYTE)
+        model = Model(settings.embedding_model, settings.reranker_model)
+        indexes = Indexes(settings.index_memory_mb * MEGABYTE)
         return cls(settings, database, Tally(database), Sealer(secret_key), model, indexes)
 
     def close(self) -> None:

@@ -88,6 +88,7 @@ class Settings(BaseSettings):
     idle_minutes: float = Field(30, gt=0)
 
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    reranker_model: str = ""
     index_memory_mb: int = Field(1024, ge=16)
 
     plans: dict[str, Plan] = Field(default_factory=dict, validate_default=True)

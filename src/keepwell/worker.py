@@ -115,11 +115,11 @@ class Worker:
     def _load_model(self) -> None:
         model, (wait, longest) = self._runtime.model, MODEL_RETRY_SECONDS
         model.load()
-        if model.encoder is None:
-            log.warning("%s", model.problem)
+        for problem in filter(None, (model.problem, model.reranker_problem)):
+            log.warning("%s", problem)
         with suppress(UnavailableError):
             searching.warm_up(self._runtime)
-        while model.encoder is None and not self._stopping.wait(wait):
+        while model.awaited and not self._stopping.wait(wait):
             model.load()
             wait = min(wait * 2, longest)
 

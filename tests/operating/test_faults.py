@@ -18,7 +18,8 @@ from keepwell.access import acting_as
 from keepwell.operations.core import quotas
 from keepwell.operations.identity import accounts, credentials
 from keepwell.runtime import Runtime
-from keepwell.search.semantic.model import DEFAULT_MODEL, DEFAULT_REVISION, TOKENIZER, WEIGHTS
+from keepwell.search.semantic.model import DEFAULT_MODEL, DEFAULT_REVISION
+from keepwell.search.semantic.model_files import TOKENIZER, WEIGHTS
 from keepwell.settings import MEGABYTE, Settings
 from tests.support.clients import Refused, http_client, ids
 from tests.support.forking import forked

@@ -28,6 +28,9 @@ class Memory:
     def token_bits(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], bytes]:
         return {(entry_id, at): self.passages[entry_id][at].token_bits for entry_id, at in passages}
 
+    def passage_texts(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], str]:
+        return {key: self.rows[key[0]][1].text for key in passages}
+
     def statements(self, ids: Collection[int]) -> Mapping[int, Statement]:
         return {id: Statement(self.rows[id][1].text, None) for id in ids}
 

@@ -8,7 +8,8 @@ import huggingface_hub as hub
 import pytest
 
 from keepwell.search.semantic.encoder import Encoder
-from keepwell.search.semantic.model import DEFAULT_MODEL, DEFAULT_REVISION, TOKENIZER, WEIGHTS, Model
+from keepwell.search.semantic.model import DEFAULT_MODEL, DEFAULT_REVISION, Model
+from keepwell.search.semantic.model_files import TOKENIZER, WEIGHTS
 
 
 @pytest.fixture

@@ -19,6 +19,11 @@ class Passage(NamedTuple):
     token_bits: bytes
 
 
+def titled(title: str, passage: str) -> str:
+    """Put an entry's title in front of one of its passages, unless that opens with it."""
+    return passage if passage.lstrip("# \n").startswith(title) else f"{title}\n{passage}"
+
+
 class Indexed(NamedTuple):
     """An entry as the change feed delivers it."""
 
@@ -75,6 +80,9 @@ class Feed(Protocol):
 
     def token_bits(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], bytes]:
         """Fetch by (entry id, passage position) in one query. A passage that has gone meanwhile is left out."""
+
+    def passage_texts(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], str]:
+        """Fetch one passage of each entry as text, with the title in front. An unembedded one gives its opening."""
 
     def statements(self, ids: Collection[int]) -> Mapping[int, Statement]:
         """Fetch what these entries say. Journal entries are left out, because what happened is never outdated."""

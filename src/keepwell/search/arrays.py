@@ -47,6 +47,15 @@ def starts_of(sizes: Ints) -> Ints:
     return starts
 
 
+def closest_signs(asked: NDArray[np.uint8], held: NDArray[np.uint8], sizes: Ints) -> Floats:
+    """Compare rows of packed signs. Return a row for each run of the held ones, with each asked one's best cosine."""
+    distances = np.bitwise_count(as_words(asked).T[:, :, None] ^ as_words(held).T.copy()[:, None])
+    least = np.minimum.reduceat(distances.sum(axis=0, dtype=np.uint16), starts_of(sizes), axis=1)
+    # The share of differing signs estimates the angle between two vectors.
+    cosines: Floats = np.cos(least.T * (np.pi / (8 * asked.shape[1])))
+    return cosines
+
+
 def run_starts(values: Ints) -> Ints:
     """Where each run of equal values begins."""
     changes = np.ones(len(values), np.bool_)

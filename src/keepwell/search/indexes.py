@@ -17,6 +17,7 @@ from keepwell.search.lexical.text import asked_words, unfinished_word
 from keepwell.search.ranking import rank_further, rank_with_evidence
 from keepwell.search.scope import ScopeIndex
 from keepwell.search.semantic.encoder import Encoder
+from keepwell.search.semantic.reranker import Reranker
 
 CHECKED_HITS = 5  # Changes are looked for around this many of a search's best hits.
 REVIEWED_ENTRIES = 1_000  # A review of a scope looks around its newest entries, up to this many,
@@ -42,7 +43,7 @@ class Indexes:
         self._scopes: OrderedDict[int, _Held] = OrderedDict()
         self.bytes_used = 0
 
-    def search(self, feed: Feed, encoder: Encoder | None, query: Query) -> Ranking:
+    def search(self, feed: Feed, encoder: Encoder | None, query: Query, reranker: Reranker | None = None) -> Ranking:
         if corrected := self._corrected(feed, encoder, query):
             query = replace(query, question=corrected)
         by_meaning = query.mode != "lexical" and query.question.strip()
@@ -52,7 +53,7 @@ class Indexes:
                 return Ranking([], [], truncated=False, unembedded=0)
             found = gather(index, query, encoded, encoder.calibration if encoder else None)
             unembedded = index.unembedded
-        hits, evidence = rank_with_evidence(found, feed, query, encoded)
+        hits, evidence = rank_with_evidence(found, feed, query, encoded, reranker)
         if encoder and len(hits) > 1:
             with self._current(feed, encoder) as index:
                 finder = ChangeFinder(index, feed, encoder.calibration, found.rarity)

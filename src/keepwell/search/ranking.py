@@ -9,6 +9,7 @@ from keepwell.search.arrays import Floats, Ints, Mask, starts_of
 from keepwell.search.candidates import Candidates
 from keepwell.search.semantic.encoder import Encoded
 from keepwell.search.semantic.late_interaction import standings, token_matches, token_weights
+from keepwell.search.semantic.reranker import Reranker
 
 MEANING = 0.65  # of the base; the rest is words
 FOREIGN_MEANING = 0.3  # for a question in a script that the model does not know
@@ -20,6 +21,8 @@ SAME_DAY = 0.3  # of the day's best base
 NAMED_PERIOD = 0.4
 RECENCY = 0.02
 RECENCY_HALF_LIFE_DAYS = 180
+RERANKED = 20  # A reranker reads the best passage of this many entries,
+RERANKER = 0.05  # and each unit of its log odds counts this much.
 
 READ_PASSAGES = 24  # This many have their tokens fetched and compared,
 READ_IN_THREADS = 40  # or this many where context can lift an entry from far behind.
@@ -42,7 +45,7 @@ def rank(found: Candidates, feed: Feed, query: Query, encoded: Encoded | None) -
 
 
 def rank_with_evidence(
-    found: Candidates, feed: Feed, query: Query, encoded: Encoded | None
+    found: Candidates, feed: Feed, query: Query, encoded: Encoded | None, reranker: Reranker | None = None
 ) -> tuple[list[Hit], Evidence]:
     """Return the hits, the best first, and what the verdict needs to know about the question."""
     if not len(found.ids):
@@ -68,9 +71,12 @@ def rank_with_evidence(
     ceiling = 1 + RECENCY + (PREVIOUS + SAME_DAY) * found.threaded + NAMED_PERIOD * (found.in_period is not None)
     age = np.maximum(query.today.toordinal() - found.days, 0)
     parts["recency"] = RECENCY * 0.5 ** (age / RECENCY_HALF_LIFE_DAYS)
+    shown = by_meaning | (found.bm25 > 0)
+    if reranker and query.mode != "lexical" and not query.as_you_type:
+        sums = np.sum(list(parts.values()), axis=0) * shown
+        parts["reranker"] = _reranked(reranker, feed, query.question, found, meaning.passage, sums)
     if found.exact.any():
         parts["exact"] = _exact_lift(np.sum(list(parts.values()), axis=0), found.exact)
-    shown = by_meaning | (found.bm25 > 0)
     repeats = np.zeros_like(shown)
     if found.documents.any():
         sums = np.sum(list(parts.values()), axis=0) * shown
@@ -125,6 +131,19 @@ def rank_further(found: Candidates) -> list[Hit]:
     ]
 
 
+def _reranked(
+    reranker: Reranker, feed: Feed, question: str, found: Candidates, passages: Ints, scores: Floats
+) -> Floats:
+    """Return a lift for each of the leaders. It is never negative, so they stay ahead of those that were not read."""
+    leaders = np.lexsort((found.ids, scores))[::-1][:RERANKED]
+    wanted = {(int(found.ids[at]), int(passages[at])): at for at in leaders if scores[at] > 0}
+    lifts = np.zeros_like(scores)
+    if len(wanted) > 1 and (texts := feed.passage_texts(list(wanted))):
+        odds = reranker.scores(question, list(texts.values()))
+        lifts[[wanted[key] for key in texts]] = RERANKER * (odds - odds.min())
+    return lifts
+
+
 def _background(similarity: Floats, searched: int) -> float:
     place = min(BACKGROUND_PLACE, searched)
     return float(np.sort(similarity)[-place]) if FEWEST_FOR_BACKGROUND <= place <= len(similarity) else 0
@@ -173,7 +192,7 @@ def _meaning(
     late, details, familiarity = pooled, np.zeros_like(pooled), 0.0
     if len(read):
         weights = token_weights(query.question, encoded.tokens, found.rarity)
-        matches = token_matches(encoded, [bits[key] for key in wanted if key in bits])
+        matches = found.calibration.of_tokens(token_matches(encoded, [bits[key] for key in wanted if key in bits]))
         details[read], familiarity = (matches * weights).sum(axis=1), float((matches.max(axis=0) * weights).sum())
         raw = standings(matches, weights)
         late = np.zeros_like(pooled)

@@ -28,7 +28,7 @@ class ScopeIndex:
         self._counter = 0
         self.language = feed.language
         self.words = WordIndex(feed.language)
-        self.vectors = VectorIndex(encoder.dimension) if encoder else None
+        self.vectors = VectorIndex(encoder.dimension, encoder.calibration) if encoder else None
         self._metadata = MetadataIndex()
         self.ids = Column(np.int64)
         self.days = Column(np.int32)

@@ -137,7 +137,8 @@ def _filtered(scope: ReadScope, search: Search) -> Found:
 
 
 def _ranked(scope: ReadScope, search: Search) -> Found:
-    chosen, encoder = search.selection, scope.runtime.model.encoder
+    chosen, model = search.selection, scope.runtime.model
+    encoder = model.encoder
     if chosen.needs_database:
         chosen = replace(chosen, among=listing.ids(scope.db, replace(chosen, include_obsolete=True)))
     query = Query(
@@ -150,7 +151,9 @@ def _ranked(scope: ReadScope, search: Search) -> Found:
         further=search.offset + search.limit if search.matches_first else None,
         **{name: getattr(chosen, name) for name in Selection.__slots__},
     )
-    ranking = scope.runtime.indexes.search(_feed(scope, encoder.name if encoder else ""), encoder, query)
+    ranking = scope.runtime.indexes.search(
+        _feed(scope, encoder.name if encoder else ""), encoder, query, model.reranker
+    )
     hits, omitted, end = ranking.hits, ranking.omitted_obsolete, search.offset + search.limit
     candidates, loaded = len(hits) + len(omitted), None
     if search.text_filter:
@@ -173,7 +176,7 @@ def _ranked(scope: ReadScope, search: Search) -> Found:
         len(omitted),
         ranking.truncated,
         has_more=end < total,
-        notice=scope.runtime.model.problem or _backlog_notice(ranking.unembedded),
+        notice=model.problem or _backlog_notice(ranking.unembedded) or model.reranker_problem,
         ranked_verdict=verdict,
         total_related=sum(hit.id not in matches for hit in hits),
         corrected=ranking.corrected,

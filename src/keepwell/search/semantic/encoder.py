@@ -1,5 +1,6 @@
 """Text to vectors: one pass of the model gives a pooled vector and a vector for each token."""
 
+import zlib
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -7,18 +8,27 @@ from typing import NamedTuple
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Tokenizer, Truncation
+from tokenizers import CompiledTokenizer, Tokenizer, Truncation
 
-from keepwell.domain.retrieval import Passage
-from keepwell.search.arrays import Floats
-from keepwell.search.semantic.calibration import Calibration
+from keepwell.domain.retrieval import Passage, titled
+from keepwell.search.arrays import Floats, closest_signs
+from keepwell.search.semantic.calibration import Calibration, Landmarks
 from keepwell.search.semantic.passages import cut
+from keepwell.search.semantic.probes import PROBES
 
 # Raise this when the same model would store other bytes for a text: every entry is then embedded again.
 RECIPE = 1
 MAX_TOKENS = 256
 TITLE_TOKENS = 32
 FOREIGN_SHARE = 0.3
+LOPSIDED = 0.3  # Where unrelated texts come this close, most of each vector is common to all, and that is taken off.
+
+
+class Prefixes(NamedTuple):
+    """What a model was trained to find in front of a text."""
+
+    question: str = ""
+    passage: str = ""
 
 
 class Encoded(NamedTuple):
@@ -29,7 +39,9 @@ class Encoded(NamedTuple):
     @property
     def is_foreign(self) -> bool:
         """Whether much of the text is in a script that the model can only spell out, or cannot read at all."""
-        unread = sum(token == "[UNK]" or (token.startswith("##") and not token.isascii()) for token in self.tokens)
+        unread = sum(
+            token in ("[UNK]", "<unk>") or (token.startswith("##") and not token.isascii()) for token in self.tokens
+        )
         return unread > FOREIGN_SHARE * len(self.tokens)
 
     @property
@@ -40,7 +52,7 @@ class Encoded(NamedTuple):
 
 
 class Encoder:
-    """An ONNX sentence encoder. Safe to share between threads."""
+    """An ONNX sentence encoder. Safe to share between threads. Without a calibration, it measures its own."""
 
     def __init__(
         self,
@@ -50,14 +62,13 @@ class Encoder:
         *,
         pool_first_token: bool = False,
         calibration: Calibration | None = None,
+        prefixes: Prefixes | None = None,
+        languages: frozenset[str] | None = None,
     ) -> None:
-        self.calibration = calibration or Calibration()
-        self.name = f"{identity}/r{RECIPE}"
         self._pool_first_token = pool_first_token
-        editable = Tokenizer.from_file(tokenizer)
-        editable.padding = None
-        editable.truncation = Truncation(max_length=MAX_TOKENS)
-        self._tokenizer = editable.compile()
+        self._prefixes = prefixes or Prefixes()
+        self._common: Floats | None = None
+        self._tokenizer = open_tokenizer(tokenizer)
         self._count_word = lru_cache(maxsize=8_192)(self._count)
 
         self._session = open_session(weights)
@@ -67,6 +78,9 @@ class Encoder:
             raise ValueError("the model gives no vector per token")
         self._output = per_token[:1]
         self.dimension = len(self.encode_question("ready").vector)
+        self.calibration = calibration or self._calibrate(languages)
+        prefixed = f"+{zlib.crc32(self._prefixes.passage.encode()):08x}" if self._prefixes.passage else ""
+        self.name = f"{identity}{prefixed}{'' if self._common is None else '+centred'}/r{RECIPE}"
 
     def embed(self, title: str, text: str) -> list[Passage]:
         """Cover the text with passages, each read with the title in front."""
@@ -74,15 +88,12 @@ class Encoder:
         passages = []
         # One passage per call: with int8 weights, a batch changes its members' values.
         for start, end in cut(text, self._count):
-            body = text[start:end]
-            titled = body.lstrip("# \n").startswith(title)
-            tokens = self._run(self._ids(body if titled else f"{title}\n{body}"))
+            _, tokens = self._read(self._prefixes.passage, titled(title, text[start:end]))
             passages.append(Passage(start, end, self._pool(tokens).tobytes(), _signs(tokens).tobytes()))
         return passages
 
     def encode_question(self, text: str) -> Encoded:
-        ids = self._ids(text)
-        tokens = self._run(ids)
+        ids, tokens = self._read(self._prefixes.question, text)
         return Encoded(self._pool(tokens), _signs(tokens), self._tokenizer.decode_tokens(ids))
 
     def knows(self, word: str) -> bool:
@@ -92,8 +103,30 @@ class Encoder:
     def _count(self, text: str) -> int:
         return len(self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True))
 
-    def _ids(self, text: str) -> list[int]:
-        return self._tokenizer.encode(text, encode_special_tokens=True).ids or [0]
+    def _read(self, prefix: str, text: str) -> tuple[list[int], Floats]:
+        """Return the ids and the vectors of the text's tokens. Those of the prefix would match every other text's."""
+        ids = self._tokenizer.encode(prefix + text, encode_special_tokens=True).ids or [0]
+        tokens = self._run(ids)
+        if prefix:
+            kept = [0, *range(1 + self._count_word(prefix.strip()), len(ids))]
+            ids, tokens = [ids[at] for at in kept], tokens[kept]
+        return ids, tokens if self._common is None else tokens - self._common
+
+    def _calibrate(self, languages: frozenset[str] | None) -> Calibration:
+        questions = [self._read(self._prefixes.question, question)[1] for question in PROBES]
+        notes = [self._read(self._prefixes.passage, note)[1] for note in PROBES.values()]
+        if self._pooled_landmarks(questions, notes).unrelated > LOPSIDED:
+            summaries = [tokens[0] if self._pool_first_token else tokens.mean(axis=0) for tokens in questions + notes]
+            self._common = common = np.mean(summaries, axis=0)
+            questions, notes = ([tokens - common for tokens in texts] for texts in (questions, notes))
+        held, sizes = _signs(np.concatenate(notes)), np.array(list(map(len, notes)))
+        late = np.array([closest_signs(_signs(tokens), held, sizes).mean(axis=1) for tokens in questions])
+        return Calibration(self._pooled_landmarks(questions, notes), Landmarks.of(late), languages)
+
+    def _pooled_landmarks(self, *sides: list[Floats]) -> Landmarks:
+        pooled = np.array([list(map(self._pool, texts)) for texts in sides], np.float32)
+        questions, notes = pooled / np.linalg.norm(pooled, axis=2, keepdims=True)
+        return Landmarks.of(questions @ notes.T)
 
     def _run(self, ids: list[int]) -> Floats:
         row = np.array([ids], np.int64)
@@ -106,6 +139,13 @@ class Encoder:
         # Only the direction counts, so each vector can use the whole range.
         scaled: Floats = pooled * (127 / (np.abs(pooled).max() or 1))
         return scaled.round().astype(np.int8)
+
+
+def open_tokenizer(file: Path) -> CompiledTokenizer:
+    editable = Tokenizer.from_file(file)
+    editable.padding = None
+    editable.truncation = Truncation(max_length=MAX_TOKENS)
+    return editable.compile()
 
 
 def open_session(weights: Path) -> onnxruntime.InferenceSession:

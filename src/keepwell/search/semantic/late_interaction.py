@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from keepwell.domain.text import fold
-from keepwell.search.arrays import Floats, as_words, starts_of
+from keepwell.search.arrays import Floats, closest_signs
 from keepwell.search.lexical.text import Word
 from keepwell.search.semantic.encoder import Encoded
 
@@ -35,12 +35,7 @@ def token_matches(question: Encoded, passages: Sequence[bytes]) -> Floats:
     width = question.token_bits.shape[1]
     tokens = np.frombuffer(b"".join(passages), np.uint8).reshape(-1, width)
     sizes = np.fromiter(map(len, passages), np.intp, len(passages)) // width
-    asked, held = (as_words(bits).T for bits in (question.token_bits, tokens))
-    distances = np.bitwise_count(asked[:, :, None] ^ held.copy()[:, None]).sum(axis=0, dtype=np.uint16)
-    least = np.minimum.reduceat(distances, starts_of(sizes), axis=1).T
-    # The share of differing signs estimates the angle between two vectors.
-    cosines: Floats = np.cos(least * (np.pi / (8 * width)))
-    return cosines
+    return closest_signs(question.token_bits, tokens, sizes)
 
 
 def standings(matches: Floats, weights: Floats) -> Floats:

@@ -1,151 +1,130 @@
-"""Finding, fetching and loading the embedding model."""
+"""The configured encoder and reranker, and what a model's files say about how to use it."""
 
-import hashlib
 import json
+import re
 import threading
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-import huggingface_hub as hub
+import yaml
 
 from keepwell.search.semantic.calibration import Calibration
-from keepwell.search.semantic.encoder import Encoder
+from keepwell.search.semantic.encoder import Encoder, Prefixes
+from keepwell.search.semantic.model_files import (
+    CARD,
+    MODULES,
+    POOLING,
+    PROMPTS,
+    SAFETENSORS,
+    TOKENIZER,
+    ModelSource,
+    UnavailableModelError,
+    digest,
+    onnx_graph,
+)
+from keepwell.search.semantic.reranker import Reranker
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 DEFAULT_DIGEST = "80f4ac48976a8863ccb0256d48a3bf60"
 
-WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")  # best first
-TOKENIZER = "tokenizer.json"
-POOLING = "1_Pooling/config.json"
-HUB_TIMEOUT_SECONDS = 5
-
-_NEEDS = f"It needs {TOKENIZER}, and model.onnx or model_quantized.onnx at its top or in onnx/."
-
-
-class _UnavailableError(Exception):
-    """Why there is no model, and what to do about it."""
-
-
-class _DamagedError(_UnavailableError):
-    """The files are there but do not load."""
+# These families were trained with prefixes that their files do not declare, so they are known by their names.
+_UNDECLARED_PREFIXES = {
+    r"\be5\b": Prefixes("query: ", "passage: "),
+    r"\bbge-\w+-en\b": Prefixes("Represent this sentence for searching relevant passages: "),
+}
 
 
 class Model:
-    """The configured model, which may arrive late or never."""
+    """The configured models, which may arrive late or never."""
 
-    def __init__(self, setting: str) -> None:
+    def __init__(self, setting: str, reranker: str = "") -> None:
         self.setting = setting.strip() or DEFAULT_MODEL
         self.encoder: Encoder | None = None
-        self.settled = False
+        self.reranker: Reranker | None = None
         self.problem: str | None = "Search by meaning is off until the model has loaded; words are searched meanwhile."
+        self.reranker_problem: str | None = None
         self._loading = threading.Lock()
-        self._fetched = False
-        self._off = self.setting.lower() == "none"
-        if self._off:
-            self.settled = True
+        self._encoder_source = self._reranker_source = None
+        if self.setting.lower() == "none":
             self.problem = (
                 "Search by meaning is off because KEEPWELL_EMBEDDING_MODEL is 'none'; unset it to turn it on."
             )
+        else:
+            revision = DEFAULT_REVISION if self.setting == DEFAULT_MODEL else None
+            self._encoder_source = ModelSource(
+                "KEEPWELL_EMBEDDING_MODEL", self.setting, "a sentence encoder", self._read_encoder, revision
+            )
+        if reranker.strip().lower() not in ("", "none"):
+            self._reranker_source = ModelSource(
+                "KEEPWELL_RERANKER_MODEL", reranker.strip(), "a cross-encoder", _read_reranker
+            )
+        self.settled = not self.awaited
+
+    @property
+    def awaited(self) -> bool:
+        """Whether a model that is configured has not loaded."""
+        return bool((self._encoder_source and not self.encoder) or (self._reranker_source and not self.reranker))
 
     def load(self) -> None:
-        """Load the model, or say in `problem` why not. Call again to retry."""
+        """Load the models, or say in `problem` and `reranker_problem` why not. Call again to retry."""
         with self._loading:
-            if self.encoder or self._off:
-                return
-            try:
-                self.encoder = self._open()
-                self.problem = None
-            except (_UnavailableError, OSError) as error:
-                self.problem = f"Search by meaning is off: {error}"
+            if self._encoder_source and not self.encoder:
+                try:
+                    self.encoder, self.problem = self._encoder_source.open(), None
+                except (UnavailableModelError, OSError) as error:
+                    self.problem = f"Search by meaning is off: {error}"
+            if self._reranker_source and not self.reranker:
+                try:
+                    self.reranker, self.reranker_problem = self._reranker_source.open(), None
+                except (UnavailableModelError, OSError) as error:
+                    self.reranker_problem = f"Reranking is off: {error}"
             self.settled = True
 
-    def _open(self) -> Encoder:
-        folder = Path(self.setting).expanduser() if self.setting.startswith("~/") else Path(self.setting)
-        if folder.is_dir():
-            return _open_folder(folder)
-        if folder.is_absolute() or self.setting.startswith((".", "~")):
-            raise _UnavailableError(
-                f"there is no folder {folder}. Put the model there, or set KEEPWELL_EMBEDDING_MODEL."
+    def _read_encoder(self, folder: Path, weights: Path) -> Encoder:
+        # Named by content, so that moving a model embeds nothing again and replacing it does.
+        content = digest([weights, weights.with_name(f"{weights.name}_data"), folder / TOKENIZER, folder / POOLING])
+        if content == DEFAULT_DIGEST:
+            english = Calibration(languages=frozenset({"en"}))
+            return Encoder(f"onnx-{content}", weights, folder / TOKENIZER, calibration=english)
+        if self.setting == DEFAULT_MODEL:
+            raise ValueError("its checksum is wrong")
+        modes = {mode for mode, used in _json(folder / POOLING).items() if mode.startswith("pooling_mode") and used}
+        dense = any(module["type"].endswith("Dense") for module in _json(folder / MODULES))
+        if weights.name == SAFETENSORS and (dense or modes - {"pooling_mode_cls_token", "pooling_mode_mean_tokens"}):
+            raise NotImplementedError("its pooling is neither the mean of its tokens nor the first of them")
+        with onnx_graph(weights) as graph:
+            return Encoder(
+                f"onnx-{content}",
+                graph,
+                folder / TOKENIZER,
+                pool_first_token="pooling_mode_cls_token" in modes,
+                prefixes=_prefixes(folder, Path(self.setting).name),
+                languages=_languages(folder / CARD),
             )
 
-        revision, digest = (DEFAULT_REVISION, DEFAULT_DIGEST) if self.setting == DEFAULT_MODEL else (None, None)
-        cached = _cached(self.setting, revision)
-        if cached:
-            try:
-                return _open_folder(cached, digest)
-            except _DamagedError as damage:
-                # What fails straight after a download would fail after every retry's download too.
-                if self._fetched:
-                    raise
-                try:
-                    _download(self.setting, revision, again=True)
-                except _UnavailableError:
-                    raise damage from None
-        downloaded = _download(self.setting, revision, again=False)
-        self._fetched = True
-        return _open_folder(downloaded, digest)
+
+def _read_reranker(folder: Path, weights: Path) -> Reranker:
+    with onnx_graph(weights, scores=True) as graph:
+        return Reranker(graph, folder / TOKENIZER)
 
 
-def _weights(exists: Callable[[str], bool]) -> str | None:
-    """Name the weights to use, if the files make a whole model."""
-    return next(filter(exists, WEIGHTS), None) if exists(TOKENIZER) else None
+def _json(file: Path) -> Any:
+    return json.loads(file.read_bytes()) if file.is_file() else {}
 
 
-def _cached(name: str, revision: str | None) -> Path | None:
+def _prefixes(folder: Path, name: str) -> Prefixes:
+    prompts = _json(folder / PROMPTS).get("prompts") or {}
+    declared = Prefixes(prompts.get("query") or "", prompts.get("document") or prompts.get("passage") or "")
+    known = (prefixes for family, prefixes in _UNDECLARED_PREFIXES.items() if re.search(family, name, re.IGNORECASE))
+    return declared if any(declared) else next(known, declared)
+
+
+def _languages(card: Path) -> frozenset[str] | None:
+    """Return the languages that the front matter of a model's card lists. None stands for all of them."""
     try:
-        tokenizer = hub.try_to_load_from_cache(name, TOKENIZER, revision=revision)
-    except ValueError:
+        listed = next(yaml.safe_load_all(card.read_bytes()))["language"]
+        codes = frozenset(str(code)[:2] for code in ([listed] if isinstance(listed, str) else listed))
+    except (OSError, yaml.YAMLError, LookupError, TypeError, StopIteration):
         return None
-    if not isinstance(tokenizer, str):
-        return None
-    folder = Path(tokenizer).parent
-    return folder if _weights(lambda file: (folder / file).is_file()) else None
-
-
-def _download(name: str, revision: str | None, *, again: bool) -> Path:
-    try:
-        # Downloads retry for a long time, so ask first with a call that gives up quickly.
-        listed = hub.model_info(name, revision=revision, timeout=HUB_TIMEOUT_SECONDS).siblings or []
-        files = {file.rfilename for file in listed}
-        if weights := _weights(files.__contains__):
-            # The tokenizer comes last: a cached folder that has it is complete.
-            for file in filter(files.__contains__, (POOLING, f"{weights}_data", weights, TOKENIZER)):
-                path = hub.hf_hub_download(name, file, revision=revision, force_download=again)
-            return Path(str(path)).parent
-    except Exception as error:  # the client's errors and its transport's share no base
-        raise _UnavailableError(
-            f"{name} could not be downloaded from Hugging Face ({type(error).__name__}). "
-            "Check the name and the network, or set KEEPWELL_EMBEDDING_MODEL to a folder that holds the model."
-        ) from error
-    raise _UnavailableError(f"{name} is not an ONNX model; choose another in KEEPWELL_EMBEDDING_MODEL. {_NEEDS}")
-
-
-def _open_folder(folder: Path, expected_digest: str | None = None) -> Encoder:
-    weights = _weights(lambda file: (folder / file).is_file())
-    if not weights:
-        raise _UnavailableError(f"{folder} holds no model. {_NEEDS}")
-    try:
-        # Named by content, so that moving a model embeds nothing again and replacing it does.
-        digest = _digest([folder / file for file in (weights, f"{weights}_data", TOKENIZER, POOLING)])
-        if expected_digest not in (None, digest):
-            raise ValueError("its checksum is wrong")
-        pooling = json.loads((folder / POOLING).read_bytes()) if (folder / POOLING).is_file() else {}
-        first = bool(pooling.get("pooling_mode_cls_token"))
-        calibration = Calibration(languages=frozenset({"en"}) if digest == DEFAULT_DIGEST else None)
-        return Encoder(
-            f"onnx-{digest}", folder / weights, folder / TOKENIZER, pool_first_token=first, calibration=calibration
-        )
-    except Exception as error:  # the runtime and the tokenizer raise plain exceptions
-        raise _DamagedError(
-            f"the model in {folder} is damaged or is not a sentence encoder ({str(error).strip()[:200]}). "
-            "Replace its files, or set KEEPWELL_EMBEDDING_MODEL to another model."
-        ) from error
-
-
-def _digest(paths: list[Path]) -> str:
-    whole = hashlib.sha256()
-    for path in filter(Path.is_file, paths):
-        with path.open("rb") as file:
-            whole.update(hashlib.file_digest(file, "sha256").digest())
-    return whole.hexdigest()[:32]
+    return None if "multilingual" in listed else codes or None

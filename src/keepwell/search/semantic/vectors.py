@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepwell.search.arrays import Column, Floats, Ints, Mask, Words, highest, ranges, run_starts, starts_of
+from keepwell.search.semantic.calibration import Calibration
 from keepwell.search.semantic.sign_planes import SignPlanes, highest_counts
 
 EXACT_UP_TO = 4_000  # passages; beyond, their signs choose which ones to compare exactly:
@@ -19,7 +20,8 @@ Vector = NDArray[np.int8]
 class VectorIndex:
     """Slots are numbered in the order of `extend`. A slot's passages lie next to each other."""
 
-    def __init__(self, dimension: int) -> None:
+    def __init__(self, dimension: int, calibration: Calibration | None = None) -> None:
+        self._on_usual_scale = (calibration or Calibration()).of_passages
         self._dimension = dimension
         self._vectors = Column(np.int8, dimension)
         self._scales = Column(np.float32)
@@ -94,7 +96,7 @@ class VectorIndex:
         rows, columns = self._firsts.values[slots], self._firsts.values[others]
         dots = np.vecdot(_widened(self._vectors.values[rows])[:, None], _widened(self._vectors.values[columns]))
         cosines: Floats = dots * self._scales.values[rows, None] * self._scales.values[columns]
-        return cosines
+        return self._on_usual_scale(cosines)
 
     def _cosines(self, vector: Vector, passages: Ints | slice) -> Floats:
         rows = self._vectors.values[passages]
@@ -103,7 +105,7 @@ class VectorIndex:
             block = slice(start, start + COMPARED_AT_ONCE)
             np.vecdot(_widened(rows[block]), wide, out=dots[block])  # A matrix product would wake a pool of threads.
         cosines: Floats = dots * self._scales.values[passages] / max(float(np.linalg.norm(vector)), 1)
-        return cosines
+        return self._on_usual_scale(cosines)
 
 
 def _scales(vectors: Vector) -> Floats:

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 from sqlalchemy import BigInteger, Text, bindparam, case, cast, delete, func, or_, select, tuple_, update
 
 from keepwell.domain.metadata import keys_of
-from keepwell.domain.retrieval import Change, Indexed, Passage, Statement
+from keepwell.domain.retrieval import Change, Indexed, Passage, Statement, titled
 from keepwell.domain.tags import tag_key
 from keepwell.domain.text import fold, heading
 from keepwell.domain.transfer.records import whole_of
@@ -46,6 +46,7 @@ _CHANGES = (
     .limit(_PAGE)
 )
 _POSITIONS = 2**16
+_OPENING = 500  # About so many characters make a passage.
 _TOKEN_BITS = often(
     select(passages.c.entry_id, passages.c.position, passages.c.token_bits).where(
         in_scope(passages),
@@ -58,6 +59,7 @@ _SPANS = often(
         in_scope(passages), among(passages.c.entry_id, "ids")
     )
 )
+_TEXTS = often(select(_c.id, _c.given_title, _c.text).where(in_scope(entries), among(_c.id, "ids")))
 _STATEMENTS = often(
     select(_c.id, _c.given_title, _c.text, _c.key).where(in_scope(entries), among(_c.id, "ids"), _c.kind != "journal")
 )
@@ -115,6 +117,14 @@ class ScopeFeed:
         keys = [entry_id * _POSITIONS + position for entry_id, position in passages]
         rows = self.db.all(_TOKEN_BITS, ids={entry_id for entry_id, _ in passages}, keys=keys)
         return {(entry_id, position): bits for entry_id, position, bits in rows}
+
+    def passage_texts(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], str]:
+        positions = dict(passages)
+        spans, texts = passage_spans(self.db, list(positions)), {}
+        for id, title, text in self.db.all(_TEXTS, ids=list(positions)):
+            body = text[slice(*spans.get((id, positions[id]), (0, _OPENING)))]
+            texts[id, positions[id]] = titled(title or heading(text) or "", body)
+        return texts
 
     def statements(self, ids: Collection[int]) -> Mapping[int, Statement]:
         return {

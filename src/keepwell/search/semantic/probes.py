@@ -1,0 +1,28 @@
+"""Invented notes, each with a question that it answers. A model's cosines for these show how to read its others."""
+
+PROBES = {
+    "Which day do we put out new versions?": "Releases go out on Wednesdays, after the smoke tests have passed.",
+    "How long are backups kept?": "Nightly backups are kept for 35 days in a second region.",
+    "Who approves travel?": "Trips abroad need a yes from Marta before anything is booked.",
+    "Why did the mobile app crash on start?": "The Android crash at launch came from a missing font file.",
+    "What does the dog eat?": "Bruno gets dry food twice a day, and must never have grapes.",
+    "Where are passwords stored?": "Credentials live in the vault, and are never committed to the repository.",
+    "When is rent due?": "The landlord expects the transfer by the third of each month.",
+    "What is the limit on uploads?": "Files over 25 MB are refused by the gateway with status 413.",
+    "Does she play an instrument?": "I took up the cello last winter, and practise most evenings.",
+    "Why did we choose Rust for the parser?": "The parser is written in Rust, because the Python one was too slow.",
+    "How do new hires get a laptop?": "On the first day, IT hands over a computer and a security key at reception.",
+    "What caused the outage in March?": "The site was down for two hours on 4 March, as a certificate had expired.",
+    "Which font does the brand use?": "Headings are set in Futura, and body text in Georgia.",
+    "Is the customer allergic to anything?": "Mr Okafor cannot have peanuts or shellfish, so tell the kitchen.",
+    "How are refunds handled?": "Support may pay back up to 200 euros without asking finance.",
+    "When do the tomatoes get watered?": "The greenhouse drip line runs for ten minutes at dawn.",
+    "What database holds the analytics events?": "Clicks and page views are written to ClickHouse in batches.",
+    "Where did they go on holiday?": "We spent two weeks hiking in Slovenia with the children last August.",
+    "How many reviewers does a pull request need?": "Every change needs two approvals before it is merged.",
+    "What did the doctor say about the knee?": "The scan showed a torn meniscus, so no running for six weeks.",
+    "Why is the search page slow?": "Listing results takes four seconds, as the query sorts without an index.",
+    "Who supplies the packaging?": "Cardboard boxes come from Lindgren & Sons, with a lead time of ten days.",
+    "What happens when a job fails?": "A failed task is retried three times, and then the on-call engineer is paged.",
+    "When does the lease on the van end?": "The delivery van goes back to the dealer in November 2027.",
+}
