@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
+from typing import Self
 
 from keepwell.domain.dates import local_day
 from keepwell.domain.errors import ForbiddenError, NotFoundError, ReadOnlyError, UnauthorizedError
@@ -18,6 +19,7 @@ from keepwell.domain.text import digest
 from keepwell.runtime import Runtime
 from keepwell.settings import Plan
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter, change_scope
+from keepwell.storage.history import store_rows
 from keepwell.storage.identity import credential_rows, scope_rows, user_rows
 from keepwell.storage.identity.scope_rows import Membership
 
@@ -54,6 +56,14 @@ class ReadScope:
         """Yield a reader whose reads all see one moment."""
         with self.runtime.database.snapshot() as reader:
             yield ScopeReader(reader, self.id)
+
+    def history_stores(self) -> list[Self]:
+        """Return the hidden scopes with the history that the caller may see here: their own store, then the shared one.
+
+        A store that nothing was ever captured into is left out.
+        """
+        found = store_rows.seen_by(self.runtime.database, self.id, self.caller.user.id)
+        return [replace(self, info=replace(store, language=self.info.language)) for store in found]
 
     def for_writing(self) -> "WriteScope":
         if self.role == "reader":

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self
 
 Verdict = Literal["answered", "related", "nothing"]
@@ -34,11 +34,13 @@ class Entry:
     version: int
     created_at: datetime.datetime
     updated_at: datetime.datetime
+    warnings: list[str] = field(default_factory=list, compare=False)
+    """What the save or the update that returned this entry wants you to know, such as that it holds a secret."""
 
     @classmethod
     def from_json(cls, shape: Mapping[str, Any]) -> Self:
         """Build one from an entry as Keepwell's own routes send it."""
-        values = {field.name: shape[field.name] for field in fields(cls)}
+        values = {each.name: shape[each.name] for each in fields(cls) if each.name in shape}
         values["date"] = datetime.date.fromisoformat(shape["date"])
         values["links"] = [Link(link["type"], link["entry_id"], link["label"]) for link in shape["links"]]
         for name in ("created_at", "updated_at"):
@@ -48,7 +50,7 @@ class Entry:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Hit(Entry):
-    """An entry that a search found."""
+    """An entry, or a record of history, that a search found."""
 
     score: float
     """From 0 to 1. It orders the hits of one search, and says nothing across searches."""
@@ -60,6 +62,28 @@ class Hit(Entry):
     """True if the entry is merely related to the question. Such hits follow the matches."""
     maybe_replaced_by: int | None
     """The id of a later entry that seems to outdate this one."""
+
+    @classmethod
+    def from_record(cls, shape: Mapping[str, Any]) -> Self:
+        """Build one from an exchange or a commit that a search of history found."""
+        own = {name: shape[name] for name in ("id", "author", "score", "excerpt", "related")}
+        at = datetime.datetime.fromisoformat(shape["at"])
+        return cls(
+            **own,
+            text=shape.get("text") or f"{shape['prompt']}\n\n{shape['answer']}".strip(),
+            metadata={name: value for name, value in shape.items() if name not in own},
+            date=at.date(),
+            created_at=at,
+            updated_at=at,
+            version=1,
+            obsolete=False,
+            tags=[],
+            links=[],
+            title=None,
+            heading=None,
+            replaced_by=None,
+            maybe_replaced_by=None,
+        )
 
 
 class Hits(list[Hit]):

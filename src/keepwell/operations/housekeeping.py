@@ -4,6 +4,7 @@ import time
 
 from keepwell.domain.dates import DAY
 from keepwell.operations.entries import trash
+from keepwell.operations.history import privacy
 from keepwell.runtime import Runtime
 from keepwell.storage.background import job_rows, tally
 from keepwell.storage.identity import client_rows, credential_rows, ticket_rows
@@ -13,6 +14,7 @@ ENDED_CREDENTIALS_SECONDS = 30 * DAY  # for so long a sign-in that has expired i
 
 def sweep(runtime: Runtime) -> None:
     trash.expire(runtime)
+    privacy.expire(runtime)
     with runtime.database.transaction() as tx:
         tally.drop_ended(tx)
         ticket_rows.drop_expired(tx)

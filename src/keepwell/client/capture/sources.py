@@ -28,10 +28,13 @@ class Source(NamedTuple):
 class Whereabouts:
     """Tells whether a folder that a transcript names is this repository's."""
 
-    def __init__(self, repository: Repository) -> None:
-        self._marker, self._addresses = marker_file(repository.root).resolve(), repository.identity().addresses[:1]
-        listed = repository.text("worktree", "list", "--porcelain").splitlines()
-        self.trees = list(dict.fromkeys([repository.root, *(Path(line[9:]) for line in listed if line[:9] == "worktree ")]))
+    def __init__(self, repository: Repository | None) -> None:
+        """Outside any repository, as when a chat export is read, no folder is ours."""
+        self._marker = marker_file(repository.root).resolve() if repository else None
+        self._addresses = repository.identity().addresses[:1] if repository else ()
+        listed = repository.text("worktree", "list", "--porcelain").splitlines() if repository else []
+        linked = [Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree ")]
+        self.trees = list(dict.fromkeys([repository.root, *linked])) if repository else []
         self.root_of = cache(self._root_of)
 
     def _root_of(self, folder: str | None) -> Path | None:
@@ -49,7 +52,7 @@ class Whereabouts:
 
     def is_anothers(self, folder: str | None) -> bool:
         with suppress(OSError, ValueError):
-            is_here = bool(folder) and Path(folder or "").is_absolute() and Path(folder or "").is_dir()
+            is_here = bool(self._marker and folder) and Path(folder or "").is_absolute() and Path(folder or "").is_dir()
             return is_here and self.root_of(folder) is None and any(repositories_around(Path(folder or "")))
         return False
 
@@ -84,7 +87,9 @@ def files_in(folder: Path) -> list[Path]:
         status = file.stat()
         return file.name * file.name.startswith("rollout-"), getattr(status, "st_birthtime", status.st_mtime)
 
-    named = (file for file in folder.rglob("*") if file.name.lower().endswith(SUFFIXES) and "tool-results" not in file.parts)
+    named = (
+        file for file in folder.rglob("*") if file.name.lower().endswith(SUFFIXES) and "tool-results" not in file.parts
+    )
     return sorted((file for file in named if file.is_file() and not _NO_TRANSCRIPT.search(file.name)), key=age)
 
 
@@ -98,7 +103,9 @@ def kept_by_assistants(where: Whereabouts) -> Iterator[Source]:
     by_hash = {hashlib.sha256(os.fsencode(tree)).hexdigest(): str(tree) for tree in trees}
     for gemini in (folders["gemini"], Path.home() / ".cache/.gemini"):  # the second is for macOS's sandbox
         with suppress(OSError, ValueError, KeyError, AttributeError):
-            by_hash |= {name: path for path, name in json.loads((gemini / "projects.json").read_bytes())["projects"].items()}
+            by_hash |= {
+                name: path for path, name in json.loads((gemini / "projects.json").read_bytes())["projects"].items()
+            }
         for project in gemini.glob("tmp/*"):
             marker = project / ".project_root"
             if cwd := marker.read_text("utf-8", "replace").strip() if marker.is_file() else by_hash.get(project.name):

@@ -12,6 +12,7 @@ from keepwell.operations.core import quotas, rate_limits
 from keepwell.operations.identity import accounts, addresses
 from keepwell.runtime import Runtime
 from keepwell.storage.db.database import Transaction
+from keepwell.storage.history import store_rows
 from keepwell.storage.identity import scope_rows, ticket_rows, user_rows
 from keepwell.storage.identity.ticket_rows import Invitation
 
@@ -117,10 +118,12 @@ def _remove(scope: ReadScope, user_id: int) -> None:
     with scope.runtime.database.transaction() as tx:
         _lock(tx, scope.id)
         scope_rows.remove_member(tx, scope.id, user_id)
+        if user_id != scope.info.owner_id:  # they could neither read nor forget their private exchanges any more
+            store_rows.empty(tx, scope.id, user_id)
 
 
 def remove_member(scope: OwnerScope, user_id: int) -> None:
-    """Their keys and apps lose the scope with them. What they wrote stays."""
+    """Their keys and apps lose the scope with them. What they wrote stays, apart from their private history."""
     _remove(scope, user_id)
 
 

@@ -16,7 +16,7 @@ from keepwell.storage.background import watch_rows
 from keepwell.storage.db.database import Transaction
 from keepwell.storage.db.scoped import ScopeWriter
 from keepwell.storage.entries import entry_rows
-from keepwell.storage.identity import credential_rows, ticket_rows, user_rows
+from keepwell.storage.identity import credential_rows, scope_rows, ticket_rows, user_rows
 
 RESET_LINK_SECONDS = dates.HOUR
 
@@ -145,4 +145,6 @@ def delete_account(caller: Caller, address: str, password: str) -> None:
         ticket_rows.drop_invitations(tx, caller.user.email)
         for scope_id in entry_rows.scopes_with_author(tx, caller.user.id):
             entry_rows.remove_author(ScopeWriter(tx, scope_id, None), caller.user.id)
+        for scope_id in scope_rows.owned_ids(tx, caller.user.id):  # with them goes what guests captured there
+            scope_rows.remove(tx, scope_id)
         user_rows.remove(tx, caller.user.id)

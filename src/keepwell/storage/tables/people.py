@@ -43,6 +43,10 @@ scopes = numbered(
     required("counter", BigInteger, default=0),
     required("epoch", Text),
     required("created_at", Double),
+    required("secrets", Text, server_default="warn"),
+    Column("history_days", Integer),
+    # A history store has no members. It is `personal` if it holds its owner's private exchanges.
+    Column("history_of", Id, index=True),
 )
 
 # The owner is a member too.
