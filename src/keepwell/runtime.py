@@ -1,5 +1,6 @@
 """What one process holds. All of it can be thrown away: the database is the only truth."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ from pydantic import ValidationError
 from pydantic_settings import SettingsError
 
 from keepwell.domain.errors import InvalidError, UnavailableError, UnusableDatabaseError
+from keepwell.search.cache import IndexCache
 from keepwell.search.indexes import Indexes
 from keepwell.search.semantic.model import Model
 from keepwell.settings import MEGABYTE, Settings
@@ -50,11 +52,13 @@ class Runtime:
                 f"The data folder {settings.data_dir} cannot be used: {error.strerror}. Set KEEPWELL_DATA_DIR."
             ) from error
         model = Model(settings.embedding_model, settings.reranker_model)
-        indexes = Indexes(settings.index_memory_mb * MEGABYTE)
+        indexes = Indexes(settings.index_memory_mb * MEGABYTE, IndexCache(settings.index_cache))
         return cls(settings, database, Tally(database), Sealer(secret_key), model, indexes)
 
     def close(self) -> None:
         self.tally.flush_if_possible()
+        with suppress(UnavailableError):
+            self.indexes.tidy()
         self.database.close()
 
 

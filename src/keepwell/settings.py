@@ -184,6 +184,11 @@ class Settings(BaseSettings):
         return self.data_dir / "secret-key"
 
     @property
+    def index_cache(self) -> Path:
+        """Where copies of the search indexes are kept."""
+        return self.data_dir / "index-cache"
+
+    @property
     def url_file(self) -> Path:
         """Where a server leaves its URL, for the links that commands print."""
         return self.data_dir / "server-url"

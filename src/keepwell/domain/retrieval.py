@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, Protocol
 from keepwell.domain.selection import Selection
 
 Verdict = Literal["answered", "related", "nothing"]
+Witness = tuple[int, int, str]  # the number of a change, the id of its entry, and a mark of what it did
 
 
 class Passage(NamedTuple):
@@ -77,6 +78,15 @@ class Feed(Protocol):
 
     def changes(self, after: int) -> Iterable[Indexed]:
         """Stream each entry whose last change is numbered above `after`, in no set order."""
+
+    def is_current(self) -> bool:
+        """Ask the database whether the scope still has this epoch."""
+
+    def witnesses(self, counter: int) -> Sequence[Witness]:
+        """Fetch a few of the last changes up to this one, the latest first."""
+
+    def bears_out(self, witnesses: Sequence[Witness]) -> bool:
+        """Tell whether these changes were made: each of their entries is as it was then, or has changed since."""
 
     def token_bits(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], bytes]:
         """Fetch by (entry id, passage position) in one query. A passage that has gone meanwhile is left out."""

@@ -1,6 +1,6 @@
 """The NumPy plumbing that the indexes share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 Words = NDArray[np.uint64]  # of 64 bits each
+Arrays = Mapping[str, NDArray[Any]]  # the state of an index, by name
 
 
 class Column:
@@ -22,6 +23,10 @@ class Column:
     @property
     def nbytes(self) -> int:
         return self._room.nbytes
+
+    def adopt(self, rows: NDArray[Any]) -> None:
+        """Take these rows for all that the column holds, without copying them."""
+        self.values = self._room = rows
 
     def extend(self, rows: ArrayLike) -> None:
         added = np.asarray(rows, self._room.dtype)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from keepwell.domain.retrieval import Change, Feed, Query, Ranking
+from keepwell.search.cache import IndexCache
 from keepwell.search.candidates import gather
 from keepwell.search.changes import ChangeFinder, successors_first
 from keepwell.search.lexical import spelling
@@ -23,6 +24,8 @@ CHECKED_HITS = 5  # Changes are looked for around this many of a search's best h
 REVIEWED_ENTRIES = 1_000  # A review of a scope looks around its newest entries, up to this many,
 REVIEWED_COMPARISONS = 3_000_000  # and fewer where each has many passages to be compared with.
 COMPARED_PASSAGES = 4
+CACHED_FROM = 1_000  # An index is written to the cache when so many of its entries are not there yet,
+CACHED_SHARE = 0.03  # and at least this share of them. Fewer are quickly read from the feed.
 ALLOCATOR_SLACK = 1.25  # indexes that come and go leave holes in the heap, which the process pays for too
 
 
@@ -30,6 +33,7 @@ ALLOCATOR_SLACK = 1.25  # indexes that come and go leave holes in the heap, whic
 class _Held:
     lock: threading.Lock = field(default_factory=threading.Lock)
     index: ScopeIndex | None = None
+    feed: Feed | None = None  # the one that the index followed last
     nbytes: int = 0
     users: int = 0
 
@@ -37,7 +41,8 @@ class _Held:
 class Indexes:
     """Thread-safe. Work on a scope holds only that scope's lock; the least recently used scopes leave first."""
 
-    def __init__(self, budget_bytes: int) -> None:
+    def __init__(self, budget_bytes: int, cache: IndexCache | None = None) -> None:
+        self.cache = cache
         self._budget = budget_bytes
         self._lock = threading.Lock()  # guards the two below, and each holder's `nbytes` and `users`
         self._scopes: OrderedDict[int, _Held] = OrderedDict()
@@ -125,16 +130,22 @@ class Indexes:
             index.words.flush()
 
     def tidy(self) -> None:
-        """Index the words that saves have left waiting, so that no search has to. Busy scopes are skipped."""
+        """Index the words that saves have left waiting, and bring the cache up to date. Busy scopes are skipped."""
         with self._lock:
             scopes = list(self._scopes.items())
         for scope_id, held in scopes:
-            if held.lock.acquire(blocking=False):
-                try:
-                    if held.index is not None and held.index.words.flush():
-                        self._account(scope_id, held)
-                finally:
-                    held.lock.release()
+            if not held.lock.acquire(blocking=False):
+                continue
+            try:
+                index, feed, snapshot = held.index, held.feed, None
+                if index is not None and index.words.flush():
+                    self._account(scope_id, held)
+                if self.cache and index and index.unsaved >= max(CACHED_FROM, CACHED_SHARE * len(index)):
+                    snapshot = index.snapshot()
+            finally:
+                held.lock.release()
+            if self.cache and feed and snapshot:
+                self.cache.save(feed, snapshot)
 
     @contextmanager
     def _current(self, feed: Feed, encoder: Encoder | None) -> Iterator[ScopeIndex]:
@@ -147,10 +158,13 @@ class Indexes:
             try:
                 # Held only once caught up: an index that a failure left half changed must not be used again.
                 index, held.index = held.index, None
+                if self.cache and (index is None or not index.is_for(feed, encoder)):
+                    index = None  # Its memory is free before the next is read.
+                    index = self.cache.load(feed, encoder)
                 if index is None or not index.can_follow(feed, encoder):
                     index = ScopeIndex(feed, encoder)
                 index.catch_up(feed)
-                held.index = index
+                held.index, held.feed = index, feed
                 yield index
             finally:
                 if held.index is None or held.index.revision != before or self.bytes_used > self._budget:

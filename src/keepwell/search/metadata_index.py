@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from keepwell.domain.metadata import KEY_BYTES, Where
-from keepwell.search.arrays import Mask
-from keepwell.search.lexical.postings import Postings, append_part
+from keepwell.search.arrays import Arrays, Mask
+from keepwell.search.lexical.postings import Postings, append_part, arrays_of, parts_in
 
 _KEY = np.dtype(f"S{KEY_BYTES}")
 
@@ -20,6 +20,12 @@ class MetadataIndex:
     @property
     def nbytes(self) -> int:
         return sum(part.nbytes for part in self._parts)
+
+    def arrays(self) -> Arrays:
+        return arrays_of(self._parts, "metadata")
+
+    def restore(self, arrays: Arrays) -> None:
+        self._parts = parts_in(arrays, "metadata")
 
     def extend(self, first_slot: int, entries: Sequence[Collection[bytes]]) -> None:
         """Index the keys of entries that take the slots from `first_slot` on."""

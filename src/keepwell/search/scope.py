@@ -3,11 +3,12 @@
 import hashlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 
 from keepwell.domain.retrieval import Feed, Indexed, Query
-from keepwell.search.arrays import Column, Floats, Ints, Mask, highest
+from keepwell.search.arrays import Arrays, Column, Floats, Ints, Mask, highest
 from keepwell.search.lexical.words import WordIndex
 from keepwell.search.metadata_index import MetadataIndex
 from keepwell.search.semantic.encoder import Encoder
@@ -20,12 +21,29 @@ BATCH_CHARACTERS = 1_000_000
 OVERHEAD_BYTES = 16_000  # the Python objects around the arrays
 
 
+class Identity(NamedTuple):
+    """An index is of no use once one of these has changed."""
+
+    epoch: str
+    language: str
+    model: str | None
+
+
+class Snapshot(NamedTuple):
+    """An index as of one change. Later changes leave these arrays as they are."""
+
+    made_for: Identity
+    counter: int
+    arrays: Arrays
+
+
 class ScopeIndex:
     """Each version of an entry takes a new slot, and the slot of the one before dies. Not thread-safe."""
 
     def __init__(self, feed: Feed, encoder: Encoder | None) -> None:
-        self._made_for = _identity(feed, encoder)
+        self.made_for = _identity(feed, encoder)
         self._counter = 0
+        self.unsaved = 0  # how many entries it has taken from the feed since its last snapshot
         self.language = feed.language
         self.words = WordIndex(feed.language)
         self.vectors = VectorIndex(encoder.dimension, encoder.calibration) if encoder else None
@@ -45,15 +63,27 @@ class ScopeIndex:
         return len(self._sorted_ids)
 
     @property
-    def nbytes(self) -> int:
+    def _columns(self) -> dict[str, Column]:
+        names = ("ids", "days", "alive", "documents", "obsolete_since", "authors")
         columns = (self.ids, self.days, self.alive, self.documents, self._obsolete_since, self._authors)
-        parts = (*columns, self._sorted_ids, self._sorted_slots, self.words, self.vectors, self._metadata)
+        return dict(zip(names, columns, strict=True))
+
+    @property
+    def nbytes(self) -> int:
+        parts = (
+            *self._columns.values(),
+            self._sorted_ids,
+            self._sorted_slots,
+            self.words,
+            self.vectors,
+            self._metadata,
+        )
         return OVERHEAD_BYTES + sum(part.nbytes for part in parts if part is not None)
 
     @property
     def revision(self) -> object:
         """A value that changes whenever `nbytes` may have."""
-        return self._made_for, self._counter, len(self.ids.values), self.words.waiting
+        return self.made_for, self._counter, len(self.ids.values), self.words.waiting
 
     @property
     def unembedded(self) -> int:
@@ -69,9 +99,12 @@ class ScopeIndex:
             self._threaded = bool(self.vectors and carries_thread(self.vectors, sample, self.neighbours(sample, 1)))
         return self._threaded
 
+    def is_for(self, feed: Feed, encoder: Encoder | None) -> bool:
+        return self.made_for == _identity(feed, encoder)
+
     def can_follow(self, feed: Feed, encoder: Encoder | None) -> bool:
         """Return False when a rebuild is needed, or would pay because most slots are dead."""
-        return self._made_for == _identity(feed, encoder) and len(self.ids.values) <= 2 * len(self) + 256
+        return self.is_for(feed, encoder) and len(self.ids.values) <= 2 * len(self) + 256
 
     def catch_up(self, feed: Feed) -> None:
         counter = feed.counter
@@ -79,6 +112,25 @@ class ScopeIndex:
             for batch in _batches(feed.changes(self._counter)):
                 self._apply(batch)
             self._counter = counter
+
+    def snapshot(self) -> Snapshot:
+        arrays = {name: column.values for name, column in self._columns.items()}
+        arrays |= {"alive": self.alive.values.copy(), "sorted_slots": self._sorted_slots}
+        for part in (self.words, self._metadata, self.vectors):
+            arrays.update(part.arrays() if part else {})
+        self.unsaved = 0
+        return Snapshot(self.made_for, self._counter, arrays)
+
+    def restore(self, arrays: Arrays, counter: int) -> None:
+        """Fill a new index from the arrays of a snapshot."""
+        for name, column in self._columns.items():
+            column.adopt(arrays[name])
+        for part in (self.words, self._metadata, self.vectors):
+            if part:
+                part.restore(arrays)
+        self._sorted_slots = arrays["sorted_slots"]
+        self._sorted_ids = self.ids.values[self._sorted_slots]
+        self._counter = counter
 
     def select(self, query: Query) -> tuple[Mask, Mask]:
         """Mark the slots that may be shown, and those left out only for being obsolete."""
@@ -140,6 +192,7 @@ class ScopeIndex:
 
     def _apply(self, batch: Sequence[Indexed]) -> None:
         latest = {entry.id: entry for entry in batch}
+        self.unsaved += len(latest)
         self.words.forget_statistics()
         self._threaded = None
         if len(gone := self._places(latest)):
@@ -173,8 +226,8 @@ def _hashed(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=7).digest()) + 1
 
 
-def _identity(feed: Feed, encoder: Encoder | None) -> tuple[str, str, str | None]:
-    return feed.epoch, feed.language, encoder.name if encoder else None
+def _identity(feed: Feed, encoder: Encoder | None) -> Identity:
+    return Identity(feed.epoch, feed.language, encoder.name if encoder else None)
 
 
 def _batches(entries: Iterable[Indexed]) -> Iterator[list[Indexed]]:

@@ -8,7 +8,7 @@ from keepwell.access import OwnerScope, WriteScope
 from keepwell.domain.entries import TRASH_SECONDS, Entry
 from keepwell.domain.errors import EntryNotFoundError, StaleError
 from keepwell.formats.memoryvault import LINKS, MEMORIES
-from keepwell.operations.core import entry_writes, events, obsolete, quotas
+from keepwell.operations.core import embedding, entry_writes, events, obsolete, quotas
 from keepwell.runtime import Runtime
 from keepwell.storage.curation import snapshot_rows
 from keepwell.storage.db.scoped import ScopeWriter, change_scope
@@ -99,6 +99,7 @@ def erase_entry(
         deleted = Deleted([], []) if entry.trashed_at else discard(tx, [entry_id], reactivate=reactivate)
         _forget_traces(tx, trash_rows.remove_one(tx, entry_id))
         events.record(tx, Event("memory_deleted", "memory", entry.uid, "Erased memory"))
+    embedding.drop_outdated_indexes(scope.runtime)
     scrub(scope.runtime.database)
     return deleted
 
@@ -114,3 +115,4 @@ def expire(runtime: Runtime) -> None:
     for scope_id in trash_rows.scopes_with_trash_before(runtime.database, cutoff):
         with change_scope(runtime.database, scope_id) as tx:
             _forget_traces(tx, trash_rows.remove_trashed_before(tx, cutoff))
+    embedding.drop_outdated_indexes(runtime)

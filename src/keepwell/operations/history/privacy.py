@@ -7,6 +7,7 @@ from keepwell.access import OwnerScope, WriteScope
 from keepwell.domain.dates import DAY
 from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError
 from keepwell.domain.history import MAX_DAYS
+from keepwell.operations.core import embedding
 from keepwell.operations.history import reading, stores
 from keepwell.runtime import Runtime
 from keepwell.storage.db.scoped import ScopeReader, change_scope
@@ -39,6 +40,7 @@ def _remove_copies(scope: WriteScope, keys: list[str]) -> None:
     if shared := stores.existing(scope, private=False):
         with shared.transaction() as tx:
             record_rows.remove(tx, record_rows.ids_by_keys(tx, keys).values())
+        embedding.drop_outdated_indexes(scope.runtime)
 
 
 def forget(scope: WriteScope, name: str) -> tuple[str, int]:
@@ -54,6 +56,7 @@ def forget(scope: WriteScope, name: str) -> tuple[str, int]:
         records = record_rows.of_conversation(tx, conversation)
         store_rows.bury(tx, set[str]().union(*(stores.tombstones_of(record.said) for record in records)))
         record_rows.remove(tx, [record.id for record in records])
+    embedding.drop_outdated_indexes(scope.runtime)
     scrub(scope.runtime.database)
     return conversation, len(records)
 
@@ -78,3 +81,4 @@ def expire(runtime: Runtime) -> None:
         if expired := record_rows.ids_before(ScopeReader(runtime.database, store_id), oldest_kept(days)):
             with change_scope(runtime.database, store_id) as tx:
                 record_rows.remove(tx, expired)
+    embedding.drop_outdated_indexes(runtime)

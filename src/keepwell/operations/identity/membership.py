@@ -8,7 +8,7 @@ from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError, 
 from keepwell.domain.identity import passwords
 from keepwell.domain.identity.accounts import Role, User, new_secret, normal_email
 from keepwell.domain.text import digest
-from keepwell.operations.core import quotas, rate_limits
+from keepwell.operations.core import embedding, quotas, rate_limits
 from keepwell.operations.identity import accounts, addresses
 from keepwell.runtime import Runtime
 from keepwell.storage.db.database import Transaction
@@ -120,6 +120,7 @@ def _remove(scope: ReadScope, user_id: int) -> None:
         scope_rows.remove_member(tx, scope.id, user_id)
         if user_id != scope.info.owner_id:  # they could neither read nor forget their private exchanges any more
             store_rows.empty(tx, scope.id, user_id)
+    embedding.drop_outdated_indexes(scope.runtime)
 
 
 def remove_member(scope: OwnerScope, user_id: int) -> None:

@@ -9,7 +9,7 @@ from keepwell.domain.identity import passwords
 from keepwell.domain.identity.accounts import FIRST_OWNER, MAX_NAME_LENGTH, User, normal_email
 from keepwell.domain.text import digest, one_line
 from keepwell.domain.watches import PASSWORD_CHANGED
-from keepwell.operations.core import rate_limits
+from keepwell.operations.core import embedding, rate_limits
 from keepwell.operations.identity import accounts, addresses, credentials
 from keepwell.runtime import Runtime
 from keepwell.storage.background import watch_rows
@@ -148,3 +148,4 @@ def delete_account(caller: Caller, address: str, password: str) -> None:
         for scope_id in scope_rows.owned_ids(tx, caller.user.id):  # with them goes what guests captured there
             scope_rows.remove(tx, scope_id)
         user_rows.remove(tx, caller.user.id)
+    embedding.drop_outdated_indexes(caller.runtime)

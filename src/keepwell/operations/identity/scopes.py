@@ -9,7 +9,7 @@ from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError
 from keepwell.domain.identity.accounts import MAX_NAME_LENGTH, SECRETS_POLICIES
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked, fold, one_line
-from keepwell.operations.core import quotas
+from keepwell.operations.core import embedding, quotas
 from keepwell.search.lexical.languages import LANGUAGES, likely_language
 from keepwell.storage.db.database import Transaction
 from keepwell.storage.entries import listing
@@ -82,6 +82,7 @@ def delete_scope(scope: OwnerScope) -> None:
         raise ForbiddenError("The personal scope lasts as long as the account.")
     with scope.transaction() as tx:
         scope_rows.remove(tx.transaction, scope.id)
+    embedding.drop_outdated_indexes(scope.runtime)
 
 
 def named_scope(caller: Caller, name: str) -> ReadScope:

@@ -8,7 +8,7 @@ from keepwell.access import OwnerScope, ReadScope, WriteScope
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.transfer.archives import Archive, Counts, Strategy
 from keepwell.formats import memoryvault
-from keepwell.operations.core import events
+from keepwell.operations.core import embedding, events
 from keepwell.operations.transfer import exporting
 from keepwell.operations.transfer.engine.merge import Merge
 from keepwell.operations.transfer.engine.rules import ArchiveWins, OnlyTheArchive, Rules, StoredWins
@@ -97,4 +97,5 @@ def purge(scope: OwnerScope) -> Purged:
         store_rows.empty(tx.transaction, scope.id)
         curation_rows.remove_policy(tx)
         _clear(tx)
+    embedding.drop_outdated_indexes(scope.runtime)
     return purged

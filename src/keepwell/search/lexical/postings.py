@@ -2,13 +2,13 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from keepwell.search.arrays import Ints, ranges, run_starts
+from keepwell.search.arrays import Arrays, Ints, ranges, run_starts
 
 KEY = np.dtype("S20")
 PREFIX_BYTES = 12
@@ -83,6 +83,17 @@ class Postings:
         starts = self.offsets[self.keys.searchsorted(firsts)]
         ends = self.offsets[self.keys.searchsorted(lasts, side="right")]
         return list(map(slice, starts.tolist(), ends.tolist()))
+
+
+def arrays_of(parts: Sequence[Postings], prefix: str) -> Arrays:
+    named = ((f"{prefix}/{number}", part) for number, part in enumerate(parts))
+    return {f"{name}/{field.name}": getattr(part, field.name) for name, part in named for field in fields(part)}
+
+
+def parts_in(arrays: Arrays, prefix: str) -> list[Postings]:
+    """Return the parts that `arrays_of` took apart."""
+    names = (name.removesuffix("/keys") for name in arrays if name.startswith(f"{prefix}/") and name.endswith("/keys"))
+    return [Postings(*(arrays[f"{name}/{field.name}"] for field in fields(Postings))) for name in names]
 
 
 def append_part(parts: list[Postings], part: Postings) -> None:

@@ -9,9 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from keepwell.domain.retrieval import Indexed
-from keepwell.search.arrays import Column, Floats, Ints, Mask, highest, ranges, starts_of, union
+from keepwell.search.arrays import Arrays, Column, Floats, Ints, Mask, highest, ranges, starts_of, union
 from keepwell.search.lexical.chunks import split
-from keepwell.search.lexical.postings import KEY, KeyRange, Keys, Postings, append_part, key_of, key_range
+from keepwell.search.lexical.postings import (
+    KEY,
+    KeyRange,
+    Keys,
+    Postings,
+    append_part,
+    arrays_of,
+    key_of,
+    key_range,
+    parts_in,
+)
 from keepwell.search.lexical.text import Word, terms_of
 
 K1 = 0.9
@@ -65,6 +75,14 @@ class WordIndex:
     def waiting(self) -> int:
         """How many entries have yet to be indexed."""
         return len(self._waiting)
+
+    def arrays(self) -> Arrays:
+        self.flush()
+        return {**arrays_of(self._parts, "words"), "lengths": self._lengths.values}
+
+    def restore(self, arrays: Arrays) -> None:
+        self._parts = parts_in(arrays, "words")
+        self._lengths.adopt(arrays["lengths"])
 
     def add(self, entry: Indexed) -> None:
         text = " ".join([entry.text, entry.keywords, *entry.tags])

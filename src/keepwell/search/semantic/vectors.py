@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from keepwell.search.arrays import Column, Floats, Ints, Mask, Words, highest, ranges, run_starts, starts_of
+from keepwell.search.arrays import Arrays, Column, Floats, Ints, Mask, Words, highest, ranges, run_starts, starts_of
 from keepwell.search.semantic.calibration import Calibration
 from keepwell.search.semantic.sign_planes import SignPlanes, highest_counts
 
@@ -31,13 +31,26 @@ class VectorIndex:
         self.sizes = Column(np.int32)
 
     @property
+    def _columns(self) -> dict[str, Column]:
+        names = ("vectors", "scales", "owners", "firsts", "sizes")
+        return dict(zip(names, (self._vectors, self._scales, self._owners, self._firsts, self.sizes), strict=True))
+
+    @property
     def nbytes(self) -> int:
-        columns = (self._vectors, self._scales, self._owners, self._firsts, self.sizes, self._signs.rows)
-        return sum(column.nbytes for column in columns)
+        return self._signs.rows.nbytes + sum(column.nbytes for column in self._columns.values())
 
     @property
     def passages(self) -> int:
         return len(self._owners.values)
+
+    def arrays(self) -> Arrays:
+        signs = self._signs.rows[:, : -(-self.passages // 64)].copy()
+        return {"signs": signs, **{name: column.values for name, column in self._columns.items()}}
+
+    def restore(self, arrays: Arrays) -> None:
+        self._signs.rows = arrays["signs"]
+        for name, column in self._columns.items():
+            column.adopt(arrays[name])
 
     def extend(self, entries: Sequence[Sequence[bytes]]) -> None:
         sizes = np.fromiter(map(len, entries), np.intp, len(entries))

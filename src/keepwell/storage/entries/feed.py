@@ -9,14 +9,14 @@ from pydantic_core import from_json
 from sqlalchemy import BigInteger, Text, bindparam, case, cast, delete, func, or_, select, tuple_, update
 
 from keepwell.domain.metadata import keys_of
-from keepwell.domain.retrieval import Change, Indexed, Passage, Statement, titled
+from keepwell.domain.retrieval import Change, Indexed, Passage, Statement, Witness, titled
 from keepwell.domain.tags import tag_key
-from keepwell.domain.text import fold, heading
+from keepwell.domain.text import digest, fold, heading
 from keepwell.domain.transfer.records import whole_of
 from keepwell.storage.db.database import Reader, Rows
 from keepwell.storage.db.prepared import often
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
-from keepwell.storage.db.sql import among, in_scope
+from keepwell.storage.db.sql import SCOPE, among, in_scope
 from keepwell.storage.tables import entries, links, passages, scopes
 from keepwell.storage.tables.curation import resolutions
 
@@ -45,6 +45,8 @@ _CHANGES = (
     .order_by(_c.change, _c.id)
     .limit(_PAGE)
 )
+_WITNESSES = 32
+_MARKS = select(_c.change, _c.id, _c.uid, _c.updated_at, _c.digest).where(in_scope(entries))
 _POSITIONS = 2**16
 _OPENING = 500  # About so many characters make a passage.
 _TOKEN_BITS = often(
@@ -113,6 +115,20 @@ class ScopeFeed:
                 return
             cursor = rows[-1][:2]
 
+    def is_current(self) -> bool:
+        return bool(self.db.value(select(scopes.c.epoch).where(scopes.c.id == SCOPE)) == self.epoch)
+
+    def witnesses(self, counter: int) -> Sequence[Witness]:
+        latest = _MARKS.where(_c.change <= counter).order_by(_c.change.desc(), _c.id.desc()).limit(_WITNESSES)
+        return list(map(_witness, self.db.all(latest)))
+
+    def bears_out(self, witnesses: Sequence[Witness]) -> bool:
+        rows = self.db.all(_MARKS.where(among(_c.id, "ids")), ids=[id for _, id, _ in witnesses])
+        found, last = set(map(_witness, rows)), witnesses[0][0]
+        # Changed entries prove nothing by themselves, so some other entry must be as it was.
+        unchanged = {each for each in found if each[0] <= last}
+        return len(found) == len(witnesses) and bool(unchanged) and unchanged <= set(witnesses)
+
     def token_bits(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], bytes]:
         keys = [entry_id * _POSITIONS + position for entry_id, position in passages]
         rows = self.db.all(_TOKEN_BITS, ids={entry_id for entry_id, _ in passages}, keys=keys)
@@ -136,6 +152,10 @@ class ScopeFeed:
         ids = {id for change in changes for id in change}
         decided = {frozenset(row) for statement in _DECIDED for row in self.db.all(statement, ids=ids)}
         return [change for change in changes if frozenset(change) not in decided]
+
+
+def _witness(row: Sequence[Any]) -> Witness:
+    return row[0], row[1], digest(repr(tuple(row[2:])))
 
 
 def _indexed(rows: Rows) -> Iterator[Indexed]:
@@ -164,6 +184,11 @@ def changed_last(db: Reader, count: int) -> Rows:
     newest = db.column(select(_c.scope_id).order_by(_c.id.desc()).limit(1_000))
     chosen = scopes.c.id.in_(list(dict.fromkeys(newest))[:count])
     return db.all(select(scopes.c.id, scopes.c.epoch, scopes.c.counter, scopes.c.language).where(chosen))
+
+
+def epochs(db: Reader, scope_ids: Collection[int]) -> dict[int, str]:
+    rows = db.all(select(scopes.c.id, scopes.c.epoch).where(among(scopes.c.id, "ids")), ids=scope_ids)
+    return {row[0]: row[1] for row in rows}
 
 
 def store_passages(tx: ScopeWriter, entry_id: int, embedding: Embedding, *, replace: bool) -> None:
