@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, Protocol
 from keepwell.domain.selection import Selection
 
 Verdict = Literal["answered", "related", "nothing"]
+Witness = tuple[int, int, str]  # the number of a change, the id of its entry, and a mark of what it did
 
 
 class Passage(NamedTuple):
@@ -17,6 +18,11 @@ class Passage(NamedTuple):
     end: int
     vector: bytes
     token_bits: bytes
+
+
+def titled(title: str, passage: str) -> str:
+    """Put an entry's title in front of one of its passages, unless that opens with it."""
+    return passage if passage.lstrip("# \n").startswith(title) else f"{title}\n{passage}"
 
 
 class Indexed(NamedTuple):
@@ -73,8 +79,20 @@ class Feed(Protocol):
     def changes(self, after: int) -> Iterable[Indexed]:
         """Stream each entry whose last change is numbered above `after`, in no set order."""
 
+    def is_current(self) -> bool:
+        """Ask the database whether the scope still has this epoch."""
+
+    def witnesses(self, counter: int) -> Sequence[Witness]:
+        """Fetch a few of the last changes up to this one, the latest first."""
+
+    def bears_out(self, witnesses: Sequence[Witness]) -> bool:
+        """Tell whether these changes were made: each of their entries is as it was then, or has changed since."""
+
     def token_bits(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], bytes]:
         """Fetch by (entry id, passage position) in one query. A passage that has gone meanwhile is left out."""
+
+    def passage_texts(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], str]:
+        """Fetch one passage of each entry as text, with the title in front. An unembedded one gives its opening."""
 
     def statements(self, ids: Collection[int]) -> Mapping[int, Statement]:
         """Fetch what these entries say. Journal entries are left out, because what happened is never outdated."""

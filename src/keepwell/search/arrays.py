@@ -1,6 +1,6 @@
 """The NumPy plumbing that the indexes share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
+Words = NDArray[np.uint64]  # of 64 bits each
+Arrays = Mapping[str, NDArray[Any]]  # the state of an index, by name
 
 
 class Column:
@@ -22,6 +24,10 @@ class Column:
     def nbytes(self) -> int:
         return self._room.nbytes
 
+    def adopt(self, rows: NDArray[Any]) -> None:
+        """Take these rows for all that the column holds, without copying them."""
+        self.values = self._room = rows
+
     def extend(self, rows: ArrayLike) -> None:
         added = np.asarray(rows, self._room.dtype)
         start = len(self.values)
@@ -33,10 +39,26 @@ class Column:
         self.values = self._room[:end]
 
 
+def as_words(bits: NDArray[np.uint8]) -> Words:
+    """Read each row of packed bits as 64-bit words. The last word is filled up with zeros."""
+    if missing := -bits.shape[-1] % 8:
+        bits = np.concatenate([bits, np.zeros((*bits.shape[:-1], missing), np.uint8)], axis=-1)
+    return np.ascontiguousarray(bits).view(np.uint64)
+
+
 def starts_of(sizes: Ints) -> Ints:
     """Where each run begins, when runs of these sizes are laid end to end."""
     starts: Ints = sizes.cumsum() - sizes
     return starts
+
+
+def closest_signs(asked: NDArray[np.uint8], held: NDArray[np.uint8], sizes: Ints) -> Floats:
+    """Compare rows of packed signs. Return a row for each run of the held ones, with each asked one's best cosine."""
+    distances = np.bitwise_count(as_words(asked).T[:, :, None] ^ as_words(held).T.copy()[:, None])
+    least = np.minimum.reduceat(distances.sum(axis=0, dtype=np.uint16), starts_of(sizes), axis=1)
+    # The share of differing signs estimates the angle between two vectors.
+    cosines: Floats = np.cos(least.T * (np.pi / (8 * asked.shape[1])))
+    return cosines
 
 
 def run_starts(values: Ints) -> Ints:
