@@ -9,10 +9,10 @@ import yaml
 
 from keepwell.access import Caller, OwnerScope, acting_as
 from keepwell.cli import local
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.dates import DAY
 from keepwell.domain.entries import Content
 from keepwell.domain.links import INVERSES
-from keepwell.domain.refs import Ref
 from keepwell.operations.entries import code_anchors, saving
 from keepwell.operations.entries.saving import Draft, Relation
 from keepwell.operations.identity import accounts, membership, scopes

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from keepwell.domain.refs import Ref
+from keepwell.domain.code.refs import Ref
 from keepwell.operations.entries import code_anchors, editing
 from keepwell.operations.transfer import brains, snapshots
 from tests.support.checkout import Checkout, function

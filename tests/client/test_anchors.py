@@ -1,6 +1,6 @@
 import pytest
 
-from keepwell.domain.anchors import Anchor
+from keepwell.domain.code.anchors import Anchor
 from keepwell.domain.errors import InvalidError
 
 

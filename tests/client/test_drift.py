@@ -1,7 +1,7 @@
 import pytest
 
 from keepwell.client.code.drift import AnchorNotFoundError, Drift, Tracker
-from keepwell.domain.anchors import Anchor
+from keepwell.domain.code.anchors import Anchor
 from tests.support.checkout import Checkout, function
 
 MIX, BAKE, COOL = map(function, ("mix", "bake", "cool"))

@@ -11,8 +11,8 @@ import pytest
 from keepwell.client.code import anchoring
 from keepwell.client.code.fingerprints import Fingerprint
 from keepwell.client.code.history import history
-from keepwell.domain.anchors import Anchor
-from keepwell.domain.refs import MAX_FINGERPRINT_LENGTH, Ref
+from keepwell.domain.code.anchors import Anchor
+from keepwell.domain.code.refs import MAX_FINGERPRINT_LENGTH, Ref
 from tests.support.checkout import Checkout, function
 from tests.support.needs import need
 

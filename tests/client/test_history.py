@@ -2,7 +2,7 @@ import pytest
 
 from keepwell.client.code.git import ShallowCloneError
 from keepwell.client.code.history import History, history
-from keepwell.domain.anchors import Anchor
+from keepwell.domain.code.anchors import Anchor
 from keepwell.domain.errors import InvalidError, NotFoundError
 from tests.support.checkout import Checkout, function
 

@@ -1,7 +1,7 @@
 import pytest
 
-from keepwell.domain.refs import Ref
-from keepwell.domain.repositories import RepoIdentity, normal_address
+from keepwell.domain.code.refs import Ref
+from keepwell.domain.code.repositories import RepoIdentity, normal_address
 from tests.support.checkout import Checkout
 
 BILLING, SEARCH = "git@git.example.com:billing/api.git", "git@git.example.com:search/api.git"

@@ -1,7 +1,7 @@
 import pytest
 
+from keepwell.domain.code.refs import Ref, completed, passes_line_filter, ref_warnings, with_ref
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.refs import Ref, completed, passes_line_filter, ref_warnings, with_ref
 
 PINNED = Ref("file", "a.py:1", "api", at="a" * 40, repo_id="1111111 host/billing/api", fingerprint="1:file:1")
 

@@ -3,7 +3,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keepwell.domain.anchors import Anchor
+from keepwell.domain.code.anchors import Anchor
 from keepwell.domain.transfer.records import MAX_TAG_LENGTH, MAX_TAGS, MAX_TEXT, Reading
 from tests.formats.support import read, zipped
 

@@ -2,7 +2,7 @@
 
 import re
 
-from keepwell.domain.refs import Ref
+from keepwell.domain.code.refs import Ref
 from keepwell.operations.entries import code_anchors
 from keepwell.operations.retrieval import searching
 from tests.support.visitors import hidden_in, signed_in, visitor, words

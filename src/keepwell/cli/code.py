@@ -10,8 +10,8 @@ from keepwell.cli.output import counted, progress_bar, say, say_heading, say_jso
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.client.code.adoption import Adoption
 from keepwell.client.code.anchoring import Checkout, Finding, Summary, anchored_entries, with_files
+from keepwell.domain.code.refs import GONE
 from keepwell.domain.errors import InvalidError, KeepwellError, NotFoundError
-from keepwell.domain.refs import GONE
 from keepwell.domain.text import shortened
 
 STALE, UNCHECKED = 1, 2  # These are the exit codes of `check`.

@@ -14,14 +14,14 @@ from keepwell.domain.terminal_text import harmless
 
 # Each heading of the help has its commands, by the module that defines them.
 _PANELS = {
-    "Get started": {"setup": "setup", "doctor": "doctor"},
+    "Get started": {"assistants.setup": "setup", "doctor": "doctor"},
     "Remember and find": {
-        "adding": "add replace",
-        "entries": "search list show",
-        "changes": "edit link delete restore",
-        "review": "review",
+        "entries.adding": "add replace",
+        "entries.reading": "search list show",
+        "entries.changes": "edit link delete restore",
+        "entries.review": "review",
         "scopes": "scopes",
-        "scanning": "scan",
+        "entries.scanning": "scan",
         "transfer": "import export",
     },
     "History and code": {
@@ -30,7 +30,7 @@ _PANELS = {
         "history.why": "why",
         "code": "check",
     },
-    "Assistants": {"assistants": "connect hook", "mcp": "mcp"},
+    "Assistants": {"assistants.connecting": "connect hook", "assistants.mcp_command": "mcp"},
     "Server": {"installation.status": "status stop open", "installation.serve": "serve", "installation.admin": "admin"},
 }
 _COMMANDS = {

@@ -75,7 +75,7 @@ def binding_of(root: Path, bindings: Sequence[Binding]) -> Binding | None:
     if known := next((binding for binding in bindings if binding.scope in scopes), None):
         return known
     from keepwell.client.code.git import GitError, Repository
-    from keepwell.domain.repositories import RepoIdentity
+    from keepwell.domain.code.repositories import RepoIdentity
 
     with suppress(GitError):
         own = Repository(root, nested=True).identity()

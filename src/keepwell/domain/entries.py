@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, NamedTuple
 
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.dates import DAY
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.metadata import Metadata, check_metadata
-from keepwell.domain.refs import Ref
 from keepwell.domain.text import checked, heading, shortened
 
 MAX_TEXT_LENGTH = 100_000

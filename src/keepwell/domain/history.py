@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from keepwell.domain.refs import Ref
+from keepwell.domain.code.refs import Ref
 
 Kind = Literal["exchange", "commit"]
 

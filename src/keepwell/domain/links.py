@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeVar, get_args
 
+from keepwell.domain.code.refs import snake_case
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.refs import snake_case
 
 End = TypeVar("End")
 

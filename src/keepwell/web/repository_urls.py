@@ -3,8 +3,8 @@
 import re
 from urllib.parse import quote
 
-from keepwell.domain.anchors import Anchor
-from keepwell.domain.refs import Ref
+from keepwell.domain.code.anchors import Anchor
+from keepwell.domain.code.refs import Ref
 
 # A bare `owner/name` could be on any forge, so it gets no link.
 _REPOSITORY = re.compile(

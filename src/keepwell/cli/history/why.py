@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from keepwell.cli import json_shapes
-from keepwell.cli.entries import say_hit
+from keepwell.cli.entries import json_shapes
+from keepwell.cli.entries.reading import say_hit
 from keepwell.cli.history.records import say_record
 from keepwell.cli.output import say, say_heading, say_json
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
@@ -20,7 +20,7 @@ from keepwell.client.code.anchoring import Checkout, anchored_entries
 from keepwell.client.code.git import Repository, ShallowCloneError
 from keepwell.client.code.history import History, history
 from keepwell.client.code.lines import working_lines
-from keepwell.domain.anchors import Anchor
+from keepwell.domain.code.anchors import Anchor
 
 MAX_COMMITS = 3
 MAX_GUESSES = 3

@@ -9,7 +9,7 @@ from keepwell.client.capture import authorship
 from keepwell.client.capture.authorship import Written
 from keepwell.client.capture.records import code_of
 from keepwell.client.code.git import Repository
-from keepwell.domain.anchors import Anchor
+from keepwell.domain.code.anchors import Anchor
 from keepwell.domain.history import MAX_FILES
 
 HISTORY = "/api/keepwell/history"

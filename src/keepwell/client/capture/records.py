@@ -17,11 +17,11 @@ from keepwell.client.capture.sources import Whereabouts
 from keepwell.client.code.anchoring import Checkout
 from keepwell.client.code.git import Repository
 from keepwell.client.code.lines import working_lines
-from keepwell.domain.anchors import Anchor
+from keepwell.domain.code.anchors import Anchor
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.errors import KeepwellError
 from keepwell.domain.history import MAX_FILES, MAX_TEXT_LENGTH, without_private, without_recalled
 from keepwell.domain.proposals import proposals_in
-from keepwell.domain.refs import Ref
 from keepwell.domain.secrets import redacted
 from keepwell.formats.transcripts.edits import Edit
 from keepwell.formats.transcripts.exchanges import Exchange, key_of

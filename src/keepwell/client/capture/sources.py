@@ -13,7 +13,7 @@ from typing import NamedTuple
 from keepwell.client.assistants import installed
 from keepwell.client.code.git import Repository
 from keepwell.client.projects import marker_file, repositories_around
-from keepwell.domain.repositories import normal_address
+from keepwell.domain.code.repositories import normal_address
 from keepwell.formats.transcripts.reading import SUFFIXES, opened
 
 _HEAD_BYTES = (65_536, 4_000_000)  # the folder is nearly always in the first, unless a prompt with images comes before

@@ -9,10 +9,10 @@ from typing import Any
 from keepwell.client.code.anchoring import Checkout, Summary, files_of, is_source, with_files
 from keepwell.client.code.git import GitError, Repository
 from keepwell.client.connection import RefusedError
-from keepwell.domain.anchors import Anchor
+from keepwell.domain.code.anchors import Anchor
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.dates import DAY
 from keepwell.domain.errors import ForbiddenError, InvalidError, KeepwellError, PlanLimitError
-from keepwell.domain.refs import Ref
 
 
 @dataclass

@@ -17,9 +17,9 @@ from keepwell.client.code.lines import follow, working_lines
 from keepwell.client.code.syntax.tokens import Code
 from keepwell.client.code.tracing import Tracer
 from keepwell.client.connection import Connection
-from keepwell.domain.anchors import Anchor, split_lines_off
+from keepwell.domain.code.anchors import Anchor, split_lines_off
+from keepwell.domain.code.refs import GONE, Ref
 from keepwell.domain.errors import InvalidError, KeepwellError, NotFoundError
-from keepwell.domain.refs import GONE, Ref
 
 Summary = Mapping[str, Any]
 """An entry, as the server lists it."""

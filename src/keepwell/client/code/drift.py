@@ -12,7 +12,7 @@ from keepwell.client.code.git import GitError, Repository
 from keepwell.client.code.lines import Lines, follow, overlap
 from keepwell.client.code.passages import Passage
 from keepwell.client.code.syntax.tokens import Code
-from keepwell.domain.anchors import Anchor
+from keepwell.domain.code.anchors import Anchor
 
 
 class AnchorNotFoundError(GitError):

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from keepwell.domain.code.repositories import RepoIdentity, normal_address
 from keepwell.domain.errors import InvalidError, KeepwellError
-from keepwell.domain.repositories import RepoIdentity, normal_address
 
 # Output is parsed, so the user's own settings must not shape it.
 _SETTINGS = (

@@ -9,7 +9,7 @@ from keepwell.client.code.changes import Changes, name_status
 from keepwell.client.code.git import Repository, ShallowCloneError
 from keepwell.client.code.lines import committed_lines, follow, working_lines
 from keepwell.client.code.syntax.tokens import Code
-from keepwell.domain.anchors import Anchor
+from keepwell.domain.code.anchors import Anchor
 from keepwell.domain.errors import InvalidError, NotFoundError
 
 _PULL_REQUEST = re.compile(

@@ -12,7 +12,7 @@ from keepwell.client.code.lines import follow
 from keepwell.client.code.passages import CONTEXT, Passage
 from keepwell.client.code.syntax.languages import language_of
 from keepwell.client.code.syntax.tokens import Code
-from keepwell.domain.anchors import Anchor
+from keepwell.domain.code.anchors import Anchor
 
 MAX_VERSIONS = 200  # This many of a file's latest versions are searched.
 _DISTINCTIVE = 8  # A passage with fewer tokens is too common to be recognised in an unrelated file.

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import AfterValidator, Field, SkipValidation, model_validator
 
 from keepwell.dialects.mem4dev.relations import RelationName
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.errors import InvalidError, KeepwellError
-from keepwell.domain.refs import Ref
 from keepwell.transport.actions.arguments import (
     AnyCase,
     Arguments,

@@ -8,10 +8,10 @@ from typing_extensions import TypedDict
 
 from keepwell.dialects.mem4dev import relations
 from keepwell.dialects.mem4dev.inputs import under
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.entries import Entry
 from keepwell.domain.errors import KeepwellError
 from keepwell.domain.links import Link
-from keepwell.domain.refs import Ref
 from keepwell.domain.retrieval import Hit
 from keepwell.transport.requests import status_of
 

@@ -23,10 +23,10 @@ from keepwell.dialects.mem4dev.inputs import (
 )
 from keepwell.dialects.mem4dev.relations import MAX_RELATIONS
 from keepwell.dialects.mem4dev.shapes import FullEntry, LinkError, Named, Ok, Problem, Similar
+from keepwell.domain.code.refs import Ref, with_ref
 from keepwell.domain.entries import Content
 from keepwell.domain.errors import InvalidError, KeepwellError, PlanLimitError
 from keepwell.domain.links import Edge, Link
-from keepwell.domain.refs import Ref, with_ref
 from keepwell.operations.assist.hints import replacement_question
 from keepwell.operations.entries import editing, links, saving, trash
 from keepwell.operations.entries.editing import Edit

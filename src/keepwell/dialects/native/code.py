@@ -8,10 +8,10 @@ from typing_extensions import TypedDict
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.native.dialect import API, native
+from keepwell.domain.code.refs import MAX_REFS, Ref
+from keepwell.domain.code.repositories import MAX_IDENTITY_LENGTH
 from keepwell.domain.entries import Entry
 from keepwell.domain.excerpts import gist
-from keepwell.domain.refs import MAX_REFS, Ref
-from keepwell.domain.repositories import MAX_IDENTITY_LENGTH
 from keepwell.operations.entries import code_anchors
 from keepwell.operations.entries.code_anchors import Trail
 from keepwell.settings import MEGABYTE

@@ -13,10 +13,10 @@ from keepwell.dialects.native.code import KnownRef
 from keepwell.dialects.native.dialect import API, native
 from keepwell.dialects.native.inputs import Where
 from keepwell.dialects.native.reading import EXCERPT_LENGTH, Limit
+from keepwell.domain.code.refs import MAX_REFS
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.history import MAX_FILES, MAX_TEXT_LENGTH, Captured, FileEdit, Kind, Record
 from keepwell.domain.metadata import parse_where
-from keepwell.domain.refs import MAX_REFS
 from keepwell.domain.retrieval import Verdict
 from keepwell.domain.selection import Selection
 from keepwell.operations.history import capturing, privacy, reading

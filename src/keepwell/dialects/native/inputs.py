@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from keepwell.domain.code.refs import MAX_REFS, Ref, with_ref
 from keepwell.domain.entries import MAX_LABEL_LENGTH, MAX_TEXT_LENGTH
 from keepwell.domain.links import INVERSES
-from keepwell.domain.refs import MAX_REFS, Ref, with_ref
 from keepwell.transport.actions.arguments import (
     AnyCase,
     Arguments,

@@ -7,9 +7,9 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from keepwell.access import ReadScope
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.entries import Entry
 from keepwell.domain.links import Link
-from keepwell.domain.refs import Ref
 from keepwell.operations.entries import links
 
 

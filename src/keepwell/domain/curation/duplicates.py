@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from keepwell.domain.code.refs import Ref, with_ref
 from keepwell.domain.curation.memories import age, plain, tag_fields, tag_set
 from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.refs import Ref, with_ref
 
 MERGE_LABELS = MERGED, CONSOLIDATED = "merged", "consolidated duplicate"  # of the link that replaces a copy
 SEPARATOR = "\n\n---\n\n"

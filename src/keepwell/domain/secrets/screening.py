@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.entries import Content
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.identity.accounts import SecretsPolicy
 from keepwell.domain.messages import Message
 from keepwell.domain.metadata import Metadata
-from keepwell.domain.refs import Ref
 from keepwell.domain.secrets.redaction import finds_in, redacted, with_markers
 
 # The fields of `Content` that hold free text, with the names by which people know them.

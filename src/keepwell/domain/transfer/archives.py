@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, fields
 from datetime import date
 from typing import Any, Literal
 
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.curation.state import Alias, Logged, Resolution, Snapshot, Trust
 from keepwell.domain.entries import Content
 from keepwell.domain.metadata import Metadata
-from keepwell.domain.refs import Ref
 from keepwell.domain.watches import Watch
 
 Files = Mapping[str, bytes]

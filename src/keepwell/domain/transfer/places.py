@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from keepwell.domain.repositories import RepoIdentity, same_name
+from keepwell.domain.code.repositories import RepoIdentity, same_name
 from keepwell.domain.transfer.likeness import Phrases, phrases
 from keepwell.domain.transfer.provenance import FileFacts, Listing, short_digest
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from keepwell.domain.refs import Ref
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.text import fold, heading
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, Files
 

@@ -5,6 +5,7 @@ from typing import Any
 from uuid import uuid4
 
 from keepwell.domain import watches
+from keepwell.domain.code.refs import Ref, with_ref
 from keepwell.domain.curation.memories import tag_fields
 from keepwell.domain.curation.scores import clamp
 from keepwell.domain.curation.state import (
@@ -22,7 +23,6 @@ from keepwell.domain.entries import KINDS, MAX_TEXT_LENGTH
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.links import INVERSES, RELATIONS, as_stored, relation_of
 from keepwell.domain.metadata import check_metadata
-from keepwell.domain.refs import Ref, with_ref
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedFile, ArchivedLink, ArchivedVersion
 from keepwell.domain.transfer.provenance import MAX_PROVENANCE_LENGTH
 from keepwell.domain.transfer.records import MAX_ORIGIN_LENGTH

@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.code.refs import GONE, SHORTEST_HASH, Ref, completed, with_ref
+from keepwell.domain.code.repositories import RepoIdentity
 from keepwell.domain.entries import Entry
 from keepwell.domain.links import REPLACES
-from keepwell.domain.refs import GONE, SHORTEST_HASH, Ref, completed, with_ref
-from keepwell.domain.repositories import RepoIdentity
 from keepwell.domain.text import one_line
 from keepwell.operations.core import entry_writes, events
 from keepwell.operations.entries import editing, links

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.code.refs import Ref, ref_warnings, with_ref, without_ref
 from keepwell.domain.curation.duplicates import MERGE_LABELS
 from keepwell.domain.entries import Content, Entry, Version, not_in_future
 from keepwell.domain.errors import InvalidError, KeepwellError, NotFoundError, StaleError
 from keepwell.domain.links import REPLACES, Edge, Link
-from keepwell.domain.refs import Ref, ref_warnings, with_ref, without_ref
 from keepwell.domain.secrets.screening import screen
 from keepwell.domain.tags import retagged
 from keepwell.operations.core import embedding, entry_writes, events, obsolete

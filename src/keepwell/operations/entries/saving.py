@@ -7,10 +7,10 @@ from functools import reduce
 from typing import Any, Literal, NamedTuple
 
 from keepwell.access import WriteScope
+from keepwell.domain.code.refs import ref_warnings, with_ref
 from keepwell.domain.entries import Content, Entry, not_in_future
 from keepwell.domain.errors import InvalidError, KeepwellError, StaleError
 from keepwell.domain.links import REPLACES, Edge
-from keepwell.domain.refs import ref_warnings, with_ref
 from keepwell.domain.secrets.screening import screen
 from keepwell.domain.tags import retagged
 from keepwell.domain.text import digest

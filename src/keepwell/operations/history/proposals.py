@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.dates import local_day
 from keepwell.domain.entries import Content
 from keepwell.domain.errors import NotFoundError
 from keepwell.domain.history import Captured, Record
 from keepwell.domain.proposals import Proposal, proposals_in
-from keepwell.domain.refs import Ref
 from keepwell.domain.selection import Selection
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import digest, fold

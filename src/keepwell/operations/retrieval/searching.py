@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from keepwell.access import ReadScope
-from keepwell.domain.anchors import split_lines_off
+from keepwell.domain.code.anchors import split_lines_off
+from keepwell.domain.code.refs import passes_line_filter, spellings
 from keepwell.domain.entries import Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.messages import Message
-from keepwell.domain.refs import passes_line_filter, spellings
 from keepwell.domain.retrieval import Hit, Query, Ranking, Verdict
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked

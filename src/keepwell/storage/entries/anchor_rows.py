@@ -6,8 +6,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, Text, func, select
 
+from keepwell.domain.code.refs import SHORTEST_HASH, Ref
 from keepwell.domain.entries import Entry
-from keepwell.domain.refs import SHORTEST_HASH, Ref
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.entries import entry_rows

@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy import func, or_, select, true, union
 
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.entries import Attachment, Content, Entry
-from keepwell.domain.refs import Ref
 from keepwell.domain.text import digest
 from keepwell.domain.transfer.archives import ArchivedEntry, ArchivedFile, ArchivedLink, ArchivedVersion, Person
 from keepwell.storage.db.scoped import ScopeReader

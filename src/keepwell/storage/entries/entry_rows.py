@@ -7,9 +7,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Executable, Select, Table, bindparam, delete, func, select, update
 
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.entries import Content, Entry, Version
 from keepwell.domain.metadata import Metadata, keys_of
-from keepwell.domain.refs import Ref
 from keepwell.domain.tags import tag_key
 from keepwell.domain.text import digest
 from keepwell.storage.db.database import Reader

@@ -6,9 +6,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, and_, false, func, or_, select
 
+from keepwell.domain.code.refs import SHORTEST_HASH
 from keepwell.domain.entries import KINDS, Entry
 from keepwell.domain.metadata import KeyRange
-from keepwell.domain.refs import SHORTEST_HASH
 from keepwell.domain.selection import Selection
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.db.sql import among, in_scope

@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, func, select, tuple_, update
 
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.history import Captured, FileEdit, Kind, Record
-from keepwell.domain.refs import Ref
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.entries import entry_rows

@@ -18,9 +18,9 @@ from pydantic import (
 )
 from pydantic_core import from_json
 
+from keepwell.domain.code.refs import snake_case
 from keepwell.domain.dates import parse_day
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.refs import snake_case
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import checked
 

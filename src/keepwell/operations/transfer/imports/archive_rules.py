@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import reduce
 
+from keepwell.domain.code.refs import Ref, with_ref
 from keepwell.domain.curation.memories import LAST_MOMENT, MAX_ID_LENGTH
 from keepwell.domain.entries import MAX_LABEL_LENGTH, MAX_TEXT_LENGTH, Content
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import INVERSES
-from keepwell.domain.refs import Ref, with_ref
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import checked
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, ArchivedVersion

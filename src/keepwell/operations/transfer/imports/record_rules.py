@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import date
 
+from keepwell.domain.code.refs import Ref, with_ref
 from keepwell.domain.curation.memories import LAST_MOMENT
 from keepwell.domain.entries import MAX_LABEL_LENGTH, Content, Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import INVERSES, Link
 from keepwell.domain.messages import Message
 from keepwell.domain.metadata import Metadata
-from keepwell.domain.refs import Ref, with_ref
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import checked, heading
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry

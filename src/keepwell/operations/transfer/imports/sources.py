@@ -11,10 +11,10 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.dates import local_day
 from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.refs import Ref
 from keepwell.domain.text import digest
 from keepwell.domain.transfer.file_identity import Recognition, Verdict
 from keepwell.domain.transfer.places import File

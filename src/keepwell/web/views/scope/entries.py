@@ -5,10 +5,10 @@ import re
 from starlette.responses import Response
 
 from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.entries import MAX_LABEL_LENGTH, Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import Edge, Link
-from keepwell.domain.refs import Ref
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import fold
 from keepwell.operations.curation import scoring

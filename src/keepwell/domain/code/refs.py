@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from keepwell.domain.anchors import Anchor
+from keepwell.domain.code.anchors import Anchor
+from keepwell.domain.code.repositories import MAX_IDENTITY_LENGTH, RepoIdentity, same_name
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.messages import Message
-from keepwell.domain.repositories import MAX_IDENTITY_LENGTH, RepoIdentity, same_name
 from keepwell.domain.text import checked
 
 MAX_REFS = 20

@@ -10,10 +10,10 @@ from typing import Annotated
 
 import typer
 
-from keepwell.cli.assistants import UrlOption, server_and_key
+from keepwell.cli.assistants.connecting import UrlOption, server_and_key
+from keepwell.cli.assistants.setup_project import Project, Step
 from keepwell.cli.output import say, say_json, warn
 from keepwell.cli.session import JsonOption, connected
-from keepwell.cli.setup_project import Project, Step
 from keepwell.client.assistants import connecting, installed, journal, launch
 from keepwell.client.assistants.connecting import SettingsError
 from keepwell.client.assistants.installed import Installed

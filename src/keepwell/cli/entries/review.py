@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from keepwell.cli.entries.typing_in import entry_number
 from keepwell.cli.history.records import say_record_heading
 from keepwell.cli.output import say, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
-from keepwell.cli.typing_in import entry_number
 from keepwell.domain.errors import InvalidError
 
 REVIEW = "/api/keepwell/review"

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from keepwell.cli import json_shapes
-from keepwell.cli.entries import API, EntryId, Tags
+from keepwell.cli.entries import json_shapes
+from keepwell.cli.entries.reading import API, EntryId, Tags
+from keepwell.cli.entries.typing_in import entry_number, typed_text
 from keepwell.cli.output import say, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
-from keepwell.cli.typing_in import entry_number, typed_text
 from keepwell.domain.errors import InvalidError
 
 if TYPE_CHECKING:
-    from keepwell.domain.refs import Ref
+    from keepwell.domain.code.refs import Ref
 
 TextArgument = Annotated[
     str | None,
@@ -34,7 +34,7 @@ def _refs(files: list[str], commits: list[str], **others: list[str] | None) -> l
     # Reading code takes long to import, and most entries refer to none.
     from keepwell.client.code.anchoring import Checkout
     from keepwell.client.code.git import GitError, Repository
-    from keepwell.domain.refs import Ref
+    from keepwell.domain.code.refs import Ref
 
     refs = [Ref.parse(type, value) for type, values in others.items() for value in values or ()]
     if refs:

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from keepwell.cli import json_shapes
-from keepwell.cli.entries import API, EntryId
+from keepwell.cli.entries import json_shapes
+from keepwell.cli.entries.reading import API, EntryId
+from keepwell.cli.entries.typing_in import edited_text, entry_number, typed_text
 from keepwell.cli.output import say, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, session
-from keepwell.cli.typing_in import edited_text, entry_number, typed_text
 from keepwell.domain.errors import InvalidError
 
 ENTRY = API + "/entries/{entry_id}"

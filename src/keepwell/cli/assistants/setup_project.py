@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from typing import Any, NamedTuple
 
-from keepwell.cli import entries, transfer
+from keepwell.cli import transfer
 from keepwell.cli.history.capturing import capture_past
 from keepwell.cli.output import counted, say, warn
 from keepwell.cli.session import Session
@@ -140,8 +140,8 @@ class Project:
         server = self._session()
         latest = server.call("GET", f"{API}/entries", limit=200)["entries"]
         latest.sort(key=lambda entry: (bool(entry["title"]), len(entry["text"]) > 200), reverse=True)
-        question = " ".join(entries.label(latest[0]).split()[:8]) if latest else "why"
+        question = " ".join(reading.label(latest[0]).split()[:8]) if latest else "why"
         say((f"\n$ keepwell search {shlex.quote(question)}", "bold"))
-        entries.say_hits(server, server.call("POST", f"{API}/search", question=question, limit=3))
+        reading.say_hits(server, server.call("POST", f"{API}/search", question=question, limit=3))
         if not latest:
             say('Save the first entry with: keepwell add "We chose X because Y."')

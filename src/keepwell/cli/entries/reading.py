@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from keepwell.cli import json_shapes
+from keepwell.cli.entries import json_shapes
+from keepwell.cli.entries.typing_in import entry_number
 from keepwell.cli.history.records import say_history_hits
 from keepwell.cli.output import counted, say, say_heading, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
-from keepwell.cli.typing_in import entry_number
 from keepwell.domain.text import shortened
 
 API = "/api/keepwell"

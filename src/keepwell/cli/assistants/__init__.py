@@ -1,0 +1,1 @@
+"""The commands that connect assistants to Keepwell."""

@@ -1,0 +1,1 @@
+"""The commands that save, find, change and review entries."""

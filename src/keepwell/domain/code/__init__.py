@@ -1,0 +1,1 @@
+"""How an entry points to code: references, anchors and repositories."""
