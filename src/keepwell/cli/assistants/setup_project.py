@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from keepwell.cli import transfer
+from keepwell.cli.entries import reading
 from keepwell.cli.history.capturing import capture_past
 from keepwell.cli.output import counted, say, warn
 from keepwell.cli.session import Session
