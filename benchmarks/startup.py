@@ -44,6 +44,11 @@ class Laptop:
         sent = json.dumps({"session_id": f"{event}-{conversation}", "cwd": str(self.repository), "prompt": QUESTION})
         assert self.run("sh", "-c", hooks[event][0]["hooks"][0]["command"], sent=sent), "the hook said nothing"
 
+    def end_turn(self, transcript: Path) -> None:
+        hooks = json.loads((self.repository.parent / ".claude/settings.json").read_text())["hooks"]
+        sent = json.dumps({"session_id": "long", "cwd": str(self.repository), "transcript_path": str(transcript)})
+        self.run("sh", "-c", hooks["Stop"][0]["hooks"][0]["command"], sent=sent)
+
     def initialize(self) -> tuple[float, float]:
         """Return how many milliseconds `keepwell mcp` took to answer, and its peak megabytes after 50 searches."""
         started = time.perf_counter()

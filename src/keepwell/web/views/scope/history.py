@@ -1,12 +1,16 @@
 """The History page, and a conversation opened at one of its exchanges."""
 
+from typing import NamedTuple
+
 from starlette.responses import Response
 
 from keepwell.access import OwnerScope, ReadScope, WriteScope
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.history import Kind, Record
+from keepwell.domain.text import shortened
 from keepwell.operations.history import privacy, reading
-from keepwell.operations.retrieval.excerpts import Excerpt
+from keepwell.operations.retrieval.excerpts import Excerpt, Marked
+from keepwell.web import markdown
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
 from keepwell.web.views.scope import scopes
@@ -16,25 +20,47 @@ HISTORY = "/scopes/{scope_id}/history"
 RECORD = HISTORY + "/{record_id}"
 AROUND = 10  # exchanges on each side of the one that was opened
 _KINDS: dict[str, Kind] = {"exchange": "exchange", "commit": "commit"}
+_TITLE_LENGTH = 140
+
+
+class Row(NamedTuple):
+    record: Record
+    title: Marked
+    body: Marked
+    is_related: bool = False
+
+
+def _row(record: Record, excerpt: Excerpt | None = None) -> Row:
+    """The title is the prompt, or a commit's subject. Below it stands the passage that matched, or else the rest."""
+    said = record.said
+    first, rest = (said.prompt, said.answer) if said.prompt else said.answer.partition("\n")[::2]
+    title = shortened(first, _TITLE_LENGTH)
+    if excerpt is None:
+        plain = markdown.render(rest[: 4 * EXCERPT_LENGTH]).striptags()
+        return Row(record, Marked(title, []), Marked(shortened(plain, EXCERPT_LENGTH), []))
+    text, spans = excerpt.passage
+    cut = len(title) if text.startswith(title) else 0
+    body = Marked(text[cut:], [(start - cut, end - cut) for start, end in spans if start >= cut])
+    return Row(record, Marked(title, [span for span in spans if span[1] <= cut]), body, excerpt.is_related)
 
 
 @get(HISTORY)
 def history_page(visit: Visit, scope: ReadScope) -> Response:
     question, kind = visit.query["q"].strip(), _KINDS.get(visit.query["kind"])
     found, older, problem = None, None, None
-    rows: list[tuple[Record, Excerpt | None, bool]] = []
+    rows: list[Row] = []
     try:
         if question:
             found = reading.find(scope, question, PAGE, excerpt_length=EXCERPT_LENGTH, kind=kind)
-            rows = [(record, excerpt, excerpt.is_related) for record, excerpt in found.matches]
+            rows = [_row(record, excerpt) for record, excerpt in found.matches]
         else:
             latest = reading.latest(scope, PAGE + 1, kind=kind, before=reading.position_in(visit.query["before"]))
-            rows = [(record, None, False) for record in latest[:PAGE]]
+            rows = [_row(record) for record in latest[:PAGE]]
             older = reading.cursor_after(latest[-2]) if latest[PAGE:] else None
     except InvalidError as error:
         problem = visit.language.explain(error)
     shown = {"question": question, "kind": kind, "found": found, "older": older, "problem": problem}
-    shared = reading.shared_ids(scope, [record for record, *_ in rows])
+    shared = reading.shared_ids(scope, [row.record for row in rows])
     return visit.render("history/list.html", scope=scope, rows=rows, shared=shared, **shown)
 
 
