@@ -23,6 +23,8 @@ from benchmarks.support.data import invented_decisions
 from benchmarks.support.filling import Filler
 from benchmarks.support.server import installation
 from benchmarks.support.timing import interleaved, milliseconds, print_table
+from keepwell.client.capture.capturing import Capture, Progress
+from keepwell.client.code.git import Repository
 from keepwell.domain.history import Captured
 from keepwell.formats.transcripts.reading import Transcript
 from keepwell.operations.core import embedding
@@ -80,11 +82,15 @@ def reading_a_transcript(megabytes: int) -> None:
         def read() -> None:
             assert sum(1 for _ in Transcript(file).exchanges())
 
-        floor, own = milliseconds(parse), milliseconds(read)
+        def prepare() -> None:
+            assert sum(1 for _ in Capture(Repository(machine.repository), Progress()).of_path(file))
+
+        floor, own, prepared = map(milliseconds, (parse, read, prepare))
         started = time.perf_counter()
         printed = machine.run(sys.executable, "-c", _PEAK, KEEPWELL, "capture", "--from", file, "--dry-run")
         whole = (time.perf_counter() - started) * 1000
-    rows = [("json.loads", floor), ("The reader", own), ("capture --dry-run, with redaction and hashes", whole)]
+    rows = [("json.loads", floor), ("The reader", own), ("keepwell capture --dry-run", whole)]
+    rows.append(("The reader, redaction, hashes of edits and anchors", prepared))
     print_table([f"Reading {megabytes:,} MB", "Seconds", "÷ floor"], [(n, ms / 1000, ms / floor) for n, ms in rows])
     print(f"`keepwell capture` held {int(printed.split()[-1]) / 1000:.0f} MB at most.\n")
 

@@ -52,10 +52,10 @@ def capture(
         if not dry_run:
             _switch(repository, None)
         return say_json({"capturing": False}) if as_json else say("Capture is off for this repository.")
-    run, read, counts = Capture(repository, Progress()), Counter[str](), Counter[str]()
+    run, read, counts = Capture(repository, Progress(), with_edits=not dry_run), Counter[str](), Counter[str]()
     found = chain(run.of_path(source) if source else run.of_assistants(), () if no_commits else run.of_commits())
     if dry_run:
-        read = Counter(record["kind"] for record in found if record.get("prompt") != "")
+        read = Counter(record["kind"] for record in found)
     else:
         with session(scope, needs_model=True) as server:
             counts = store(server, _tallied(found, read))

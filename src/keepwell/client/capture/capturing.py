@@ -73,10 +73,10 @@ def _check(file: Path, offset: int) -> int:
 class Capture:
     """Reads records. What it could not use is in `problems` and `left_out` afterwards."""
 
-    def __init__(self, repository: Repository | None, progress: Progress) -> None:
+    def __init__(self, repository: Repository | None, progress: Progress, *, with_edits: bool = True) -> None:
         self._repository, self.progress = repository, progress
         self._where = Whereabouts(repository)
-        self._recorder = Recorder(repository, self._where)
+        self._recorder = Recorder(repository, self._where, with_edits=with_edits)
         self.problems: list[tuple[Path, str]] = []
         self.files = 0
         self.left_out = 0  # other projects' transcripts in a folder that the user named

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ Record = dict[str, Any]
 
 MAX_EDIT_BYTES = 3_000_000  # of all the hashes of one exchange
 _MAX_ANCHORS = 3
+_FILES_IN_MEMORY = 16
 _ASSISTANTS_TREE = re.compile(r"^\.claude/worktrees/[^/]+/")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -49,9 +50,11 @@ def _slashed(path: str) -> str:
 
 
 class Recorder:
-    def __init__(self, repository: Repository | None, where: Whereabouts) -> None:
+    def __init__(self, repository: Repository | None, where: Whereabouts, *, with_edits: bool = True) -> None:
         self._repository, self._where, self._name = repository, where, repository and repository.name()[:200]
         self._branches = cache(lambda root: Branches(Repository(root)))
+        self._with_edits, self._path = with_edits, cache(self._inner_path)
+        self._code = lru_cache(_FILES_IN_MEMORY)(lambda path: code_of(self._checkout.repository, path))
 
     def of_commit(self, commit: Commit) -> Record | None:
         return (
@@ -72,7 +75,8 @@ class Recorder:
     def of_exchange(self, exchange: Exchange, started_in: str | None, at: float) -> Record | None:
         """Return None if nothing is left. A prompt that is private as a whole takes its answer and its edits along."""
         prompt = _kept(exchange.prompt)
-        edits = [(path, edit) for edit in exchange.edits if (path := self._path(edit.path, exchange.cwd, started_in))]
+        made = exchange.edits if self._with_edits else []
+        edits = [(path, edit) for edit in made if (path := self._path(edit.path, exchange.cwd, started_in))]
         if not (prompt if exchange.prompt else edits):
             return None
         answer, hashed = _kept(exchange.answer) if prompt else "", list(_hashed(edits))
@@ -95,7 +99,7 @@ class Recorder:
         root = self._where.root_of(folder)
         return self._branches(root).at(at) if root else None
 
-    def _path(self, written: str, cwd: str | None, started_in: str | None) -> str | None:
+    def _inner_path(self, written: str, cwd: str | None, started_in: str | None) -> str | None:
         """Return a file's path from the repository's root, or None if it lies outside."""
         path, cwd = _slashed(written), _slashed(cwd or started_in or "")
         is_absolute = re.match(r"/|[A-Za-z]:/", path) is not None
@@ -123,7 +127,7 @@ class Recorder:
         for path in dict.fromkeys(edit["path"] for edit in hashed):
             data = b"".join(base64.b64decode(edit["hashes"]) for edit in hashed if edit["path"] == path)
             with suppress(KeepwellError, OSError):
-                if run := authorship.longest_run(code_of(self._checkout.repository, path), authorship.unpacked(data)):
+                if run := authorship.longest_run(self._code(path), authorship.unpacked(data)):
                     runs.append((len(run), Anchor(path, run.start + 1, run.stop)))
         refs = []
         for _, anchor in sorted(runs, key=lambda run: -run[0])[:_MAX_ANCHORS]:
