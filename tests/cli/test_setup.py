@@ -198,6 +198,8 @@ def test_the_installed_hooks_and_tools_work_in_the_repositorys_scope(laptop, kee
         (saved,) = mcp.add_entries_bulk(entries=[{"entry_text": "Rye needs a longer proof"}])["results"]
         assert ids(mcp.query_entries(question="rye"))[0] == saved["entry_id"]
         mcp.memory_save(key="oven", content="The oven runs hot", type="fact")
+        assert [each["excerpt"] for each in mcp.keepwell_search(question="tabs")["preferences"]] == ["Prefers tabs"]
+    assert "Prefers tabs" in keepwell("search", "tabs").out.partition("From your personal scope")[2]
     assert {"Rye needs a longer proof", "The oven runs hot"} < {
         each["text"] for each in keepwell.json("list")["entries"]
     }

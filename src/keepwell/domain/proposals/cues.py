@@ -61,6 +61,8 @@ OF_PERSON: Cues = [
             \bi(?:'ve| have)? (?:already )?told you (?:before |already )?(?:to (?:always|never|use)|not to|that we)\b
             ^(?:no[,.] )?(?:please )?use [\w.-]+(?: [\w.-]+)?, not \w
             ^no[,.] .*\busamos\b
+            ^no[,.] (?:don't|do not|never) {_PRACTICE}.*, (?:only|use)\b
+            ^(?:please )?stop \w+ing .*\b(?:every|all|everywhere)\b
         """),
     ),
     (
@@ -88,7 +90,7 @@ OF_PERSON: Cues = [
             \b(?:i|we) (?:always |generally |strongly )?prefer (?!to\b|if\b|it\b|th)\w
             ^(?:whenever|every time|any ?time) you (?:add|change|write|create|make|touch|edit|modify|commit|update)\b
             ^(?:all|every|any) (?:new )?[\w -]{{1,40}} (?:must|has to|have to)\b
-            ^(?:remember|keep in mind|for future reference)(?: that|:|,) (?:we|our|the|all)\b
+            ^(?:remember|keep in mind|for future reference)(?: that|:|,) (?!i\b|you\b|it\b|this\b|to\b)\w
             {_LEAD}(?:nunca|siempre) (?:uses?|usa|hagas|subas|escribe|ejecuta|guardes)\b
             \b(?:usa|usamos|escribe|ejecuta) siempre\b
         """),
