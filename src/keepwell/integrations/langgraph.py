@@ -36,10 +36,11 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 class KeepwellStore(BaseStore):
-    """Pass it to `graph.compile(store=...)`. Queries are ranked by Keepwell's search, with no embedding set-up.
+    """A LangGraph store over a `Memory`. Pass it to `graph.compile(store=...)`.
 
-    An item's value is kept whole in the entry's metadata. The entry's text, which is what a query matches, is made of
-    the value's texts, or of only the `fields` that you name. Whoever made the `Memory` closes it.
+    Keepwell's search ranks the queries, so no embedding set-up is needed. An item's value is kept whole in the entry's
+    metadata. A query matches the entry's text, which is made of the value's texts, or of only the `fields` that you
+    name. The store does not close the `Memory`.
     """
 
     def __init__(self, memory: Memory, *, fields: Iterable[str] | None = None) -> None:
@@ -136,7 +137,7 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def _narrowing(path: str, test: Any) -> Iterator[tuple[str, Any]]:
-    """Yield the part of a filter that Keepwell can apply before ranking. `_passes` has the last word."""
+    """Yield the part of a filter that Keepwell can apply before ranking. `_passes` checks the whole filter later."""
     if isinstance(test, str):
         yield path, test
     elif isinstance(test, int | float):  # to LangGraph, as to Python, 1 equals True

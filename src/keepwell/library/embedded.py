@@ -57,7 +57,10 @@ def _open(settings: Settings) -> _Folder:
 
 @contextmanager
 def embedded(settings: Settings) -> Iterator[InProcess]:
-    """Open a data folder with its background jobs. All who have it open in one process share its model and indexes."""
+    """Open a data folder and run its background jobs.
+
+    Callers in one process that open the same folder share its model and indexes.
+    """
     with _folders_lock:
         folder = _folders[settings.database] = _folders.get(settings.database) or _open(settings)
         folder.users += 1

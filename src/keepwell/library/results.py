@@ -53,7 +53,7 @@ class Hit(Entry):
     """An entry, or a record of history, that a search found."""
 
     score: float
-    """From 0 to 1. It orders the hits of one search, and says nothing across searches."""
+    """The score is between 0 and 1. It orders the hits of one search, and cannot be compared across searches."""
     excerpt: str
     """The passage that matched."""
     heading: str | None
@@ -93,4 +93,4 @@ class Hits(list[Hit]):
         super().__init__(hits)
         self.verdict = verdict
         self.notice = notice
-        """Why the search may be poorer than usual, such as a model that could not be loaded."""
+        """This says why the search may be poorer than usual, for example because the model could not be loaded."""
