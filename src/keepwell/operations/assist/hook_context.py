@@ -67,9 +67,9 @@ def _wholes(entries: list[Entry]) -> list[Entry]:
 
 
 def offered_for(scope: ReadScope, prompt: str, exclude: Collection[int] = ()) -> list[Excerpt]:
-    """Return the few entries that clearly bear on a prompt, each with its telling passage. Usually there are none.
+    """Return the few entries that clearly bear on a prompt, each with its best passage. Usually there are none.
 
-    An excluded entry keeps its place, so that asking again does not bring up ever weaker matches.
+    Excluded entries are dropped after the best are chosen, so that asking again does not bring up weaker matches.
     """
     heard = prompts.hear(prompt)
     searches = [Search(question=text, limit=BEARING, matches_first=True, unasked=True) for text in heard.texts]

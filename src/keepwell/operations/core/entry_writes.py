@@ -1,7 +1,7 @@
 """The two steps by which every entry is written: `insert` and `revise`. They run inside an operation's transaction.
 
-Both hold the content to the scope's policy on secrets. An operation that screens earlier does so to embed the text
-that will be stored, and to tell its caller.
+Both apply the scope's policy on secrets. An operation may also apply it earlier, so that it embeds the text that will
+be stored and can warn its caller.
 """
 
 from collections.abc import Mapping, Sequence
@@ -37,7 +37,7 @@ class NewEntry(NamedTuple):
 
 
 def _admitted(tx: ScopeWriter, new: NewEntry, stored: Content | None = None) -> NewEntry:
-    """Redact or refuse, if the scope does. The embedding of a text that had a secret is dropped with it."""
+    """Redact or refuse the entry's secrets, if the scope's policy says so. A redacted text loses its embedding."""
     if tx.secrets == "warn":
         return new
     content = screen(new.content, tx.secrets, stored).content

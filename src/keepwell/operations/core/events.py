@@ -1,4 +1,4 @@
-"""The changelog, and the one way into it, which also fires watches."""
+"""A scope's changelog. Every event is recorded here, which also fires the watches that match it."""
 
 import time
 from collections import defaultdict
@@ -53,7 +53,7 @@ def _entry_texts(tx: ScopeWriter, event: Logged) -> list[str]:
 
 
 def _fire(tx: ScopeWriter, watch: Watch, event_ids: Sequence[int]) -> None:
-    """Each job commits with the change, and holds only ids, so that removing data leaves none behind in it."""
+    """Queue a webhook job for each event. A job holds only ids, so erasing an entry leaves none of its text there."""
     lane, error = watch_rows.lane(watch.uid), watch.last_error
     if watch.webhook_url:
         room = max(0, MAX_OWED - job_rows.count_in(tx.transaction, lane))
@@ -70,7 +70,7 @@ def entry_created(uid: str, content: Content) -> Event:
 
 
 def entry_updated(uid: str, old: Content, new: Content, columns: Collection[str] = ()) -> Event:
-    """`columns` names what changed beside the content."""
+    """Return the event for an edit. `columns` names what changed besides the content."""
     updated = {
         "content": new.text != old.text,
         "title": new.title != old.title,

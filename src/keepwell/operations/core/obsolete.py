@@ -1,4 +1,7 @@
-"""Which entries are obsolete. It follows from `replaces` links and marks, and is stored so that reads are cheap."""
+"""Working out which entries are obsolete.
+
+An entry is obsolete if a `replaces` link or a mark says so. The result is stored, so that reads are cheap.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -9,12 +12,12 @@ from keepwell.storage.entries import entry_rows, link_rows
 
 
 def replaced_by(db: ScopeReader, ids: Collection[int]) -> set[int]:
-    """The entries that these replace, by a link or by a mark."""
+    """Return the ids of the entries that these entries replace, by a link or by a mark."""
     return {*link_rows.replaced(db, ids), *entry_rows.marked_as_replaced_by(db, ids)}
 
 
 def refuse_cycle(db: ScopeReader, new_id: int, old_id: int, field: str) -> None:
-    """Trashed entries count, since they may come back."""
+    """Raise an error if the replacement would close a cycle. Trashed entries count, since they may come back."""
     seen, older = {old_id}, {old_id}
     while older:
         if new_id in older:
@@ -29,7 +32,7 @@ def refuse_cycle(db: ScopeReader, new_id: int, old_id: int, field: str) -> None:
 
 
 def settle(tx: ScopeWriter, ids: Collection[int]) -> None:
-    """Work out the state of these entries again."""
+    """Work out again whether each of these entries is obsolete, and which entry replaces it."""
     if not ids:
         return
     entries = entry_rows.by_ids(tx, ids, trashed_too=True)

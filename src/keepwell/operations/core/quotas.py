@@ -1,4 +1,4 @@
-"""Quotas and hourly limits. Reaching one blocks more of the same and deletes nothing."""
+"""Quotas and hourly limits. Reaching a limit blocks further use, and never deletes anything."""
 
 import math
 import time
@@ -52,7 +52,7 @@ def _interactions(user_id: int) -> Counter:
 def count_interaction(caller: Caller, scope: ReadScope | None, hourly: Hourly | None = None) -> None:
     """Count a call against the plan of the scope's owner, or refuse it. A refused call is not counted.
 
-    A call about no scope is never refused: it is how one learns of the limit, and finds other people's scopes.
+    A call that names no scope is never refused, because callers need it to learn of the limit and to list scopes.
     """
     tally, now = caller.runtime.tally, int(time.time())
     hour = None
@@ -79,7 +79,7 @@ def count_interaction(caller: Caller, scope: ReadScope | None, hourly: Hourly | 
 
 
 def check_room(tx: Transaction, owner_id: int, plan: Plan, quota: Quota, adding: int = 1) -> None:
-    """Refuse to go past a quota. What is checked stays true until the transaction ends."""
+    """Raise an error if the addition would pass a quota. The result holds until the transaction ends."""
     if (limit := getattr(plan, quota)) is None or adding <= 0:
         return
     tx.lock(f"plan:{owner_id}")

@@ -31,7 +31,7 @@ WRITTEN_ANSWERS = Limit("answer", 120, HOUR)  # of an account
 
 
 def spend(runtime: Runtime, limit: Limit, *whose: str) -> list[Counter]:
-    """Count a try for each, or refuse it and count none."""
+    """Count an attempt against each of `whose`. If any of them is past the limit, raise an error and count none."""
     spent = []
     with runtime.database.transaction() as tx:
         for who in whose:
@@ -43,7 +43,7 @@ def spend(runtime: Runtime, limit: Limit, *whose: str) -> list[Counter]:
 
 
 def spend_on_read(runtime: Runtime, limit: Limit, who: str) -> None:
-    """Count a try without waiting for a write. The period follows the clock, and replicas may pass it by a few."""
+    """Count an attempt without waiting for a write. Periods follow the clock, and replicas may overshoot a little."""
     counter = Counter(f"{limit.name}:{digest(who)}", (int(time.time()) // limit.seconds + 1) * limit.seconds)
     if not runtime.tally.add(counter, limit.tries):
         raise _refusal(counter)
@@ -56,7 +56,10 @@ def _refusal(counter: Counter) -> RateLimitError:
 
 @contextmanager
 def guess(runtime: Runtime, *whose: str) -> Iterator[None]:
-    """Counts if the block raises. It is counted beforehand, so that guesses sent together cannot pass the limit."""
+    """Count a wrong password if the block raises an error.
+
+    The attempt is counted first and taken back on success, so that guesses sent together cannot pass the limit.
+    """
     spent = spend(runtime, WRONG_PASSWORDS, *whose)
     yield
     with runtime.database.transaction() as tx:

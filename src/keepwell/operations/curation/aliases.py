@@ -29,7 +29,7 @@ class Named(NamedTuple):
 def map_aliases(
     scope: WriteScope, canonical: str, uids: Sequence[str], *, confidence: float, note: str | None, archive: bool
 ) -> list[str]:
-    """The canonical memory supersedes each alias. Unknown ones are passed over; return the others."""
+    """Make the canonical memory supersede each alias, and return the aliases' ids. Unknown ids are skipped."""
     if not 1 <= len(uids) <= MAX_PER_CALL:
         raise InvalidError("Give alias_id, or 1 to {limit} alias_ids.", limit=MAX_PER_CALL)
     if set(uids) == {canonical}:
@@ -56,7 +56,7 @@ def map_aliases(
 
 
 def list_aliases(scope: ReadScope, limit: int, alias: str | None = None) -> list[Named]:
-    """The latest first, or only the row of one alias."""
+    """Return the scope's aliases, the latest first, or only the one that `alias` names."""
     with scope.snapshot() as db:
         if alias is None:
             rows = curation_rows.all_aliases(db, limit)

@@ -23,7 +23,7 @@ from keepwell.storage.entries.event_rows import Event
 
 
 def losers(db: ScopeReader, entries: Iterable[Entry]) -> set[str]:
-    """The string ids of those that lost a conflict, and of those that lost to them."""
+    """Return the string id of the loser in each resolved conflict that involves one of these entries."""
     settled = curation_rows.resolutions_of(db, [entry.id for entry in entries]).values()
     return {resolution.loser for resolution in settled if resolution.loser}
 
@@ -53,7 +53,7 @@ def find_conflicts(
 def resolve_conflict(
     scope: WriteScope, a: str, b: str, status: Status, canonical: str | None = None, note: str | None = None
 ) -> Resolution:
-    """With a winner and a status that settles it, the winner supersedes the other."""
+    """Record how a conflict ended. If the status settles it and a winner is named, the winner supersedes the other."""
     if a == b:
         raise InvalidError("must differ from a_id", "b_id")
     if canonical not in (None, a, b):

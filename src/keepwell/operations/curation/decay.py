@@ -36,7 +36,10 @@ def _store(tx: ScopeWriter, shifts: Iterable[Shift], **columns: float) -> None:
 def reinforce(
     scope: WriteScope, uid: str, confidence: float = 0.04, importance: float = 0.06, spread: float = 0.35, hops: int = 1
 ) -> list[Reinforced]:
-    """Add to a memory's stored scores, and a share of that to those linked to it. The largest change first."""
+    """Raise a memory's stored scores, and pass a share of that on to linked memories.
+
+    Return the changes, the largest first.
+    """
     with scope.transaction() as tx:
         shares = graph.reinforcement(scoring.require(tx, uid).id, spread, hops, partial(link_rows.ties_at, tx))
         changes = []
@@ -64,7 +67,7 @@ def _fading(scope: ReadScope, db: ScopeReader, rule: Decay, limit: int) -> list[
 
 
 def decay(scope: WriteScope, rule: Decay, limit: int = 200) -> list[Fade]:
-    """Return every candidate, also those with no score left to lose."""
+    """Lower the scores of idle memories. Return every candidate, including those that had no score left to lose."""
     with scope.transaction() as tx:
         fades = _fading(scope, tx, rule, limit)
         if moved := [each.shift for each in fades if each.shift.moves]:
@@ -81,7 +84,7 @@ def decay(scope: WriteScope, rule: Decay, limit: int = 200) -> list[Fade]:
 def due_for_review(
     scope: ReadScope, min_importance: float = 0.4, min_age_days: float = 7, max_confidence: float = 0.8
 ) -> tuple[int, list[Due]]:
-    """How many were looked at, and those that are due, the most urgent first."""
+    """Return how many memories were examined, and those that are due for review, the most urgent first."""
     db, now = scope.db, time.time()
     selection = with_obsolete(min_importance=min_importance, created_before=now - min_age_days * DAY)
     scanned = scoring.in_order(db, memory_rows.longest_unused(db, selection, SCANNED_FOR_REVIEW))

@@ -34,7 +34,10 @@ def _retire(scope: WriteScope, tx: ScopeWriter, survivor: Entry, other: Entry, l
 
 
 def consolidate(scope: WriteScope, selection: Selection, limit: int) -> tuple[int, list[Duplicates]]:
-    """Return how many were looked at, and what was done. What the author rule or a cycle forbids is left alone."""
+    """Retire the duplicates among the newest memories. Return how many were examined, and the groups that changed.
+
+    A duplicate stays if replacing it would break the author rule (see `links.may_link`) or close a cycle.
+    """
     done = []
     with scope.transaction() as tx:
         scanned = memory_rows.newest(tx, selection, limit)
@@ -54,7 +57,7 @@ def consolidate(scope: WriteScope, selection: Selection, limit: int) -> tuple[in
 
 
 def _members(db: ScopeReader, uids: Sequence[str], primary: str | None) -> list[Entry]:
-    """The primary first."""
+    """Return the active memories that are to be merged, with the primary one first."""
     if not 2 <= len(set(uids)) <= MAX_MERGED:
         raise InvalidError("must name 2 to {limit} different memories", "memory_ids", limit=MAX_MERGED)
     found = scoring.active_by_uids(db, uids)
@@ -69,7 +72,7 @@ def _members(db: ScopeReader, uids: Sequence[str], primary: str | None) -> list[
 
 
 def _move_links(scope: WriteScope, tx: ScopeWriter, primary: Entry, others: set[int]) -> None:
-    """A link that cannot move, by the author rule or for a cycle, stays where it is."""
+    """Move the others' links to the primary memory. A link stays if the author rule or a cycle forbids its move."""
     for link in link_rows.touching(tx, others):
         start, end = (primary.id if id in others else id for id in link.edge[:2])
         with suppress(ForbiddenError, InvalidError), tx.savepoint():

@@ -1,4 +1,4 @@
-"""Where a walk over the graph starts. Indexes name the memories worth a look, so that no scope is read whole."""
+"""Choosing the memories from which a walk over the graph starts, without reading the whole scope."""
 
 from itertools import islice
 
@@ -22,7 +22,11 @@ def sharing_words(scope: ReadScope, words: str, tags: tuple[str, ...] = ()) -> l
 
 
 def fitting(scope: ReadScope, query: str | None, fit: Fit, count: int, tags: tuple[str, ...] = ()) -> list[Entry]:
-    """The best among the index's matches and the newest. Only if none holds the query are the others read for it."""
+    """Return the memories that best fit a query.
+
+    They are chosen among the index's matches and the newest memories. The rest of the scope is read only if none of
+    those contains the query.
+    """
     if not (query := (query or "").strip().lower()):
         return []
     selection = with_obsolete(tags=tags)

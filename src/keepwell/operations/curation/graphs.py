@@ -36,7 +36,7 @@ class Region(NamedTuple):
 
 
 class _Tags:
-    """The latest memories under each tag, read once in a call."""
+    """A cache of the latest memories under each tag, which lasts for one call."""
 
     def __init__(self, db: ScopeReader, per_tag: int) -> None:
         self._db, self._per_tag = db, per_tag
@@ -75,7 +75,7 @@ def neighbours(
     relation: Relation | None = None,
     inferred: bool = True,
 ) -> Region | None:
-    """Around the memory with that id, else the one that best fits the query. None if there is neither."""
+    """Return the graph around the memory `uid`, or else around the best fit for the query, or else None."""
     named = scoring.active_by_uids(scope.db, [uid] if uid else [])
     if not (centre := named or graph_seeds.fitting(scope, query, affinity.fit_as_centre, 1)):
         return None
@@ -127,7 +127,7 @@ def subgraph(
 
 
 def drawing(scope: ReadScope) -> Region:
-    """The newest memories, with as many edges as a picture can bear."""
+    """Return the newest memories, with few enough links that a picture of them stays readable."""
     with scope.snapshot() as db:
         entries = memory_rows.newest(db, with_obsolete(), DRAWN_MEMORIES)
         memories = {memory.entry.id: memory for memory in scoring.scored(scope, entries, db)}
@@ -145,7 +145,7 @@ class Survey(NamedTuple):
 
 
 def survey(scope: ReadScope, *, inferred: bool, hubs: int) -> Survey:
-    """Of every active memory."""
+    """Return statistics about the graph of all memories that are not archived."""
     uids: dict[int, str] = {}
     groups: dict[str, list[int]] = {}
     scores: list[tuple[float, float]] = []
@@ -191,7 +191,7 @@ def activate(
 def suggest_links(
     scope: ReadScope, uid: str | None, query: str | None, *, min_score: float, linked_too: bool = False
 ) -> tuple[list[str], list[Suggestion]]:
-    """The seeds, and what each could be linked to: memories that share its tags or its words, and the newest."""
+    """Return the seeds' ids, and suggested links to memories that share their tags or words, or are the newest."""
     db = scope.db
     named = [scoring.require(db, uid)] if uid else []
     recent = memory_rows.newest(db, with_obsolete(), graph_seeds.POOL)

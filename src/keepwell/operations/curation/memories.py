@@ -29,7 +29,7 @@ PAIRED_TAGS = 20
 
 
 def save_memory(scope: WriteScope, content: Content, scores: Mapping[str, float]) -> tuple[Scored, list[Entry]]:
-    """Always a new entry. With it come the first few that share a tag, as ones to link it to."""
+    """Save a new memory, even if it repeats another. Also return a few that share a tag, as suggested links."""
     saved = saving.save(scope, saving.Draft(content, columns=scores), deduplicate=False, hint=False)
     db = scope.db
     sharers = {id for key in tag_set(content) for id in memory_rows.with_tag(db, key, SUGGESTED + 1, last=False)}
@@ -38,7 +38,7 @@ def save_memory(scope: WriteScope, content: Content, scores: Mapping[str, float]
 
 
 def explain(scope: ReadScope, uid: str, at: float | None = None) -> Scored:
-    """Archived ones too. Looking at a memory's scores is no recall of it."""
+    """Return a memory with its scores, even if it is archived. This does not count as a recall."""
     return scoring.scored(scope, [scoring.require(scope.db, uid, archived_too=True)], at=at)[0]
 
 
@@ -50,8 +50,8 @@ def recall_memory(scope: ReadScope, uid: str) -> Scored:
 def recall_fact(scope: ReadScope, key: str) -> Scored | None:
     """Return the fact that holds under a key.
 
-    That is the newest current fact with the key; else the entry that took the place of such a fact and has no key of
-    its own; else the newest obsolete one. A fact that lost a conflict is never returned.
+    That is the newest current fact with the key. Without one, it is the entry that replaced such a fact and has no key
+    of its own, or else the newest obsolete fact. A fact that lost a conflict is never returned.
     """
     db = scope.db
     facts = [entry for entry in newest_first(memory_rows.with_key(db, key)) if entry.content.kind == "fact"]
@@ -68,7 +68,7 @@ def recall_fact(scope: ReadScope, key: str) -> Scored | None:
 
 
 def list_memories(scope: ReadScope, selection: Selection, limit: int, containing: str | None = None) -> list[Scored]:
-    """The newest first."""
+    """Return the selected memories with their scores, the newest first."""
     if not containing:
         return scoring.scored(scope, memory_rows.newest(scope.db, selection, limit))
     ids = list(islice(memory_rows.containing(scope.db, selection, containing), limit))
@@ -86,7 +86,7 @@ def update_memory(
 
 
 def delete_memory(scope: WriteScope, uid: str) -> None:
-    """Its links go with it, so what only it superseded is current again."""
+    """Move a memory to the trash. A memory that only this one superseded becomes current again."""
     trash.delete_entry(scope, scoring.require(scope.db, uid, archived_too=True).id, reactivate=True)
 
 
@@ -112,7 +112,7 @@ def forget(scope: WriteScope, which: str | Selection, *, hard: bool, limit: int 
 
 
 def count_by_kind(scope: ReadScope) -> tuple[dict[str, int], int]:
-    """The active memories of each kind, and how many are archived."""
+    """Return the number of active memories of each kind, and the number of archived ones."""
     return memory_rows.count_by_kind(scope.db)
 
 

@@ -48,7 +48,10 @@ def _planned(scope: ReadScope, db: ScopeReader, uid: str | None, intent: Intent)
 
 
 def set_objective(scope: WriteScope, uid: str | None, intent: Intent) -> tuple[str, Scored]:
-    """Change the objective with that id, or that kind and title, or else make it. The root's id comes with it."""
+    """Update the objective with this id, or with this kind and title, or else create it.
+
+    Return the id of the root note that links all objectives, and the objective.
+    """
     # An objective's key spells its title in a way that no rule would recognise, so the title is screened first.
     intent = replace(intent, **screen_fields({"title": intent.title, "text": intent.text}, scope.info.secrets)[0])
     _, planned = _planned(scope, scope.db, uid, intent)
@@ -73,13 +76,13 @@ def set_objective(scope: WriteScope, uid: str | None, intent: Intent) -> tuple[s
 
 
 def list_objectives(scope: ReadScope, kind: str | None, status: str | None, limit: int) -> list[Scored]:
-    """The newest first."""
+    """Return the scope's objectives, the newest first."""
     tags = (objectives.TAG, *(f"{name}_{value}" for name, value in (("kind", kind), ("status", status)) if value))
     return scoring.scored(scope, memory_rows.newest(scope.db, with_obsolete(tags=tags), limit))
 
 
 def next_actions(scope: ReadScope, limit: int, *, done_too: bool = False) -> list[NextAction]:
-    """The best first. A paused objective has none."""
+    """Return the next action for each objective that is not paused, the most valuable first."""
     selection = with_obsolete(
         tags=(objectives.TAG,), without_tags=("status_paused",) if done_too else ("status_paused", "status_done")
     )

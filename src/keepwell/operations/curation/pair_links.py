@@ -1,4 +1,4 @@
-"""Linking memories by their string ids, with one link to a pair."""
+"""Linking memories as MemoryVault does: by their string ids, and with one link for each pair."""
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.curation.scores import Scored
@@ -14,7 +14,10 @@ from keepwell.storage.entries.event_rows import Event
 
 
 def tie(scope: WriteScope, start: str, end: str, relation: Relation, label: str | None = None) -> tuple[Link, bool]:
-    """Overwrite the pair's link if it was made this way; one made otherwise stays. Say whether there was one."""
+    """Link two memories, and return the link and whether it updated an earlier one.
+
+    An earlier link of the pair is overwritten only if MemoryVault's tools made it.
+    """
     if start == end:
         raise InvalidError("Cannot link a memory to itself.")
     label = checked(label or "", "label", MAX_LABEL_LENGTH).strip() or None
@@ -49,7 +52,7 @@ def untie(scope: WriteScope, one: str, other: str, relation: Relation | None = N
 
 
 def ties_of(scope: ReadScope, uid: str) -> list[tuple[Link, Scored]]:
-    """Each link to an active memory with that memory, the outgoing first."""
+    """Return a memory's links to active memories, each with the memory at its other end. Outgoing links come first."""
     with scope.snapshot() as db:
         id = scoring.require(db, uid).id
         found = sorted(link_rows.ties_at(db, [id])[id], key=lambda tie: tie.from_id != id)

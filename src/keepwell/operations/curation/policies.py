@@ -32,7 +32,7 @@ def set_policy(scope: WriteScope, values: Mapping[str, Any]) -> Policy:
 
 
 def list_trust(scope: ReadScope, limit: int, source: str | None = None) -> list[Trust]:
-    """The most trusted first, or only one source."""
+    """Return how far each source is trusted, the most trusted first, or only the row of `source`."""
     if key := source_key(source or ""):
         return list(curation_rows.trust_in(scope.db, [key]).values())
     return curation_rows.all_trust(scope.db, limit)

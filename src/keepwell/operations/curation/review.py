@@ -1,4 +1,4 @@
-"""What a person should look at in a scope, a few of each sort at a time, and the ways to settle it."""
+"""Review: the findings that a person should look at in a scope, and the ways to settle them."""
 
 import time
 from collections.abc import Collection, Iterator, Sequence
@@ -61,7 +61,7 @@ def findings(scope: ReadScope, limit: int, *, about: int | None = None) -> Findi
 
 
 def _changes(scope: ReadScope, listed: Sequence[set[int]], about: int | None) -> list[tuple[Entry, Entry]]:
-    """Return the pairs that seem to be changes, the latest first, apart from those that another finding shows."""
+    """Return the pairs in which a later entry seems to outdate an earlier one, unless another finding shows them."""
     found = searching.changes(scope, [about] if about else [], newest_too=True)
     pairs = [(old, new) for old, new in found if not any({old.id, new.id} <= ids for ids in listed)]
     return sorted(pairs, key=lambda pair: (about not in (pair[0].id, pair[1].id), -pair[1].id, -pair[0].id))

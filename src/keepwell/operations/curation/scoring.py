@@ -1,4 +1,4 @@
-"""Memories with their dynamic scores, and the recalls that raise them."""
+"""Loading memories with their dynamic scores, and counting the recalls that raise those scores."""
 
 import time
 from collections.abc import Collection, Iterable
@@ -23,7 +23,7 @@ def require(db: ScopeReader, uid: str, *, archived_too: bool = False) -> Entry:
 
 
 def active_by_uids(db: ScopeReader, uids: Collection[str]) -> list[Entry]:
-    """In the order given. Others are left out."""
+    """Return the memories with these string ids, in that order. Missing and archived ones are left out."""
     found = entry_rows.by_uids(db, uids)
     return [found[uid] for uid in dict.fromkeys(uids) if uid in found and found[uid].archived_at is None]
 
@@ -49,6 +49,6 @@ def scored_by_id(scope: ReadScope, ids: Collection[int], db: ScopeReader | None 
 
 
 def recall(scope: ReadScope, memories: Iterable[Scored]) -> None:
-    """Recalls move scores, so one who may only read leaves none."""
+    """Count a recall of each memory. A recall changes scores, so a read-only caller's is not counted."""
     if scope.can_write:
         scope.runtime.tally.recalls.add(memory.entry for memory in memories)

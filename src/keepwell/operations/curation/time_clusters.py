@@ -1,4 +1,4 @@
-"""Memories by the hour, day or week in which they were made."""
+"""Grouping memories by the hour, day or week in which they were made."""
 
 from itertools import groupby
 from typing import NamedTuple

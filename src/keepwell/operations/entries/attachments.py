@@ -33,7 +33,7 @@ def _require(db: ScopeReader, attachment_id: int) -> Attachment:
 
 
 def checked_name(name: str, content: bytes) -> str:
-    """The name without any folder, if the file may be attached."""
+    """Return the file's name without any folder, or raise an error if the file may not be attached."""
     name = one_line(PurePosixPath(name.replace("\\", "/")).name, "file", 255)
     if PurePosixPath(name).suffix[1:].lower() not in TYPES:
         raise InvalidError("must be of one of these types: {choices}", "file", choices=", ".join(TYPES))
@@ -45,7 +45,7 @@ def checked_name(name: str, content: bytes) -> str:
 def store(
     scope: WriteScope, tx: ScopeWriter, entry_id: int, name: str, content: bytes, created_at: float | None = None
 ) -> int:
-    """Records no event."""
+    """Store an attachment within the owner's quota, and return its id. The caller records the event."""
     quotas.check_room(tx.transaction, scope.info.owner_id, scope.plan, "storage_bytes", len(content))
     return attachment_rows.insert(tx, entry_id, checked_name(name, content), content, created_at)
 
@@ -61,7 +61,7 @@ def attach(scope: WriteScope, entry_id: int, name: str, content: bytes) -> int:
 
 
 def hand_over(tx: ScopeWriter, from_id: int, to_id: int) -> None:
-    """Move one entry's files to another, as many as it has room for. A file that it has already stays behind."""
+    """Move one entry's files to another, as far as that has room. A file that the other already has is not moved."""
 
     def identity(file: Attachment) -> tuple[str, bytes]:
         return file.name, attachment_rows.content(tx, file.id)
@@ -87,7 +87,7 @@ def download(scope: ReadScope, attachment_id: int) -> tuple[Attachment, bytes]:
 
 
 def download_link(scope: ReadScope, attachment_id: int) -> tuple[Attachment, str]:
-    """A URL that needs no credential for five minutes."""
+    """Return an attachment, and a URL that downloads it without a credential for five minutes."""
     attachment, caller = _require(scope.db, attachment_id), scope.caller
     named = f"{caller.user.id} {caller.credential.id or 0} {scope.id} {attachment_id}"
     ticket = scope.runtime.sealer.seal("download", named)
@@ -95,7 +95,10 @@ def download_link(scope: ReadScope, attachment_id: int) -> tuple[Attachment, str
 
 
 def download_by_link(runtime: Runtime, ticket: str) -> tuple[Attachment, bytes]:
-    """The link stops working early if whoever asked for it loses the scope, or their credential is revoked."""
+    """Return the attachment that a download link names, with its content.
+
+    The link stops working early if the person who asked for it loses the scope, or their credential is revoked.
+    """
     if opened := runtime.sealer.unseal("download", ticket, LINK_SECONDS):
         user_id, credential_id, scope_id, attachment_id = map(int, opened.split())
         user = user_rows.by_id(runtime.database, user_id)

@@ -1,4 +1,4 @@
-"""Entries that are anchored to code. Only a client can read the code, so it says what it found."""
+"""Entries that are anchored to code. The server cannot read the code, so a client reports what it found."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -136,7 +136,7 @@ def complete_refs(scope: WriteScope, entry_id: int, known: Sequence[Ref]) -> Non
 
 
 def mark_stale(scope: WriteScope, entry_id: int, reason: str, files_now: Sequence[Ref]) -> None:
-    """Flag an entry. `files_now` become its file references if someone confirms it."""
+    """Flag an entry as stale. `files_now` become its file references if someone confirms the entry."""
     reason = one_line(reason, "reason", MAX_REASON_LENGTH)
     with scope.transaction() as tx:
         entry = entry_writes.require(tx, entry_id)

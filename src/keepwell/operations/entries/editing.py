@@ -23,7 +23,7 @@ from keepwell.storage.entries.feed import Embedding
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Edit:
-    """Each relation and reference is keyed by its position in the request, and may fail without the rest."""
+    """A change to an entry. Relations and references are keyed by their place in the request, and can fail singly."""
 
     fields: Mapping[str, Any] = field(default_factory=dict)  # new values for fields of `Content`
     columns: Mapping[str, Any] = field(default_factory=dict)  # scores, `archived_at` and the like
@@ -112,12 +112,12 @@ def check_successor(tx: ScopeWriter, entry_id: int | None, successor_id: int | N
 
 
 def versions(scope: ReadScope, entry_id: int) -> list[Version]:
-    """The current one first."""
+    """Return an entry's versions, the current one first."""
     return entry_rows.history(scope.db, entry_writes.require(scope.db, entry_id))
 
 
 def restore_version(scope: WriteScope, entry_id: int, number: int, seen_version: int | None = None) -> Edited:
-    """Make an old version the newest. References added since then stay, and so does whether the entry is obsolete."""
+    """Save an old version as the newest. References added since then stay, and so does the obsolete state."""
     history = versions(scope, entry_id)
     old = next((version.content for version in history if version.number == number), None)
     if old is None:
@@ -150,7 +150,7 @@ def _relink(scope: WriteScope, tx: ScopeWriter, edit: Edit, result: Edited) -> N
 
 
 def _undo_merge(scope: WriteScope, tx: ScopeWriter, entry: Entry) -> None:
-    """A merge both archives a copy and replaces it, so the copy is back only once both are undone."""
+    """Remove the replacement that a merge made. A merge both archives and replaces a copy, so both must be undone."""
     for link in link_rows.touching(tx, [entry.id]):
         if (link.to_id, link.type) == (entry.id, REPLACES) and link.label in MERGE_LABELS:
             links.remove(scope, tx, link)

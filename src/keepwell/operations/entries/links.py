@@ -20,7 +20,7 @@ from keepwell.storage.entries.event_rows import Event
 _NOT_THE_AUTHOR = "In a shared scope you must be its owner, or the author of the entry that is replaced."
 
 Follow = Callable[[Link, int], bool]
-"""Whether to follow a link away from the entry with that id."""
+"""Such a function tells whether to follow a link away from the entry with the given id."""
 
 
 class Step(NamedTuple):
@@ -38,7 +38,11 @@ class Related:
 
 
 def may_link(scope: ReadScope, start: Entry, end: Entry, type: str) -> bool:
-    """The author rule: the owner may link anything, a writer only where an entry of their own is affected."""
+    """Tell whether the author rule lets the caller make this link.
+
+    The scope's owner may link anything. A writer must have written the replaced entry or, for any other type of link,
+    one of the two entries.
+    """
     authors = {end.author_id} if type == REPLACES else {start.author_id, end.author_id}
     return scope.role == "owner" or scope.caller.user.id in authors
 
@@ -92,9 +96,9 @@ def connect(
     successor_of: Link | None = None,
     cap: int | None = None,
 ) -> tuple[Link, bool]:
-    """Return the link, and whether it is new. Records no event.
+    """Link two entries, and return the link and whether it is new. The caller records the event.
 
-    `cap` is the most links that either end may have. A new link takes the id of the removed one in `successor_of`.
+    `cap` is the most links that either end may have. A new link takes over the id of the removed link `successor_of`.
     """
     if edge.from_id == edge.to_id:
         raise InvalidError("an entry cannot be linked to itself", "target")
@@ -116,7 +120,7 @@ def connect(
 
 
 def disconnect(scope: WriteScope, tx: ScopeWriter, link: Link) -> None:
-    """Records no event."""
+    """Remove a link. The caller records the event."""
     _permitted_ends(scope, tx, link.edge)
     link_rows.remove(tx, link)
     if link.type == REPLACES:
@@ -126,7 +130,10 @@ def disconnect(scope: WriteScope, tx: ScopeWriter, link: Link) -> None:
 def overwrite(
     scope: WriteScope, tx: ScopeWriter, edge: Edge, label: str | None, gives_way: Callable[[Link], bool]
 ) -> tuple[Link, bool]:
-    """Connect in place of those of the pair's links that give way, and say whether it had any. Records no event."""
+    """Link two entries, after removing those of their links for which `gives_way` is true.
+
+    Return the link, and whether it took the place of an earlier one. The caller records the event.
+    """
     earlier = list(filter(gives_way, link_rows.between(tx, edge.from_id, edge.to_id)))
     for old in earlier:
         disconnect(scope, tx, old)
@@ -137,7 +144,10 @@ def overwrite(
 
 
 def supersede(scope: WriteScope, tx: ScopeWriter, winner: int, loser: int, label: str) -> None:
-    """A replacement the other way goes first. Any other link from the loser stays. Records no event."""
+    """Make the winner replace the loser, after removing a replacement in the other direction.
+
+    The loser's other links stay. The caller records the event.
+    """
 
     def gives_way(link: Link) -> bool:
         if as_relation(*link.edge)[0] == winner:
@@ -161,7 +171,7 @@ def add(
     label: str | None = None,
     uid: str | None = None,
 ) -> bool:
-    """Connect and record it. Return whether anything changed."""
+    """Link two entries and record the event. Return whether anything changed."""
     link, new = connect(scope, tx, edge, label=label, uid=uid, cap=cap)
     if new:
         events.record(tx, Event("memory_link_created", "memory_link", link.uid, "Created memory link", _payload(link)))
@@ -169,7 +179,7 @@ def add(
 
 
 def remove(scope: WriteScope, tx: ScopeWriter, link: Link) -> None:
-    """Disconnect and record it."""
+    """Remove a link and record the event."""
     disconnect(scope, tx, link)
     payload = _payload(link)
     pair = f"{payload['from_id']}::{payload['to_id']}"
@@ -199,7 +209,7 @@ def links_of(scope: ReadScope, ids: Collection[int]) -> dict[int, list[Link]]:
 
 
 def walk(scope: ReadScope, start: int, depth: int, follow: Follow) -> Iterator[Step]:
-    """Each entry within reach once, by its shortest way."""
+    """Yield each entry within `depth` links of the start once, by its shortest path."""
     entry_writes.require(scope.db, start)
     seen, frontier = {start}, [start]
     for distance in range(1, depth + 1):
@@ -214,7 +224,7 @@ def walk(scope: ReadScope, start: int, depth: int, follow: Follow) -> Iterator[S
 
 
 def related(scope: ReadScope, start: int, depth: int, follow: Follow, *, limit: int, include_obsolete: bool) -> Related:
-    """The walk passes through obsolete entries even when it leaves them out."""
+    """Return the entries within `depth` links. The walk passes through obsolete entries even if it omits them."""
     steps = list(walk(scope, start, depth, follow))
     among = [step.entry_id for step in steps]
     shown = listing.ids(scope.db, Selection(among=among, include_obsolete=include_obsolete))

@@ -16,8 +16,8 @@ from keepwell.operations.entries.saving import Draft, Relation, Saved
 def successor_of(scope: WriteScope, old: Entry, fields: Mapping[str, Any]) -> Content:
     """Return the content of an entry that replaces `old`, given new values for fields of `Content`.
 
-    Whatever the old entry is found by carries over unless `fields` says otherwise: its kind, key, tags and metadata,
-    and its anchors. The anchors of a stale entry move to the code as it was last checked, so that they are watched.
+    The new entry inherits the old one's kind, key, tags, metadata and anchors, unless `fields` gives others. The
+    anchors of a stale entry move to the code as it was last checked, so that they are still watched.
     """
     was = old.content
     inherited = {name: getattr(was, name) for name in ("kind", "key", "static", "tags", "metadata")}

@@ -35,7 +35,7 @@ class Relation(NamedTuple):
 
 
 class Receipt(NamedTuple):
-    """What lets a caller send a request again without saving twice."""
+    """The record of an idempotency key, which lets a caller send a request again without saving twice."""
 
     key: str  # the caller's idempotency key
     request_digest: str
@@ -71,8 +71,8 @@ def save_batch(
 ) -> dict[int, Saved | KeepwellError]:
     """Save drafts, which are keyed by their position in the request.
 
-    Each draft and each relation succeeds or fails alone. If the batch is `strict` about entries, or about links as
-    well, the first such failure is raised with its `position` instead, and nothing is saved. With `hint`, each result
+    By default, each draft and each relation succeeds or fails alone. If the batch is `strict` about entries, or about
+    links as well, the first such failure is raised with its `position`, and nothing is saved. With `hint`, each result
     names the entries that it resembles, and those that it may replace.
     """
     failed: dict[int, KeepwellError] = {}

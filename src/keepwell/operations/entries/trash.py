@@ -1,4 +1,4 @@
-"""Deleting entries. They leave every answer at once, and the owner can bring them back for 30 days."""
+"""Deleting entries. A deleted entry disappears from all answers, and the owner can restore it for 30 days."""
 
 import time
 from collections.abc import Collection
@@ -28,7 +28,7 @@ class Deleted:
 
 
 def discard(tx: ScopeWriter, ids: Collection[int], *, reactivate: bool) -> Deleted:
-    """Move entries to the trash. Records no event."""
+    """Move entries to the trash. The caller records the event."""
     replaced = obsolete.replaced_by(tx, ids)
     before = entry_rows.by_ids(tx, replaced, trashed_too=True)
     entry_rows.set_columns(tx, ids, trashed_at=tx.now)
@@ -47,7 +47,7 @@ def discard(tx: ScopeWriter, ids: Collection[int], *, reactivate: bool) -> Delet
 
 
 def revive(tx: ScopeWriter, ids: Collection[int]) -> None:
-    """Take entries out of the trash, with their links. Records no event."""
+    """Take entries out of the trash, with their links. The caller records the event."""
     entry_rows.set_columns(tx, ids, trashed_at=None)
     for entry_id in entry_rows.marked_as_replaced_by(tx, ids):
         successor = entry_rows.by_ids(tx, [entry_id], trashed_too=True)[entry_id].content.marked_replaced_by

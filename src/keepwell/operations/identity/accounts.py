@@ -27,7 +27,7 @@ PASSWORD_LINK_SECONDS = 7 * dates.DAY
 
 @dataclass(frozen=True, slots=True)
 class Welcome:
-    """What the first start shows, once."""
+    """The key and the link that the server's first start shows, once."""
 
     key: str
     password_link: str
@@ -49,7 +49,10 @@ def find_user(runtime: Runtime, email: str) -> User:
 
 
 def claim_email(tx: Transaction, email: str, *, may_be_first_owner: bool = False) -> None:
-    """The first owner's address stays taken once they have another, since an operator's commands may still name it."""
+    """Raise an error if the address is taken.
+
+    The first owner's initial address stays reserved after they change it, since admin commands may still name it.
+    """
     tx.lock("accounts")
     if user_rows.by_email(tx, email) or (email == FIRST_OWNER and not may_be_first_owner):
         raise TakenError("is already registered", "email")
@@ -129,7 +132,7 @@ def owner(runtime: Runtime) -> User:
 
 
 def _note_auth_secret(runtime: Runtime, tx: Transaction, user: User) -> None:
-    """Keep a credential's row for AUTH_SECRET, and revoke it when the secret changes, so that its watches pause."""
+    """Keep a credential row for AUTH_SECRET. It is revoked when the secret changes, which pauses its watches."""
     secret, rows = runtime.settings.auth_secret, credential_rows.of_auth_secret(tx)
     current = digest(secret.get_secret_value()) if secret else ""
     outdated = [id for id, hint in rows.items() if runtime.sealer.unseal("auth-secret", hint) != current]
@@ -140,7 +143,7 @@ def _note_auth_secret(runtime: Runtime, tx: Transaction, user: User) -> None:
 
 
 def prepare_to_serve(runtime: Runtime) -> Welcome | None:
-    """Make sure of the owner. If they have never had a way in, make one."""
+    """Make the owner's account if it is missing. If they never had a way in, return a first key and password link."""
     with runtime.database.transaction() as tx:
         user = _owner(runtime, tx)
         if runtime.settings.auth_secret and not scope_rows.id_and_owner(tx, LEGACY_SCOPE):

@@ -1,7 +1,7 @@
 """Confirming by mail that an address belongs to the person who gave it.
 
-Only a server that sends mail asks for this, and only of those who typed the address themselves: at an open sign-up, or
-to change it. A job sends the letter, so no request waits for the mail server and a failure is tried again.
+This happens only on a server that sends mail, and only when people type an address themselves: at an open sign-up, or
+to change it. A job sends the message, so no request waits for the mail server and a failure is tried again.
 """
 
 from keepwell.access import Caller
@@ -54,8 +54,8 @@ def new_link(runtime: Runtime, user_id: int) -> tuple[User, str] | None:
 def confirm(caller: Caller, ticket: str) -> str:
     """Make the link's address the account's own, and return it.
 
-    It takes both the link and a sign-in. Otherwise, by opening a letter that they never asked for, the address's real
-    holder would vouch for an account that someone else made in their name.
+    The person needs both the link and a sign-in. Otherwise the address's real holder could, just by opening a link that
+    they never asked for, vouch for an account that someone else made in their name.
     """
     with caller.runtime.database.transaction() as tx:
         found, user = ticket_rows.address_to_confirm(tx, digest(ticket)), user_rows.by_id(tx, caller.user.id)
@@ -69,6 +69,6 @@ def confirm(caller: Caller, ticket: str) -> str:
 
 
 def require_confirmed(caller: Caller) -> None:
-    """Refuse what would mail other people in the name of an address that may not be the caller's."""
+    """Raise an error if the caller's address is unconfirmed, so that they cannot mail others in its name."""
     if caller.user.is_unconfirmed and caller.runtime.settings.smtp_url:
         raise ForbiddenError("Confirm your own address first, with the link that was sent to it.")

@@ -31,7 +31,7 @@ def add_user(caller: Caller, email: str, name: str) -> str:
 
 
 def configure_user(caller: Caller, user_id: int, plan: str, operator: bool) -> None:
-    """Operators cannot demote themselves, so one always remains."""
+    """Set an account's plan and whether it is an operator. Operators cannot demote themselves, so one remains."""
     user = _user(caller, user_id)
     accounts.set_plan(caller.runtime, user, plan)
     with caller.runtime.database.transaction() as tx:

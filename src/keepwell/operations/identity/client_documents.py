@@ -48,7 +48,7 @@ def find_client(runtime: Runtime, address: str, url: str) -> Client:
 
 
 def _fetch(settings: Settings, url: str) -> bytes:
-    """A stranger chooses the URL, so the refusal does not tell how the fetch failed. The operator's log does."""
+    """Fetch a client's document. A stranger chooses the URL, so only the operator's log says why a fetch failed."""
     try:
         answer = guarded_http.request(settings, "GET", url, {"Accept": "application/json"}, read=MAX_DOCUMENT_BYTES + 1)
         failure = None if answer.status == 200 else f"status_{answer.status}"

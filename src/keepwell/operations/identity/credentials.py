@@ -1,4 +1,4 @@
-"""API keys, the grant that every kind of credential is made from, and revoking."""
+"""Making API keys, and listing and revoking credentials of every kind."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -61,7 +61,7 @@ def insert_key(tx: Transaction, user: User, name: str, grant: Grant) -> str:
 
 
 def create_key(caller: Caller, name: str, grant: Grant) -> str:
-    """Return the secret, which cannot be read again."""
+    """Make an API key, and return its secret, which cannot be read again."""
     with caller.runtime.database.transaction() as tx:
         if sum(key.active for key in credential_rows.of_user(tx, caller.user.id, ["key"])) >= MAX_KEYS:
             raise InvalidError("An account can have {limit} keys. Revoke one first.", limit=MAX_KEYS)
@@ -69,7 +69,7 @@ def create_key(caller: Caller, name: str, grant: Grant) -> str:
 
 
 def issued(caller: Caller, *kinds: str) -> list[Issued]:
-    """The person's credentials, ended ones too."""
+    """Return the caller's credentials of these kinds, including revoked and expired ones."""
     return credential_rows.of_user(caller.runtime.database, caller.user.id, kinds)
 
 
@@ -78,7 +78,7 @@ def active(caller: Caller, *kinds: str) -> list[Issued]:
 
 
 def revoke(caller: Caller, kinds: Collection[str], uuid: str) -> int:
-    """Return how many were revoked. Someone else's counts as missing."""
+    """Revoke one of the caller's credentials, and return how many were revoked. Another person's counts as missing."""
     with caller.runtime.database.transaction() as tx:
         mine = credential_rows.of_user(tx, caller.user.id, kinds)
         return credential_rows.revoke(tx, [each.id for each in mine if each.uuid == uuid])

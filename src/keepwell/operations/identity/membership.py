@@ -35,7 +35,10 @@ def _lock(tx: Transaction, scope_id: int) -> None:
 
 
 def invite(scope: OwnerScope, email: str, role: str) -> str:
-    """Return the link, which takes the place of an earlier one to that address. An open invitation holds a seat."""
+    """Invite someone to a scope, and return the link, which replaces any earlier one for that address.
+
+    An open invitation counts against the plan like a member.
+    """
     if scope.info.personal:
         raise ForbiddenError("The personal scope cannot be shared. Make a scope for what you want to share.")
     addresses.require_confirmed(scope.caller)
@@ -87,7 +90,7 @@ def _join(runtime: Runtime, tx: Transaction, user: User, ticket: str, invitation
 
 
 def accept(caller: Caller, ticket: str) -> int:
-    """It takes both the link and the address. Return the scope's id."""
+    """Join a scope, and return its id. The caller needs the invitation's link, and must have the invited address."""
     invitation = find_invitation(caller.runtime, ticket)
     if invitation.email != caller.user.email:
         raise ForbiddenError("This invitation is for another address than the one you are signed in with.")
@@ -97,7 +100,7 @@ def accept(caller: Caller, ticket: str) -> int:
 
 
 def sign_up_and_accept(runtime: Runtime, ticket: str, password: str, **details: Any) -> User:
-    """`details` are those of `accounts.insert_user`."""
+    """Make an account for the invited address, and join the scope. `details` go to `accounts.insert_user`."""
     invitation, hash = find_invitation(runtime, ticket), passwords.hashed(password)
     with runtime.database.transaction() as tx:
         user = accounts.insert_user(runtime, tx, invitation.email, password_hash=hash, **details)
@@ -124,7 +127,10 @@ def _remove(scope: ReadScope, user_id: int) -> None:
 
 
 def remove_member(scope: OwnerScope, user_id: int) -> None:
-    """Their keys and apps lose the scope with them. What they wrote stays, apart from their private history."""
+    """Remove a person from the scope, which their keys and apps lose too.
+
+    Their entries stay, and their private history is deleted.
+    """
     _remove(scope, user_id)
 
 

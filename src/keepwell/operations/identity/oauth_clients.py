@@ -1,6 +1,6 @@
-"""Apps that a person lets in by OAuth: registering, approving, and the life of their tokens.
+"""Apps that a person lets in by OAuth: registering them, approving them, and renewing their tokens.
 
-One approval is one credential, and its code and all its tokens are a family that ends together.
+One approval is one credential. Its code and all its tokens are revoked together.
 """
 
 import hmac
@@ -29,7 +29,7 @@ UNAPPROVED_CLIENT_SECONDS = 7 * DAY
 
 
 class Claim(NamedTuple):
-    """What a request for tokens says of itself. Each part may be empty."""
+    """What a request for tokens says about the client that sends it. Each part may be empty."""
 
     client_id: str
     client_secret: str
@@ -44,7 +44,7 @@ class Granted(NamedTuple):
 def register(
     runtime: Runtime, address: str, name: str | None, redirect_uris: list[str], *, confidential: bool
 ) -> tuple[Client, str | None]:
-    """Return the client, and its secret if it has one."""
+    """Register an app, and return the client with its secret, if it has one."""
     rate_limits.spend(runtime, rate_limits.REGISTRATIONS, address)
     secret = new_secret("") if confidential else None
     client = Client(new_secret("mcp_"), name, secret and digest(secret), redirect_uris)
@@ -60,7 +60,7 @@ def find_client(runtime: Runtime, client_id: str) -> Client:
 
 
 def approve(runtime: Runtime, user: User, asked: Authorization, grant: Grant) -> str:
-    """Return the code. The person's choice decides the scope, whatever the app asked for."""
+    """Approve an app, and return its authorization code. The person's grant decides the OAuth scope."""
     scope = oauth.READ
     if grant.writes:
         scope = oauth.FULL if asked.wants_memoryvault else f"{oauth.READ} {oauth.WRITE}"
@@ -105,7 +105,10 @@ def _checked(tx: Transaction, token: Token, claim: Claim, what: str) -> Authoriz
 
 
 def redeem(runtime: Runtime, claim: Claim, code: str, verifier: str, redirect_uri: str) -> Granted:
-    """A code works once. A second use means that someone else has it, and ends what the first one got."""
+    """Exchange an authorization code for tokens.
+
+    A code works once. A second use means that someone else has it, and revokes the tokens of the first use.
+    """
     _check_known(runtime, claim)
     with runtime.database.transaction() as tx:
         if token := _held(tx, code, "code"):
@@ -122,7 +125,10 @@ def redeem(runtime: Runtime, claim: Claim, code: str, verifier: str, redirect_ur
 
 
 def refresh(runtime: Runtime, claim: Claim, refresh_token: str) -> Granted:
-    """Rotate the tokens. A prompt repeat, as from a parallel call, gets the same pair. A later one means theft."""
+    """Exchange a refresh token for a new pair of tokens.
+
+    A prompt repeat, as from a parallel call, gets the same pair. A later repeat means theft, and ends the approval.
+    """
     _check_known(runtime, claim)
     with runtime.database.transaction() as tx:
         if token := _held(tx, refresh_token, "refresh"):
@@ -139,7 +145,7 @@ def refresh(runtime: Runtime, claim: Claim, refresh_token: str) -> Granted:
 
 
 def revoke(runtime: Runtime, claim: Claim, secret: str) -> None:
-    """Either kind of token ends its whole family. An unknown one is no error."""
+    """Revoke the approval that an access or refresh token belongs to. An unknown token is not an error."""
     with runtime.database.transaction() as tx:
         if token := _held(tx, secret, "bearer", "refresh"):
             _checked(tx, token, claim, "The token")

@@ -41,7 +41,7 @@ def set_profile(caller: Caller, name: str, time_zone: str, language: str) -> Non
 
 
 def _confirm(caller: Caller, address: str, password: str) -> None:
-    """An unattended browser must not be enough to take an account."""
+    """Check the caller's current password, so that an unattended browser is not enough to take over an account."""
     runtime, user = caller.runtime, caller.user
     with rate_limits.guess(runtime, address, user.email):
         if not passwords.matches(user_rows.password_hash(runtime.database, user.id), password):
@@ -95,7 +95,10 @@ def change_password(caller: Caller, address: str, password: str, new_password: s
 
 
 def ask_for_reset(runtime: Runtime, address: str, email: str) -> User | None:
-    """Return whose password is meant. The visitor must be answered the same whether or not there is such a person."""
+    """Return the account whose password is to be reset, or None.
+
+    The caller must give the visitor the same answer in both cases.
+    """
     rate_limits.spend(runtime, rate_limits.RESET_MAILS, address, email := normal_email(email))
     if email == FIRST_OWNER:  # mail to it would reach whoever has that name on the mail server
         return None

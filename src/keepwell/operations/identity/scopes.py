@@ -56,7 +56,7 @@ def configure_scope(
 
 
 def language_for(scope: ReadScope, first_texts: Iterable[str]) -> str | None:
-    """Another language that the owner's still empty scope had better stem its words in."""
+    """Return the language of these first texts, if an empty scope should switch to it, or else None."""
     if scope.role != "owner" or listing.page(scope.db, Selection(include_obsolete=True), 1):
         return None
     language = likely_language(first_texts)
@@ -88,7 +88,8 @@ def delete_scope(scope: OwnerScope) -> None:
 def named_scope(caller: Caller, name: str) -> ReadScope:
     """Return a scope by its id, its UUID or its name.
 
-    With none of them, it is the client's project's, else the credential's default, else its first that is not personal.
+    With an empty name, return the scope of the client's project, or else the credential's default scope, or else its
+    first scope that is not personal.
     """
     name = " ".join((name.strip() or caller.project_scope or "").split())
     if name.isdecimal() and len(name) < 16:

@@ -34,7 +34,7 @@ def check_sign_up_is_open(runtime: Runtime) -> None:
 
 
 def sign_up(runtime: Runtime, address: str, email: str, password: str, **details: Any) -> User:
-    """Make an account. `details` are those of `accounts.insert_user`. A taken address counts as a wrong guess."""
+    """Make an account. `details` go to `accounts.insert_user`. An address that is taken counts as a wrong guess."""
     email = normal_email(email)
     passwords.check(password)
     check_sign_up_is_open(runtime)
@@ -103,7 +103,7 @@ def identify_by_link(runtime: Runtime, ticket: str) -> User:
 
 
 def sign_in_browser(runtime: Runtime, user: User, device: str) -> str:
-    """Return one token for the whole 30 days, since pages do not refresh theirs."""
+    """Sign a browser in, and return one token that lasts the whole 30 days, since pages do not refresh tokens."""
     token = new_secret("kw_at_")
     with runtime.database.transaction() as tx:
         credential_rows.add_token(tx, _insert(tx, user, device), digest(token), "bearer", LIFETIME_SECONDS)
@@ -111,7 +111,7 @@ def sign_in_browser(runtime: Runtime, user: User, device: str) -> str:
 
 
 def sign_in(runtime: Runtime, user: User, device: str, scope_uuid: str | None = None) -> Pair:
-    """`scope_uuid` names the default scope, if it is not the personal one."""
+    """Sign a person in, and return their tokens. `scope_uuid` names a default scope other than the personal one."""
     ids = {scope.info.uuid: scope.id for scope in access.acting_as(runtime, user).scopes()}
     if scope_uuid and scope_uuid not in ids:
         raise ForbiddenError("Requested brain is not available for this user.")
@@ -120,7 +120,7 @@ def sign_in(runtime: Runtime, user: User, device: str, scope_uuid: str | None = 
 
 
 def refresh(runtime: Runtime, refresh_token: str) -> Pair:
-    """Rotate strictly: both old tokens stop working at once."""
+    """Exchange a refresh token for a new pair. There is no grace period, so both old tokens stop working at once."""
     with runtime.database.transaction() as tx:
         token = credential_rows.locked_token(tx, digest(refresh_token))
         if token is None or (token.kind, token.use) != ("signin", "refresh"):

@@ -122,9 +122,9 @@ async def _after_thinking(pieces: AsyncIterator[str]) -> AsyncIterator[str]:
 
 
 def final_answer(written: str) -> str:
-    """Return the answer within all that `complete` yielded.
+    """Return the answer without the model's thoughts, given all that `complete` yielded.
 
-    Some chat templates open the thoughts in the prompt, so only a closing mark on its own line shows what they were.
+    Some chat templates open the thoughts in the prompt, so only a closing mark on its own line shows where they end.
     """
     thoughts, mark, answer = written.partition("\n</think>\n")
     return answer.strip() if mark and "<think>" not in thoughts else written

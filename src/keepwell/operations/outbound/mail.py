@@ -68,7 +68,11 @@ def _deliver(url: str, message: EmailMessage) -> None:
 
 
 def _starttls_context(host: str) -> ssl.SSLContext:
-    """A relay on this machine has no certificate for `localhost`, and nobody can stand between it and us."""
+    """Return the TLS settings for a mail server.
+
+    The certificate of a relay on this machine is not checked, because it has none for `localhost` and nobody can
+    intercept the connection.
+    """
     context = ssl.create_default_context()
     if host in LOOPBACK_HOSTS:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE

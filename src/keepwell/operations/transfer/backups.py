@@ -16,7 +16,7 @@ from keepwell.storage.db.sealing import Sealer, key_in
 from keepwell.storage.identity import scope_rows
 
 Counts = dict[str, int]
-"""The rows of each table."""
+"""This holds the number of rows in each table."""
 
 
 class Restored(NamedTuple):
@@ -30,7 +30,7 @@ def dated_file(folder: Path, name: str) -> Path:
 
 
 def _require_installation(runtime: Runtime) -> None:
-    """A command that is run without the server's settings finds a new, empty database, and must not report success."""
+    """Raise an error if the database is empty, as it is when a command runs without the server's settings."""
     if not scope_rows.any_exist(runtime.database):
         raise InvalidError(
             "This database is empty. Set KEEPWELL_DATA_DIR and KEEPWELL_DATABASE_URL as the server has them."
@@ -38,7 +38,7 @@ def _require_installation(runtime: Runtime) -> None:
 
 
 def back_up(runtime: Runtime, file: Path) -> Counts:
-    """A key that the server made goes into the backup. One that the operator set stays theirs to keep."""
+    """Write the whole installation to a file. The secret key is included only if the server made it itself."""
     if file.exists() and not (file.is_file() and file.stat().st_size == 0):
         raise InvalidError("{file} exists already. Name a new file, or a folder to get a dated name.", file=file)
     _require_installation(runtime)
@@ -62,7 +62,7 @@ def restore(runtime: Runtime, file: Path) -> Restored:
 
 
 def _reseal(tx: Transaction, old: Sealer, new: Sealer) -> int:
-    """Put webhook secrets under this installation's key, and count those that the old one does not open."""
+    """Encrypt webhook secrets under this installation's key, and count those that the old key cannot decrypt."""
     unreadable = 0
     for scope_id, uid, sealed in watch_rows.sealed_secrets(tx):
         if (secret := old.unseal(SECRET_PURPOSE, sealed)) is None:

@@ -1,4 +1,4 @@
-"""Exporting and importing a whole scope in MemoryVault's spelling, and purging a scope."""
+"""Exporting and importing a whole scope in MemoryVault's format, and purging a scope."""
 
 import time
 from dataclasses import replace

@@ -50,9 +50,9 @@ def gather(
 
 
 def with_history(scope: ReadScope, db: ScopeReader, archive: Archive, *, with_snapshots: bool = True) -> Archive:
-    """Add the changelog, the watches and the snapshots, which are read from `db` only as they are written out.
+    """Add the changelog, the watches and the snapshots to an archive. They are read from `db` as they are written.
 
-    No webhook's secret is added, and its URL only for someone who may write.
+    A webhook's secret is never added, and its URL is added only for a caller who may write.
     """
     return replace(
         archive,

@@ -1,4 +1,4 @@
-"""Keeping snapshots, each in MemoryVault's spelling and taken apart into rows that hang on their entries."""
+"""Storing snapshots. Each is in MemoryVault's format, and is split into rows that belong to their entries."""
 
 from collections.abc import Iterable, Iterator
 

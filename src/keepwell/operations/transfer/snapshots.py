@@ -1,4 +1,4 @@
-"""Taking and restoring snapshots of a scope's entries, links, trust, aliases, verdicts and policy."""
+"""Taking and restoring snapshots of a scope's entries, links, trust, aliases, conflict resolutions and policy."""
 
 import time
 from dataclasses import replace
@@ -58,8 +58,8 @@ def restore_snapshot(
 ) -> Counts:
     """Put a snapshot's entries back as they were, all or nothing.
 
-    Only the owner may `replace_all`, which moves the entries that the snapshot lacks to the trash. With `announce`,
-    each change gets an event beside the one for the whole, which is all that MemoryVault's changelog has.
+    Only the owner may `replace_all`, which moves the entries that the snapshot lacks to the trash. MemoryVault's
+    changelog has one event for the whole restore. With `announce`, each change also gets its own.
     """
     if replace_all:
         scope = scope.as_owner()

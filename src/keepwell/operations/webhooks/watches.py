@@ -1,4 +1,4 @@
-"""Managing watches. A webhook's URL is often a secret itself, so even listing them takes write access."""
+"""Managing watches. A webhook's URL is often a secret itself, so even listing watches needs write access."""
 
 import time
 from collections.abc import Iterable

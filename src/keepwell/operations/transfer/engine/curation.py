@@ -1,4 +1,4 @@
-"""Writing what an archive holds beside entries and links: trust, verdicts, aliases, policy, watches and history."""
+"""Writing the rest of an archive: trust, conflict resolutions, aliases, policy, watches and the changelog."""
 
 from collections.abc import Mapping, Sequence
 
@@ -37,9 +37,9 @@ def write(scope: WriteScope, tx: ScopeWriter, archive: Archive, ids: Mapping[str
 
 
 def new_watches(db: ScopeReader, brought: Sequence[Watch]) -> list[Watch]:
-    """Return the watches that the scope lacks. One that it has stays as it is, with its secret.
+    """Return the archive's watches that the scope lacks. An existing watch stays as it is, with its secret.
 
-    A webhook is paused, because whoever wrote the file chose where it sends the scope's changes.
+    A new watch with a webhook is paused, because whoever wrote the file chose where it sends the scope's changes.
     """
     unmatched, new = watch_rows.newest(db) if brought else [], []
     for watch in brought:

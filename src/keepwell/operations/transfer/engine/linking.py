@@ -37,7 +37,7 @@ def remove(scope: WriteScope, tx: ScopeWriter, dropped: Sequence[Link]) -> Linke
 def add(
     scope: WriteScope, tx: ScopeWriter, brought: Sequence[ArchivedLink], ids: Mapping[str, int], *, replacing: bool
 ) -> Linked:
-    """Add the links whose ends are both in `ids`. With `replacing`, a stored link with the same id or ends goes."""
+    """Add the links whose ends are both in `ids`. With `replacing`, they replace links with the same id or ends."""
     wanted = {
         k.uid: Link(k.uid, ids[k.start], ids[k.end], k.type, k.label, k.pairwise, k.created_at, k.start, k.end)
         for k in brought

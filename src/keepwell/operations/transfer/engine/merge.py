@@ -82,11 +82,11 @@ class Merge:
         self.scope, self.archive, self._rules, self._announces = scope, archive, rules, announce
         self.counts = Counts()
         self.written = 0
-        """So many entries have been added or changed so far."""
+        """This counts the entries that have been added or changed so far."""
         self.refused_links: list[tuple[Link, str]] = []
         self.undropped_links: list[Link] = []
         self.warnings: dict[str, Sequence[str]] = {}
-        """These are about the secrets in the entries that are written, by their string ids."""
+        """These are the warnings about secrets in the written entries, by the entries' string ids."""
         self.refused_entries: dict[str, InvalidError] = {}
 
     @cached_property
@@ -174,7 +174,7 @@ class Merge:
         return steps
 
     def _screened(self, entry: ArchivedEntry, revision: Revision | None, old: Content | None = None) -> Revision | None:
-        """Hold a revision to the scope's policy on secrets. One that the scope refuses is left out."""
+        """Apply the scope's policy on secrets to a revision. A revision that the scope refuses is left out."""
         if revision is None:
             return None
         try:
@@ -198,7 +198,10 @@ class Merge:
         entries: Sequence[ArchivedEntry],
         embedded: Mapping[str, tuple[Content, Embedding | None]],
     ) -> int:
-        """Decide again under the lock, since the scope may have changed after the plan was made."""
+        """Write a batch of entries.
+
+        Each is decided again under the lock, since the scope may have changed meanwhile.
+        """
         stored = _stored(tx, entries)
         in_trash = [entry for entry in entries if entry.uid in stored and stored[entry.uid].trashed_at is not None]
         revived = [stored[step.brought.uid] for step in self._steps(tx, in_trash, stored)] if in_trash else []

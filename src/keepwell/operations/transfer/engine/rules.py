@@ -1,4 +1,4 @@
-"""What an import does where the scope and the archive disagree. The engine does everything else alike for all."""
+"""The rules for what an import does where the scope and the archive disagree."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -34,16 +34,17 @@ class Rules:
     """These rules add what the scope lacks, and leave the rest. Each kind of import overrides what it needs to."""
 
     keeps_authors = False
-    """An entry without an author stays so, where otherwise the importer would become its author."""
+    """If this is true, an entry without an author keeps none. Otherwise the importer becomes its author."""
     replaces_links = False
-    """The archive's link takes the place of a stored one that has the same id or the same ends."""
+    """If this is true, the archive's link replaces a stored one that has the same id or the same ends."""
     reactivates = False
-    """An entry becomes current again when the only one that replaces it is dropped."""
+    """If this is true, an entry becomes current again when the only entry that replaces it is dropped."""
 
     def revision(self, stored: Entry, brought: ArchivedEntry, content: Content) -> Revision | None:
-        """Decide about an entry that both sides have. `content` is what the archive's says.
+        """Decide what happens to an entry that both the scope and the archive have.
 
-        None leaves the stored entry alone. Any revision also takes it out of the trash.
+        `content` is the archive's. Return None to leave the stored entry alone. Any revision also takes it out of the
+        trash.
         """
         return None
 
@@ -55,11 +56,14 @@ class Rules:
         return ()
 
     def clear_curation(self, tx: ScopeWriter, archive: Archive, dropped: Sequence[Link]) -> None:
-        """Undo what must not outlast the import. This runs after the links, and before the archive's verdicts go in."""
+        """Remove the stored curation that the import overrides.
+
+        This runs after the links, and before the archive's own.
+        """
 
 
 class LaterWins(Rules):
-    """Of two edits, the one that was written later wins. Keepwell's own archive is imported so."""
+    """The later of two edits wins. Keepwell's own archive is imported by these rules."""
 
     keeps_authors = True
 
@@ -76,7 +80,7 @@ class ArchiveWins(Rules):
 
     replaces_links = True
     is_complete = False
-    """What the archive does not mention of an entry is removed from it, even if MemoryVault could not have known it."""
+    """If this is true, fields that the archive omits are cleared, including those that MemoryVault does not know."""
     lowers_usage = False
 
     def revision(self, stored: Entry, brought: ArchivedEntry, content: Content) -> Revision | None:
@@ -112,7 +116,7 @@ class StoredWins(ArchiveWins):
 
 
 class OnlyTheArchive(ArchiveWins):
-    """Other entries go to the trash, and other links, aliases and verdicts go. This is `overwrite` and `replace`."""
+    """Whatever the archive lacks is removed, and such entries go to the trash. This is `overwrite` and `replace`."""
 
     is_complete = lowers_usage = reactivates = True
 
@@ -135,8 +139,8 @@ class OnlyTheArchive(ArchiveWins):
 class Rewind(ArchiveWins):
     """A snapshot's entries become as they were, and newer entries stay.
 
-    An entry is hidden by replacements, merges and verdicts, so those that came after the snapshot are undone wherever
-    they touch one of its entries. Other links that were added since then stay.
+    Replacements, merges and conflict resolutions can hide an entry, so those that came after the snapshot are undone
+    wherever they touch one of its entries. Other links that were added since then stay.
     """
 
     is_complete = True

@@ -46,7 +46,7 @@ def _version(version: ArchivedVersion) -> ArchivedVersion:
 
 
 def _provenance(written: str) -> str | None:
-    """A provenance names the file's title and its links."""
+    """Redact an entry's provenance, which can hold the title and the links of the file that it came from."""
     with suppress(ValueError, RecursionError):
         clean = without_secrets(facts := json.loads(written))
         return written if clean == facts else json.dumps(clean)

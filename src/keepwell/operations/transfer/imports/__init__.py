@@ -14,9 +14,9 @@ __all__ = ["Import", "Progress", "Report"]
 
 
 class Import:
-    """Making an import works out its plan and writes nothing. `run` carries the plan out.
+    """A planned import. Constructing it writes nothing, and `run` carries the plan out.
 
-    With `refresh`, a record sets its entry even if its source has not changed since the last import.
+    With `refresh`, a record rewrites its entry even if its source has not changed since the last import.
     """
 
     def __init__(self, scope: WriteScope, reading: Reading, *, refresh: bool = False) -> None:
@@ -43,7 +43,7 @@ class Import:
 
     @property
     def written(self) -> int:
-        """So many entries have been added or changed so far."""
+        """Return how many entries have been added or changed so far."""
         return sum(job.merge.written for job in self._jobs)
 
     def run(self) -> Iterator[Progress]:

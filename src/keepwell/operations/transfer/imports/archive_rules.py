@@ -1,4 +1,4 @@
-"""An archive may have been edited, so it is held to the rules of a save before anything is written."""
+"""Checking an archive by the rules of a save before anything is written, since someone may have edited it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -36,7 +36,7 @@ def _tidied(version: ArchivedVersion) -> ArchivedVersion:
 
 
 def check(manifest: Manifest, files: Mapping[str, bytes]) -> Archive:
-    """Return the archive that a manifest spells, or raise an error that names the place of its first fault."""
+    """Return the archive that a manifest describes, or raise an error that names the place of its first fault."""
     _check_all(manifest, files)
     entries = tuple(replace(entry, versions=tuple(map(_tidied, entry.versions))) for entry in manifest.entries)
     return archive_of(replace(manifest, entries=entries), files)

@@ -31,7 +31,7 @@ class ArchiveImport(Job):
                 brains.record_import(self._owned, tx, self.merge.counts)
 
     def _configure(self) -> None:
-        """Make an empty scope like the archived one, apart from its name and any text that it has already."""
+        """Give an empty scope the archived scope's settings, apart from its name and any text that it already has."""
         scope, archive, own = self._owned, self.merge.archive, scopes.describe_scope(self._owned)
         scopes.configure_scope(
             scope,

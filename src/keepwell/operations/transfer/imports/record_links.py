@@ -21,7 +21,7 @@ class Stated(NamedTuple):
 
     @property
     def pair(self) -> tuple[str, str, str]:
-        """Return what two links share if they say the same."""
+        """Return a key that is equal for two links that say the same."""
         start, end = sorted((self.start, self.end)) if self.type == RELATES_TO else (self.start, self.end)
         return start, self.type, end
 
@@ -88,8 +88,8 @@ def changes(
 ) -> Changes:
     """Compare the links that the records state with the stored ones.
 
-    A link goes only if an import made it, and both of its ends are here and no longer state it. The links among the
-    `untouched` entries stay as they are.
+    A stored link is removed only if an import made it, and this import has both of its ends and neither states it any
+    more. The links among the `untouched` entries stay as they are.
     """
     existing = {Stated(link.from_uid, link.type, link.to_uid).pair: link for link in stored}
     imported = {pair: k for pair, k in existing.items() if k.uid == Stated(k.from_uid, k.type, k.to_uid).uid}

@@ -1,4 +1,4 @@
-"""What a record must keep to, and what it does to the entry that it made before."""
+"""The limits that an imported record must obey, and how it updates the entry that an earlier import made of it."""
 
 import base64
 import binascii
@@ -91,7 +91,7 @@ def attached(record: Record, report: Reporter) -> Iterator[tuple[RecordAttachmen
 
 @dataclass(frozen=True, slots=True)
 class Intent:
-    """Which of a record's statements reach an entry that exists. With none, only its provenance is noted."""
+    """Which parts of a record are written to an existing entry. With none, only the entry's provenance is updated."""
 
     text: bool = False
     """The entry takes the record's text, title, tags, kind and metadata, and its date if it has one."""
@@ -105,7 +105,7 @@ class Intent:
 
 
 class SourceWins(Rules):
-    """A source that has changed sets its entry. What was added by hand stays, and so do edits if it has not changed."""
+    """A changed source rewrites its entry, but what was added by hand stays. An unchanged one leaves edits alone."""
 
     def __init__(self, intents: Mapping[str, Intent], leftovers: Collection[int], unstated: Sequence[Link]) -> None:
         self._intents, self._leftovers, self._unstated = intents, leftovers, unstated
@@ -145,7 +145,10 @@ class SourceWins(Rules):
 
 
 def _with_own(refs: tuple[Ref, ...], old: tuple[Ref, ...]) -> tuple[Ref, ...]:
-    """Keep the references that were added by hand. The first of the old ones is the source, which may have moved."""
+    """Return the new references with those added by hand.
+
+    The first old one is the source file, which may have moved.
+    """
     for ref in old[1:] if old and old[0].type == "file" and not old[0].is_watched else old:
         with suppress(InvalidError):
             refs = with_ref(refs, ref)

@@ -1,4 +1,4 @@
-"""Importing records: each becomes an entry of an archive, under the id of the entry that it made before."""
+"""Importing records. Each becomes an entry of an archive, under the id that an earlier import gave it, if any."""
 
 import time
 from collections import defaultdict
@@ -132,7 +132,7 @@ class _ArchiveOfRecords:
     def _assign_ids(self) -> dict[str, str]:
         """Give each source the origin that it is stored under, and return the entry's id for each record's origin.
 
-        A new id is derived and not drawn, so that the same import, running twice at once, adds each entry once.
+        A new id is derived and not random, so that two runs of the same import at once add each entry only once.
         """
         origins = {each.origin for each in self._stored}
         taken = {part.uid for each in self._stored for part in each.parts.values()}
@@ -255,7 +255,10 @@ class _ArchiveOfRecords:
         return found
 
     def _author(self, name: str | None) -> Person | None:
-        """Only the owner may bring in entries under other people's names, as with an archive."""
+        """Return a record's author.
+
+        Only the owner may import entries under other people's names, as with an archive.
+        """
         if not name or self._scope.role != "owner":
             return None
         return self._members[name][0] if len(self._members[name]) == 1 else Person(name)

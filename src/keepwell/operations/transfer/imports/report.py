@@ -50,9 +50,9 @@ class Report:
 
 
 class Job:
-    """A merge with its report. Making one works out the plan, and writes nothing.
+    """A planned merge with its report. Constructing it writes nothing.
 
-    `file_of` returns the file that an entry comes from, given its string id.
+    `file_of` returns the file that an entry comes from, given the entry's string id.
     """
 
     def __init__(self, merge: Merge, file_of: Callable[[str], str]) -> None:
@@ -88,7 +88,7 @@ class Job:
         self.report_refusals()
 
     def report_refusals(self) -> None:
-        """Correct the report for the links that the author rule or a cycle forbade, which only writing shows."""
+        """Correct the report for links that the author rule or a cycle forbade, which is known only after writing."""
         planned = {link.uid for link in self.merge.plan.new_links}
         self.report.links_removed -= len(self.merge.undropped_links)
         for link, reason in self.merge.refused_links:

@@ -1,4 +1,4 @@
-"""The sources of an import beside those that earlier imports brought, and which of them are the same.
+"""Matching the sources of an import with those that earlier imports brought.
 
 A source is a file, a note or a memory. A long one is split, so it has one record, or one entry, for each part.
 """
@@ -27,7 +27,7 @@ from keepwell.storage.entries import entry_rows, origin_rows
 from keepwell.storage.entries.origin_rows import Imported
 
 FIRST = ""
-"""A part is known by what its origin has before that of the whole, which for the first part is nothing."""
+"""A part's key is the prefix that its origin adds to the origin of the whole. The first part has none."""
 
 
 def part_of(origin: str) -> str:
@@ -166,7 +166,7 @@ class Incoming:
 
     @cached_property
     def _is_reread(self) -> bool:
-        """A file that has moved is read again, since its title may come from its name."""
+        """Tell whether the source must be read again. A moved file must, since its title may come from its name."""
         return not self.is_unchanged or self.has_moved
 
     @cached_property
@@ -182,14 +182,17 @@ class Incoming:
         return all(self.stored.provenances[part] == self.provenance(part) for part in self.parts)
 
     def rewrites(self, part: str) -> bool:
-        """Tell whether a part's entry takes what its record says. One whose record has not changed keeps its edits."""
+        """Tell whether a part's entry is rewritten from its record. If the record has not changed, later edits stay."""
         if not self._is_reread:
             return False
         return self.refresh or not (self.stored and part in self.stored.live and self._has_part(part, self.stored))
 
     @cached_property
     def is_rewritten(self) -> bool:
-        """Tell whether any part is rewritten. The status stands in one part, and holds for all."""
+        """Tell whether any part is rewritten.
+
+        A decision's status is written in one part, but applies to all of them.
+        """
         return any(map(self.rewrites, self.parts))
 
     @property
@@ -240,7 +243,10 @@ class Incoming:
         return set(stored.live) <= texts.keys() and all(matches)
 
     def _has_released_digest(self, stored: Stored, part: str, text: str, reading: ReleasedReading) -> bool:
-        """Keepwell 0.1 also put a file's place and standing in its digest, so those are tried as the entry has them."""
+        """Tell whether the stored digest is the one that Keepwell 0.1 would have made of this part.
+
+        That version also hashed the file's path and obsolete state, so those are tried as the entry has them.
+        """
         if (entry := stored.entry(part)) is None:
             return False
         record, since = self.first, entry.content.marked_obsolete
@@ -284,7 +290,7 @@ def stored_sources(db: ScopeReader) -> list[Stored]:
 def pair_up(
     db: ScopeReader, incoming: Sequence[Incoming], stored: Sequence[Stored], listings: Sequence[Listing], refresh: bool
 ) -> None:
-    """Give each incoming source the stored one that it is, if there is one."""
+    """Match each incoming source with the stored source that is the same one, if there is any."""
     for source in incoming:
         source.refresh = refresh
     with_files = {source.file: source for source in incoming if source.file}
