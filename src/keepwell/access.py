@@ -1,6 +1,6 @@
-"""Who is calling, and what they may reach. The only maker of ReadScope, WriteScope and OwnerScope.
+"""Who is calling, and what they may reach. Only this module makes a ReadScope, a WriteScope or an OwnerScope.
 
-Access is the credential's grant intersected with the person's membership now, checked on every call.
+A call may do only what both the credential's grant and the person's present membership allow.
 """
 
 import hmac
@@ -48,7 +48,7 @@ class ReadScope:
 
     @property
     def plan(self) -> Plan:
-        """The owner's plan, whoever is calling."""
+        """Return the plan of the scope's owner, which applies to every caller."""
         return self.runtime.settings.plan(self.info.owner_plan)
 
     @contextmanager
@@ -100,7 +100,7 @@ class Caller:
     user: User
     credential: Credential
     project_scope: str | None = None
-    """The id or name of the scope that calls which name none are about: that of the repository the client works in."""
+    """This is the id or name of the scope of the client's repository. Calls that name no scope use it."""
 
     @property
     def today(self) -> date:

@@ -78,7 +78,8 @@ def read_settings(**given: Any) -> Settings:
 def _refuse_emptied(database: Database, settings: Settings) -> None:
     """Refuse a SQLite file that has lost its content, which SQLite itself would take for a new database.
 
-    Every sign of use is made after the database, so a first start in another process is not mistaken for a loss.
+    The files that show earlier use are made after the database, so another process's first start is not mistaken for a
+    loss.
     """
     if not database.is_sqlite or (file := database.path).parent != settings.data_dir:
         return

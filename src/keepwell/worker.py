@@ -29,7 +29,7 @@ FINISHING_SECONDS = 3  # after which a process that is ending starts no further 
 MODEL_RETRY_SECONDS = (2, 60)  # doubling from the first to the second
 
 Handler = Callable[[Runtime, Job], float | None]
-"""Does a job, and says in how many seconds it should run again, if at all."""
+"""A handler does a job, and returns in how many seconds the job should run again, or None if it is finished."""
 
 
 def _embed(runtime: Runtime, _job: Job) -> float | None:
@@ -156,7 +156,7 @@ class Worker:
                 job_rows.renew(self._runtime.database, self._leased)
 
     def _open_lanes(self) -> None:
-        """Each lane has a thread, so that a slow receiver holds up only its own webhooks."""
+        """Start a thread for each lane of due jobs, so that a slow receiver holds up only its own webhooks."""
         self._lanes = {lane: thread for lane, thread in self._lanes.items() if thread.is_alive()}
         for lane in job_rows.due_lanes(self._runtime.database, 2 * LANES_AT_ONCE):
             if lane not in self._lanes and len(self._lanes) < LANES_AT_ONCE:
