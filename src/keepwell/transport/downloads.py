@@ -13,7 +13,7 @@ PATH = "/downloads/"
 
 
 def as_download(name: str, content: bytes, media_type: str = "application/octet-stream") -> Response:
-    """Never shown in the browser, whatever the file holds."""
+    """Return a response that a browser saves as a file and never displays, whatever the content is."""
     quoted = quote(name)
     disposition = f'attachment; filename="{name}"' if quoted == name else f"attachment; filename*=UTF-8''{quoted}"
     headers = {"Content-Disposition": disposition, "Cache-Control": "no-store", "Content-Security-Policy": "sandbox"}

@@ -1,6 +1,6 @@
-"""Keeps one account from taking what all share: the threads, the interpreter, memory and SQLite's one writer.
+"""Queues that keep one account from using up the threads, the interpreter, memory or SQLite's one writer.
 
-An account's reads and its writes stand in separate queues, since a write may wait for a lock and a read must not.
+An account's reads and its writes have separate queues, since a write may wait for a lock and a read must not.
 """
 
 import math
@@ -38,9 +38,9 @@ class Turns:
         self._latest_at = self._before_latest_at
 
     async def run(self, caller: Caller, work: Callable[[], T], *, writes: bool = False) -> T:
-        """Do the work in a thread, when its turn comes.
+        """Do the work in a thread when its turn comes.
 
-        Busy threads slow down every other one, so while others are calling, a full queue gets a single thread.
+        Busy threads slow all others down, so a full queue gets only one thread while other accounts are calling.
         """
         queue = self._arrive(caller, writes)
         floods = not queue.calls.available_tokens
@@ -53,7 +53,10 @@ class Turns:
 
     @asynccontextmanager
     async def bulk(self, caller: Caller, *, writes: bool = False) -> AsyncIterator[None]:
-        """Admit work on a whole scope one at a time. While others are calling, rest as long as the last one took."""
+        """Run an account's whole-scope requests one at a time.
+
+        While other accounts are calling, each such request first waits as long as the previous one took.
+        """
         queue = self._arrive(caller, writes)
         async with queue.bulk:
             if self._has_company(caller):

@@ -100,7 +100,7 @@ class McpGate:
 
 
 class McpAliases:
-    """Serves clients that take the server's root for the MCP endpoint, or `/mcp` for the server's root."""
+    """Serves clients that mistake the server's root for the MCP endpoint, or `/mcp` for the server's root."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

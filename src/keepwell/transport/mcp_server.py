@@ -48,7 +48,10 @@ class Catalog:
         return [tool for dialect in self.dialects for tool in dialect.tools]
 
     def listed(self, visit: Visit) -> list[Tool]:
-        """Listing is a courtesy: any tool can be called by name, and each call checks its own permission."""
+        """Return the tools that this client is shown.
+
+        Any tool can still be called by name, and checks its own access.
+        """
         return [
             tool
             for tool in self.tools

@@ -35,7 +35,10 @@ class PathPrefix:
 
 
 def _prefer_own_cookies(headers: MutableHeaders) -> None:
-    """Another app on the host may use our cookies' names. Browsers send ours first, and Starlette keeps the last."""
+    """Reverse the cookies, since another app on the host may use our names.
+
+    Browsers send our cookies first, and Starlette keeps the last cookie of each name.
+    """
     if sent := "; ".join(headers.getlist("cookie")):
         headers["cookie"] = "; ".join(reversed(sent.split("; ")))
 

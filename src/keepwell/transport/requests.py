@@ -57,7 +57,7 @@ def bearer_of(request: HTTPConnection) -> str | None:
 
 
 def is_own_origin(settings: Settings, headers: Headers) -> bool:
-    """Whether the request says that it comes from one of this server's own pages."""
+    """Tell whether the request says that it comes from one of this server's own pages."""
     origin = headers.get("origin", "").lower()
     return origin == settings.origin or origin.partition("://")[2] == headers.get("host", "").lower()
 
@@ -85,7 +85,7 @@ async def caller_of(request: HTTPConnection) -> Caller:
 
 
 def url_of(request: HTTPConnection) -> str:
-    """Return the server's own URL. If none is set, it is as the client wrote it, because clients compare the two."""
+    """Return the server's own URL. If none is set, return it as the client wrote it, since clients compare the two."""
     settings, host = runtime_of(request).settings, request.headers.get("host", "").lower()
     if settings.public_url or not re.fullmatch(r"[\w.:\[\]-]+", host, re.ASCII):
         return settings.url
@@ -93,7 +93,7 @@ def url_of(request: HTTPConnection) -> str:
 
 
 def refusal(request: HTTPConnection, error: errors.KeepwellError, body: Any) -> Json:
-    """The dialect words the body; the status and the headers are HTTP's."""
+    """Return the HTTP response for an error, with the body that the dialect has worded."""
     headers = {}
     if isinstance(error, errors.RateLimitError):
         headers["Retry-After"] = str(error.retry_after)

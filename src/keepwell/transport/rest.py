@@ -70,7 +70,7 @@ def _inputs(endpoint: Endpoint, method: str) -> dict[str, Any]:
 
 
 async def _until_answered() -> AsyncIterator[AsyncExitStack]:
-    """What is entered here is left once the answer has been sent, which for a stream is after the handler returns."""
+    """Yield a stack that is closed once the answer has been sent. For a stream, that is after the handler returns."""
     async with AsyncExitStack() as stack:
         yield stack
 

@@ -13,7 +13,7 @@ _SYSTEMS = {"Android": "Android", "iPhone": "iOS", "iPad": "iOS", "Windows": "Wi
 
 
 def address_of(request: HTTPConnection) -> str:
-    """The network address that limits count by. One IPv6 subscriber holds a whole /64."""
+    """Return the network address that rate limits count by. For IPv6 it is the /64, which one subscriber holds."""
     host = request.client.host if request.client else ""
     try:
         address = ip_address(host)
@@ -25,12 +25,12 @@ def address_of(request: HTTPConnection) -> str:
 
 
 def is_browsing(headers: Headers) -> bool:
-    """Whether a person is opening the address in a browser, rather than a program calling it."""
+    """Tell whether a person is opening the address in a browser, rather than a program calling it."""
     return "text/html" in headers.get("accept", "") or headers.get("sec-fetch-mode") == "navigate"
 
 
 def device_of(request: HTTPConnection) -> str:
-    """A name by which a person can tell their sign-ins apart."""
+    """Return a name for the visitor's device, by which a person can tell their sign-ins apart."""
     agent = request.headers.get("user-agent", "")
     known = [next((names[sign] for sign in names if sign in agent), None) for names in (_BROWSERS, _SYSTEMS)]
     return " · ".join(filter(None, known)) or shortened(agent, 60) or "HTTP"

@@ -1,4 +1,4 @@
-"""Argument types that take what clients really send: numbers, lists and objects as strings, and null for absent."""
+"""Argument types that accept what clients really send, such as numbers and lists as strings, or null for absent."""
 
 import re
 from collections.abc import Callable
@@ -35,7 +35,8 @@ _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORE
 def without_lone_surrogates(body: bytes) -> bytes:
     """Turn each unpaired surrogate escape into a NUL.
 
-    JSON parsers refuse a whole document for one. As a NUL it is refused by the field that holds it, alone and by name.
+    A JSON parser would refuse the whole document for one such escape. A NUL is refused only by the field that holds it,
+    and that error names the field.
     """
     if b"\\ud" not in body and b"\\uD" not in body:
         return body
@@ -62,7 +63,7 @@ def rule(check: Callable[[Any], T]) -> Callable[[Any], T]:
 
 
 def decoded(value: Any) -> Any:
-    """A list or an object that arrived as JSON text."""
+    """Parse a list or an object that arrived as JSON text. Return any other value as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
         with suppress(InvalidError):
             return parse_json(value.encode())
@@ -95,7 +96,7 @@ def between(low: int, high: int = MAX_INTEGER) -> AfterValidator:
 
 
 def at_most(limit: int) -> AfterValidator:
-    """Ask for more, and get the most."""
+    """Return a validator that lowers a number above the limit to the limit."""
     return AfterValidator(lambda number: min(number, limit))
 
 
@@ -119,9 +120,9 @@ Natural = Annotated[Integer, between(0)]
 Text = Annotated[str, text_of()]
 Day = Annotated[date, BeforeValidator(rule(_day))]
 Listed = Annotated[list[T], BeforeValidator(_listed)]
-"""A list, or one item for a list of one."""
+"""This accepts a list, or a single item as a list of one."""
 Separated = Annotated[list[T], BeforeValidator(_comma_separated)]
-"""A list, or its items with commas between them."""
+"""This accepts a list, or a text that has the items with commas between them."""
 Tags = Annotated[Separated[Annotated[str, NumberAsText]], AfterValidator(rule(lambda tags: list(clean_tags(tags))))]
 
 
@@ -140,7 +141,7 @@ class Arguments(BaseModel):
 
     @classmethod
     def _is_blank(cls, name: str, given: Any) -> bool:
-        """Whether an empty string stands for "not given", as it does wherever a string is not what is wanted."""
+        """Tell whether the value is an empty string in a field that takes no text, where it means absent."""
         if given != "" or (field := cls.model_fields.get(name)) is None:
             return False
         return not _takes_text(field.annotation)

@@ -71,11 +71,11 @@ class Action:
         return flat_schema(self.arguments)
 
     def counter(self, caller: Caller) -> str:
-        """Whose calls the hourly limit counts together."""
+        """Return the key under which the hourly limit counts this caller's calls."""
         raise NotImplementedError
 
     def _in_project(self, caller: Caller, given: dict[str, Any]) -> dict[str, Any]:
-        """Name the project's scope in a call that has to name a scope and does not."""
+        """Add the project's scope to the arguments of a call that needs a scope and names none."""
         missing = [name for name in self.required_scope_arguments if given.get(name) in (None, "")]
         return given | {name: scopes.named_scope(caller, "").id for name in missing}
 
@@ -130,7 +130,7 @@ class Endpoint(Action):
 
 @dataclass(kw_only=True, eq=False)
 class Prompt(Action):
-    """An MCP prompt: a text that a person picks, to put before the assistant."""
+    """An MCP prompt, which is a text that a person picks to send to their assistant."""
 
     title: str
 
@@ -147,12 +147,12 @@ class Dialect:
     name: str
     toolset: str
     locate: Locator
-    """Finds the scope that a call is about, given the values of `scope_arguments`."""
+    """This finds the scope that a call is about, given the values of `scope_arguments`."""
     refusal: Callable[[KeepwellError], Any]
-    """An error in the dialect's words: the text of a tool's result, or the body of a route's."""
+    """This puts an error in the dialect's words, as the text of a tool's result or the body of a route's answer."""
     route_refusal: Callable[[KeepwellError], Any] | None = None  # where routes word it otherwise
     names_ignored: bool = True
-    """Whether a result names the arguments that the call does not know, so that a misspelt one is noticed."""
+    """If this is true, a result names any unknown arguments, so that a misspelt one is noticed."""
     scope_arguments: Mapping[str, Any] = field(default_factory=dict)
     description_suffix: str = ""
     tools: list[Tool] = field(default_factory=list)

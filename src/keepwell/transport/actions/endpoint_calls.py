@@ -22,7 +22,7 @@ JSON_LINES = "application/x-ndjson"
 
 
 async def answer(endpoint: Endpoint, held: AsyncExitStack, request: Request) -> Response:
-    """A bulk endpoint enters its turn in `held`, which the caller closes once the answer has been sent."""
+    """Answer a request. A bulk endpoint keeps its turn in `held`, which the caller closes after sending the answer."""
 
     def work() -> Response:
         result = endpoint.call(caller, _arguments(request, body))
@@ -44,7 +44,7 @@ async def answer(endpoint: Endpoint, held: AsyncExitStack, request: Request) -> 
 async def _lines(
     items: Iterator[Any], endpoint: Endpoint, in_turn: Callable[[Callable[[], Any]], Awaitable[Any]]
 ) -> AsyncIterator[bytes]:
-    """The status is sent by now, so a refusal becomes the last line."""
+    """Yield each item as a line of JSON. The status has been sent by now, so a refusal becomes the last line."""
     try:
         while (item := await in_turn(lambda: next(items, None))) is not None:
             yield to_json(item) + b"\n"
@@ -63,7 +63,7 @@ def _arguments(request: Request, body: bytes) -> dict[str, Any]:
 
 
 def bare_app(dialect: Dialect, runtime: Runtime) -> Starlette:
-    """Return an application with only a dialect's quick routes. It has no OpenAPI document, so it is made at once."""
+    """Return an application with only a dialect's quick routes. It has no OpenAPI document, so it starts quickly."""
     quick = [endpoint for endpoint in dialect.endpoints if not endpoint.bulk]
     app = Starlette(
         routes=[Route(each.path, partial(answer, each, AsyncExitStack()), methods=list(each.methods)) for each in quick]

@@ -1,4 +1,4 @@
-"""The log: a JSON object a line, or plain words on a terminal. It never holds a secret or what people saved."""
+"""The log, as lines of JSON or as plain words on a terminal. It never holds a secret or what people saved."""
 
 import logging
 import sys
@@ -15,7 +15,7 @@ _DISCREET = ("keepwell", "uvicorn")  # whose messages are known to quote nothing
 
 
 def configuration(level: str) -> dict[str, Any]:
-    """For `logging.config.dictConfig`. Libraries stay at warnings, below which they show URLs and messages whole."""
+    """Return the settings for `dictConfig`. Libraries log only warnings, since lower levels show URLs and messages."""
     return {
         "version": 1,
         "disable_existing_loggers": False,
@@ -56,7 +56,7 @@ def _fields(record: logging.LogRecord) -> dict[str, Any]:
 
 
 def _trace(error: BaseException | None, seen: set[int]) -> list[str]:
-    """Its type and where it was raised, and then its causes. Its message may quote an entry, so that is left out."""
+    """Return an error's type and stack, and then those of its causes. The message is omitted: it may quote an entry."""
     if error is None or id(error) in seen:
         return []
     seen.add(id(error))

@@ -34,7 +34,7 @@ router = APIRouter(include_in_schema=False)
 
 
 class _State(Collector):
-    """What is read at each scrape."""
+    """A collector of the metrics that are read afresh at each scrape."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime

@@ -86,6 +86,6 @@ def record_tool_call(tool: str, outcome: Outcome, seconds: float) -> None:
 
 
 def apology() -> str:
-    """What a client is told of an unexpected error."""
+    """Return the message that a client gets for an unexpected error."""
     request_id = REQUEST_ID.get()
     return "The server failed unexpectedly." + (f" Its log has more under request {request_id}." if request_id else "")

@@ -1,6 +1,7 @@
-"""Reading a request to /authorize, and the redirect that answers it.
+"""Reading a request to /authorize, and making the redirect that answers it.
 
-A faulty request is never redirected: anyone can register, so that would lend this server's name to any address.
+A faulty request is never redirected. Anyone can register a client, so an attacker could otherwise use this server to
+send people to any address.
 """
 
 import re

@@ -20,7 +20,10 @@ router = APIRouter()
 
 
 def _parameters(body: bytes) -> defaultdict[str, str]:
-    """From a form, or from JSON, in which MemoryVault's clients may use camelCase. An absent one is empty."""
+    """Read parameters from a form or from JSON, where MemoryVault's clients may use camelCase.
+
+    Missing ones are empty.
+    """
     pairs = parse_json(body).items() if body.lstrip()[:1] == b"{" else parse_qsl(body.decode(errors="replace"))
     return defaultdict(str, {to_snake(name[:40]): value.strip() for name, value in pairs if isinstance(value, str)})
 
