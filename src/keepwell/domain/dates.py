@@ -1,4 +1,4 @@
-"""Days as people write them, and as their time zone sees them."""
+"""Reading dates as people write them, and finding the day in a person's time zone."""
 
 import re
 import time
@@ -51,7 +51,7 @@ def time_zones() -> dict[str, str]:
 
 
 def time_zone(name: str) -> str:
-    """The IANA name in its own spelling."""
+    """Return a time zone's IANA name in its proper spelling, or raise an error if it is unknown."""
     try:
         return time_zones()[name.strip().lower().replace(" ", "_")]
     except KeyError:

@@ -41,7 +41,7 @@ class Content:
 
     @property
     def label(self) -> str:
-        """Something short to call the entry by."""
+        """Return a short name for the entry: its title, its key or the start of its text."""
         return self.title or self.key or shortened(self.text, 80)
 
     def with_tags(self, tags: tuple[str, ...]) -> "Content":
@@ -90,11 +90,11 @@ class Entry(NamedTuple):
 
     @property
     def warning(self) -> str | None:
-        """An entry that has been replaced needs none."""
+        """Return why the entry is stale, or None. An obsolete entry needs no such warning."""
         return None if self.obsolete else self.stale
 
     def as_of(self, day: date | None) -> "Entry":
-        """Current again, if what made it obsolete is dated after that day."""
+        """Return the entry as it stood on a day. It is current if it became obsolete only after that day."""
         if day and self.obsolete_since and self.obsolete_since > day:
             return self._replace(obsolete_since=None, replaced_by=None)
         return self

@@ -57,7 +57,7 @@ class ReadOnlyError(ForbiddenError):
 
 
 class NotFoundError(KeepwellError):
-    """It does not exist, or is in a scope other than the one asked about."""
+    """The thing does not exist, or is in a scope other than the one asked about."""
 
     code = "not_found"
 

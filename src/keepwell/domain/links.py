@@ -33,7 +33,10 @@ class Edge(NamedTuple):
 
     @classmethod
     def named(cls, source: int, name: str, target: int) -> "Edge":
-        """The edge that "source <name> target" means, where the name may be an inverse."""
+        """Return the edge that "source <name> target" means.
+
+        The name may be that of an inverse, such as `replaced_by`.
+        """
         name = snake_case(name)
         if name in INVERSES:
             return cls(source, target, name)
@@ -101,7 +104,7 @@ def relation_of(type: str) -> Relation:
 
 
 def as_relation(start: End, end: End, type: str) -> tuple[End, End, Relation]:
-    """A stored link in terms of the six relations."""
+    """Return a stored link's ends and type in terms of MemoryVault's six relations."""
     relation = relation_of(type)
     return (end, start, relation) if relation == "causes" else (start, end, relation)
 

@@ -24,9 +24,9 @@ MAX_BOUND_BYTES = 38  # of a text that bounds a range; an ISO timestamp with mic
 KEY_BYTES = 57  # the path's hash, the type, a text's beginning and its hash, and one byte for an open bound
 
 KeyRange = tuple[bytes, bytes]
-"""The keys from the first up to, but not including, the second."""
+"""This range holds the keys from the first up to, but not including, the second."""
 Where = tuple[tuple[KeyRange, ...], ...]
-"""Conditions that must all hold. Each holds if the entry has a key in one of its ranges."""
+"""All of these conditions must hold. A condition holds if the entry has a key in one of its ranges."""
 
 
 class Metadata(dict[str, Any]):

@@ -66,15 +66,18 @@ class Feed(Protocol):
 
     @property
     def epoch(self) -> str:
-        """Changes when rows were removed or time was turned back: an index of another epoch is useless."""
+        """Return the scope's epoch. It changes when rows are removed or restored, which makes older indexes useless."""
 
     @property
     def counter(self) -> int:
-        """The number of the scope's last change, read before the rows: `changes` may include later ones."""
+        """Return the number of the scope's last change.
+
+        It is read before the rows, so `changes` may yield later ones.
+        """
 
     @property
     def language(self) -> str:
-        """The ISO 639-1 code of the language that words are stemmed in."""
+        """Return the ISO 639-1 code of the language that words are stemmed in."""
 
     def changes(self, after: int) -> Iterable[Indexed]:
         """Stream each entry whose last change is numbered above `after`, in no set order."""
@@ -89,7 +92,7 @@ class Feed(Protocol):
         """Tell whether these changes were made: each of their entries is as it was then, or has changed since."""
 
     def token_bits(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], bytes]:
-        """Fetch by (entry id, passage position) in one query. A passage that has gone meanwhile is left out."""
+        """Fetch passages' token bits by (entry id, passage position), in one query. Missing passages are left out."""
 
     def passage_texts(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], str]:
         """Fetch one passage of each entry as text, with the title in front. An unembedded one gives its opening."""

@@ -36,4 +36,4 @@ class Selection:
 
 
 with_obsolete = partial(Selection, include_obsolete=True)
-"""Makes a selection that includes obsolete entries, as MemoryVault's tools do."""
+"""This makes a selection that includes obsolete entries, as MemoryVault's tools do."""

@@ -22,7 +22,7 @@ _DECISION = re.compile(
 
 
 def _nests_quantifiers(pattern: str) -> bool:
-    """Whether a repeated group holds a repetition itself, as `(a+)*` does."""
+    """Tell whether a repeated group holds a repetition itself, as `(a+)*` does."""
     repeats = [False]
     closed_group_repeats = False
     for part in _REGEX_PART.findall(pattern):
@@ -51,7 +51,7 @@ def _compiled(pattern: str) -> "re2._Regexp":
 
 
 class TextFilter:
-    """Passes a text that has every `all` term, one of the `any` terms, and a match of the expression."""
+    """A filter that passes a text with every `all` term, one of the `any` terms, and a match of the expression."""
 
     def __init__(self, all_of: Sequence[str] = (), any_of: Sequence[str] = (), regex: str | None = None) -> None:
         self._all = [fold(term.strip()) for term in all_of if term.strip()]
@@ -70,7 +70,7 @@ class TextFilter:
         )
 
     def positions(self, text: str) -> list[int]:
-        """Where in the text, as written, the first few matches start."""
+        """Return where the first few matches start in the original text."""
         pieces = list(map(fold, text))
         ends = list(accumulate(map(len, pieces)))
         folded = "".join(pieces)
@@ -84,7 +84,7 @@ class TextFilter:
 
 
 def fragments(text: str, text_filter: TextFilter) -> list[str]:
-    """Up to three short excerpts: around the filter's matches, or else from the Decision section."""
+    """Return up to three short excerpts, from around the filter's matches or else from the Decision section."""
     if text_filter and (positions := text_filter.positions(text)):
         excerpts: list[str] = []
         at = 0

@@ -44,7 +44,7 @@ class Watch(NamedTuple):
 
     @property
     def paused_because(self) -> str | None:
-        """The code that says why Keepwell paused this watch. It is None if the watch is on, or a person paused it."""
+        """Return the code that says why Keepwell paused this watch, or None if it is active or a person paused it."""
         return self.last_error if not self.active and self.last_error in PAUSE_CODES else None
 
     def fires_on(self, event: Logged, entry_texts: Callable[[], Iterable[str]] = tuple) -> bool:

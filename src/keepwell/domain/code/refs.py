@@ -96,12 +96,12 @@ class Ref:
 
     @property
     def key(self) -> str:
-        """The text that a search compares: the value without case, and for a file without its lines."""
+        """Return the text that a search compares, which is the value without letter case and without a file's lines."""
         return (Anchor.parse(self.value).path if self.type == "file" else self.value).lower()
 
     @property
     def is_watched(self) -> bool:
-        """Whether the reference records the state of its code, so that a change can be noticed."""
+        """Tell whether the reference records the state of its code, so that a change can be noticed."""
         return bool(self.at or self.fingerprint)
 
     @property
@@ -115,8 +115,8 @@ class Ref:
     def belongs_to(self, repository: RepoIdentity, has_commit: Callable[[str], bool]) -> bool:
         """Tell whether the reference is about this repository.
 
-        A repository that has the reference's commit is the right one under any name. Where the identities leave
-        doubt, a reference that has nothing more to be tested by gets the benefit of it.
+        A repository that has the reference's commit is the right one under any name. If the identities leave doubt and
+        the reference has nothing else to test, the answer is yes.
         """
         likeness = self.repository.compare(repository)
         if likeness == "same":
@@ -196,7 +196,7 @@ def passes_line_filter(refs: Iterable[Ref], type: str | None, value: str) -> boo
 
 
 def spellings(type: str | None, value: str) -> dict[str, str]:
-    """Return the key that a search for this value means, under each type that it can be read as."""
+    """Return the key that a search for this value would use, for each type of reference that the value could be."""
     if type:
         ref = Ref.parse(type, value)
         return {ref.type: ref.key}

@@ -21,11 +21,11 @@ _URL = re.compile(r"[a-z][a-z0-9+]*://(?:.*@)?([^/]+?)(?::\d*)?(/.*)")
 
 class RepoIdentity(NamedTuple):
     name: str | None = None
-    """The short name, such as `api`. It decides only when nothing else can be compared."""
+    """This is the short name, such as `api`. It decides only when nothing else can be compared."""
     root: str | None = None
-    """The first commit of the trunk. A shallow clone and a repository without commits have none."""
+    """This is the first commit of the trunk. A shallow clone and a repository without commits have none."""
     addresses: tuple[str, ...] = ()
-    """The addresses of the remotes, as `normal_address` writes them. The origin's is the first."""
+    """These are the remotes' addresses, as `normal_address` writes them. The origin's comes first."""
 
     @classmethod
     def parse(cls, name: str | None, repo_id: str | None = None) -> "RepoIdentity":
@@ -38,7 +38,7 @@ class RepoIdentity(NamedTuple):
 
     @property
     def repo_id(self) -> str | None:
-        """The root and the addresses as one text, to store or send. Compare two of them only with `compare`."""
+        """Return the root and the addresses as one text, to store or send. Compare two of them only with `compare`."""
         return " ".join(filter(None, [self.root, *self.addresses[:MAX_ADDRESSES]])) or None
 
     def compare(self, other: "RepoIdentity") -> Likeness:

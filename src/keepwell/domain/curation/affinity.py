@@ -20,7 +20,7 @@ _STOP_WORDS = frozenset(
 )
 
 Fit = Callable[[Entry, str], float]
-"""How well a memory suits a query in lower case. Zero is not at all."""
+"""Such a function rates how well a memory suits a lower-case query. Zero means not at all."""
 
 
 def words(text: str, limit: int) -> set[str]:
@@ -70,7 +70,7 @@ def fit_for_activation(entry: Entry, query: str) -> float:
 
 
 def best_fitting(entries: Iterable[Entry], query: str, fit: Fit, count: int) -> list[Entry]:
-    """Of equals, the newest."""
+    """Return the `count` entries that best fit the query. Of two that fit equally, the newer comes first."""
     fits = [(value, entry) for entry in newest_first(entries) if (value := fit(entry, query)) > 0]
     return [entry for _, entry in sorted(fits, key=lambda each: -each[0])[:count]]
 
@@ -95,7 +95,7 @@ class Suggestion(NamedTuple):
 
 
 def suggest(seeds: Sequence[Entry], others: Iterable[Entry], skipped: Collection[Pair]) -> list[Suggestion]:
-    """Each pair of a seed and another memory once, the best first."""
+    """Return a suggested link for each pair of a seed and another memory, the best first."""
     others = newest_first(others)
     traits = {entry.id: (own_words(entry), tag_set(entry.content)) for entry in (*seeds, *others)}
     found: dict[Pair, Suggestion] = {}

@@ -26,7 +26,7 @@ def _weakness(conflict: Conflict) -> float:
 
 
 def _over_one_key(facts: list[Scored]) -> list[Iterator[Conflict]]:
-    """For each fact, its conflicts with the less confident ones, the strongest first."""
+    """Return, for each fact under one key, its conflicts with the less confident facts, the strongest first."""
     facts = sorted(facts, key=lambda fact: (fact.confidence, age(fact.entry)), reverse=True)
     values = [plain(fact.entry.content.text) for fact in facts]
     # Where each run of equal values ends, so that a fact saved a thousand times is passed in one step.
@@ -48,7 +48,7 @@ def _over_one_key(facts: list[Scored]) -> list[Iterator[Conflict]]:
 
 
 def find_conflicts(facts: Mapping[int, Scored], contradictions: Iterable[Link]) -> Iterator[Conflict]:
-    """Each pair once, by summed confidence. They are made as they are asked for, since n facts have n² pairs."""
+    """Yield each conflict once, the highest summed confidence first. They are made lazily: n facts have n² pairs."""
     linked: dict[str, Conflict] = {}
     for tie in contradictions:
         if tie.from_id in facts and tie.to_id in facts:

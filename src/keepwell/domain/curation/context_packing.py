@@ -76,7 +76,7 @@ class Piece(NamedTuple):
 
 
 def pack(pieces: Iterable[Piece], budget: int, limit: int) -> list[Piece]:
-    """The most useful first. One that is too large is cut if enough room is left, and otherwise passed over."""
+    """Return the most useful pieces that fit the budget. One that is too large is cut, or skipped if room is short."""
     packed: list[Piece] = []
     for piece in sorted(pieces, key=lambda piece: -piece.utility):
         if piece.tokens > budget >= MIN_TOKENS_TO_CUT:

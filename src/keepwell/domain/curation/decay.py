@@ -1,4 +1,4 @@
-"""What time does to memories that nobody uses: they lose score, and they come up for review."""
+"""How unused memories lose score over time, and come up for review."""
 
 from typing import NamedTuple
 

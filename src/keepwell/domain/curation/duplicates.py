@@ -29,7 +29,7 @@ def fingerprint(content: Content) -> str:
 
 
 def best_first(entries: Iterable[Entry]) -> list[Entry]:
-    """What is current outlives what has been replaced; then the more important, then the newer."""
+    """Sort duplicates by which should survive: current before obsolete, then the more important, then the newer."""
     return sorted(entries, key=lambda entry: (not entry.obsolete, entry.importance, age(entry)), reverse=True)
 
 
@@ -38,12 +38,15 @@ def _wording(content: Content) -> str:
 
 
 def same_text(entries: Iterable[Entry]) -> bool:
-    """Apart from case, spacing and a full stop."""
+    """Tell whether the entries have the same text, apart from case, spacing and a final full stop."""
     return len({_wording(entry.content) for entry in entries}) == 1
 
 
 def find_duplicates(entries: Iterable[Entry]) -> list[Duplicates]:
-    """A key names one thing. A title or an opening does not, so without a key the whole text must agree as well."""
+    """Return the groups of duplicates.
+
+    Entries with one key are duplicates. Without a key, the whole text must agree.
+    """
     groups: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for entry in entries:
         content = entry.content
@@ -54,7 +57,7 @@ def find_duplicates(entries: Iterable[Entry]) -> list[Duplicates]:
 
 
 def _all_refs(entries: Sequence[Entry]) -> tuple[Ref, ...]:
-    """As many as fit. One that is there already keeps its title and commit."""
+    """Return as many of the entries' references as fit. Of two that are the same, the earlier is kept as it is."""
     refs = entries[0].content.refs
     for ref in (ref for entry in entries[1:] for ref in entry.content.refs):
         with suppress(InvalidError):
@@ -63,7 +66,7 @@ def _all_refs(entries: Sequence[Entry]) -> tuple[Ref, ...]:
 
 
 def merged(entries: Sequence[Entry], text: str | None, title: str | None) -> Content:
-    """The first entry's content, with what the others add."""
+    """Return the first entry's content, with what the other entries add to it."""
     first = entries[0].content
     tags = sorted({tag for entry in entries for tag in tag_set(entry.content).values()})
     content = replace(

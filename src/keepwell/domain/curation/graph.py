@@ -31,13 +31,13 @@ TAG_SHARERS = 6
 
 LinksOf = Callable[[Collection[int]], Mapping[int, Sequence[Link]]]
 SharersOf = Callable[[Collection[int]], Mapping[int, Counter[int]]]
-"""For each memory, how many tags it has in common with each other one."""
+"""Such a function returns, for each memory, how many tags it shares with each other memory."""
 
 
 def breadth_first(
     seeds: Iterable[int], beside: Callable[[Sequence[int]], Iterable[int]], hops: int, limit: int
 ) -> dict[int, int]:
-    """The depth of each memory within reach, the nearest first."""
+    """Return the depth of each memory within `hops` of the seeds, the nearest first."""
     depths = dict.fromkeys(seeds, 0)
     frontier = list(depths)
     for depth in range(1, hops + 1):
@@ -66,7 +66,7 @@ class Paths(NamedTuple):
 
 
 def find_paths(start: int, end: int, ties_of: LinksOf, max_hops: int) -> Paths:
-    """Simple paths, depth first and the strongest links first, for as many steps as the budget has."""
+    """Find paths without loops between two memories. The search tries strong links first, within a budget of steps."""
     if start == end:
         return Paths([Path(())], 0)
     branches: dict[int, list[Link]] = {}
@@ -150,7 +150,7 @@ class Share(NamedTuple):
 
 
 def reinforcement(seed: int, spread: float, hops: int, ties_of: LinksOf) -> dict[int, Share]:
-    """The largest share first."""
+    """Return the share of a reinforcement that reaches each memory from the seed, the largest first."""
     shares, frontier = {seed: Share(1, 0)}, {seed: 1.0}
     for depth in range(1, hops + 1):
         ties = ties_of(frontier)
@@ -187,7 +187,7 @@ def shape_of(nodes: Iterable[int], edges: Iterable[tuple[int, int]]) -> Shape:
 
 
 def closing_cycles(existing: Iterable[tuple[int, int]], added: Sequence[tuple[int, int]]) -> set[tuple[int, int]]:
-    """Those of the added edges that must be left out to keep the graph free of cycles. Earlier ones are preferred."""
+    """Return the added edges that must be left out to keep the graph free of cycles. Earlier edges are kept first."""
     edges = {*existing, *added}
     # Only an edge within a strongly connected part can be on a cycle, so most need no search.
     parts = _strong_parts(edges)

@@ -17,7 +17,7 @@ DRAWN_PER_MEMORY = 7
 
 Pair = tuple[int, int]  # the smaller id first
 Groups = Mapping[str, Sequence[int]]
-"""The memories that have each tag, the newest first."""
+"""This maps each tag to the memories that have it, the newest first."""
 
 
 class Inferred(NamedTuple):
@@ -39,7 +39,7 @@ def group_by_tag(newest_first: Iterable[Entry], groups: dict[str, list[int]] | N
 
 
 def _candidates(groups: Groups, per_tag: int, touching: Collection[int] | None = None) -> list[Inferred]:
-    """The best first. One tag gives at most 1/√2, which is under the bar, so a pair needs two."""
+    """Return the pairs that share two tags or more, the best first. One tag scores at most 1/√2, which is too low."""
     members = {tag: ids[:per_tag] for tag, ids in sorted(groups.items())}
     shared: dict[Pair, list[str]] = defaultdict(list)
     for tag, ids in members.items():
@@ -60,13 +60,16 @@ def _pairs_with(ids: Sequence[int], touching: Collection[int]) -> set[Pair]:
 def infer(
     groups: Groups, linked: Collection[Pair], limit: int, touching: Collection[int] | None = None
 ) -> list[Inferred]:
-    """With `touching`, only the edges at those memories, for which the groups of their tags are enough."""
+    """Return the strong inferred edges. With `touching`, return only those at these memories.
+
+    In that case, `groups` needs to hold only the tags of those memories.
+    """
     strong = [edge for edge in _candidates(groups, PER_TAG, touching) if edge.score >= MIN_SCORE]
     return [edge for edge in strong[:limit] if edge.pair not in linked]
 
 
 def infer_for_drawing(groups: Groups, linked: Collection[Pair], limit: int) -> list[Inferred]:
-    """Weaker edges too, but few at each memory, so that a picture stays readable."""
+    """Return inferred edges for a picture. Weak ones count too, but each memory gets few, so that it stays readable."""
     drawn: list[Inferred] = []
     degrees: Counter[int] = Counter()
     for edge in _candidates(groups, DRAWN_PER_TAG):

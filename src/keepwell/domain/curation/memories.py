@@ -13,7 +13,7 @@ LAST_MOMENT = 253_370_764_800  # the start of the year 9999
 
 
 def split_tags(written: str | None) -> list[str]:
-    """Trimmed, and without blanks and repeats."""
+    """Split a string of tags at its commas, trim each tag, and drop blanks and repeats."""
     distinct: dict[str, str] = {}
     for tag in filter(None, map(str.strip, (written or "").split(","))):
         distinct.setdefault(tag_key(tag), tag)
@@ -21,7 +21,7 @@ def split_tags(written: str | None) -> list[str]:
 
 
 def tag_fields(written: str | None) -> dict[str, Any]:
-    """The fields of `Content` for a tag string. All of it is kept, and as many tags as an entry can have are used."""
+    """Return the fields of `Content` for a tag string. The string is kept whole, even if it has too many tags."""
     checked(written or "", "tags", MAX_TAG_STRING_LENGTH)
     tags = tuple(tag for tag in split_tags(written) if len(tag) <= MAX_TAG_LENGTH)[:MAX_TAGS]
     return {"tags": tags, "tags_as_written": None if tags and written == ",".join(tags) else written}
@@ -32,17 +32,17 @@ def tag_string(content: Content) -> str | None:
 
 
 def tag_set(content: Content) -> dict[str, str]:
-    """Each tag in lower case, by its key."""
+    """Return the content's tags in lower case, by their keys."""
     return {tag_key(tag): tag.lower() for tag in content.tags}
 
 
 def plain(text: str) -> str:
-    """Without case or differences in spacing."""
+    """Return the text in lower case, with single spaces."""
     return " ".join(text.lower().split())
 
 
 def age(entry: Entry) -> tuple[float, int]:
-    """A sort key that puts the oldest first."""
+    """Return a sort key that puts the oldest entry first."""
     return entry.created_at, entry.id
 
 

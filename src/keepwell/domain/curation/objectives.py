@@ -66,7 +66,7 @@ class State(NamedTuple):
 
 
 def key_for(kind: Kind, title: str) -> str:
-    """Letters of every script count, so that two titles in one of them get two keys."""
+    """Return an objective's key. It keeps the letters of every script, so that non-Latin titles get distinct keys."""
     title = unicodedata.normalize("NFC", plain(title))
     letters = "".join(sign if unicodedata.category(sign)[0] in "LMN" else " " for sign in title)
     return f"objective:{kind}:{'-'.join(letters.split())[:64] or digest(title)[:12]}"

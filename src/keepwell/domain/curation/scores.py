@@ -22,11 +22,11 @@ _STRONG_SOURCES = ("api", "system", "log", "metric", "official", "doc", "test", 
 _WEAK_SOURCES = ("rumor", "guess", "hearsay", "vibe", "idea")
 
 LinkCounts = Mapping[Relation, int]
-"""A memory's links in both directions. A relation that it lacks may be left out."""
+"""This counts a memory's links in both directions, by relation. A relation with no links may be missing."""
 
 
 def r3(value: float) -> float:
-    """Three decimals, halves upward."""
+    """Round to three decimals, with halves rounded up."""
     return math.floor(value * 1000 + 0.5) / 1000
 
 
@@ -39,7 +39,7 @@ def days_since(moment: float, now: float) -> float:
 
 
 def by_age(days: float, steps: Mapping[float, float], beyond: float) -> float:
-    """The value of the first step that the age is under."""
+    """Return the value of the first step whose limit is above `days`, or `beyond` if there is none."""
     return next((value for limit, value in steps.items() if days < limit), beyond)
 
 
@@ -84,7 +84,7 @@ class Scored:
 
 
 def idle_days(entry: Entry, now: float) -> float:
-    """Since it was last changed or recalled."""
+    """Return the number of days since the entry was last changed or recalled."""
     return days_since(max(entry.updated_at, entry.last_accessed_at or 0), now)
 
 

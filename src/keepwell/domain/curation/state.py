@@ -34,7 +34,7 @@ class Policy:
     subgraph_default_radius: int = 2
 
     def changed(self, values: Mapping[str, Any]) -> "Policy":
-        """Numbers are brought into range."""
+        """Return the policy with these values, each clamped to its range."""
         ranged = {
             name: type(getattr(self, name))(clamp(values[name], *limits))
             for name, limits in POLICY_RANGES.items()
@@ -87,7 +87,7 @@ class Resolution(NamedTuple):
 
 
 class Alias(NamedTuple):
-    """One memory is another name for a second."""
+    """A record that one memory is another name for a second memory."""
 
     uid: str
     canonical: str

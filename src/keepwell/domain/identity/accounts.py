@@ -36,7 +36,7 @@ class User:
 
     @property
     def is_unconfirmed(self) -> bool:
-        """Whether the person signed up with an address, and has not yet shown that it is theirs."""
+        """Tell whether the person signed up with an address, and has not yet shown that it is theirs."""
         return self.unconfirmed_email == self.email
 
 
@@ -59,7 +59,7 @@ class Scope:
 
 @dataclass(frozen=True, slots=True)
 class Credential:
-    """What a secret may do, before its person's membership is taken into account."""
+    """What a key or a token may do, before the membership of its person is taken into account."""
 
     id: int | None  # None for one that is not stored, such as the local owner's
     kind: Literal["key", "oauth", "signin", "legacy", "local"]

@@ -46,11 +46,11 @@ class Client:
 
     @property
     def publisher(self) -> str | None:
-        """The host that describes this client in a metadata document. A registered client has none."""
+        """Return the host that publishes this client's metadata document. A registered client has none."""
         return document_host(self.id)
 
     def may_redirect_to(self, uri: str) -> bool:
-        """A URI must be exactly as registered, except that a native app listens on whichever loopback port is free."""
+        """Tell whether the URI is registered. It must match exactly, apart from the port of a loopback address."""
         return any(_without_loopback_port(uri) == _without_loopback_port(known) for known in self.redirect_uris)
 
 
@@ -66,7 +66,10 @@ class Authorization:
 
     @property
     def wants_memoryvault(self) -> bool:
-        """An app that merely repeats every advertised scope is not one of MemoryVault's."""
+        """Tell whether the app asked only for MemoryVault's OAuth scope.
+
+        One that asks for every scope is not its client.
+        """
         return {*self.scope.split()} & {*SCOPES} == {FULL}
 
     def assuming(self, scope: str) -> "Authorization":
@@ -102,7 +105,7 @@ def is_under(uri: str, domains: Collection[str]) -> bool:
 
 
 def destination(uri: str) -> str:
-    """Where a redirect leads, for a person to judge. Any app can claim any host under a scheme of its own."""
+    """Return where a redirect leads, to show to a person. An app's own scheme is included: it can claim any host."""
     parts = urlsplit(uri)
     return parts.netloc if parts.scheme in ("http", "https") else f"{parts.scheme}://{parts.netloc}"
 

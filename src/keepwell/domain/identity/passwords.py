@@ -18,7 +18,7 @@ _AT_ONCE = threading.BoundedSemaphore(4)  # each hash takes 64 MB
 
 
 def _normal(password: str, field: str) -> str:
-    """Keyboards differ in how they spell an accented letter."""
+    """Normalise a password, since keyboards differ in how they encode an accented letter."""
     return unicodedata.normalize("NFKC", checked(password, field, MAX_LENGTH))
 
 
@@ -39,7 +39,7 @@ def _decoy() -> str:
 
 
 def matches(hash: str | None, password: str) -> bool:
-    """Takes as long without a hash, so that the time does not tell which addresses have accounts."""
+    """Tell whether the password is right. This takes as long without a hash, so that timing reveals no accounts."""
     try:
         with _AT_ONCE:
             return _HASHER.verify(hash or _decoy(), _normal(password, "password")) and hash is not None

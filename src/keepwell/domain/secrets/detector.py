@@ -21,7 +21,7 @@ _PLUGINS = {
 
 
 def _imported(name: str) -> ModuleType:
-    """The package sends Python's warnings to the log as it loads, which would hide those of a program that uses us."""
+    """Import a module of detect-secrets, and stop it from sending the program's warnings to the log."""
     show = warnings.showwarning
     module = import_module(f"detect_secrets.{name}")
     if warnings.showwarning is not show:

@@ -64,7 +64,7 @@ def assigned(text: str, match: Match) -> Span | None:
 
 
 def _is_secret(written_name: str, found: _Value, is_setting: bool) -> bool:
-    """The plainer the name says that it holds a secret, the less the value must look like one.
+    """Tell whether a named value is a secret. The more clearly the name says so, the less random the value must look.
 
     In a setting, such as a line of a `.env` file, a word without quotes is a value. Elsewhere it is usually code.
     """

@@ -71,7 +71,7 @@ def _is_basic_credentials(value: str) -> bool:
 
 
 def _lone_aws_secret(text: str, match: Match) -> Span | None:
-    """No common hash is 40 characters long in base64, but the last line of a longer block can be."""
+    """Find an AWS secret key that nothing names. No common hash has its 40 base64 characters, but a block's end may."""
     start, end = match.span()
     if (
         end - start != 40

@@ -35,7 +35,7 @@ _NOT_PASSWORDS = re.compile(
 
 
 def is_placeholder(value: str) -> bool:
-    """Whether the value says that it is an example, or is mostly filler such as `xxxx` or `12345678`."""
+    """Tell whether the value says that it is an example, or is mostly filler such as `xxxx` or `12345678`."""
     value = value[:_JUDGED_LENGTH]
     if _STAND_IN.search(value):
         return True
@@ -45,7 +45,7 @@ def is_placeholder(value: str) -> bool:
 
 
 def is_words(value: str) -> bool:
-    """Whether the value reads as words, as a name in a program or a path does."""
+    """Tell whether the value reads as words, as a name in a program or a path does."""
     pieces = _PIECE.findall(value[:_JUDGED_LENGTH])
     letters = [piece for piece in pieces if not piece.isdigit()]
     size = sum(map(len, letters))
@@ -59,17 +59,17 @@ def is_uuid(value: str) -> bool:
 
 
 def is_hex(value: str) -> bool:
-    """Whether the value has the shape of a hash or of a UUID."""
+    """Tell whether the value has the shape of a hash or of a UUID."""
     return bool(_HEX.fullmatch(value)) or is_uuid(value)
 
 
 def is_reference(value: str) -> bool:
-    """Whether the value only says where the secret is: a variable, a template, a path, an address or a hash of it."""
+    """Tell whether the value only points to a secret, as a variable, a template, a path, an address or a hash does."""
     return bool(_REFERENCE.fullmatch(value[:_JUDGED_LENGTH])) or (detector.is_template(value) and is_words(value))
 
 
 def is_code(value: str) -> bool:
-    """Whether the value, which stands without quotes, is a name or a call in a program."""
+    """Tell whether the value, which stands without quotes, is a name or a call in a program."""
     code = _CODE.fullmatch(value[:_JUDGED_LENGTH])
     if not code:
         return False
@@ -81,26 +81,26 @@ def is_code(value: str) -> bool:
 
 
 def is_random(value: str, length: int = 16) -> bool:
-    """Whether the value looks generated, and is at least that long."""
+    """Tell whether the value looks generated, and has at least the given length."""
     if len(value) < length or not any(map(str.isalpha, value)):
         return False
     return not (is_placeholder(value) or is_reference(value) or is_words(value))
 
 
 def is_mixed(value: str, length: int) -> bool:
-    """Whether the value looks generated from letters of both cases, which hashes and UUIDs are not."""
+    """Tell whether the value looks generated from letters of both cases, which hashes and UUIDs are not."""
     return value not in (value.lower(), value.upper()) and is_random(value, length) and not is_hex(value)
 
 
 def is_password(value: str) -> bool:
-    """Whether the value may be a password that is in use. People's own passwords are often words."""
+    """Tell whether the value may be a password that is in use. People's own passwords are often words."""
     if len(value) < 6 or is_placeholder(value) or is_reference(value):
         return False
     return not (_PORTS.fullmatch(value) or _is_made_of_defaults(value[:_JUDGED_LENGTH]))
 
 
 def is_unusual_password(value: str) -> bool:
-    """Whether the value is a password and no plain word, in a place where words stand too, as in `--user app:staff`."""
+    """Tell whether the value is a password and not a plain word, where both can stand, as in `--user app:staff`."""
     return is_password(value) and not re.fullmatch(r"[a-z-]+", value)
 
 

@@ -1,8 +1,8 @@
-"""A scope with all that hangs on its entries, apart from any one database.
+"""A scope's entries and all that belongs to them, in a form that depends on no database.
 
 Every export and every snapshot is made from an `Archive`, and every import and restore is turned into one. Keepwell's
-zip and MemoryVault's JSON are two ways of spelling it. The zip stores the entry and link types below field by field,
-so a field may be added with a default, and none may be renamed.
+zip and MemoryVault's JSON are two formats for it. The zip stores the entry and link types below field by field, so a
+field may be added with a default, and none may be renamed.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,9 +17,9 @@ from keepwell.domain.metadata import Metadata
 from keepwell.domain.watches import Watch
 
 Files = Mapping[str, bytes]
-"""The content of attachments, by `ArchivedFile.path`."""
+"""This holds the content of attachments, by `ArchivedFile.path`."""
 Strategy = Literal["merge", "overwrite", "skip_existing"]
-"""What MemoryVault's import does with the entries that a scope has already."""
+"""This says what MemoryVault's import does with the entries that a scope already has."""
 
 # A version names its successor by a string id, where `Content` has one database's number for it.
 _SHARED = [each.name for each in fields(Content) if each.name not in ("marked_replaced_by", "metadata")]
@@ -121,7 +121,7 @@ class ArchivedLink:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Archive:
-    """Entries and links are in the order of saving. The changelog, watches and snapshots have the newest first."""
+    """A whole scope. Entries and links are in the order of saving, and the other lists have the newest first."""
 
     name: str = ""
     context: str = ""

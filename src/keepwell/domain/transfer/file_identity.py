@@ -36,7 +36,7 @@ class Verdict(NamedTuple):
     settled: bool = False
     """The evidence shows that the known file now lives where this one was found, and not only that they read alike."""
     resembles: File | None = None
-    """A new file might have been this one."""
+    """For a new file, this is a known file that it might have been."""
 
 
 class _Pair(NamedTuple):
@@ -57,7 +57,7 @@ class _Held(NamedTuple):
 
 
 class Recognition:
-    """The verdict on each file of an import. It also gives each its batch."""
+    """The decision, for each file of an import, on whether it is a known file, and on which batch it belongs to."""
 
     def __init__(
         self,
@@ -150,7 +150,7 @@ class Recognition:
                 yield from held
 
     def _renames(self, folder: Folder, paired: Sequence[_Pair]) -> Iterator[_Pair]:
-        """Pair the files that are new with those that have gone, by what each says that its neighbours do not."""
+        """Pair new files with known files that are gone, by the wording that sets each apart from its neighbours."""
         spoken_for = {*self.verdicts, *self._taken, *(file for pair in paired for file in (pair.new, pair.old))}
         fresh = [new for new in folder.files if new not in spoken_for]
         if not fresh:

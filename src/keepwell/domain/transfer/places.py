@@ -12,7 +12,10 @@ from keepwell.domain.transfer.likeness import Phrases, phrases
 from keepwell.domain.transfer.provenance import FileFacts, Listing, short_digest
 
 Place = Literal["same", "unsure", "apart", "forked", "different"]
-"""Places that are `apart` look different, but a folder may have moved. `forked` repositories share only a beginning."""
+"""`apart` means that two places look different, though a folder may have moved.
+
+`forked` means that two repositories share only their early commits.
+"""
 
 _SAMPLE = 200
 

@@ -85,7 +85,10 @@ class ReleasedReading:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One entry to be. Importing it again finds that entry by `file` if it has one, and otherwise by `origin`."""
+    """One item of an import, which will become an entry.
+
+    A later import finds that entry again by `file` if the record has one, and otherwise by `origin`.
+    """
 
     origin: str
     text: str
@@ -175,12 +178,12 @@ class SourceFile:
     """The path is relative, and has forward slashes."""
     data: bytes = field(repr=False)
     found: Whereabouts | None = field(default=None, compare=False)
-    """An upload has none."""
+    """This says where the file was found. An upload has no such place."""
 
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """Something that did not carry over. `place` is such as "line 3" or "item 2", or None for the whole file."""
+    """Something that could not be imported. `place` is a text such as "line 3", or None for the whole file."""
 
     file: str
     place: str | None
