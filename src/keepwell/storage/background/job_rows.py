@@ -28,7 +28,7 @@ def add(
     singleton: bool = False,
     lane: str | None = None,
 ) -> None:
-    """A singleton is not added while another of its kind exists."""
+    """Queue a job. A `singleton` is not added while another job of its kind exists."""
     row = {"kind": kind, "singleton": kind if singleton else None, "payload": payload or {}, "lane": lane}
     tx.run(tx.upsert(jobs).values(run_at=time.time(), attempts=0, **row).on_conflict_do_nothing())
 
@@ -46,7 +46,7 @@ def count_due(db: Reader) -> int:
 
 
 def due_lanes(db: Reader, limit: int) -> list[str]:
-    """The lanes with a job that is due, the one that has waited longest first."""
+    """Return the lanes that have a due job, the one that has waited longest first."""
     due = select(jobs.c.lane).where(jobs.c.run_at <= time.time(), jobs.c.lane.is_not(None))
     return db.column(due.group_by(jobs.c.lane).order_by(func.min(jobs.c.run_at)).limit(limit))
 
@@ -56,7 +56,7 @@ def remove_lanes(tx: Transaction, lanes: Collection[str]) -> None:
 
 
 def take(database: Database, kinds: Collection[str], lane: str | None = None) -> Job | None:
-    """Lease the job that has been due longest. Looking costs no write."""
+    """Lease and return the job that has been due longest. If none is due, nothing is written."""
     due = (jobs.c.run_at <= time.time()) & jobs.c.kind.in_(list(kinds)) & (jobs.c.lane == lane)
     while job_id := database.value(select(jobs.c.id).where(due).order_by(jobs.c.run_at).limit(1)):
         lease = update(jobs).where(jobs.c.id == job_id, due)

@@ -1,4 +1,4 @@
-"""Recalls of entries. They are buffered, so that a read never waits for a write, and they are not on the feed."""
+"""Buffered recalls of entries. A read thus never waits for a write, and a recall is not on the change feed."""
 
 import math
 import threading
@@ -26,7 +26,7 @@ _COUNT = (
 
 
 class Recalls:
-    """An entry's recalls have rising moments, so its stored `last_accessed_at` tells which it counts already."""
+    """The recalls that this process has buffered. Those after an entry's `last_accessed_at` are not yet in its row."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -41,7 +41,7 @@ class Recalls:
                 self._waiting.setdefault(entry.id, []).append(max(now, math.nextafter(last, math.inf)))
 
     def counted(self, entry: Entry) -> Entry:
-        """The entry with the recalls that its row does not show yet."""
+        """Return the entry with the buffered recalls added that its row does not show yet."""
         with self._lock:
             fresh = [moment for moment in self._moments(entry.id) if moment > (entry.last_accessed_at or 0)]
         if not fresh:
@@ -52,7 +52,7 @@ class Recalls:
         return self._written.get(entry_id, []) + self._waiting.get(entry_id, [])
 
     def flush(self, database: Database) -> None:
-        """Call from one thread at a time."""
+        """Write the buffered recalls to the database. Call this from one thread at a time."""
         with self._lock:
             self._written = {}
             batch = {id: list(moments) for id, moments in self._waiting.items()}
@@ -68,7 +68,7 @@ class Recalls:
 
 
 def _write(tx: Transaction, batch: Mapping[int, list[float]]) -> set[int]:
-    """Return the entries that must wait for the next flush."""
+    """Write a batch of recalls, and return the ids of the locked entries, which must wait for the next flush."""
     free = tx.column(_FREE, ids=batch)
     if free:
         tx.connection.execute(_COUNT, [{"entry": id, "times": len(batch[id]), "moment": batch[id][-1]} for id in free])

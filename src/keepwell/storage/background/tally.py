@@ -51,7 +51,7 @@ class Tally:
             return count.stored + count.pending
 
     def add(self, counter: Counter, limit: int | None = None, amount: int = 1) -> bool:
-        """Count, unless that would pass the limit."""
+        """Add to a counter and return True, unless that would pass the limit."""
         if limit is not None:
             self._refresh(counter)
         with self._lock:

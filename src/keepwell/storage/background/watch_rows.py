@@ -1,7 +1,7 @@
-"""Watches. The webhooks that one owes are jobs in a lane of its own, and go when it does.
+"""Queries about watches. Each watch's pending webhooks are jobs in its own lane, and are deleted with it.
 
-A watch is on only while the access that made it lasts. That is worked out whenever a watch is read, so no way of
-losing access has to remember the watches.
+A watch is active only while the access that made it lasts. That is worked out whenever a watch is read, so the code
+that ends an access does not have to update any watches.
 """
 
 import time
@@ -78,7 +78,7 @@ def pause_all_of(tx: Transaction, user_id: int, code: str) -> None:
 
 
 def entry_texts(db: ScopeReader, uids: Collection[str], *, previous_too: bool) -> list[str]:
-    """Return each entry's id, text, title, key and tags, even in the trash, and perhaps its previous version's."""
+    """Return each entry's id, text, title, key and tags, even from the trash, and optionally its previous version's."""
     named = in_scope(entries) & among(entries.c.uid, "uids", uids)
     rows = list(db.all(select(entries.c.uid, *entries.c[_WORDS]).where(named)))
     if previous_too:
@@ -88,7 +88,7 @@ def entry_texts(db: ScopeReader, uids: Collection[str], *, previous_too: bool) -
 
 
 def set_columns(tx: Transaction, scope_id: int, uid: str, **columns: Any) -> None:
-    """This takes no `ScopeWriter`, as the outcome of a webhook is no change to the scope."""
+    """Update a watch. This takes no `ScopeWriter`, because the outcome of a webhook is not a change to the scope."""
     tx.run(update(watches).where(watches.c.scope_id == scope_id, watches.c.uid == uid).values(**columns))
 
 

@@ -1,4 +1,7 @@
-"""Policy, source trust, resolutions and aliases. A row about a trashed entry is unseen, and returns with it."""
+"""Queries about policy, source trust, conflict resolutions and aliases.
+
+A row about an entry in the trash is hidden, and comes back when that entry is restored.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
@@ -44,7 +47,7 @@ def put_policy(tx: ScopeWriter, new: Policy) -> None:
 
 
 def all_trust(db: ScopeReader, limit: int | None = None) -> list[Trust]:
-    """The most trusted first."""
+    """Return how far each source is trusted, the most trusted first."""
     order = (source_trust.c.trust.desc(), source_trust.c.updated_at.desc())
     return [Trust(*row) for row in db.all(_TRUST.order_by(*order).limit(limit))]
 
@@ -64,13 +67,13 @@ def all_resolutions(db: ScopeReader) -> list[Resolution]:
 
 
 def resolutions_of(db: ScopeReader, ids: Collection[int]) -> dict[str, Resolution]:
-    """By pair key."""
+    """Return the conflict resolutions that involve these entries, by the key of each pair."""
     found = (Resolution(*row) for row in db.all(_RESOLUTIONS_OF, firsts=ids, seconds=ids))
     return {resolution.pair: resolution for resolution in found}
 
 
 def put_resolution(tx: ScopeWriter, resolution: Resolution, ids: Mapping[str, int]) -> None:
-    """`ids` has the numbers of the entries, by their string ids."""
+    """Store a conflict's resolution. `ids` maps the entries' string ids to their numbers."""
     row = resolution._asdict()
     ends = [ids[row.pop("a")], ids[row.pop("b")]]
     tx.run(delete(resolutions).where(in_scope(resolutions), resolutions.c.a_id.in_(ends), resolutions.c.b_id.in_(ends)))
@@ -92,7 +95,7 @@ def alias_of(db: ScopeReader, entry_id: int) -> Alias | None:
 
 
 def put_alias(tx: ScopeWriter, alias: Alias, ids: Mapping[str, int]) -> None:
-    """It takes the place of the alias's earlier row, and of one that says the reverse."""
+    """Store an alias. It replaces the alias's earlier row, and any row that says the reverse."""
     row = alias._asdict()
     canonical_id, alias_id = ids[row.pop("canonical")], ids[row.pop("alias")]
     reverse = (aliases.c.alias_id == canonical_id) & (aliases.c.canonical_id == alias_id)
@@ -102,7 +105,7 @@ def put_alias(tx: ScopeWriter, alias: Alias, ids: Mapping[str, int]) -> None:
 
 
 def remove_seen(tx: ScopeWriter) -> None:
-    """All resolutions and aliases but those about an entry in the trash."""
+    """Delete all conflict resolutions and aliases, except those about an entry in the trash."""
     trashed = select(entries.c.id).where(in_scope(entries), entries.c.trashed_at.is_not(None))
     for table, one, other in ((resolutions, "a_id", "b_id"), (aliases, "alias_id", "canonical_id")):
         tx.run(delete(table).where(in_scope(table), table.c[one].not_in(trashed), table.c[other].not_in(trashed)))

@@ -1,4 +1,4 @@
-"""Active entries by when they were made, how long they have been idle, their key and their tags."""
+"""Queries that find active entries by their age, idle time, key and tags. Active means not archived or trashed."""
 
 from collections.abc import Collection, Iterator
 from functools import cache
@@ -46,7 +46,7 @@ def _before(created_at: float, id: int) -> ColumnElement[bool]:
 
 
 def pages(db: ScopeReader) -> Iterator[list[Entry]]:
-    """Every active entry, the newest first, without holding them all at once."""
+    """Yield all active entries a page at a time, the newest first."""
     first = statement = ENTRIES.where(ACTIVE).order_by(*_NEWEST).limit(_PAGE)
     while page := entry_rows.load(db, statement):
         yield page
@@ -54,9 +54,10 @@ def pages(db: ScopeReader) -> Iterator[list[Entry]]:
 
 
 def containing(db: ScopeReader, selection: Selection, text: str) -> Iterator[int]:
-    """The entries with this in their id, text, title, key or source, in any case, the newest first.
+    """Yield the ids of the entries whose id, text, title, key or source contains this text, the newest first.
 
-    No index answers that, and the two databases disagree about case outside ASCII, so the rows are read here.
+    Letter case is ignored. No index answers that, and the two databases disagree about case outside ASCII, so the rows
+    are compared in Python.
     """
     text, searched = text.casefold(), (_c.uid, _c.text, _c.given_title, _c.key, _c.source)
     first = statement = (
@@ -84,13 +85,13 @@ def longest_unused(db: ScopeReader, selection: Selection, limit: int) -> list[in
 
 
 def untouched_since(db: ScopeReader, moment: float) -> list[int]:
-    """Neither changed, recalled nor decayed after that moment, the longest idle first."""
+    """Return the ids of the entries not changed, recalled or decayed after a moment, the longest idle first."""
     touched = later(later(_c.updated_at, _c.last_accessed_at), _c.last_decayed_at)
     return db.column(select(_c.id).where(in_scope(entries), ACTIVE, touched <= moment).order_by(touched, _c.id))
 
 
 def creation_times(db: ScopeReader, selection: Selection) -> dict[int, float]:
-    """The oldest first."""
+    """Return when each selected entry was created, by its id, the oldest first."""
     rows = db.all(select(_c.id, _c.created_at).where(*listing.conditions(selection)).order_by(_c.created_at, _c.id))
     return {row[0]: row[1] for row in rows}
 
@@ -105,14 +106,14 @@ def fact_keys(db: ScopeReader) -> dict[int, str]:
 
 
 def count_by_kind(db: ScopeReader) -> tuple[dict[str, int], int]:
-    """The active entries of each kind, and how many are archived."""
+    """Return the number of active entries of each kind, and the number of archived ones."""
     counts = (func.count().filter(_c.archived_at.is_(None)), func.count(_c.archived_at))
     rows = db.all(select(_c.kind, *counts).where(in_scope(entries), LIVE).group_by(_c.kind).order_by(_c.kind))
     return {kind: active for kind, active, _ in rows if active}, sum(archived for _, _, archived in rows)
 
 
 def all_tags(db: ScopeReader) -> list[tuple[str, list[str]]]:
-    """The string id and the tags of each active entry, the newest first."""
+    """Return the string id and the tags of each active entry, the newest first."""
     return [
         (row[0], row[1])
         for row in db.all(select(_c.uid, _c.tags).where(*listing.conditions(with_obsolete())).order_by(*_NEWEST))
@@ -136,7 +137,7 @@ def _with_tag(limit: int, last: bool) -> Select[*tuple[Any, ...]]:
 
 
 def with_tag(db: ScopeReader, key: str, limit: int, *, last: bool = True) -> list[int]:
-    """Active entries with the tag, from those stored last or first. The cost does not grow with the tag's use."""
+    """Return the ids of the last or the first active entries with a tag. A much-used tag costs no more."""
     return db.column(_with_tag(limit, last), key=key)
 
 
@@ -145,5 +146,5 @@ def ids_by_uid(db: ScopeReader) -> dict[str, int]:
 
 
 def changed_uids(tx: ScopeWriter) -> set[str]:
-    """Of the entries that this transaction has written."""
+    """Return the string ids of the entries that this transaction has written."""
     return set(tx.column(select(_c.uid).where(in_scope(entries), _c.change == tx.change)))

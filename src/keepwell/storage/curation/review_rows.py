@@ -24,13 +24,13 @@ class Twin(NamedTuple):
 
 
 def _grouped(rows: Iterable[Sequence[Any]]) -> list[list[Twin]]:
-    """Each row is what its group shares, and then a twin."""
+    """Return the groups of two or more. Each row holds the value that its group shares, and then a `Twin`'s fields."""
     groups = ([Twin(*row[1:]) for row in group] for _, group in groupby(rows, lambda row: (row[0], row[2])))
     return [group for group in groups if len(group) > 1]
 
 
 def with_one_key(db: ScopeReader, limit: int) -> list[list[Twin]]:
-    """Groups of one kind, each with its newest entry first. `limit` counts entries."""
+    """Return the groups of current entries with one key and kind, each newest first. `limit` counts entries."""
     key = func.lower(func.trim(_c.key)).label("folded")
     sharers = func.count().over(partition_by=(key, _c.kind)).label("sharers")
     keyed = select(key, *_TWIN, sharers).where(*_CURRENT, _c.key.is_not(None)).subquery().c
@@ -69,7 +69,10 @@ def dismissed_pairs(db: ScopeReader, limit: int) -> list[tuple[int, int]]:
 
 
 def unused_since(db: ScopeReader, moment: float, max_links: int, limit: int) -> list[int]:
-    """Neither changed nor recalled after that moment, and not marked as lasting. The longest unused first."""
+    """Return the ids of the entries with few links that were not changed or recalled after a moment.
+
+    Static entries are left out, and the longest unused comes first.
+    """
     ends = union_all(
         *(select(end.label("id")).where(in_scope(links)) for end in links.c["from_id", "to_id"])
     ).subquery()

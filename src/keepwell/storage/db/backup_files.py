@@ -53,7 +53,7 @@ def _fill(draft: Path, database: Database) -> dict[str, int]:
 
 @contextmanager
 def opened(file: Path, work_folder: Path) -> Iterator[Backup]:
-    """A checked copy of the file, with today's schema, that may be changed. A plain copy of a database opens too."""
+    """Yield a checked, temporary copy of a backup, migrated to today's schema. A plain database file opens too."""
     if not file.is_file():
         raise InvalidError("There is no file {file}.", file=file)
     with TemporaryDirectory(dir=work_folder, prefix=".keepwell-") as folder:
@@ -96,7 +96,7 @@ def _check(connection: sqlite3.Connection) -> None:
 
 
 def _checksum(connection: sqlite3.Connection) -> str:
-    """Of the rows as SQLite gives them, so that it can be checked whatever the schema. Stored backups depend on it."""
+    """Return a checksum of the raw rows, which works for any schema. Stored backups depend on this method."""
     whole = hashlib.sha256()
     for table in _tables(connection):
         for row in connection.execute(f'SELECT * FROM "{table}" ORDER BY rowid'):

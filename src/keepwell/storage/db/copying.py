@@ -15,7 +15,7 @@ _NUMBERED = [table for table in metadata.sorted_tables if table.kwargs.get("sqli
 
 
 class _Fingerprint:
-    """Of rows in any order, since the two databases sort text differently."""
+    """A hash of rows that does not depend on their order, since the two databases sort text differently."""
 
     def __init__(self) -> None:
         self.value = 0
@@ -35,7 +35,7 @@ def _batches(tx: Transaction, table: Table) -> Iterator[Sequence[Any]]:
 
 @contextmanager
 def alone(database: Database) -> Iterator[Transaction]:
-    """A transaction that keeps out every other writer, and no reader."""
+    """Open a transaction that blocks every other writer, but no reader."""
     with database.transaction() as tx:
         if not database.is_sqlite:
             # Scopes come first, as they do in a write, so that the two cannot deadlock.
@@ -49,7 +49,7 @@ def count_rows(db: Reader) -> dict[str, int]:
 
 
 def replace_all(source: Transaction, target: Transaction) -> None:
-    """Give the target the source's rows and no others, and read them back. It never gives out an id of either again."""
+    """Replace the target's rows with the source's, and verify them. No id that either has used is given out again."""
     for table in reversed(metadata.sorted_tables):
         target.run(delete(table))
     for table in metadata.sorted_tables:

@@ -91,12 +91,12 @@ class Transaction(Reader):
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
     def lock(self, name: str) -> None:
-        """Keep out other transactions that ask for this name. On SQLite a transaction is alone anyway."""
+        """Block other transactions that ask for this name until this one ends. SQLite has only one writer anyway."""
         if not self.is_sqlite:
             self.connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", (name,))
 
     def analyze(self, table: Table) -> None:
-        """Tell PostgreSQL's planner of a table that has grown, which autovacuum does only after a minute.
+        """Tell PostgreSQL's planner that a table has grown, which autovacuum does only after a minute.
 
         Until then it keeps the plans made for an empty table, which read a whole scope for each foreign key or link.
         """
@@ -105,7 +105,7 @@ class Transaction(Reader):
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
-        """Undo the block alone if it raises."""
+        """If the block raises an error, undo its changes and keep the rest of the transaction."""
         self.connection.exec_driver_sql("SAVEPOINT item")
         try:
             yield
@@ -140,7 +140,7 @@ def _unavailable(error: exc.DBAPIError) -> UnavailableError:
 
 class Database(Reader):
     def __init__(self, url: str, name: str = "KEEPWELL_DATABASE_URL") -> None:
-        """`name` is what a refusal calls the URL."""
+        """Prepare to connect to a database. `name` is what an error message calls the URL."""
         self.is_sqlite = url.startswith("sqlite:///")
         # The rest of a SQLite URL is a path, which URL syntax would misread.
         self.url = (
@@ -165,7 +165,7 @@ class Database(Reader):
 
     @property
     def path(self) -> Path:
-        """The path of the SQLite file."""
+        """Return the path of the SQLite file."""
         return Path(str(self.url.database))
 
     def close(self) -> None:
@@ -181,7 +181,7 @@ class Database(Reader):
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
-        """Commit if the block ends well. What was committed is on disk."""
+        """Open a transaction that commits unless the block raises an error. What was committed is on disk."""
         if self.is_sqlite:
             with holding(self._one_writer), self._begun("BEGIN IMMEDIATE") as transaction:
                 yield transaction

@@ -1,6 +1,7 @@
-"""A short way to the driver for the five reads that every search makes.
+"""A fast path to the database driver for the five reads that every search makes.
 
-The model has just flushed the processor's caches, and SQLAlchemy's general path then costs more than these queries do.
+These reads run just after the model has emptied the processor's caches, when SQLAlchemy's general path costs more than
+the queries themselves.
 """
 
 from collections.abc import Mapping
@@ -16,7 +17,7 @@ OFTEN: dict[Executable, Query] = {}
 
 
 def often(statement: Q) -> Q:
-    """Mark a module's constant for the short way. Its rows are then read by position, not by name."""
+    """Mark a module's constant statement for the fast path. Its rows must then be read by position, not by name."""
     OFTEN[statement] = statement
     return statement
 

@@ -72,14 +72,14 @@ def _back_up(source: Path, revision: str) -> None:
 
 
 def copy_sqlite(source: Path, target: Path) -> None:
-    """A consistent copy of a database that may be in use."""
+    """Make a consistent copy of a SQLite database that may be in use."""
     target.touch(mode=0o600)
     with closing(sqlite3.connect(source)) as origin, closing(sqlite3.connect(target)) as copy:
         origin.backup(copy)
 
 
 def _use_write_ahead_log(path: Path) -> None:
-    """The mode stays with the file. Switching to it ignores the busy timeout, so the wait is written out."""
+    """Switch the file to write-ahead logging. The switch ignores the busy timeout, so this function waits itself."""
     deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:

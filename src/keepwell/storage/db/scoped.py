@@ -23,7 +23,7 @@ _RAISE_COUNTER = (
 
 
 class ScopeReader(Reader):
-    """Supplies the parameter of `in_scope`."""
+    """A reader that is tied to one scope. It supplies the scope's id to every `in_scope` condition."""
 
     def __init__(self, source: Reader, scope_id: int) -> None:
         self._source = source
@@ -63,7 +63,7 @@ class ScopeWriter(ScopeReader):
         return self.transaction.savepoint()
 
     def new_epoch(self) -> None:
-        """Make every process rebuild its index: the feed cannot tell of rows that are gone."""
+        """Make every process rebuild its index, since the change feed cannot report rows that are gone."""
         self.epoch = random_epoch()
         self.run(update(scopes).where(scopes.c.id == SCOPE).values(epoch=self.epoch))
 

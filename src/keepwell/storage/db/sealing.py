@@ -19,7 +19,7 @@ class Sealer:
         return self._fernet.encrypt(f"{purpose}:{text}".encode()).decode()
 
     def unseal(self, purpose: str, sealed: str, max_age: int | None = None) -> str | None:
-        """None if it is forged, too old, or was sealed for another purpose or under another key."""
+        """Decrypt a sealed text. Return None if it is forged or too old, or has another purpose or key."""
         try:
             sealed_for, _, text = self._fernet.decrypt(sealed.encode(), max_age).decode().partition(":")
         except InvalidToken:
@@ -28,7 +28,7 @@ class Sealer:
 
 
 def key_in(file: Path) -> str:
-    """The secret key kept in this file, made on first use. Processes that race to make it end with the same one."""
+    """Return the secret key in this file, which is made on first use. Processes that race all get the same key."""
     if not file.exists():
         with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(48))

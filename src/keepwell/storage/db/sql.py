@@ -14,12 +14,12 @@ SCOPE = bindparam("scope", type_=BigInteger)
 
 
 def in_scope(table: FromClause) -> ColumnElement[bool]:
-    """The condition that every query on users' data carries. A `ScopeReader` supplies its value."""
+    """Return the condition that every query on users' data needs. A `ScopeReader` supplies the scope's id."""
     return table.c.scope_id == SCOPE
 
 
 def later(moment: ColumnElement[Any], other: ColumnElement[Any]) -> ColumnElement[Any]:
-    """The greater of two values, of which the second may be null."""
+    """Return an expression for the greater of two values, of which the second may be null."""
     return case((other > moment, other), else_=moment)
 
 
@@ -39,7 +39,7 @@ class _Among(FunctionElement[bool]):
 
 
 def among(column: ColumnElement[Any], name: str, values: Iterable[Any] = ()) -> ColumnElement[bool]:
-    """`column IN values` as one parameter: of any length, and the same SQL each time, so it stays prepared."""
+    """Return `column IN values` with one parameter for any number of values, so that the statement stays prepared."""
     return _Among(column, bindparam(name, list(values), type_=_List()))
 
 

@@ -18,7 +18,7 @@ def of_entry(db: ScopeReader, entry_id: int) -> list[Attachment]:
 
 
 def by_id(db: ScopeReader, attachment_id: int) -> Attachment | None:
-    """One whose entry is in the trash counts as missing."""
+    """Return an attachment, or None. An attachment of an entry in the trash counts as missing."""
     row = db.first(_LISTED.join_from(attachments, entries).where(attachments.c.id == attachment_id, LIVE))
     return Attachment(*row) if row else None
 

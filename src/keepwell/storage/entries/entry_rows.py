@@ -77,7 +77,7 @@ def by_uids(db: ScopeReader, uids: Collection[str], *, trashed_too: bool = False
 
 
 def with_text(db: ScopeReader, text: str) -> list[Entry]:
-    """The entries with this text, apart from white space around it."""
+    """Return the entries that have this text, apart from white space around it."""
     return sorted(load(db, _BY_DIGEST, digest=digest(text.strip())), key=lambda entry: entry.id)
 
 
@@ -108,7 +108,7 @@ def _update_by_ids() -> Executable:
 
 
 def set_columns(tx: ScopeWriter, ids: Collection[int], **columns: Any) -> None:
-    """Change entries and put them on the feed."""
+    """Update entries' columns, and put the entries on the change feed."""
     if ids:
         tx.run(_update_by_ids(), ids=ids, change=tx.change, **columns)
 
@@ -137,7 +137,7 @@ def add_version(
 
 
 def history(db: ScopeReader, entry: Entry) -> list[Version]:
-    """Every version, the current one first."""
+    """Return every version of an entry, the current one first."""
     earlier = db.all(
         select(versions.c.number, users.c.name, versions.c.written_at, *(versions.c[name] for name in CONTENT))
         .outerjoin_from(versions, users, users.c.id == versions.c.editor_id)
@@ -155,7 +155,7 @@ def marked_as_replaced_by(db: ScopeReader, ids: Collection[int]) -> list[int]:
 
 
 def remove(tx: ScopeWriter, condition: ColumnElement[bool]) -> list[str]:
-    """Delete entries for good, with all that hangs on them, and return their string ids."""
+    """Delete entries for good, with the rows that belong to them, and return their string ids."""
     uids = tx.column(delete(entries).where(in_scope(entries), condition).returning(entries.c.uid))
     if uids:
         tx.new_epoch()

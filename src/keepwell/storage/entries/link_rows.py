@@ -1,4 +1,4 @@
-"""Links. One with a trashed end stays in the table, unseen, and returns when that end does."""
+"""Queries about links. A link to an entry in the trash is hidden, and comes back when that entry is restored."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -51,7 +51,7 @@ _COUNTS = union_all(_counted("from_id", "to_id", "starts"), _counted("to_id", "f
 
 
 def load(db: ScopeReader, statement: Any, **parameters: Any) -> list[Link]:
-    """Each link once, the oldest first."""
+    """Run a query for links, and return each link once, the oldest first."""
     rows = {row[-1]: row for row in db.all(statement, **parameters)}
     return [Link(*rows[id][:-1]) for id in sorted(rows)]
 
@@ -96,7 +96,7 @@ def all_ties(db: ScopeReader, type: str | None = None) -> list[Link]:
 
 
 def counts(db: ScopeReader, ids: Collection[int]) -> dict[int, Counter[Relation]]:
-    """Each entry's links in both directions, those to archived entries included."""
+    """Count each entry's links by relation, in both directions. Links to archived entries count too."""
     found = {id: Counter[Relation]() for id in ids}
     for id, type, count in db.all(_COUNTS, starts=ids, ends=ids) if ids else ():
         found[id][relation_of(type)] += count
@@ -111,7 +111,7 @@ def count_all(db: ScopeReader) -> Counter[Relation]:
 
 
 def successors(db: ScopeReader, ids: Collection[int]) -> dict[int, list[str]]:
-    """The string ids of the entries that replace each of these by a link."""
+    """Return, for each of these entries, the string ids of the entries that replace it by a link."""
     found: dict[int, list[str]] = {}
     for id, uid in db.all(_SUCCESSORS, ids=ids) if ids else ():
         found.setdefault(id, []).append(uid)
@@ -119,7 +119,7 @@ def successors(db: ScopeReader, ids: Collection[int]) -> dict[int, list[str]]:
 
 
 def replacements(db: ScopeReader) -> list[tuple[int, int]]:
-    """Every (new, old) pair of the scope, by a link or by a mark, trashed entries included."""
+    """Return the ids (new, old) of every replacement in the scope, by a link or a mark, also in the trash."""
     linked = select(links.c.from_id, links.c.to_id).where(in_scope(links), links.c.type == REPLACES)
     mark = entries.c.marked_replaced_by
     marked = select(mark, entries.c.id).where(in_scope(entries), mark.is_not(None))
@@ -127,7 +127,7 @@ def replacements(db: ScopeReader) -> list[tuple[int, int]]:
 
 
 def between(db: ScopeReader, one: int, other: int) -> list[Link]:
-    """The links of a pair, in either direction."""
+    """Return the links between two entries, in either direction."""
 
     def directed(start: int, end: int) -> Select[*tuple[Any, ...]]:
         return ALL_LINKS.where(links.c.from_id == start, links.c.to_id == end)
@@ -136,12 +136,12 @@ def between(db: ScopeReader, one: int, other: int) -> list[Link]:
 
 
 def replacing(db: ScopeReader, ids: Collection[int]) -> list[Link]:
-    """The links by which these entries are replaced, trashed ends included."""
+    """Return the links by which these entries are replaced, including those with an end in the trash."""
     return load(db, ALL_LINKS.where(among(links.c.to_id, "ids", ids), links.c.type == REPLACES))
 
 
 def replaced(db: ScopeReader, ids: Collection[int]) -> list[int]:
-    """The entries that these replace by a link, trashed ones included."""
+    """Return the ids of the entries that these replace by a link, including those in the trash."""
     condition = among(links.c.from_id, "ids", ids) & (links.c.type == REPLACES)
     return db.column(select(links.c.to_id).where(in_scope(links), condition))
 

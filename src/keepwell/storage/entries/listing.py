@@ -71,7 +71,7 @@ def ids(db: ScopeReader, selection: Selection) -> set[int]:
 def page(
     db: ScopeReader, selection: Selection, limit: int, offset: int = 0, *, static_first: bool = False
 ) -> list[Entry]:
-    """The latest first. The id settles ties, so that pages never overlap."""
+    """Return a page of the selected entries, the latest first. The id settles ties, so that pages never overlap."""
     statement = ENTRIES.where(*conditions(selection))
     if static_first:
         statement = statement.order_by(entries.c.static.desc())
@@ -89,13 +89,13 @@ def page_after(db: ScopeReader, selection: Selection, limit: int, last_id: int |
 
 
 def static(db: ScopeReader, limit: int) -> list[Entry]:
-    """The current entries that are marked as lasting, the latest first."""
+    """Return the current entries that are marked as static, the latest first."""
     statement = ENTRIES.where(*conditions(Selection()), entries.c.static)
     return entry_rows.load(db, statement.order_by(entries.c.id.desc()).limit(limit))
 
 
 def count(db: ScopeReader, selection: Selection) -> tuple[int, int]:
-    """How many entries match, and how many of those are obsolete."""
+    """Return how many entries match, and how many of those are obsolete."""
     total, obsolete = db.all(
         select(func.count(), func.count().filter(_obsolete(selection))).where(*_matching(selection))
     )[0]
@@ -108,7 +108,7 @@ def count_by_kind(db: ScopeReader, selection: Selection) -> dict[str, int]:
 
 
 def tag_counts(db: ScopeReader) -> list[tuple[str, int]]:
-    """Each tag as it was first written, the most used first."""
+    """Return each tag, spelt as it was first written, with its number of uses. The most used tag comes first."""
     gone = select(entries.c.id).where(in_scope(entries), ~ACTIVE)  # few, so this is quicker than a join
     spellings = db.all(
         select(entry_tags.c.key, entry_tags.c.name, func.count())
@@ -124,7 +124,10 @@ def tag_counts(db: ScopeReader) -> list[tuple[str, int]]:
 
 
 def referring_to(db: ScopeReader, keys: Mapping[str, str], repo: str | None) -> set[int]:
-    """The entries with a reference of one of these types and its key: a commit by prefix, a file also by folder."""
+    """Return the ids of the entries that have one of these references, which are given as keys by type.
+
+    A commit also matches by a prefix of its hash, and a file by its folder.
+    """
     stored = entry_refs.c.key
     matches = []
     for type, key in keys.items():
@@ -143,6 +146,6 @@ def referring_to(db: ScopeReader, keys: Mapping[str, str], repo: str | None) -> 
 
 
 def trash(db: ScopeReader, since: float, limit: int, offset: int = 0) -> list[Entry]:
-    """What was deleted after a moment, the latest first."""
+    """Return the entries that were moved to the trash after a moment, the latest first."""
     order = (entries.c.trashed_at.desc(), entries.c.id.desc())
     return entry_rows.load(db, ENTRIES.where(entries.c.trashed_at > since).order_by(*order).limit(limit).offset(offset))

@@ -1,4 +1,4 @@
-"""A scope seen from afar: its tags and authors, and its entries as the points of a graph."""
+"""Queries for the overview of a scope: its tags, its authors, and its entries as the nodes of a graph."""
 
 from datetime import date
 from typing import NamedTuple
@@ -34,7 +34,7 @@ def latest_tags_and_authors(db: ScopeReader, limit: int) -> list[tuple[list[str]
 
 
 def tags_containing(db: ScopeReader, part: str, limit: int) -> list[str]:
-    """Of all the scope's tags, those whose key has this in it. Those that start with it come first."""
+    """Return the scope's tags whose key contains this text. Those that start with it come first."""
     key = entry_tags.c.key
     found = select(key).where(in_scope(entry_tags), key.contains(part, autoescape=True)).group_by(key)
     keys = found.order_by(key.startswith(part, autoescape=True).desc(), func.length(key), key).limit(limit).subquery()
@@ -44,7 +44,7 @@ def tags_containing(db: ScopeReader, part: str, limit: int) -> list[str]:
 
 
 def nodes(db: ScopeReader, limit: int) -> list[Node]:
-    """The newest of the linked entries, and then of the others."""
+    """Return the nodes of the graph: the newest linked entries, and then the newest of the others."""
     ends = (
         select(end).where(in_scope(links)).group_by(end).order_by(end.desc()) for end in links.c["from_id", "to_id"]
     )

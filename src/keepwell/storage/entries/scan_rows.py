@@ -48,7 +48,7 @@ def link_labels(db: ScopeReader) -> Iterator[tuple[int, str]]:
 
 
 def _paged(db: ScopeReader, statement: Select[*tuple[Any, ...]]) -> Iterator[Row[*tuple[Any, ...]]]:
-    """The statement's first two columns must tell its rows apart."""
+    """Yield a query's rows a page at a time. The statement's first two columns must identify a row."""
     key = list(statement.selected_columns)[:2]
     rest = ordered = statement.order_by(*key).limit(_PAGE)
     while page := db.all(rest):

@@ -92,7 +92,7 @@ def is_unrevoked(db: Reader, credential_id: int) -> bool:
 
 
 def insert(tx: Transaction, user_id: int, granted: Mapping[int, bool], **columns: Any) -> int:
-    """`granted` says, for each chosen scope in the order of choosing, whether it may be written."""
+    """Store a credential, and return its id. `granted` maps each chosen scope, in order, to its write access."""
     credential_id = tx.insert(credentials, uuid=str(uuid4()), user_id=user_id, created_at=time.time(), **columns)
     rows = [
         {"credential_id": credential_id, "user_id": user_id, "scope_id": scope_id, "write": write, "position": position}

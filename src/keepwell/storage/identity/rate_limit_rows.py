@@ -1,4 +1,4 @@
-"""Counts of tries. Unlike the tally's they are exact across processes, and a period starts with its first try."""
+"""Counts of attempts for rate limits. They are exact across processes, and a period starts at its first attempt."""
 
 import time
 

@@ -63,7 +63,7 @@ def memberships(db: Reader, user_id: int, credential_id: int | None) -> list[Mem
 
 
 def membership(db: Reader, user_id: int, credential_id: int | None, scope_id: int | None) -> Membership | None:
-    """In that scope, or with None in the person's personal one."""
+    """Return a person's membership of a scope, or of their personal scope if `scope_id` is None."""
     statement = _PERSONAL if scope_id is None else _ONE_MEMBERSHIP
     found = _memberships(db, statement, user=user_id, credential=credential_id, scope_id=scope_id)
     return found[0] if found else None
@@ -116,7 +116,7 @@ def owned_ids(db: Reader, owner_id: int) -> list[int]:
 
 
 def notes(db: Reader, scope_id: int) -> tuple[str, str]:
-    """The scope's context and its query instructions."""
+    """Return the scope's context and its instructions for answers."""
     row = db.first(select(scopes.c.context, scopes.c.instructions).where(scopes.c.id == scope_id))
     return (row.context, row.instructions) if row else ("", "")
 
@@ -140,7 +140,7 @@ def members_of(db: Reader, scope_id: int) -> list[Member]:
 
 
 def shared_ids(db: Reader, user_id: int) -> set[int]:
-    """Those of the person's scopes that have more than one member."""
+    """Return the ids of the person's scopes that have more than one member."""
     mine = select(members.c.scope_id).where(members.c.user_id == user_id)
     return set(db.column(select(members.c.scope_id).where(members.c.scope_id.in_(mine), members.c.role != "owner")))
 
@@ -151,7 +151,7 @@ def count_entries(db: Reader, owner_id: int) -> int:
 
 
 def holdings(db: Reader, owner_id: int) -> Holdings:
-    """What counts against a plan. The personal scope is not one of the scopes, but its entries are entries."""
+    """Return what counts against an owner's plan. The personal scope does not count, but its entries do."""
     owned = (scopes.c.owner_id == owner_id) & _IS_VISIBLE
     stored = select(func.sum(attachments.c.size)).join_from(attachments, scopes, scopes.c.id == attachments.c.scope_id)
     return Holdings(

@@ -31,7 +31,7 @@ def add(tx: Transaction, hash: str, purpose: str, user_id: int, lifetime: float,
 
 
 def take(tx: Transaction, hash: str, purpose: str) -> bool:
-    """Use a ticket up. Of two who try at once, one is told that it was not there."""
+    """Use a ticket up. If two callers try at once, only one of them finds it."""
     return tx.run(delete(tickets).where(tickets.c.hash == hash, _live(purpose))) == 1
 
 

@@ -1,4 +1,4 @@
-"""Alembic's entry point. `keepwell.storage.schema` hands it a connection inside an open transaction."""
+"""Alembic's entry point. `keepwell.storage.db.schema` hands it a connection inside an open transaction."""
 
 from alembic import context
 

@@ -18,7 +18,7 @@ Id = BigInteger().with_variant(Integer, "sqlite")
 
 
 def numbered(name: str, *items: SchemaItem) -> Table:
-    """A table with an integer `id` that is never given out twice."""
+    """Return a table with an integer `id` that is never given out twice."""
     return Table(name, metadata, Column("id", Id, primary_key=True), *items, sqlite_autoincrement=True)
 
 
@@ -27,15 +27,15 @@ def required(name: str, type: Any, *items: SchemaItem, **options: Any) -> Column
 
 
 def owned_by(name: str, table: str, **options: Any) -> Column[Any]:
-    """The row goes when its owner does."""
+    """Return a foreign key column whose row is deleted together with its owner."""
     return required(name, Id, ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
 
 
 def person(name: str) -> Column[Any]:
-    """Who did something. The row outlives their account."""
+    """Return a column for the person who did something. The row stays when their account is deleted."""
     return Column(name, Id, ForeignKey("users.id", ondelete="SET NULL"))
 
 
 def of_entry(column: str = "entry_id") -> ForeignKeyConstraint:
-    """The key includes the scope, so that a row cannot point into another one."""
+    """Return a foreign key to an entry. It includes the scope, so that a row cannot point into another scope."""
     return ForeignKeyConstraint(["scope_id", column], ["entries.scope_id", "entries.id"], ondelete="CASCADE")

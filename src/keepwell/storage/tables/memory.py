@@ -1,4 +1,4 @@
-"""Entries and all that hangs on them."""
+"""The tables of entries and of the rows that belong to them."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ from keepwell.storage.tables.base import Id, metadata, numbered, of_entry, owned
 
 
 def _content() -> list[Column[Any]]:
-    """The fields of `Content`, in its order."""
+    """Return the columns for the fields of `Content`, in the same order."""
     return [
         required("text", Text),
         required("event_date", Date),
@@ -41,7 +41,7 @@ def _content() -> list[Column[Any]]:
 
 
 def _where_set(*columns: str, given: str | None = None) -> Index:
-    """An index of only the rows that have `given`, or else the last column, which costs the usual save nothing."""
+    """Return an index of only the rows in which `given`, or else the last column, is set. Most saves skip it."""
     condition = text(f"{given or columns[-1]} IS NOT NULL")
     return Index(None, *columns, sqlite_where=condition, postgresql_where=condition)
 

@@ -1,4 +1,4 @@
-"""What the processes of one installation share so that they behave as one."""
+"""The tables that the processes of one installation share, so that they behave as one."""
 
 from sqlalchemy import JSON, BigInteger, Column, Double, Integer, Table, Text
 
