@@ -1,4 +1,4 @@
-"""From drafts to records that obey an entry's rules."""
+"""Turning drafts into records that obey the rules for an entry."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ def assemble(findings: Findings, reading: Reading) -> None:
 
 
 def _distinct(drafts: list[Draft]) -> dict[Draft, Draft]:
-    """Return the draft that stands for each. Two files of one name stay apart, and two items with one id do not."""
+    """Map each draft to the one that is kept for it. Files of one name all stay, but only one item with each id."""
     by_origin: dict[tuple[str | None, str], Draft] = {}
     uses: Counter[str] = Counter()
     kept = {}

@@ -77,7 +77,7 @@ class Draft:
         self.problems.append(Problem(self.file, place or self.place, message))
 
     def set_date(self, written: str, place: str | None = None) -> None:
-        """A date that cannot be read is reported, and the record goes in without one."""
+        """Set the draft's date. A date that cannot be read is reported, and the record is imported without one."""
         try:
             self.date = read_date(written) if written else None
         except InvalidError as error:
@@ -134,7 +134,7 @@ class Container(NamedTuple):
 
 @dataclass(slots=True)
 class Findings:
-    """What the readers add to."""
+    """The collection to which each reader adds what it finds."""
 
     drafts: list[Draft] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)

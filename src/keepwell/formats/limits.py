@@ -16,7 +16,7 @@ MAX_IGNORE_BYTES = 100_000  # The rest of a longer .gitignore is not read.
 
 
 class Allowance:
-    """The bytes that may still be unpacked."""
+    """A count of the bytes that may still be unpacked."""
 
     def __init__(self, limit: int) -> None:
         self._limit = self._left = limit

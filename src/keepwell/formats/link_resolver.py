@@ -19,7 +19,7 @@ _COVER_PAGES = {"readme", "index", "_index"}
 
 
 class Catalog(Generic[T]):
-    """Files by everything that a link can call them."""
+    """An index of files by every name that a link can use for them."""
 
     def __init__(self) -> None:
         self._path_of: dict[T, str] = {}
@@ -46,9 +46,10 @@ class Catalog(Generic[T]):
         return max(found, key=lambda target: _nearness(self._path_of[target], source), default=None)
 
     def candidates(self, link: LooseLink, source: str, *, persistent: bool = False, anywhere: bool = False) -> list[T]:
-        """With `persistent`, a link that is broken or goes by way of a web site is followed by its file name.
+        """Return the files that a link could mean.
 
-        With `anywhere`, the paths here may be counted from another folder than `source` is.
+        With `persistent`, a link that is broken or leads through a web site is followed by its file name. With
+        `anywhere`, the indexed paths may be relative to another folder than `source` is.
         """
         href = unquote(re.split("[#?]", link.href)[0]).rstrip("/")
         name = re.split(r"\\?[|#]", link.name)[0].strip()

@@ -68,7 +68,7 @@ class IgnoreRules:
         self._by_folder[folder] = GitIgnoreSpec.from_lines(list(filter(_is_valid, lines)), backend="re2")
 
     def ignores(self, path: str) -> bool:
-        """A folder's path ends with a slash. As in git, nothing comes back from inside an ignored folder."""
+        """Tell whether a path is ignored. A folder's path ends with a slash, and ignoring it ignores all inside it."""
         ends = [found.end() for found in re.finditer("/(?!$)", path)]
         return bool(self._by_folder) and any(self._excludes(path[:end]) for end in (*ends, len(path)))
 
@@ -82,7 +82,7 @@ class IgnoreRules:
 
 
 def _is_valid(line: str) -> bool:
-    """Git passes over a pattern that it cannot read."""
+    """Tell whether a pattern can be read. Git skips those that cannot."""
     try:
         GitIgnoreSpec.from_lines([line], backend="re2")
     except (ValueError, re.error, re2.error):

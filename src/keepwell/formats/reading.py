@@ -1,4 +1,4 @@
-"""The way in: each file goes to the reader that recognises it, and all that they find becomes records."""
+"""The entry point for imports. Each file goes to the reader that recognises it, and its findings become records."""
 
 import codecs
 import io
@@ -68,7 +68,10 @@ class _Reader:
         self._listings: list[Listing] = []
 
     def list_uploads(self, files: Sequence[SourceFile]) -> None:
-        """A browser sends a folder whole, so what it does not send is not there."""
+        """Note which files each uploaded folder holds.
+
+        A browser sends a folder whole, so a file that it omits is gone.
+        """
         folders = defaultdict(list)
         for file in (file for file in files if "/" in file.path):
             folders[file.path.partition("/")[0]].append(short_digest(file.path))

@@ -25,7 +25,7 @@ class File:
 
     @cached_property
     def text(self) -> str:
-        """Raise an error if the file is not UTF-8."""
+        """Return the file's text, or raise an error if it is not UTF-8."""
         return decode(self.data)
 
     @cached_property

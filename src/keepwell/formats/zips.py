@@ -25,7 +25,7 @@ _PART = re.compile(r"-Part-\d+\.zip$|\.textpack$", re.IGNORECASE)
 
 
 class Unpacker:
-    """The zips that one unpacker reserves room for share one allowance."""
+    """Unpacks zips. All the zips of one unpacker share one limit on their unpacked size."""
 
     def __init__(self, limit: int = 0) -> None:
         self._allowance = Allowance(limit)
@@ -68,7 +68,7 @@ def inside(file: File, findings: Findings) -> Whereabouts | None:
 
 
 def _name(member: ZipInfo) -> str:
-    """The `zip` command and macOS write names in UTF-8 without the flag that says so."""
+    """Return a member's name. The `zip` command and macOS write names in UTF-8 without the flag that says so."""
     with suppress(UnicodeError):
         return member.filename if member.flag_bits & _UTF8_NAME else member.filename.encode("cp437").decode()
     return member.filename

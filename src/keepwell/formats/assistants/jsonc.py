@@ -96,7 +96,7 @@ def _append(node: Node, name: str | None, value: Any, margin: str, indent: str) 
 
 
 def _remove(node: Node, position: int, margin: str) -> None:
-    """The comments on both sides stay, since they may be about the neighbours."""
+    """Remove an item. The comments on both sides stay, since they may be about its neighbours."""
     comments = _take_comments(_gap(node, position))
     after, _gap(node, position + 1)[:] = list(_gap(node, position + 1)), []
     del node.values[position]

@@ -29,7 +29,7 @@ _KEY_FROM_INPUT = f"${{input:{KEY_VARIABLE}}}"
 class HttpServer:
     url: str
     key: str | None = field(default=None, repr=False)
-    """Without one, the assistant signs in by OAuth."""
+    """Without a key, the assistant signs in by OAuth."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ def fenced(lines: Sequence[str], language: str = "") -> list[str]:
 
 
 def comment(lines: Sequence[str]) -> list[str]:
-    """A comment keeps its text, but is not shown and says nothing about the record."""
+    """Return a Markdown comment, which keeps the text but is never shown or read as a statement about the record."""
     text = " ".join(" ".join(lines).split()).replace("--", "- -")
     return ["", f"<!-- {text} -->", ""] if text else [""]
 

@@ -20,7 +20,7 @@ _SLUG_LENGTH = 50
 
 
 class _Dumper(yaml.SafeDumper):
-    """Writes each value where it is used, and in a way that reads back the same."""
+    """A YAML writer that uses no aliases, and writes each value so that it reads back the same."""
 
     def ignore_aliases(self, data: Any) -> bool:
         return True

@@ -58,7 +58,7 @@ def read_memory_list(file: File, findings: Findings) -> None:
 
 
 def _metadata(value: object, draft: Draft) -> Item:
-    """Some stores hand the object back as JSON text."""
+    """Return a memory's metadata, which some stores export as JSON text."""
     with suppress(ValueError, KeepwellError):
         value = load_json(value) if isinstance(value, str) else value
     if value and not isinstance(value, dict):

@@ -57,7 +57,7 @@ class Decision:
 
     @cached_property
     def name(self) -> str:
-        """Some sets give each record a folder, with the text in its README."""
+        """Return the record's name. Some sets give each record a folder, with the text in its README."""
         folder_name = self.document.folder.rpartition("/")[2]
         in_own_folder = self.document.is_cover_page and re.match(r"(?i)(?:adr[-_]?)?\d{3,}[-_][^\W\d]", folder_name)
         return folder_name if in_own_folder else self.document.name
@@ -222,7 +222,7 @@ class Decision:
         return [block.start for block in self.document.blocks if block.heading and block is not self.heading]
 
     def _is_aside(self, block: Block) -> bool:
-        """A label in a list amid the sections describes something else, such as one of the options."""
+        """Tell whether a label is in a list amid the sections, where it describes something else, such as an option."""
         starts = self._section_starts
         return block.listed and len(starts) > 2 and starts[1] < block.start < starts[-1]
 
@@ -249,7 +249,7 @@ def drop_shared_prefixes(decided: Mapping[Draft, Decision]) -> None:
 
 
 def drop_shared_prefix(drafts: list[Draft]) -> None:
-    """A prefix that opens every title of a set, such as "Platform decision: ", tells none of them apart."""
+    """Remove a prefix that opens every title of a set, such as "Platform decision: "."""
     split = [re.split(r": |：| [-–—] ", draft.title, maxsplit=1) for draft in drafts]
     if len(drafts) >= 3 and all(len(halves) == 2 for halves in split):
         prefixes = {re.sub(r"\d+", "", prefix).casefold() for prefix, _ in split}

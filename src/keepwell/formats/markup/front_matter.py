@@ -127,7 +127,7 @@ def _check_limits(source: str) -> None:
 
 
 def _line_by_line(source: str) -> Fields:
-    """Cursor and basic-memory write what only looks like YAML: `globs: *.ts`, `title: Queues: a survey`."""
+    """Read front matter that only looks like YAML, such as Cursor's `globs: *.ts` or `title: Queues: a survey`."""
     fields: Fields = {}
     values: list[str] = []
     for line in source.split("\n"):

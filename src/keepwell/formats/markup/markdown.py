@@ -167,7 +167,7 @@ def _blocks(tokens: list[Token], definitions: dict[str, Any]) -> Iterator[Block]
 
 
 def _table(rows: list[list[Block]]) -> Iterator[Block]:
-    """Tables of facts read as `name: value`, whether the names run down the side or along the top."""
+    """Read a table of facts as `name: value` lines, whether the names run down the side or along the top."""
     across = len(rows) == 2
     for cells in [*map(list, zip(*rows, strict=False)), *rows] if across else rows:
         joint = ": " if len(cells) == 2 else " | "

@@ -23,7 +23,7 @@ MAX_ROWS = 500_000  # This limits one list, and all snapshots together.
 
 
 class Row:
-    """A field that is missing or of the wrong type has its default. One that cannot be stored is refused."""
+    """A row of an export. A missing or mistyped field gets its default, and one that cannot be stored is refused."""
 
     def __init__(self, fields: Any, now: float) -> None:
         self.fields: dict[str, Any] = fields if isinstance(fields, dict) else {}

@@ -1,4 +1,4 @@
-"""Reading MemoryVault's spelling of an archive."""
+"""Reading an archive from MemoryVault's export format."""
 
 from functools import reduce
 from typing import Any

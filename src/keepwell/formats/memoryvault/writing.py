@@ -1,4 +1,4 @@
-"""Writing an archive in MemoryVault's spelling. Several of its tools answer with the same rows."""
+"""Writing an archive in MemoryVault's export format. Several of its tools answer with the same rows."""
 
 from collections.abc import Iterable
 from dataclasses import asdict

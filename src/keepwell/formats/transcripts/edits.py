@@ -32,7 +32,7 @@ def written(path: str, content: str, *, is_blind: bool = False) -> Edit:
 
 
 def replaced(path: str, old: str, new: str, start: int | None = None) -> Edit:
-    """Only the lines that differ count as written: assistants quote their neighbours to say where a change goes."""
+    """Return the edit for a replaced text. Only lines that differ count, since assistants also quote the neighbours."""
     before, after = old.splitlines(), new.splitlines()
     if len(before) + len(after) > _MAX_COMPARED_LINES:
         known = set(before)

@@ -23,7 +23,7 @@ class _Message(NamedTuple):
 
 
 class Gemini(LineReader):
-    """It keeps every message that was ever there, by id: the person did type what a rewind has since dropped."""
+    """A reader that keeps every message by its id, since the person did type what a rewind has later dropped."""
 
     client = "gemini"
     can_resume = False
@@ -43,7 +43,7 @@ class Gemini(LineReader):
             self._read_message(record)
 
     def _is_known(self, message: Record) -> bool:
-        """A list that replaces the whole history can hold the old messages under new ids."""
+        """Tell whether a message was seen before. A list that replaces the whole chat can give old messages new ids."""
         text = _typed(message) if message.get("type") == "user" else "".join(texts(message.get("content"))).strip()
         return any(each.text == text for each in self._messages.values())
 
