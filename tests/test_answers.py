@@ -121,8 +121,8 @@ def test_the_hook_hears_a_question_among_logs_and_does_not_repeat_itself(ana):
     assert [post(ana, "recall", prompt=prompt)["entry_ids"] for prompt in prompts] == [[quote]] * len(prompts)
     assert post(ana, "recall", prompt=f"{LOGS}\n10:00:01 ERROR BK-4091\nWhat now?")["entry_ids"] == [code]
     for idle in (LOGS, f"{LOGS}\nCan you make this shorter?", "full"):
-        assert post(ana, "recall", prompt=idle) == {"text": "", "entry_ids": []}
-    assert post(ana, "recall", prompt=question, exclude=[quote]) == {"text": "", "entry_ids": []}
+        assert post(ana, "recall", prompt=idle) == {"text": "", "entry_ids": [], "history_ids": []}
+    assert post(ana, "recall", prompt=question, exclude=[quote]) == {"text": "", "entry_ids": [], "history_ids": []}
     assert post(ana, "recall", prompt=question, tokens=10)["entry_ids"] == []
     assert len(post(ana, "brief")["entry_ids"]) == 3
     assert ana.http.post(f"{API}/recall", json={"prompt": "x" * 100_001}).status_code == 400

@@ -24,7 +24,7 @@ def mcp(request, ana):
 def test_each_protocol_saves_and_finds(ana, mcp):
     saved = mcp.add_entries_bulk(scope_id=ana.scope_id, entries=[{"entry_text": "We move orders to PostgreSQL"}])
     assert ids(mcp.query_entries(scope_id=ana.scope_id, question="which database")) == [saved["results"][0]["entry_id"]]
-    assert len(mcp.tools()) == 20
+    assert len(mcp.tools()) == 21
     with pytest.raises(Refused, match="entry_id"):
         mcp.get_entry(scope_id=ana.scope_id)
     with pytest.raises(MCPError, match="Unknown tool"):
@@ -42,7 +42,7 @@ def test_the_server_introduces_itself(ana, generation):
 def test_a_read_only_key_is_not_offered_write_tools_and_cannot_call_them(ana):
     mcp = ana.mcp_with(ana.add_key())
     assert all(tool.annotations.read_only_hint for tool in mcp.tools())
-    assert len(mcp.tools()) == 13
+    assert len(mcp.tools()) == 14
     with pytest.raises(Refused, match="Authorize again with write access"):
         mcp.add_entries_bulk(scope_id=ana.scope_id, entries=[{"entry_text": "x"}])
 

@@ -203,7 +203,7 @@ def test_the_brief_keeps_its_budget_and_is_an_mcp_prompt_too(keepwell, process, 
     assert len(hook(process, "session-start", "--tokens=999999")) < 10_000
 
     client, call = ana.mcp.client, ana.mcp.portal.call
-    assert [prompt.name for prompt in call(client.list_prompts).prompts] == ["brief"]
+    assert [prompt.name for prompt in call(client.list_prompts).prompts] == ["brief", "word_proposals"]
     (message,) = call(client.get_prompt, "brief", {"scope": "work"}).messages
     assert message.content.text == hook(process, "session-start").strip()
 
@@ -263,7 +263,7 @@ def test_the_plugins_hooks_run_as_written_and_succeed_without_keepwell(keepwell,
     ana.save("Card payments are retried three times")
     hooks = json.loads((Path(__file__).parents[2] / "plugin/hooks/hooks.json").read_text())["hooks"]
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    assert hooks.keys() == {"SessionStart", "UserPromptSubmit"}
+    assert hooks.keys() == {"SessionStart", "UserPromptSubmit", "Stop"}
     for event, (group,) in hooks.items():
         sent = json.dumps({"hook_event_name": event, "prompt": "How often are card payments retried?"})
         command = group["hooks"][0]["command"]
@@ -272,7 +272,7 @@ def test_the_plugins_hooks_run_as_written_and_succeed_without_keepwell(keepwell,
             done = subprocess.run(
                 [program, "-c", command], input=sent, env=os.environ | variables, capture_output=True, text=True
             )
-            assert (done.returncode, "three times" in done.stdout) == (0, says)
+            assert (done.returncode, "three times" in done.stdout) == (0, says and event != "Stop")
 
 
 def test_a_prompt_in_another_script_needs_its_words_to_match(keepwell, process, ana):

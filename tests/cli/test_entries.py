@@ -17,8 +17,10 @@ def test_what_is_added_is_found_and_shown(keepwell, ana):
 def test_text_comes_from_standard_input_and_names_what_it_resembles(keepwell, ana):
     first = keepwell.add("Uploads may be 50 MB")
     done = keepwell("add", "-", input="\ufeffUploads may be 100 MB".encode())
-    assert f"It resembles #{first} Uploads may be 50 MB" in done.out
+    assert f"Does it replace #{first} Uploads may be 50 MB?" in done.out
     assert ana.search()["entries"][0]["entry_text"] == "Uploads may be 100 MB"
+    again = keepwell("add", "Uploads may be 20 MB", "--kind", "journal")  # a journal entry outdates nothing
+    assert f"It resembles #{first} Uploads may be 50 MB" in again.out
     assert "not UTF-8" in keepwell("add", "-", input=b"caf\xe9").err
 
 

@@ -97,7 +97,7 @@ def test_undo_keeps_what_was_changed_since(laptop, unconnected, monkeypatch, aga
     if again:  # after a reinstall somewhere else
         monkeypatch.setattr(sys, "executable", "/opt/new place/python")
         unconnected("setup", "--yes")
-        assert (laptop / ".claude/settings.json").read_text().count("keepwell hook") == 2
+        assert (laptop / ".claude/settings.json").read_text().count("keepwell hook") == 3
     unconnected("setup", "--undo")
 
     now = {name: (laptop / name).read_bytes().decode("utf-8-sig") for name in SETTINGS}

@@ -25,6 +25,7 @@ from tests.support.clients import Blocking, bearer, http_client
 from tests.support.people import Person
 from tests.support.proxies import nginx
 from tests.support.servers import free_port, serving
+from tests.support.transcripts import RULE, captured
 from tests.support.visitors import signed_in
 
 PREFIX = "/tools/Memory"
@@ -43,6 +44,7 @@ def server(tmp_path_factory):
 
 def test_every_address_in_every_page_is_under_the_prefix(server, ana):
     ids, http = {"scope_id": ana.scope_id, "entry_id": ana.save("# Ferry", tags=["boats"])}, signed_in(ana)
+    ids["record_id"] = captured(ana.scope, RULE)
     paths = [
         page.path.format(**ids) for page in PAGES if (page.method, page.gives, page.public) == ("GET", "page", False)
     ]

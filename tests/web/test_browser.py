@@ -28,6 +28,7 @@ from tests.support.browsers import choose_password, chromium, node_tool
 from tests.support.clients import Blocking, http_client
 from tests.support.people import Person
 from tests.support.servers import eventually, listening
+from tests.support.transcripts import RULE, captured, committed, with_edit
 from tests.support.visitors import PASSWORD, signed_in
 
 MARKUP = "\"'><img src=x class=planted>"
@@ -377,10 +378,14 @@ def test_every_page_keeps_markup_as_text_passes_axe_and_fits_a_phone(site, ana, 
         last, _ = memories.save_memory(ana.scope, fact, {})
     review.archive(ana.scope, last.entry.id)
 
-    ids = {"scope_id": ana.scope_id, "entry_id": entry}
+    committed(ana.scope, MARKUP, author=MARKUP, files=(MARKUP,))
+    record = captured(ana.scope, f"{RULE} {MARKUP}", MARKUP, conversation=MARKUP, branch=MARKUP, **with_edit(MARKUP))
+
+    ids = {"scope_id": ana.scope_id, "entry_id": entry, "record_id": record}
     drawn = [each for each in PAGES if each.method == "GET" and each.gives == "page"]
     inside = [each.path.format(**ids) for each in drawn if not each.public]
     inside += [f"{home}?q=planted&obsolete=1&tag={MARKUP}", f"/scopes/{ana.personal_id}", app.address]
+    inside += [f"{home}/history?q=planted"]
     outside = ["/", "/mcp", "/api/memories", "/login", "/signup", "/forgot", "/docs/", "/docs/es/", app.address]
     outside += [
         profiles.reset_link(site.runtime, ana.caller.user),

@@ -113,7 +113,7 @@ def check(
         if left_out:
             say((f"{left_out:,} left out: not watched, or anchored on another branch or in another repository.", "dim"))
         if stale:
-            say(("If one still holds: keepwell check --confirm ID. If not: keepwell add TEXT --replaces ID", "dim"))
+            say(("If one still holds: keepwell check --confirm ID. If not: keepwell replace ID TEXT", "dim"))
         server.say_scope()
     raise typer.Exit(STALE if stale else UNCHECKED if problems else 0)
 

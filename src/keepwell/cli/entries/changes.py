@@ -58,7 +58,10 @@ def link(
     scope: ScopeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Link two entries: replaces, caused_by, implements, refines, continues, supports, contradicts or example_of."""
+    """Link two entries.
+
+    The types are relates_to, replaces, caused_by, implements, refines, continues, supports, contradicts and example_of.
+    """
     numbers = [word for word in words if word.removeprefix("#").isdecimal()]
     if len(numbers) != 2:
         raise InvalidError("Name two entries, as in: keepwell link 12 implements 7")

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import Table, delete, func, select, text
+from sqlalchemy import Table, delete, func, select, text, true
 
 from keepwell.domain.errors import UnavailableError
 from keepwell.storage.db.database import Database, Reader, Transaction
-from keepwell.storage.tables import attachments, metadata, scopes
+from keepwell.storage.tables import attachments, entries, metadata, scopes
 
 _NUMBERED = [table for table in metadata.sorted_tables if table.kwargs.get("sqlite_autoincrement")]
 
@@ -45,7 +45,13 @@ def alone(database: Database) -> Iterator[Transaction]:
 
 
 def count_rows(db: Reader) -> dict[str, int]:
-    return {table.name: db.value(select(func.count()).select_from(table)) for table in metadata.sorted_tables}
+    """Count each table's rows. The hidden scopes that store history, and their entries, are left out."""
+    visible = select(scopes.c.id).where(scopes.c.history_of.is_(None))
+    counted = {scopes: scopes.c.id.in_(visible), entries: entries.c.scope_id.in_(visible)}
+    return {
+        table.name: db.value(select(func.count()).select_from(table).where(counted.get(table, true())))
+        for table in metadata.sorted_tables
+    }
 
 
 def replace_all(source: Transaction, target: Transaction) -> None:

@@ -25,13 +25,17 @@ def connect(visit: Visit) -> Response:
 
 @get("/api-keys")
 def keys_page(visit: Visit) -> Response:
-    return visit.render("keys.html", keys=credentials.active(visit.caller, "key"), private=_is_private(visit))
+    return _keys(visit)
+
+
+def _keys(visit: Visit, **shown: str) -> Response:
+    return visit.render("keys.html", keys=credentials.active(visit.caller, "key"), private=_is_private(visit), **shown)
 
 
 @post("/api-keys", back=keys_page)
 def create_key(visit: Visit) -> Response:
     secret = credentials.create_key(visit.caller, visit.form["name"], grant_from(visit.form))
-    return visit.render("keys.html", keys=credentials.active(visit.caller, "key"), secret=secret)
+    return _keys(visit, secret=secret)
 
 
 @post("/api-keys/{uuid}/revoke")
