@@ -19,7 +19,7 @@ def test_text_comes_from_standard_input_and_names_what_it_resembles(keepwell, an
     done = keepwell("add", "-", input="\ufeffUploads may be 100 MB".encode())
     assert f"Does it replace #{first} Uploads may be 50 MB?" in done.out
     assert ana.search()["entries"][0]["entry_text"] == "Uploads may be 100 MB"
-    again = keepwell("add", "Uploads may be 20 MB", "--kind", "journal")  # a journal entry outdates nothing
+    again = keepwell("add", "Uploads may be 20 MB", "--date", "2020-01-01")  # an earlier entry outdates nothing
     assert f"It resembles #{first} Uploads may be 50 MB" in again.out
     assert "not UTF-8" in keepwell("add", "-", input=b"caf\xe9").err
 
