@@ -1,8 +1,10 @@
 """How many proposed passages are worth keeping, and how many of those worth keeping are proposed.
 
 Each line of the file is an object with `set`, `prompt`, `answer`, `worth` (the passages worth keeping) and `sample`.
-Worthy passages are rare, so precision needs texts that were chosen because the rules fire on them. Recall is counted
-only over the texts whose `sample` is "random".
+Recall is counted only over the texts whose `sample` is "random", so a file may add texts that were chosen because the
+rules fire on them.
+
+The default file holds invented exchanges. It is model-written and model-labelled.
 """
 
 import argparse
@@ -13,7 +15,7 @@ from pathlib import Path
 from benchmarks.support.timing import print_table
 from keepwell.domain.proposals import proposals_in
 
-LABELLED = Path(__file__).parents[2] / "shared/data/proposals/labelled.jsonl"
+LABELLED = Path(__file__).parent / "support/exchanges.jsonl"
 
 
 def share(part: int, whole: int) -> str:
