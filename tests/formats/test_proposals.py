@@ -13,6 +13,9 @@ from keepwell.domain.proposals import Proposal, proposals_in
         ("rule", "From now on, commit subjects start with the ticket number."),
         ("rule", "In this repo we keep SQL out of the views."),
         ("rule", "Timestamps are UTC, never local time."),
+        ("rule", "we dont squash when merging release branches."),
+        ("rule", "Weights are always grams in this codebase."),
+        ("correction", "thats wrong, the queue is sqs2, not rabbit."),
         ("rule", "Nunca uses floats para los importes."),
         ("decision", "We decided to keep sessions in Postgres, e.g. for the admin, because Redis is one more service."),
         ("decision", "Let's go with Playwright for the browser tests."),
@@ -44,6 +47,9 @@ def test_what_a_person_means_to_last_is_quoted_word_for_word(kind, quote):
         "> We decided to drop the old API.",
         "12:03:44 WARN handlers must never block the loop",
         "No, the other button.",
+        "No, the build is still not green.",
+        "The list is always empty here.",
+        "The dialog must stay open after saving.",
     ],
 )
 def test_orders_questions_code_and_logs_are_not_proposed(prompt):

@@ -43,7 +43,7 @@ _STATED_RULE = r"""
     \b(?:from now on|going forward|from here on|as a (?:general )?rule|a partir de ahora|de ahora en adelante)\b
     ^we (?:don't|do not|no longer|won't|will not) (?:support|allow|accept) (?!.*\b(?:that|this|these|those|it|yet)\b)
     \b(?:our|the team's|the project's|house) (?:\w+ )?(?:convention|policy|rule)s?(?: is| are|:)
-    \bthe (?:convention|policy|rule)(?: here)? is(?::| that\b| to\b)
+    \bthe (?:convention|policy|rule)(?: here is\b| is(?::| that\b| to\b))
     ^(?:new |team |project |general )?(?:rule|convention|policy)(?: for [\w ]{1,30})?: \w
     ^(?:(?!(?:as|since|because|who|which|that|so|but|and|it|this|they)\b)\S+ ){1,7}(?:must|should|shall) (?:always\
         |never) (?!have\b)
@@ -60,9 +60,10 @@ OF_PERSON: Cues = [
             \bwe (?:use|are on|run on|deploy \w+) .*(?:, not|\bnot) \w
             \bi(?:'ve| have)? (?:already )?told you (?:before |already )?(?:to (?:always|never|use)|not to|that we)\b
             ^(?:no[,.] )?(?:please )?use [\w.-]+(?: [\w.-]+)?, not \w
+            ^(?:please )?use \S+ (?:not|instead of) \S+ (?:in (?:this|our) (?:repo|project|codebase)|everywhere)\b
             ^no[,.] .*\busamos\b
             ^no[,.] (?:don't|do not|never) {_PRACTICE}.*, (?:only|use)\b
-            ^(?:please )?stop \w+ing .*\b(?:every|all|everywhere)\b
+            ^(?:please )?stop \w+ing .*\b(?:every|all|everywhere|because|we)\b
         """),
     ),
     (
@@ -79,6 +80,7 @@ OF_PERSON: Cues = [
             ^(?:an?|every|each) [\w -]{{1,40}} is (?:never|always) (?:edited|changed|deleted|stored|written|logged\
                 |sent|committed)\b
             ^no [\w -]{{1,40}}(?: anywhere\b|[;,] use\b)
+            \b(?:is|are) (?:always|never) .*\bin (?:this|our) (?:repo|project|codebase)\b
             \b(?:is|are) (?:the|our) (?:single |only )?source of truth\b
             ^prefer .*{_OVER}
             \b(?:remember|make sure|be sure) (?:to|you) (?:always|never)\b

@@ -14,8 +14,10 @@ MAX_QUOTE_LENGTH = 600
 _FEWEST_WORDS = 4
 
 _INLINE_CODE = re.compile(r'`[^`\n]+`|"[^"\n]+"|“[^”\n]{1,600}”')
-_WORD = re.compile(r"[(\"']*[^\W\d_]+(?:['-][^\W\d_]+)*[)\"'.,:;!]*")
+_WORD = re.compile(r"[(\"']*[^\W\d_][^\W_]*(?:['-][^\W_]+)*[)\"'.,:;!]*")
 _BARE_REFUSAL = re.compile(r"(?:no|nope|wrong|that's (?:wrong|incorrect|not right))[.!]+")
+_SPELLED_OUT = {word.replace("'", ""): word for word in ("don't", "won't", "can't", "let's", "that's", "we've", "i've")}
+_SPELLED_OUT |= {"pls": "please", "plz": "please", "bc": "because"}
 
 Speaker = Literal["person", "assistant"]
 
@@ -36,7 +38,8 @@ def proposals_in(prompt: str, answer: str) -> list[Proposal]:
 
 def _plain(sentence: str) -> str:
     """Return a sentence as the cues expect it. Code and quoted words become one word, since they state nothing."""
-    return " ".join(_INLINE_CODE.sub("x", sentence).lower().replace("’", "'").replace("*", "").split())
+    words = _INLINE_CODE.sub("x", sentence).lower().replace("’", "'").replace("*", "").split()
+    return " ".join(_SPELLED_OUT.get(word, word) for word in words)
 
 
 def _is_statement(plain: str) -> bool:
