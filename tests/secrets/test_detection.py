@@ -48,6 +48,7 @@ def test_the_marker_names_the_kind_and_the_rest_stays():
     [
         "DB_PASSWORD={}",
         "password: {}",
+        "pw: {}",
         'db.password = "{}"',
         "Server=db;User Id=sa;Password={};Encrypt=true",
         "https://example.com/login?sort_key=name&password={}&next=home",

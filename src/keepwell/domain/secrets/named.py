@@ -16,7 +16,7 @@ _END_ELSEWHERE = re.compile(r"[;&,][A-Za-z_]{2,}[=:]|\\[nr](?=[A-Z_]{3}|$|\\)|</
 _TOKEN = re.compile(r"[\w+/=.~:%|-]+")
 _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
-_PASSWORD_NAME = re.compile(r"(?:password|passwd|passphrase|passcode|\bpwd|[a-z] pw|\bpass|pgpass|sshpass)$")
+_PASSWORD_NAME = re.compile(r"(?:password|passwd|passphrase|passcode|\bpwd?|\bpass|pgpass|sshpass)$")
 _SECRET_NAME = re.compile(
     r"(?:secret|token|credentials?|\bcreds?|\bauth|\bpat|secret key base"
     r"|(?:api|access|secret|private|account|auth|app|master"
@@ -110,7 +110,7 @@ def password_in_prose(text: str, match: Match) -> Span | None:
     """Judge what follows "the password is". A plain word there usually says something about the password."""
     found = _value_at(text, match.end(), match.end() + _FIRST_READING)
     value = found.text
-    is_odd = re.search(r"\d|[@#$%^&*!].", value.strip("*")) or values.is_mixed(value, 12)
+    is_odd = re.search(r"\d|[@#$%^&*!].", value.strip("*")) or values.is_mixed(value, 10)
     if not is_odd or " " in value or not re.search("[A-Za-z]", value) or _MEASURE.fullmatch(value):
         return None
     return found.span if values.is_password(value) and not values.is_code(value) else None

@@ -21,6 +21,7 @@ _OTHERS = {
     "google-key": r"AIza[\w-]{35}|GOCSPX-[\w-]{24}|ya29\.[\w.-]{30,}\w|1//0[\w-]{40}|AAAA[\w-]{7}:APA91b[\w-]{100}",
     "grafana-token": r"glsa_\w{32}|glc_[[:alnum:]+/]{32,}=*",
     "groq-key": r"gsk_[[:alnum:]]{40}",
+    "heroku-key": r"HRKU-[\w-]{36}",
     "huggingface-token": r"(?:hf|api_org)_[[:alnum:]]{30}",
     "keepwell-key": r"(?:mk_live|kw_[ar]t)_[\w-]{24}",
     "linear-key": r"lin_(?:api|oauth)_[[:alnum:]]{32}",
