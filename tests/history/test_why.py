@@ -74,8 +74,9 @@ def test_it_survives_a_rebase_a_squash_a_formatter_and_a_rename(keepwell, checko
     }
 
 
-def test_a_line_that_a_person_changed_names_no_conversation(keepwell, checkout, written):
-    checkout.write("pay.py", SECOND.replace("retries=5", "retries=3"))
+@pytest.mark.parametrize(("old", "new"), [("retries=5", "retries=3"), ("currency='EUR', ", "")])
+def test_a_line_that_a_person_changed_names_no_conversation(keepwell, checkout, written, old, new):
+    checkout.write("pay.py", SECOND.replace(old, new))
 
     assert askers(keepwell, checkout, "pay.py", "retries") == []
 
@@ -91,10 +92,12 @@ def test_a_file_that_was_renamed_before_any_commit_is_known(keepwell, checkout, 
 def test_an_entry_that_only_search_finds_is_marked_as_a_guess(keepwell, written):
     found = keepwell.add("# Charge cards in one currency\n\nEvery card is charged in EUR, with retries by the bank.")
     keepwell.add("# Ovens\n\nThey are cleaned on Sundays.")
+    keepwell.add("Invoices are paid at the end of the month.")
 
     answer = keepwell.json("why", "pay.py:9")
 
     assert (answer["entries"], answer["guesses"][0]["id"], answer["guesses"][0]["guess"]) == ([], found, True)
+    assert len(answer["guesses"]) == 1
     assert "A guess" in keepwell("why", "pay.py:9").out
 
 

@@ -27,6 +27,7 @@ MAX_GUESSES = 3
 _EXCHANGE_LENGTH = 900
 _AROUND = 2  # lines on each side, whose words help a search
 _QUESTION_WORDS = 40
+_STEM_LENGTH = 4
 _WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[^\W\d_][^\W\d_A-Z]{2,}")
 _VIA = {"replaced_by": "replaces", "replaces": "replaced by", "implements": "implemented by", "caused_by": "led to"}
 
@@ -118,7 +119,10 @@ def _commit_records(repository: Repository, past: History) -> list[dict[str, Any
 def _guesses(
     server: Session, repository: Repository, anchor: Anchor, said: Sequence[Mapping[str, Any]], known: set[int]
 ) -> list[Mapping[str, Any]]:
-    """Search the entries with the words of the code itself, and with its commit's subject. Clear matches come first."""
+    """Search the entries with the words of the code itself, and with its commit's subject.
+
+    Clear matches come first. In a small scope anything can pass as related, so such a hit must share two words.
+    """
     lines = working_lines(repository, anchor.path) or []
     start, end = (anchor.start or 1) - 1, anchor.end or len(lines)
     own, near = lines[start:end], lines[max(0, start - _AROUND) : end + _AROUND]
@@ -129,8 +133,15 @@ def _guesses(
         for question in dict.fromkeys(filter(None, questions))
         for hit in server.call("POST", "/api/keepwell/search", question=question, limit=MAX_GUESSES)["hits"]
     ]
-    ranked = sorted((hit for hit in hits if hit["id"] not in known), key=lambda hit: hit["related"])
+    asked = _stems(" ".join(questions))
+    kept = (hit for hit in hits if not hit["related"] or len(asked & _stems(f"{hit['title']} {hit['excerpt']}")) > 1)
+    ranked = sorted((hit for hit in kept if hit["id"] not in known), key=lambda hit: hit["related"])
     return list({hit["id"]: hit for hit in ranked}.values())[:MAX_GUESSES]
+
+
+def _stems(text: str) -> set[str]:
+    """Return the starts of a text's words. Short words, which are mostly grammar, are left out."""
+    return {word.lower()[:_STEM_LENGTH] for word in _WORD.findall(text) if len(word) >= _STEM_LENGTH}
 
 
 def _words(lines: Sequence[bytes]) -> str:

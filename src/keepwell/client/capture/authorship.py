@@ -69,8 +69,13 @@ class Code:
     def leads_on(self, token: int, hashes: frozenset[int]) -> bool:
         return 0 <= token < len(self.windows) and self.windows[token] ^ _AHEAD in hashes
 
-    def has_token(self, token: int, hashes: frozenset[int]) -> bool:
-        return self.is_led_into(token, hashes) or self.leads_on(token, hashes)
+    def has_tokens(self, start: int, stop: int, hashes: frozenset[int]) -> bool:
+        """Tell whether an edit wrote these tokens side by side, so that none, such as `not`, was deleted since."""
+        tokens = range(start, stop)
+        has_each = all(self.is_led_into(token, hashes) or self.leads_on(token, hashes) for token in tokens)
+        return has_each and all(
+            self.leads_on(each - 1, hashes) or self.is_led_into(each, hashes) for each in tokens[1:]
+        )
 
     def is_unique(self, start: int, stop: int) -> bool:
         wanted = b" ".join([b"", *self.tokens[max(0, start) : stop], b""])
@@ -115,8 +120,7 @@ def writer_of(code: Code, index: int, edits: Sequence[Written]) -> Written | Non
     covering = [
         edit
         for edit in sorted(edits, key=lambda edit: edit.at)
-        if code.line_hash(index) in edit.hashes
-        or all(code.has_token(token, edit.hashes) for token in range(start, stop))
+        if code.line_hash(index) in edit.hashes or code.has_tokens(start, stop, edit.hashes)
     ]
     if code.is_unique(start, stop):
         # A file that was written whole again did not bring the lines that an earlier edit had.
