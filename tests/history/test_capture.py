@@ -8,6 +8,7 @@ from uuid import uuid4
 import pytest
 
 from keepwell import Memory
+from keepwell.client.capture.switch import switch_file
 from tests.support import transcripts
 from tests.support.checkout import Checkout
 from tests.support.transcripts import Claude, codex_lines, write_lines
@@ -181,3 +182,41 @@ def test_setup_turns_capture_on_unless_it_was_refused(keepwell, checkout, home):
     assert "nothing to change" in keepwell("setup", "--yes").out
     keepwell("capture", "--off")
     assert "nothing to change" in keepwell("setup", "--yes").out
+
+
+def test_what_a_fork_has_copied_belongs_to_the_original_even_under_new_ids(keepwell, checkout, home):
+    talk, fork = Claude(home, checkout.root).ask(ASKED), Claude(home, checkout.root)
+    original = {"sessionId": talk.id, "messageUuid": json.loads(talk.file.read_text())["uuid"]}
+    fork.add("user", ASKED, forkedFrom=original).say(SAID).ask("In the fork")
+    talk.say(SAID)
+
+    keepwell("capture")
+
+    assert sorted((each["prompt"], each["conversation"]) for each in history(keepwell)) == [
+        ("In the fork", fork.id),
+        (ASKED, talk.id),
+    ]
+
+
+def test_an_odd_time_folder_or_file_name_keeps_nothing_out(keepwell, checkout, home):
+    checkout.git("commit", "--allow-empty", "--date=@40000000000 +0000", "-m", "Open the bakery")
+    talk = Claude(home, checkout.root).ask(transcripts.RULE).edit("odd\x7f.py", "value = compute(1, 2)\n")
+    for odd in ({"timestamp": "1969-01-01T00:00:00Z"}, {"timestamp": "9999-01-01T00:00:00Z"}, {"cwd": 5}):
+        talk.add("user", str(odd), **odd)
+
+    assert keepwell.json("capture")["added"] == 5
+
+
+@pytest.mark.parametrize("choice", ["--off", "--no-commits"])
+def test_reading_an_export_leaves_the_repositorys_choice_alone(keepwell, checkout, tmp_path, choice):
+    checkout.commit("Open the bakery")
+    (export := tmp_path / "conversations.json").write_text(json.dumps(transcripts.chatgpt_export(ASKED, SAID)))
+    keepwell("capture", choice)
+    chosen = switch_file(checkout.root).read_text()
+
+    keepwell("capture", "--from", export)
+
+    assert (switch_file(checkout.root).read_text(), [each["kind"] for each in history(keepwell)]) == (
+        chosen,
+        ["exchange"],
+    )

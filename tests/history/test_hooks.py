@@ -61,7 +61,7 @@ def test_the_brief_says_where_work_on_this_branch_stopped(ana, checkout, home, h
 
     brief = hook("session-start", Claude(home, checkout.root), source="compact")
 
-    assert ("Add refunds" in brief, "still to do" in brief, "blue" in brief) == (True, True, False)
+    assert ('"Add refunds" Answer' in brief, "still to do" in brief, "blue" in brief) == (True, True, False)
 
 
 def test_a_prompt_gets_one_past_exchange_once_and_none_of_its_own_conversation(keepwell, checkout, home, hook):
@@ -98,3 +98,11 @@ def test_ten_rounds_of_recall_and_capture_add_no_copy(keepwell, checkout, home, 
     stored = keepwell.json("history")["history"]
     assert (len(stored), RULE in json.dumps(stored)) == (20, False)
     assert (len(keepwell.json("list")["entries"]), keepwell.json("review")["proposals"]) == (1, [])
+
+
+def test_the_private_part_of_a_prompt_is_not_sent(keepwell, checkout, home, hook):
+    keepwell.add(RULE)
+    talk, question = Claude(home, checkout.root), "Which database do migration tests use?"
+
+    assert hook("prompt", talk, prompt=f"<private> {question} </private>") == ""
+    assert RULE in hook("prompt", talk, prompt=f"<private>Hello.</private> {question}")

@@ -150,3 +150,53 @@ def test_a_codex_subagent_types_nothing_and_edits_for_its_parent(tmp_path):
 )
 def test_private_tags_hide_what_they_hold(text, kept):
     assert without_private(text) == kept
+
+
+def test_claude_code_drops_notices_and_the_marks_around_pasted_text(home, tmp_path):
+    talk = Claude(home, tmp_path).ask('Why?\n<pasted_content id="a1">\nA log\n</pasted_content id="a1">', SAID)
+    talk.ask('<scheduled-task name="nightly">Check the deploy</scheduled-task>')
+
+    assert pairs(talk.file) == [("Why?\nA log", SAID)]
+
+
+@pytest.mark.parametrize(
+    ("message", "typed"),
+    [
+        (f'<in-app-browser-context source="ui">A page</in-app-browser-context>\n\n## My request:\n{ASKED}', [ASKED]),
+        (f"# Files mentioned by the user:\n\n## pay.py\n\n## My request for Codex:\n{ASKED}", [ASKED]),
+        (
+            '<send_user_message_question_reply>[{"question":"How many?","answer":"Three"}]'
+            "</send_user_message_question_reply>",
+            ["Three"],
+        ),
+        ("<app-context>The desktop app</app-context>", []),
+    ],
+)
+def test_codex_keeps_only_the_persons_part_of_a_message(tmp_path, message, typed):
+    file = write_lines(tmp_path / "rollout.jsonl", codex_lines("/shop", {"1": (message, SAID)}))
+
+    assert [each.prompt for each in read(file) if each.prompt] == typed
+
+
+def test_gemini_drops_shell_output_and_summaries_and_keeps_steering(tmp_path):
+    messages = [
+        ("user", "I ran the following shell command:\n```sh\ncat .env\n```\n\nThis produced the following result: …"),
+        ("user", "<scratchpad>Thoughts</scratchpad><state_snapshot>A summary</state_snapshot>"),
+        ("gemini", "Got it. Thanks for the additional context!"),
+        ("user", "User steering update:\n<user_input>\nBe brief\n</user_input>\nNow plan again."),
+    ]
+    added = [{"id": str(id), "type": type, "content": [{"text": text}]} for id, (type, text) in enumerate(messages)]
+    file = write_lines(tmp_path / "talk.jsonl", [*LINES["gemini"](), *added])
+
+    assert pairs(file) == [(ASKED, SAID), ("Be brief", "")]
+
+
+def test_cursor_drops_its_own_prompts_and_reads_the_time(tmp_path):
+    first, answer = LINES["cursor"]()
+    first["message"]["content"][0]["text"] += "<timestamp>Monday, Nov 23, 2026, 12:51 PM (UTC-3:30)</timestamp>"
+    notice = transcripts.cursor_lines("Briefly inform the user about the task result and go on.", "It passed.")
+
+    one, two = read(write_lines(tmp_path / "talk.jsonl", [first, answer, *notice, first]))
+
+    assert (one.answer, two.prompt) == (f"{SAID}\n\nIt passed.", ASKED)
+    assert (transcripts.stamp(one.at), one.at < two.at) == ("2026-11-23T16:21:00.000Z", True)

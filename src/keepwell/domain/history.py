@@ -11,6 +11,7 @@ Kind = Literal["exchange", "commit"]
 MAX_TEXT_LENGTH = 100_000  # of a prompt, of an answer and of a commit's message
 MAX_FILES = 500  # that one record names
 MAX_DAYS = 36_500  # that a scope may keep its history, short of forever
+LATEST_MOMENT = 32_503_680_000  # the year 3000
 MAX_RECORDS = 1_000_000  # of one person in one scope, and again of all that the scope shares
 
 _PRIVATE = re.compile(r"(?i)<(/?)private\s*>")

@@ -52,6 +52,11 @@ def capture(
         if not dry_run:
             _switch(repository, None)
         return say_json({"capturing": False}) if as_json else say("Capture is off for this repository.")
+    is_settled = False  # Reading a named file does not undo what the user has chosen for the repository.
+    if source and repository:
+        chosen = switch.switch_of(repository.root, place := current_target().place)
+        is_settled = bool(chosen) or switch.is_turned_off(repository.root, place)
+        no_commits = no_commits or (is_settled and not (chosen and chosen.commits))
     run, read, counts = Capture(repository, Progress(), with_edits=not dry_run), Counter[str](), Counter[str]()
     found = chain(run.of_path(source) if source else run.of_assistants(), () if no_commits else run.of_commits())
     if dry_run:
@@ -61,7 +66,8 @@ def capture(
             counts = store(server, _tallied(found, read))
             if repository:
                 uuid = _uuid_of(server)
-                _switch(repository, Switch(uuid, not no_commits))
+                if not is_settled:
+                    _switch(repository, Switch(uuid, not no_commits))
                 if not source:
                     run.progress.save(progress_file(repository, uuid))
             _wait_for_embedding(server)
@@ -135,7 +141,9 @@ def say_outcome(run: Capture, read: Counter[str], counts: Counter[str]) -> None:
 
 
 def _say_what_follows(repository: Repository | None) -> None:
-    if repository and any(each.has_hooks() for each in installed.assistants()):
+    if not (repository and switch.switch_of(repository.root, current_target().place)):
+        return
+    if any(each.has_hooks() for each in installed.assistants()):
         say(("Each turn in this repository is captured from now on. To stop that: keepwell capture --off", "dim"))
-    elif repository:
+    else:
         say(("Capture is on for this repository. To install the hooks that keep it current: keepwell setup", "dim"))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from keepwell.client.code.git import Repository
+from keepwell.domain.history import LATEST_MOMENT
 
 MAX_COMMITS = 200_000  # the latest of a longer history
 _AT_ONCE = 2_000
@@ -137,7 +138,7 @@ def read(repository: Repository, ids: list[str]) -> list[Commit]:
     ):
         if field.startswith("//"):  # no path starts with a slash
             id, author, email, at, message = field[2:].split("\n", 4)
-            found.append(Commit(id, author, email, float(at or 0), message.strip(), []))
+            found.append(Commit(id, author, email, min(max(float(at or 0), 0), LATEST_MOMENT), message.strip(), []))
         elif path := field.removeprefix("\n"):
             found[-1].files.append(path)
     return found

@@ -132,7 +132,7 @@ class Recorder:
         refs = []
         for _, anchor in sorted(runs, key=lambda run: -run[0])[:_MAX_ANCHORS]:
             with suppress(KeepwellError):
-                refs.append(self._checkout.pinned(anchor))
+                refs.append(self._checkout.pinned(Anchor.parse(str(anchor))))  # parsing refuses what the server would
         return refs
 
 

@@ -74,7 +74,7 @@ def _text(call: Call, options: dict[str, str]) -> str:
                 ask("brief", **_branch(call.folder))
                 told["lacks_brief"] = False
             if call.event == "prompt":
-                prompt = _ends_of(call.prompt).replace("\0", " ")
+                prompt = _ends_of(_public(call.prompt)).replace("\0", " ")
                 ask("recall", prompt=prompt, exclude=told["shown"], conversation=call.conversation)
     return "\n\n".join(filter(None, texts))
 
@@ -86,6 +86,15 @@ def _connection(target: Target) -> Connection | None:
 
         return Remote(target.url, target.key, SECONDS)
     return background.Background(SECONDS, waits=False) if background.is_wanted() else None
+
+
+def _public(prompt: str) -> str:
+    """Drop the text in `<private>` tags. Few prompts have one, so the others are spared the import."""
+    if "<private" not in prompt.lower():
+        return prompt
+    from keepwell.domain.history import without_private
+
+    return without_private(prompt)
 
 
 def _ends_of(prompt: str) -> str:

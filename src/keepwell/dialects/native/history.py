@@ -15,7 +15,7 @@ from keepwell.dialects.native.inputs import Where
 from keepwell.dialects.native.reading import EXCERPT_LENGTH, Limit
 from keepwell.domain.code.refs import MAX_REFS
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.history import MAX_FILES, MAX_TEXT_LENGTH, Captured, FileEdit, Kind, Record
+from keepwell.domain.history import LATEST_MOMENT, MAX_FILES, MAX_TEXT_LENGTH, Captured, FileEdit, Kind, Record
 from keepwell.domain.metadata import parse_where
 from keepwell.domain.retrieval import Verdict
 from keepwell.domain.selection import Selection
@@ -37,7 +37,6 @@ from keepwell.transport.actions.arguments import (
 HISTORY = f"{API}/history"
 MAX_CAPTURED = 500  # in one request
 MAX_BODY_BYTES = 16 * MEGABYTE
-_YEAR_3000 = 32_503_680_000
 
 Label = Annotated[str, NumberAsText, text_of(200)]
 Said = Annotated[str, text_of(MAX_TEXT_LENGTH)]
@@ -55,7 +54,7 @@ class EditInput(Arguments):
 class RecordInput(Arguments):
     kind: AnyKind
     key: Annotated[str, text_of(200, required=True)] = Field(description="The same whenever this record is sent.")
-    at: Annotated[Number, Field(ge=0, le=_YEAR_3000, description="Unix seconds.")]
+    at: Annotated[Number, Field(ge=0, le=LATEST_MOMENT, description="Unix seconds.")]
     prompt: Said = ""
     answer: Said = Field("", description="Or the commit's message.")
     files: Annotated[Listed[Label], Field(max_length=MAX_FILES)] = Field([])

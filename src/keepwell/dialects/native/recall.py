@@ -80,7 +80,7 @@ def _exchange_line(record: Record, answer: str) -> _Line:
     edited = f", which edited {_quoted(shortened(', '.join(said.files), 150))}" if said.files else ""
     asked = _quoted(shortened(said.prompt, 250))
     opening = f"- Exchange {record.id}, {day}, in {_quoted(said.client or 'an assistant')}{edited}."
-    return _Line(f"{opening} Asked by {asker}: {asked}. Answer: {_quoted(answer)}", history_id=record.id)
+    return _Line(f"{opening} Asked by {asker}: {asked} Answer: {_quoted(answer)}", history_id=record.id)
 
 
 def _ending(answer: str, length: int = 450) -> str:

@@ -21,10 +21,13 @@ from keepwell.formats.transcripts.exchanges import (
 _EDITING_TOOLS = {"Edit", "MultiEdit", "Write", "NotebookEdit"}
 _INJECTED = re.compile(r"<(system[-_]reminder|system_instruction|ide_\w+|local-command-[\w-]+|[\w-]+-hook)>")
 _NOT_TYPED = re.compile(
-    r"<(?:[\w-]+-(?:notification|message)|bash-\w+|local-command-[\w-]+|system-reminder|tick|channel)[ >]"
+    r"<(?:[\w-]+-(?:notification|message)|bash-\w+|local-command-[\w-]+|system-reminder|tick|channel"
+    r"|scheduled-task|webhook-payload|other-session|child-session-event)[ >]"
     r"|\[Request interrupted|\w+ hook feedback:|Caveat: The messages below were generated"
     r"|This session is being continued from a previous|Another Claude session sent a message"
+    r"|A session-scoped Stop hook is now active"
 )
+_AROUND_PASTED = re.compile(r'<pasted_content id="[^"]*">\n?|\n?</pasted_content(?: id="[^"]*")?>')
 _FLAGS = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isSynthetic", "sourceToolUseID")
 _SETTLED_SECONDS = 600  # after which a prompt that still waits in the queue will never get a record of its own
 
@@ -35,6 +38,7 @@ def _typed(content: Any) -> str:
     text = "\n".join(
         block for block in blocks if block and (block.startswith("<command-") or not _NOT_TYPED.match(block))
     )
+    text = _AROUND_PASTED.sub("", text).strip()
     if text.startswith("<command-") and (name := inside(text, "command-name")):
         return f"/{name.lstrip('/')} {inside(text, 'command-args') or ''}".strip()
     return (text.startswith("<user-memory-input>") and inside(text, "user-memory-input")) or text
@@ -80,8 +84,9 @@ class ClaudeCode(LineReader):
             self._exchange_of.setdefault(record["uuid"], parent)
 
     def _exchange(self, record: Record, prompt: str) -> Exchange:
-        key = record.get("uuid") or key_of(record.get("timestamp"), prompt)
-        conversation = record.get("sessionId") or record.get("session_id") or self.name
+        original = record.get("forkedFrom") or {}  # what a fork has copied belongs to the conversation that said it
+        key = original.get("messageUuid") or record.get("uuid") or key_of(record.get("timestamp"), prompt)
+        conversation = original.get("sessionId") or record.get("sessionId") or record.get("session_id") or self.name
         return Exchange(self.client, conversation, key, moment(record.get("timestamp")), prompt, **self._place)
 
     def _begin(self, record: Record, prompt: str) -> Exchange:
@@ -91,7 +96,7 @@ class ClaudeCode(LineReader):
                 break
         self.open.append(exchange := self._exchange(record, "" if record.get("isSidechain") else prompt))
         exchange.bookmark = Bookmark(self.offset, {}) if exchange.prompt else None
-        self._exchange_of[exchange.key] = exchange
+        self._exchange_of[record.get("uuid") or exchange.key] = exchange
         return exchange
 
     def _current(self, record: Record) -> Exchange:

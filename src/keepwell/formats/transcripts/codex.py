@@ -6,19 +6,40 @@ from collections.abc import Iterator
 from typing import Any
 
 from keepwell.formats.transcripts import edits
-from keepwell.formats.transcripts.exchanges import Bookmark, Exchange, LineReader, Record, inside, key_of, moment, texts
+from keepwell.formats.transcripts.exchanges import (
+    Bookmark,
+    Exchange,
+    LineReader,
+    Record,
+    inside,
+    key_of,
+    moment,
+    texts,
+    without_tags,
+)
 
 _NOISE = re.compile(
     rb'"type":"(?:compacted|reasoning|Reasoning|token_count|world_state|CommandExecution|exec_command_end)"'
 )
 _NOT_TYPED = re.compile(
     r"# AGENTS\.md|<(?:environment_context|user_instructions|INSTRUCTIONS|skill|recommended_plugins|turn_aborted"
-    r"|subagent_notification|user_shell_command|user_action|hook_prompt|heartbeat|\w+_context)[ >]"
+    r"|subagent_notification|user_shell_command|user_action|hook_prompt|heartbeat"
+    r"|realtime_delegation|[\w-]+[_-]context)[ >]"
 )
+_INJECTED = re.compile(r"<(in-app-browser-context)(?: [^<>]*)?>")
 _REQUEST = re.compile(r"(?m)^## My request(?: for Codex)?:\s")  # an editor puts its open files before this line
 _FAILED = re.compile(
     r'verification failed|"exit_code": ?[1-9]|[Ee]xit code: [1-9]|exited with code [1-9]|rejected|aborted'
 )
+
+
+def _typed(message: str) -> str:
+    """Return what the person typed of a message, or an empty text."""
+    text = without_tags(message, _INJECTED)
+    if text.startswith("<send_user_message_question_reply>"):  # their answers to a form, beside its questions
+        return "\n".join(each["answer"] for each in json.loads(inside(text, "send_user_message_question_reply") or ""))
+    text = _REQUEST.split(text, 1)[-1].strip() if text.startswith("#") else text
+    return "" if _NOT_TYPED.match(text) else text
 
 
 class Codex(LineReader):
@@ -99,12 +120,9 @@ class Codex(LineReader):
             self._current(record).edits += made
 
     def _begin(self, record: Record, text: str, source: str) -> None:
-        state, prompt = (
-            self.state,
-            _REQUEST.split(text, 1)[-1].strip() if text.lstrip().startswith("#") else text.strip(),
-        )
+        state, prompt = self.state, _typed(text)
         is_echo = source != self._last_source and bool(self.open) and self.open[-1].prompt == prompt
-        if not prompt or _NOT_TYPED.match(prompt) or state.get("is_subagent") or is_echo:
+        if not prompt or state.get("is_subagent") or is_echo:
             return
         bookmark, self._last_source = Bookmark(self.offset, dict(state)), source
         # A fork copies turns under new times. Without a turn's id, the prompts so far tell a copy from a repetition.

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, ClassVar, NamedTuple
 
+from keepwell.domain.history import LATEST_MOMENT
 from keepwell.formats.transcripts.edits import Edit
 
 Record = dict[str, Any]
@@ -39,6 +40,11 @@ class Exchange:
     answers: list[str] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
     bookmark: Bookmark | None = None
+
+    def __post_init__(self) -> None:
+        """Drop a value that cannot be right, so that one odd record does not keep all the others out."""
+        self.at = self.at if self.at and 0 < self.at < LATEST_MOMENT else None
+        self.cwd = self.cwd if isinstance(self.cwd, str) else None
 
     def say(self, text: str) -> None:
         if (text := text.strip()) and self.answers[-1:] != [text]:  # a format may record one message twice

@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from keepwell.formats.transcripts import edits
-from keepwell.formats.transcripts.exchanges import Exchange, LineReader, Record, moment, texts, without_tags
+from keepwell.formats.transcripts.exchanges import Exchange, LineReader, Record, inside, moment, texts, without_tags
 
-_INJECTED = re.compile(r"<(session_context|hook_context|state_snapshot)>")
+_INJECTED = re.compile(r"<(session_context|hook_context|loaded_context|state_snapshot)>")
 _NOT_TYPED = re.compile(
     r"/[\w:-]+(?:\s|$)|\?|System: Please continue|Here is (?:the|a summary of changes in the) user's editor context"
+    r"|I ran the following shell command:|- \*\*Workspace Directories:|User has manually exited Plan Mode"
+    r"|Background execution update:|User hints:|<scratchpad>"
 )
+_STEERING = "User steering update:"
+_AFTER_SUMMARY = "Got it. Thanks for the additional context!"  # the CLI writes it in the model's name
 _FILES = "--- Content from referenced files ---"  # what follows is the content of each @file
 _EDITING_TOOLS = {"replace", "write_file", "edit"}
 
@@ -53,7 +57,7 @@ class Gemini(LineReader):
             self._messages[message["id"]] = _Message(at, True, prompt, [])
         elif message["type"] == "gemini":
             made = [edit for call in message.get("toolCalls") or () for edit in _edits(call)]
-            text = without_tags("".join(texts(message.get("content"))), _INJECTED)
+            text = without_tags("".join(texts(message.get("content"))), _INJECTED).removeprefix(_AFTER_SUMMARY)
             self._messages[message["id"]] = _Message(at, False, text, made or (earlier.edits if earlier else []))
 
     def rest(self) -> Iterator[Exchange]:
@@ -72,6 +76,8 @@ class Gemini(LineReader):
 def _typed(message: Record) -> str:
     shown = "\n".join(texts(message.get("displayContent") or message.get("content"))).partition(_FILES)[0]
     text = without_tags(shown, _INJECTED)
+    if text.startswith(_STEERING):
+        return inside(text, "user_input") or ""
     return "" if _NOT_TYPED.match(text) else text
 
 

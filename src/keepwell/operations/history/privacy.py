@@ -68,6 +68,7 @@ def keep_for(scope: OwnerScope, days: int | None) -> None:
     with scope.transaction() as tx:
         scope_rows.set_columns(tx.transaction, scope.id, history_days=days)
     expire(scope.runtime)
+    scrub(scope.runtime.database)
 
 
 def oldest_kept(days: int | None) -> float:
