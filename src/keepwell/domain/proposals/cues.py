@@ -144,8 +144,8 @@ FLEETING = _words(r"""
     ^if\b
 """)
 LEANS_ON_THE_LAST = _words(r"""
-    ^(?:it|its|it's|this(?! (?:repo|project|codebase))|that|these|those|they|they're|so|but|instead|therefore|thus\
-        |hence|however|as such|otherwise)\b
+    ^(?:it|its|it's|this(?! (?:repo|project|codebase))|that(?!'s (?:wrong|incorrect|not right))|these|those\
+        |they|they're|so|but|instead|therefore|thus|hence|however|as such|otherwise)\b
     \b(?:do|use|keep|drop|remove|with|to) (?:it|that|this|them|so)(?: (?:way|again|instead|anymore))?(?:[.!,]|$)
 """)
 GIVES_THE_REASON = _words(r"""
