@@ -94,19 +94,23 @@ def test_tags_past_the_limits_are_reported() -> None:
         "Use %% for the remainder.\n\nIn printf it is %%",
         "%%time opens a cell.\n\n%%bash opens another.",
         "It is 100%% rye and 50%% water, so print %d%% and %s%%.",
+        "Match with LIKE '%%rye bread%%' in psycopg.",
+        "The build replaces %%VERSION%% and %%build_id%% in each page.",
+        "Set root=%%home%% and read /etc/%%name%% too.",
     ],
 )
 def test_percent_signs_that_open_no_comment_lose_no_text(text: str) -> None:
     assert only("A.md", text).text == f"# A\n\n{text}"
 
 
-@pytest.mark.parametrize("text", ["%%\nhush\n\nhush\n%%", "An %%hush%% aside.", "Go. %% hush %%", "%%I said hush%%"])
+@pytest.mark.parametrize("text", ["%%\nhush\n\nhush\n%%", "An %%oh hush%% aside.", "Go. %% hush %%", "%%I said hush%%"])
 def test_a_comment_is_left_out(text: str) -> None:
     assert "hush" not in only("A.md", f"Start.\n\n{text}").text
 
 
-def test_a_comment_that_may_be_text_is_reported() -> None:
-    (problem,) = read({"A.md": "Start.\n\nUse %% here and %% there."}).problems
+@pytest.mark.parametrize("text", ["Use %% here and %% there.", "The title ends in %%sitename%%"])
+def test_a_comment_that_may_be_text_is_reported(text: str) -> None:
+    (problem,) = read({"A.md": f"Start.\n\n{text}"}).problems
     assert (problem.place, "left out" in problem.message) == ("line 3", True)
 
 

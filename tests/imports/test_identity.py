@@ -42,6 +42,15 @@ def test_two_folders_with_a_file_of_one_name_stay_apart(keepwell, checkout, ana,
     ]
 
 
+def test_two_folders_that_hold_only_the_same_first_record_stay_apart(keepwell, ana, tmp_path):
+    first = {f"adr/{FIRST}": SHOP[f"adr/{FIRST}"]}
+    shop, billing = (write(tmp_path / project, first) / "adr" for project in ("shop", "billing"))
+    assert counts(keepwell.json("import", shop)) == counts(keepwell.json("import", billing)) == {"added": 1}
+    write(tmp_path / "billing", {f"adr/{FIRST}": BILLING[f"adr/{FIRST}"]})
+    assert counts(keepwell.json("import", billing, shop)) == {"updated": 1, "unchanged": 1}
+    assert ["Finance" in text for text in texts(ana.scope)] == [False, True]
+
+
 def test_two_uploaded_folders_of_one_name_stay_apart_and_the_doubt_is_told(ana):
     upload(ana.scope, SHOP)
     report = upload(ana.scope, BILLING)

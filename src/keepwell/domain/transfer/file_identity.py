@@ -196,7 +196,9 @@ class Recognition:
             size = certain + len(voters) + (contrary if common or not folder.is_loose else 0)
             needed = size // 2 + 1 if common else (size + 1) // 2
             if pair.apart:
-                holds = pair.alike and agreeing > size / 2 and identical >= size / 2
+                # A template's file is the same in many projects, so alone it does not show that a folder has moved.
+                enough = agreeing >= _SETTLING or not common
+                holds = pair.alike and enough and agreeing > size / 2 and identical >= size / 2
             elif pair.alike:
                 holds = agreeing >= needed or (pair.score == _IDENTICAL and not common)
             else:

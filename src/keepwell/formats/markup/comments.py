@@ -5,6 +5,8 @@ import re
 _CODE_OR_MARK = re.compile(r"`[^`\n]*`|(?<!%)%%(?!%)")
 # These are a loop's variable, as in `%%f` or `%%~nf`, and the sign after a number or a format, as in `100%%` or `%d%%`.
 _VARIABLE = re.compile(r"%%(?:~\w|[A-Za-z](?![\w'’]| [a-z]+ [^%\n]*%%(?!\w)))")
+# These are a template's placeholder or an escaped variable, as in `%%VERSION%%` or `%%build_id%%`.
+_PLACEHOLDER = re.compile(r"[A-Z][A-Z\d]++|[A-Za-z\d]*+(?:[_.]++[A-Za-z\d]++)++_*+")
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 
 
@@ -21,8 +23,9 @@ def without_comments(text: str) -> tuple[str, list[int]]:
             index += 1
             continue
         inner = text[start + 2 : end - 2]
-        is_tight = inner == inner.strip() and "\n" not in inner
-        if not (is_tight or _ends_line(text, end) or _starts_line(text, start)):
+        is_phrase = inner == inner.strip() and "\n" not in inner and " " in inner
+        is_word = inner.split() == [inner]
+        if is_word or not (is_phrase or _ends_line(text, end) or _starts_line(text, start)):
             doubtful.append(start)
         pieces += [text[position:start], "\n" * inner.count("\n")]
         position, index = end, index + 2
@@ -33,6 +36,9 @@ def _is_comment(text: str, start: int, end: int) -> bool:
     before, inner, after = text[start - 1 : start], text[start + 2 : end - 2], text[end : end + 1]
     follows_number = before.isdigit() or text[max(start - 2, 0) : start - 1] == "%"
     if follows_number or (after.isascii() and after.isalnum()) or after == "~":
+        return False
+    # Marks in quotes, after `=` or in a path belong to a value, as in `LIKE '%%name%%'`.
+    if _PLACEHOLDER.fullmatch(inner) or before in ("=", "/", "\\") or (before == after and before in ("'", '"')):
         return False
     if _VARIABLE.match(text[start : min(end + 1, start + 300)]) and (_BLANK_LINE.search(inner) or inner[-1:].isspace()):
         return False
