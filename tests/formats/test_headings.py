@@ -13,6 +13,9 @@ from keepwell.domain.text import heading
         "```\n```sh\n# comment\n```",
         "- Then:\n  ```\n  # comment\n  ```",
         "1. ~~~sh\n   # comment\n   ~~~",
+        "<!--\n# comment\n```\n-->",
+        "<!-- one line -->",
+        "```html\n<!--\n```",
         "```inline``` is no fence",
     ],
 )

@@ -12,7 +12,8 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 _TITLE = re.compile(r" {0,3}#[ \t]+(\S.*)")
 # A fence may open inside a list item. After backticks, another backtick on the line makes it inline code.
 _FENCE = re.compile(r"[ \t]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?(`{3,}+(?!.*`)|~{3,}+)(.*)")
-_MARKED_LINE = re.compile(r"(?<![^\r\n])[-*+.)\d \t]*+[#`~][^\r\n]*")
+_MARKED_LINE = re.compile(r"(?<![^\r\n])[-*+.)\d \t]*+[#`~<][^\r\n]*")
+_COMMENT = re.compile(r" {0,3}<!--")
 
 
 def checked(text: str, field: str | None = None, limit: int | None = None, *, required: bool = False) -> str:
@@ -43,12 +44,17 @@ def fold(text: str) -> str:
 
 
 def heading(text: str) -> str | None:
-    """Return the text of the first `# ` line that is not inside a code fence."""
+    """Return the text of the first `# ` line that is not inside a code fence or an HTML comment."""
     if "#" not in text:
         return None
-    opened = ""
-    for line in (found[0] for found in _MARKED_LINE.finditer(text)):
-        if fence := _FENCE.match(line):
+    opened, position = "", 0
+    while found := _MARKED_LINE.search(text, position):
+        line, position = found[0], found.end()
+        if not opened and _COMMENT.match(line):
+            if (end := text.find("-->", found.start())) < 0:
+                return None
+            position = max(position, end)
+        elif fence := _FENCE.match(line):
             closes = fence[1].startswith(opened) and line.strip() == fence[1]
             opened = fence[1] if not opened else "" if closes else opened
         elif not opened and (title := _TITLE.match(line)):
