@@ -1,11 +1,13 @@
 """`Memory` and `AsyncMemory` behave alike on a folder and on a server."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 
 import pytest
 
 from keepwell import InvalidError, KeepwellError, NotFoundError, StaleError
+from keepwell.domain.errors import EntryNotFoundError, RateLimitError, ReadOnlyError
 
 
 def ids(entries):
@@ -70,6 +72,8 @@ def test_a_deleted_entry_is_gone_until_it_is_restored_and_an_erased_one_for_good
         with pytest.raises(NotFoundError):
             call(gone.id)
     assert [(link.type, link.entry_id) for link in memory.restore(gone.id).links] == [("refines", kept.id)]
+    with pytest.raises(NotFoundError, match="not in the trash"):
+        memory.restore(gone.id)
     memory.unlink(gone.id, kept.id, "refines")
     assert memory.get(kept.id).links == []
     memory.delete(gone.id, forever=True)
@@ -113,6 +117,10 @@ def test_bad_input_names_its_cause_and_saves_nothing(memory):
         (lambda: memory.search("x", where={"n": {"near": 1}}), "where.n"),
         (lambda: memory.search("x", limit=0), "limit"),
         (lambda: memory.get("seven"), "entry_id"),
+        (lambda: memory.get(None), "entry_id"),
+        (lambda: memory.delete("1/links"), "entry_id"),
+        (lambda: memory.search("x", where={1: 2}), "where"),
+        (lambda: memory.add_many(None), "entries"),
     ]:
         with pytest.raises(InvalidError) as refused:
             call()
@@ -121,6 +129,20 @@ def test_bad_input_names_its_cause_and_saves_nothing(memory):
         memory.add_many(["x", {"text": "y", "replaces": 10**9}])
     assert list(memory.list()) == []
     assert (memory.search("anything").verdict, memory.search("anything")) == ("nothing", [])
+
+
+@pytest.mark.parametrize("id", [0, -1, 10**9, 10**30])
+def test_any_number_that_is_no_entry_is_not_found(memory, id):
+    with pytest.raises(NotFoundError, match=f"Entry {id} was not found"):
+        memory.get(id)
+
+
+@pytest.mark.parametrize(
+    "error", [EntryNotFoundError(7), InvalidError("is odd", "text"), RateLimitError("Wait.", 3), ReadOnlyError()]
+)
+def test_an_error_reaches_another_process_unchanged(error):
+    sent = pickle.loads(pickle.dumps(error))
+    assert (type(sent), str(sent), vars(sent).keys()) == (type(error), str(error), vars(error).keys())
 
 
 def test_threads_share_one_memory(memory):

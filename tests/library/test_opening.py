@@ -57,6 +57,13 @@ def test_a_servers_refusals_are_the_same_errors(remote):
         reader.add("Tea")
 
 
+def test_an_empty_path_does_not_mean_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InvalidError, match="path"):
+        Memory(path="")
+    assert not (tmp_path / "keepwell.db").exists()
+
+
 def test_scopes_of_one_folder_are_made_by_name_and_kept_apart(folder):
     with Memory(folder, scope="Shop") as shop, Memory(folder, scope="billing") as billing:
         entry = shop.add("Carts expire after a day")

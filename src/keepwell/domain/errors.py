@@ -16,6 +16,10 @@ class KeepwellError(Exception):
         self.message = Message(message, **values)
         super().__init__(str(self.message))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Let the error cross to another process. By default its text would be passed to `__init__` again."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
+
 
 class InvalidError(KeepwellError):
     """The input is wrong. `field` names the argument at fault, where there is one."""

@@ -65,6 +65,8 @@ def parse_where(where: Mapping[str, Any]) -> Where:
     """Read conditions such as `{"user": "ana"}`, `{"user": {"in": [...]}}` or `{"n": {"gte": 1, "lt": 5}}`."""
     if len(where) > MAX_CONDITIONS:
         raise InvalidError("can have at most {limit} conditions", "where", limit=MAX_CONDITIONS)
+    if not all(isinstance(path, str) for path in where):
+        raise InvalidError("must have texts as its keys", "where")
     return tuple(ranges for path, test in where.items() for ranges in _conditions(checked(path, "where"), test))
 
 

@@ -2,6 +2,7 @@
 
 import datetime
 import os
+import re
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
@@ -15,7 +16,7 @@ from keepwell.client.remote import Remote
 from keepwell.client.target import find_target, key_for, normal_key, normal_url, read_saved
 from keepwell.domain.dates import parse_day
 from keepwell.domain.entries import Content
-from keepwell.domain.errors import InvalidError, KeepwellError
+from keepwell.domain.errors import EntryNotFoundError, InvalidError, KeepwellError
 from keepwell.domain.metadata import check_metadata, parse_where
 from keepwell.domain.tags import clean_tags
 from keepwell.library.results import Entry, Hit, Hits
@@ -60,6 +61,8 @@ class Memory:
     ) -> None:
         if path is not None and (url or key):
             raise InvalidError("Give either path, or url and key.")
+        if path == "":
+            raise InvalidError("must not be empty", "path")
         is_named = isinstance(scope, str) and scope.strip()
         if path is None and not url:
             target = find_target(Path.cwd())
@@ -111,7 +114,7 @@ class Memory:
         All are checked before the first is sent. They are saved a hundred at a time, so if the call fails halfway,
         repeat it with the same `idempotency_key` to save only the rest.
         """
-        if isinstance(entries, str | Mapping):
+        if isinstance(entries, str | Mapping) or not isinstance(entries, Iterable):
             raise InvalidError("must be a list of texts or dicts. To save one entry, use add", "entries")
         checked = [_checked_item(position, entry) for position, entry in enumerate(entries)]
         saved: Entries = []
@@ -204,6 +207,8 @@ class Memory:
     def _call(self, method: str, path: str, /, **arguments: Any) -> Any:
         if not self._close.alive:
             raise KeepwellError("This Memory is closed.")
+        if "entry_id" in arguments:
+            _check_id(arguments["entry_id"])
         return self._connection.call(method, path, scope=self.scope_id, **arguments)
 
 
@@ -223,6 +228,14 @@ def _local(path: str | os.PathLike[str] | None, resources: ExitStack) -> Connect
 
     settings = read_settings() if path is None else read_settings(data_dir=Path(path), database_url=None)
     return resources.enter_context(embedded(settings))
+
+
+def _check_id(id: object) -> None:
+    """Refuse what cannot be an entry's id, because over HTTP it would become a part of the route's path."""
+    if not re.fullmatch(r"-?[0-9]+", str(id)):
+        raise InvalidError("must be a valid integer", "entry_id")
+    if not re.fullmatch(r"[1-9][0-9]{0,14}", str(id)):
+        raise EntryNotFoundError(str(id))
 
 
 def _tag_list(tags: Tags | None) -> list[str] | None:

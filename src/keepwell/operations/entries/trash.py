@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from keepwell.access import OwnerScope, WriteScope
 from keepwell.domain.entries import TRASH_SECONDS, Entry
-from keepwell.domain.errors import EntryNotFoundError, StaleError
+from keepwell.domain.errors import EntryNotFoundError, NotFoundError, StaleError
 from keepwell.formats.memoryvault import LINKS, MEMORIES
 from keepwell.operations.core import embedding, entry_writes, events, obsolete, quotas
 from keepwell.runtime import Runtime
@@ -79,7 +79,9 @@ def list_trash(scope: OwnerScope, limit: int, offset: int = 0) -> list[Entry]:
 def restore_entry(scope: OwnerScope, entry_id: int) -> None:
     with scope.transaction() as tx:
         entry = entry_rows.by_ids(tx, [entry_id], trashed_too=True).get(entry_id)
-        if entry is None or entry.trashed_at is None or entry.trashed_at <= tx.now - TRASH_SECONDS:
+        if entry and entry.trashed_at is None:
+            raise NotFoundError("Entry {entry} is not in the trash.", entry=entry_id)
+        if entry is None or (entry.trashed_at or 0) <= tx.now - TRASH_SECONDS:
             raise EntryNotFoundError(entry_id)
         quotas.check_room_for_entries(scope, tx)
         revive(tx, [entry_id])
