@@ -180,6 +180,23 @@ def test_code_that_changed_again_before_its_squash_is_stale(checkout, topic):
     assert outcome(checkout.clone("fresh"), topic[0]) == "changed oven.py:5-8"
 
 
+def test_an_anchor_follows_a_file_that_was_renamed_before_its_branch_arrived(checkout):
+    checkout.commit("Start", {"oven.py": MIX + BAKE + COOL})
+    checkout.git("switch", "-c", "topic")
+    checkout.commit("Longer", {"oven.py": MIX + BAKE.replace("30", "45") + COOL})
+    ref = pin(checkout, "oven.py:7")
+    checkout.git("switch", "main")
+    checkout.git("config", "log.follow", "true")
+    for old, new in (("oven.py", "stove.py"), ("stove.py", "src/stove.py")):
+        checkout.move(old, new)
+        checkout.commit("Move")
+    assert outcome(checkout, ref) == outcome(checkout.clone("before", "--single-branch"), ref) == "awaited"
+    checkout.squash("topic")
+    assert outcome(checkout.clone("merged"), ref) == "moved src/stove.py:7"
+    checkout.commit("Longer still", {"src/stove.py": MIX + BAKE.replace("30", "60") + COOL})
+    assert outcome(checkout.clone("later"), ref) == "changed src/stove.py:7"
+
+
 def test_code_is_awaited_until_its_branch_is_merged_and_gone_once_it_is_reverted(checkout, topic):
     checkout.git("switch", "main")
     checkout.commit("Other work in that file", {"oven.py": "import os\n" + MIX + COOL})

@@ -4,7 +4,10 @@ The way is to find some commit of this branch that has the same code. From there
 """
 
 from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 
+from keepwell.client.code.changes import name_status
 from keepwell.client.code.drift import Drift, Tracker, anchor_of, moved_to
 from keepwell.client.code.fingerprints import NOTHING, Fingerprint, Former, folder_digest
 from keepwell.client.code.git import GitError, Repository
@@ -22,6 +25,7 @@ _LINKS = ("120000", "160000")  # These are the modes of symbolic links and submo
 class Tracer:
     def __init__(self, repository: Repository, tracker: Tracker) -> None:
         self._repository, self._tracker, self._files = repository, tracker, tracker.files
+        self._names = cache(self._names_of)
 
     def fingerprint(self, anchor: Anchor, commit: str | None = None) -> Fingerprint | None:
         """Take the fingerprint of code in a commit, or in the working tree. Blank lines have none."""
@@ -56,16 +60,33 @@ class Tracer:
 
     def trace(self, anchor: Anchor, fingerprint: Fingerprint) -> Drift | None:
         """Return what became of the code, or None if neither the working tree nor the history has ever had it."""
-        if place := self._place(anchor, fingerprint, None):
-            return Drift("unchanged" if place == anchor else "moved", place)
-        for commit in self._versions(anchor.path):
-            with suppress(GitError):  # A partial clone may lack this version.
-                if place := self._place(anchor, fingerprint, commit):
-                    return self._tracker.drift(place, commit)
+        for named in (replace(anchor, path=path) for path in self._names(anchor.path)):
+            if place := self._place(named, fingerprint, None):
+                return Drift("unchanged" if place == anchor else "moved", place)
+            for commit in self._versions(named.path):
+                with suppress(GitError):  # A partial clone may lack this version.
+                    if place := self._place(named, fingerprint, commit):
+                        return self._tracker.drift(place, commit)
         return None
+
+    def _names_of(self, path: str) -> list[str]:
+        """Return a path and the names that this branch has since given its file, perhaps before the code arrived."""
+        names = [path]
+        options = ("-1", "--full-diff", "--name-status", "-z", "--format=", "--ignore-missing", "HEAD", "--")
+        while not self._exists(names[-1]):
+            last_change = name_status(self._repository.with_renames("log", *options, names[-1]))
+            renamed = {old: new for letter, old, new in last_change if letter == "R" and new not in names}
+            if names[-1] not in renamed:
+                break
+            names.append(renamed[names[-1]])
+        return names
+
+    def _as_named_now(self, anchor: Anchor) -> Anchor:
+        return replace(anchor, path=self._names(anchor.path)[-1])
 
     def guess(self, anchor: Anchor, fingerprint: Fingerprint) -> Drift | None:
         """Return what became of code that `trace` did not find, or None if it seems not to have arrived."""
+        anchor = self._as_named_now(anchor)
         if self.is_awaited(anchor, fingerprint) and self._exists(anchor.path):
             return None
         code, passage = self._code(anchor.path, None), fingerprint.passage
@@ -85,6 +106,7 @@ class Tracer:
         """Tell whether the working tree still has what the anchored code was written to replace."""
         if (former := fingerprint.former) is None:
             return False
+        anchor = self._as_named_now(anchor)
         if fingerprint.kind == "folder":
             return self._folder_digest(anchor.path, None) == former.digest
         code = self._code(anchor.path, None)
