@@ -5,9 +5,10 @@ from keepwell.search.semantic import sign_planes
 from keepwell.search.semantic.sign_planes import SignPlanes, highest_counts
 
 
+@pytest.mark.parametrize("row_by_row_from", [1, 1_000])
 @pytest.mark.parametrize(("dimension", "counted"), [(384, 127), (100, 63), (1, 1)])
-def test_the_vectors_whose_signs_agree_most_are_chosen(dimension, counted, monkeypatch):
-    monkeypatch.setattr(sign_planes, "BLOCK_WORDS", 3)
+def test_the_vectors_whose_signs_agree_most_are_chosen(dimension, counted, row_by_row_from, monkeypatch):
+    monkeypatch.setattr(sign_planes, "ROW_BY_ROW_FROM", row_by_row_from)
     chance = np.random.default_rng(0)
     question, *_ = vectors = chance.integers(-127, 128, (1_001, dimension), np.int8)
     planes, known = SignPlanes(dimension), 0

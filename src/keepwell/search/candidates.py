@@ -45,6 +45,7 @@ class Candidates:
     in_period: Floats | None  # 0..1; None when the question names no date
     previous: Ints  # the position of the same day's entry saved just before, or -1
     following: Ints
+    previous_ids: Ints  # the id of the entry saved just before, even if it is no candidate, or -1
     passages: Ints  # how many each has
     cosines: Floats  # of all their passages, end to end
     rarity: dict[Word, float]  # by asked word
@@ -111,12 +112,14 @@ def gather(
 
     days = index.days.values[slots]
     adjacent = np.zeros(len(slots), np.bool_)
+    before: Ints = np.full(len(slots), -1)
     if threaded:
-        adjacent[:-1] = index.neighbours(slots[:-1], 1) == slots[1:]
+        before = index.neighbours(slots, -1)
+        adjacent[:-1] = before[1:] == slots[:-1]
     positions = np.arange(len(slots))
     held = matches.held(slots) & by_words
     counts = list(map(len, matches.holders))
-    shares = index.words.shares(matches.holders, len(index))
+    shares = index.words.shares(counts, len(index))
     undated = [not (period and may_name_date(word.written, index.language)) for word in asked]
     subject = [bool(period and count and kept) for count, kept in zip(counts, undated, strict=True)]
     passages: Ints = np.zeros(len(slots), np.int32)
@@ -135,6 +138,7 @@ def gather(
         in_period=_closeness(days, *period) if period else None,
         previous=np.where(adjacent[positions - 1], positions - 1, -1),
         following=np.where(adjacent, positions + 1, -1),
+        previous_ids=np.where(before >= 0, index.ids.values[before], -1),
         passages=passages,
         cosines=cosines,
         rarity=dict(zip(asked, matches.rarity, strict=True)),
@@ -147,7 +151,7 @@ def gather(
             kept and not count and word.is_code for word, count, kept in zip(asked, counts, undated, strict=True)
         ),
         searched=int(np.count_nonzero(allowed)),
-        searched_passages=int(index.vectors.sizes.values.sum(where=allowed)) if index.vectors else 0,
+        searched_passages=index.vectors.passages_of(allowed) if index.vectors else 0,
         further=Further([], [], 0)
         if query.further is None
         else _further(index, matches, allowed, slots, query.further),

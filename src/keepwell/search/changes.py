@@ -142,7 +142,7 @@ class ChangeFinder:
         named = {*list(subject)[:1], *(_term(word) for word in old if word.is_identifier)}
         if not announced and ((named - repeated) & self._asked or _name_other_codes(old, new)):
             return -np.inf
-        weights = index.words.shares(index.words.holders(list(subject.values()), index.alive.values), len(index))
+        weights = index.words.shares(index.words.frequencies(list(subject.values()), index.alive.values), len(index))
         same_day = self._time(pair.old)[0] == self._time(pair.new)[0]
         return (
             REPEATED_WORDS * sum(weight for term, weight in zip(subject, weights, strict=True) if term in repeated)

@@ -13,6 +13,8 @@ from keepwell.search.arrays import Arrays, Ints, ranges, run_starts
 KEY = np.dtype("S20")
 PREFIX_BYTES = 12
 MERGE_BELOW = 100_000  # postings; merging larger parts would be felt by the search that pays for it
+GATHERED_PARTS = 16  # Larger parts are merged only when so many lie in a row,
+GATHERED_BELOW = 2_000_000  # and then once.
 Keys = NDArray[np.bytes_]
 KeyRange = tuple[bytes, bytes]
 
@@ -101,3 +103,5 @@ def append_part(parts: list[Postings], part: Postings) -> None:
     while parts and len(parts[-1].slots) < min(4 * len(part.slots), MERGE_BELOW):
         part = Postings.merge([parts.pop(), part])
     parts.append(part)
+    if len(parts) >= GATHERED_PARTS and all(len(each.slots) < GATHERED_BELOW for each in parts[-GATHERED_PARTS:]):
+        parts[-GATHERED_PARTS:] = [Postings.merge(parts[-GATHERED_PARTS:])]

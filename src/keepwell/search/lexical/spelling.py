@@ -31,7 +31,7 @@ def may_be_misspelt(word: Word) -> bool:
 
 def corrected(question: str, asked: Sequence[Word], doubtful: Sequence[Word], index: WordIndex, alive: Mask) -> str:
     """Return the question with each doubtful word that no entry holds replaced by the closest word that one does."""
-    unknown = [word for word, slots in zip(doubtful, index.holders(doubtful, alive), strict=True) if not len(slots)]
+    unknown = [word for word, count in zip(doubtful, index.frequencies(doubtful, alive), strict=True) if not count]
     options = {word: found for word in unknown[:MAX_CORRECTED] if (found := _options(word.written, index, alive))}
     known = index.holders(asked, alive) if options else []
     for word in sorted(options, reverse=True):  # From the end, so that the offsets of the others stay true.

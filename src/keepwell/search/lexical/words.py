@@ -43,7 +43,7 @@ class WordMatches(NamedTuple):
     named: bool  # whether they are exact by an identifier
 
     def top(self, allowed: Mask, count: int) -> tuple[Ints, Floats]:
-        slots = highest(self.scores * allowed, count, above=0)
+        slots = highest(self.scores if allowed.all() else self.scores * allowed, count, above=0)
         return slots, self.scores[slots]
 
     def held(self, slots: Ints) -> Mask:
@@ -54,6 +54,12 @@ class WordMatches(NamedTuple):
 
     def holding_all(self) -> Ints:
         return _common(self.holders)
+
+
+class _Reading(NamedTuple):
+    slots: Ints
+    counts: Ints
+    weight: float
 
 
 class WordIndex:
@@ -130,16 +136,24 @@ class WordIndex:
         scores = np.zeros(len(alive), np.float32)
         holders, rarity = [], []
         for each in forms:
-            for position, (key_ranges, share) in enumerate(each):
+            readings: list[_Reading] = []
+            for key_ranges, share in each:
                 slots, counts = next(found) if len(key_ranges) == 1 else _as_one([next(found) for _ in key_ranges])
                 if total < len(alive):
                     living = alive.take(slots)
                     slots, counts = slots[living], counts[living]
-                weight = _rarity(len(slots), total)
-                if position == 0:
-                    holders.append(slots)
-                    rarity.append(weight)
-                np.add.at(scores, slots, counts * (share * weight * (K1 + 1)) / (counts + self._damping.take(slots)))
+                weight = share * _rarity(len(slots), total) * (K1 + 1)
+                # A name is the only form of its stem, so its two readings are scored in one pass.
+                if readings and np.array_equal(readings[0].counts, counts) and np.array_equal(readings[0].slots, slots):
+                    weight += readings.pop().weight
+                readings.append(_Reading(slots, counts, weight))
+            holders.append(readings[0].slots)
+            rarity.append(_rarity(len(holders[-1]), total))
+            for slots, counts, weight in readings:
+                places = slots.astype(np.intp)
+                gains = self._damping.take(places)
+                gains += counts
+                np.add.at(scores, places, np.divide(counts * np.float32(weight), gains, out=gains))
         return WordMatches(scores, rarity, holders, *_exact(asked, holders, max(RARE_ENTRIES, RARE_SHARE * total)))
 
     def holders(self, words: Sequence[Word], alive: Mask, *, begun: bool = False) -> list[Ints]:
@@ -150,10 +164,24 @@ class WordIndex:
         merged = (next(found) if len(each) == 1 else _as_one([next(found) for _ in each]) for each in readings)
         return [slots[alive.take(slots)] for slots, _ in merged]
 
+    def frequencies(self, words: Sequence[Word], alive: Mask) -> list[int]:
+        """Count the living slots that hold each word. This is much quicker than listing them."""
+        self.flush()
+        readings = [_forms(word, begun=False)[0][0] for word in words]
+        firsts, lasts = np.array([each[0] for each in readings], KEY).reshape(-1, 2).T
+        counts, all_alive = np.zeros(len(words), np.int64), alive.all()
+        for part in self._parts:
+            runs = [part.slots[run] for run in part.runs(firsts, lasts)]
+            counts += np.array([len(run) if all_alive else np.count_nonzero(alive.take(run)) for run in runs], np.int64)
+        return [
+            count if len(each) == 1 else len(self.holders([word], alive)[0])
+            for word, each, count in zip(words, readings, counts.tolist(), strict=True)
+        ]
+
     @staticmethod
-    def shares(holders: Sequence[Ints], total: int) -> list[float]:
+    def shares(frequencies: Sequence[int], total: int) -> list[float]:
         """Divide 1 among some words by their rarity."""
-        weights = [_rarity(len(slots), max(total, SMALLEST_SAMPLE)) for slots in holders]
+        weights = [_rarity(count, max(total, SMALLEST_SAMPLE)) for count in frequencies]
         whole = sum(weights)
         return [weight / whole for weight in weights]
 
@@ -165,14 +193,14 @@ class WordIndex:
             [np.empty(0, KEY), *(keys for part in self._parts for keys in part.keys_within(firsts, lasts))]
         )
 
-    def _lookup(self, key_ranges: Sequence[KeyRange]) -> list[tuple[Ints, Floats]]:
+    def _lookup(self, key_ranges: Sequence[KeyRange]) -> list[tuple[Ints, Ints]]:
         """Return the slots and counts for each range of keys."""
         firsts, lasts = np.array(key_ranges, KEY).reshape(-1, 2).T
         by_part = [part.runs(firsts, lasts) for part in self._parts]
         return [
             (
-                np.concatenate([part.slots[run] for part, run in zip(self._parts, runs, strict=True)], dtype=np.intp),
-                np.concatenate([part.counts[run] for part, run in zip(self._parts, runs, strict=True)], dtype="f4"),
+                np.concatenate([part.slots[run] for part, run in zip(self._parts, runs, strict=True)]),
+                np.concatenate([part.counts[run] for part, run in zip(self._parts, runs, strict=True)]),
             )
             for runs in zip(*by_part, strict=True)
         ]
@@ -190,10 +218,10 @@ def _forms(word: Word, *, begun: bool) -> list[tuple[list[KeyRange], float]]:
     return [(stems, 1 - WRITTEN_SHARE), ([written], WRITTEN_SHARE)] if stems else [([written], 1)]
 
 
-def _as_one(found: list[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
+def _as_one(found: list[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
     """Count several terms as one word."""
     slots, places = np.unique(np.concatenate([slots for slots, _ in found]), return_inverse=True)
-    counts = np.zeros(len(slots), np.float32)
+    counts = np.zeros(len(slots), np.uint8)
     np.maximum.at(counts, places, np.concatenate([counts for _, counts in found]))
     return slots, counts
 
@@ -201,7 +229,7 @@ def _as_one(found: list[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
 def _exact(asked: Sequence[Word], holders: list[Ints], rare: float) -> tuple[Ints, bool]:
     named = [slots for word, slots in zip(asked, holders, strict=True) if 0 < len(slots) <= rare and word.is_identifier]
     if named:
-        return union(named), True
+        return union(named).astype(np.intp), True
     has_rare_word = min(map(len, holders), default=0) <= rare
     return _common(holders if has_rare_word else []), False
 
@@ -212,14 +240,14 @@ def _common(holders: list[Ints]) -> Ints:
     for slots in others:
         if len(common):
             common = common[_among(common, slots)]
-    return common
+    return common.astype(np.intp)
 
 
 def _among(slots: Ints, holders: Ints) -> Mask:
     if not len(holders):
         return np.zeros(len(slots), np.bool_)
     # A word's holders are sorted, as slots only ever rise.
-    found: Mask = holders.take(holders.searchsorted(slots), mode="clip") == slots
+    found: Mask = holders.take(holders.searchsorted(slots.astype(holders.dtype)), mode="clip") == slots
     return found
 
 

@@ -5,13 +5,15 @@ signs agree. Those components carry most of a cosine, so this is both faster and
 It needs no training, takes a new vector at once, and loses nothing under a filter.
 """
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
 from keepwell.search.arrays import Ints, Mask, Words, as_words
 
 COUNTED_BITS = 7  # A question reads 2**7 - 1 rows, so that a count of agreeing signs fills exactly this many bits.
-BLOCK_WORDS = 2_048  # So much of each row is counted at once, which keeps the work in the processor's cache.
+ROW_BY_ROW_FROM = 3_000  # Rows of so many words no longer fit the processor's cache together.
 _ALL = np.iinfo(np.uint64).max
 
 
@@ -34,33 +36,42 @@ class SignPlanes:
         """Count the agreeing signs of the first `count` vectors. Each row has one binary digit, the lowest first."""
         digits = min(COUNTED_BITS, (len(vector) + 1).bit_length() - 1)
         strongest = np.argsort(-np.abs(vector), kind="stable")[: 2**digits - 1]
-        flips = np.where(vector[strongest] > 0, np.uint64(0), _ALL)[:, None]
-        counts = np.empty((digits, -(-count // 64)), np.uint64)
-        for start in range(0, counts.shape[1], BLOCK_WORDS):
-            block = slice(start, min(start + BLOCK_WORDS, counts.shape[1]))
-            agreeing = self.rows[strongest, block]
-            agreeing ^= flips
-            counts[:, block] = _sum_of_rows(agreeing)
-        return counts
+        flips = np.where(vector[strongest] > 0, np.uint64(0), _ALL)
+        rows = self.rows[:, : -(-count // 64)]
+        if rows.shape[1] >= ROW_BY_ROW_FROM:
+            return np.array(_sum_in_turn((rows[at] ^ flip for at, flip in zip(strongest, flips, strict=True)), digits))
+        return np.concatenate(_sum_at_once(rows[strongest] ^ flips[:, None]))
 
 
-def _sum_of_rows(bits: Words) -> list[Words]:
-    """Add up 2**n - 1 rows of bits, column by column, and return the n binary digits. The rows are overwritten."""
-    count = (len(bits) + 1) // 2
-    digits, spare = [bits[:count]], bits[count:]
-    # Each round adds the numbers in pairs, and takes one of the spare rows in as each pair's first carry.
+def _sum_in_turn(rows: Iterator[Words], digits: int) -> list[Words]:
+    """Add up the next 2**digits - 1 rows of bits, column by column."""
+    if not digits:
+        return []
+    return _add(_sum_in_turn(rows, digits - 1), _sum_in_turn(rows, digits - 1), next(rows))
+
+
+def _sum_at_once(rows: Words) -> list[Words]:
+    """Do the same in few steps. Each adds all the numbers so far in pairs, with a spare row for each pair's carry."""
+    count = (len(rows) + 1) // 2
+    digits, spare = [rows[:count]], rows[count:]
     while count := count // 2:
-        carry, spare = spare[:count], spare[count:]
-        for place, digit in enumerate(digits):
-            one, other = digit[:count], digit[count:]
-            other ^= one
-            one ^= carry
-            carry ^= other  # This is now the sum's digit,
-            one |= other
-            one ^= carry  # and this is the next carry.
-            digits[place], carry = carry, one
+        digits = _add((each[:count] for each in digits), (each[count:] for each in digits), spare[:count])
+        spare = spare[count:]
+    return digits
+
+
+def _add(ones: Iterable[Words], others: Iterable[Words], carry: Words) -> list[Words]:
+    """Add two numbers and a carry in each column of bits, and return the digits. The arguments are overwritten."""
+    digits = []
+    for one, other in zip(ones, others, strict=True):
+        other ^= one
+        one ^= carry
+        carry ^= other  # This is now the sum's digit,
+        one |= other
+        one ^= carry  # and this is the next carry.
         digits.append(carry)
-    return [digit[0] for digit in digits]
+        carry = one
+    return [*digits, carry]
 
 
 def highest_counts(counts: Words, allowed: Mask, wanted: int) -> Ints:

@@ -43,6 +43,9 @@ class VectorIndex:
     def passages(self) -> int:
         return len(self._owners.values)
 
+    def passages_of(self, allowed: Mask) -> int:
+        return self.passages if allowed.all() else int((self.sizes.values * allowed).sum())
+
     def arrays(self) -> Arrays:
         signs = self._signs.rows[:, : -(-self.passages // 64)].copy()
         return {"signs": signs, **{name: column.values for name, column in self._columns.items()}}
