@@ -21,8 +21,9 @@ SAME_DAY = 0.3  # of the day's best base
 NAMED_PERIOD = 0.4
 RECENCY = 0.02
 RECENCY_HALF_LIFE_DAYS = 180
-RERANKED = 20  # A reranker reads the best passage of this many entries,
-RERANKER = 0.05  # and each unit of its log odds counts this much.
+RERANKED = 16  # A reranker reads the best passage of this many entries,
+RERANKER = 0.06  # and each unit of its log odds counts this much.
+RERANKER_IN_CONTEXT = 0.03  # In a thread it reads each passage again, after the entry before it.
 
 READ_PASSAGES = 24  # This many have their tokens fetched and compared,
 READ_IN_THREADS = 40  # or this many where context can lift an entry from far behind.
@@ -136,11 +137,19 @@ def _reranked(
 ) -> Floats:
     """Return a lift for each of the leaders. It is never negative, so they stay ahead of those that were not read."""
     leaders = np.lexsort((found.ids, scores))[::-1][:RERANKED]
-    wanted = {(int(found.ids[at]), int(passages[at])): at for at in leaders if scores[at] > 0}
-    lifts = np.zeros_like(scores)
-    if len(wanted) > 1 and (texts := feed.passage_texts(list(wanted))):
-        odds = reranker.scores(question, list(texts.values()))
-        lifts[[wanted[key] for key in texts]] = RERANKER * (odds - odds.min())
+    leaders = leaders[scores[leaders] > 0]
+    wanted = list(zip(found.ids[leaders].tolist(), passages[leaders].tolist(), strict=True))
+    read, lifts = feed.passage_texts(wanted), np.zeros_like(scores)
+    if len(read) < 2:
+        return lifts
+    leaders, texts = leaders[[key in read for key in wanted]], [read[key] for key in wanted if key in read]
+    odds = RERANKER * reranker.scores(question, texts)
+    if found.threaded:
+        keys = [(id, 0) for id in found.previous_ids[leaders].tolist()]
+        before = feed.passage_texts([key for key in keys if key[0] >= 0])
+        joined = [f"{before.get(key, '')}\n{text}" for key, text in zip(keys, texts, strict=True)]
+        odds += RERANKER_IN_CONTEXT * reranker.scores(question, joined)
+    lifts[leaders] = odds - odds.min()
     return lifts
 
 
@@ -194,6 +203,9 @@ def _meaning(
         weights = token_weights(query.question, encoded.tokens, found.rarity)
         matches = found.calibration.of_tokens(token_matches(encoded, [bits[key] for key in wanted if key in bits]))
         details[read], familiarity = (matches * weights).sum(axis=1), float((matches.max(axis=0) * weights).sum())
+        if found.readable and not found.threaded:
+            # A shared word has its part of the score already, so here it counts for no more than a synonym.
+            matches = np.minimum(matches, found.calibration.synonym)
         raw = standings(matches, weights)
         late = np.zeros_like(pooled)
         # The scale starts at the middle passage, since the worst is often an outlier that would flatten the rest.

@@ -45,6 +45,7 @@ class Calibration:
     match: float = 0.1  # An entry above this matches a question by meaning, however faintly.
     clear: float = 0.3  # Unrelated texts seldom come this close.
     resemblance: float = 0.7  # Two passages this close tend to say much the same.
+    synonym: float = 0.65  # Two tokens this close mean the same.
     least_spread: float = 0.1  # Candidates that differ by less than this are about equally good.
 
     # The verdict compares two sums of cosines with these bars. `operations/retrieval/relevance.py` has the sums.
