@@ -180,8 +180,10 @@ def _split(vectors: bytes | None, count: int) -> list[bytes]:
 
 
 def changed_last(db: Reader, count: int) -> Rows:
-    """Return the id, epoch, counter and language of some scopes that got the newest entries."""
-    newest = db.column(select(_c.scope_id).order_by(_c.id.desc()).limit(1_000))
+    """Return the id, epoch, counter and language of some scopes that got the newest entries or records of history."""
+    last = select(_c.id, _c.scope_id).order_by(_c.id.desc()).limit(1_000).subquery()
+    in_use = select(func.coalesce(scopes.c.history_of, scopes.c.id)).join(last, last.c.scope_id == scopes.c.id)
+    newest = db.column(in_use.order_by(last.c.id.desc()))
     chosen = scopes.c.id.in_(list(dict.fromkeys(newest))[:count])
     return db.all(select(scopes.c.id, scopes.c.epoch, scopes.c.counter, scopes.c.language).where(chosen))
 
