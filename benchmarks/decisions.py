@@ -85,7 +85,6 @@ def measure(client: Client, scope_id: int, folder: Path, verdicts: Verdicts) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path, help="a folder per set, each with expected.json and questions.json")
-    parser.add_argument("--unanswered", type=Path, help="a folder with SET.json: unanswerable and off_topic questions")
     options = parser.parse_args()
 
     rows, verdicts = {}, Verdicts()
@@ -96,11 +95,8 @@ def main() -> None:
             subprocess.run(command, env=server.environment, check=True, capture_output=True)
             client = server.client()
             rows[folder.name] = measure(client, scope_id, folder, verdicts)
-            if options.unanswered:
-                for kind, question in unanswered(
-                    options.unanswered / f"{folder.name}.json", "unanswerable", "off_topic"
-                ):
-                    verdicts.add(kind, client.verdict(scope_id, question))
+            for kind, question in unanswered(folder.name):
+                verdicts.add(kind, client.verdict(scope_id, question))
     rows["All"] = tuple(map(sum, zip(*rows.values(), strict=True)))
     header = ["Set", "Files", "As labelled", "Questions", "Right file first", "In the first three"]
     header += ["Offered by the hook", "Idle prompts", "Answered by the hook"]

@@ -2,7 +2,9 @@
 
 import argparse
 import statistics
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -40,16 +42,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", type=Path, help="a folder with one JSON file per conversation")
     parser.add_argument("--database-url")
-    parser.add_argument("--off-topic", type=Path, help="a JSON file with a list of questions under off_topic")
+    parser.add_argument("--reranker", metavar="MODEL", help="also measure the ranking with this cross-encoder")
     options = parser.parse_args()
 
-    scored: dict[str, list[tuple[float, float, float]]] = {name: [] for name in RANKINGS}
+    scored: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
     verdicts = Verdicts()
-    off_topic = unanswered(options.off_topic, "off_topic") if options.off_topic else []
-    with installation(options.database_url) as store, store.serving() as server:
-        client = server.client()
+    with ExitStack() as stack:
+        store = stack.enter_context(installation(options.database_url))
+        server = stack.enter_context(store.serving())
+        reranking = options.reranker and stack.enter_context(store.serving(KEEPWELL_RERANKER_MODEL=options.reranker))
         for name, turns, questions in locomo(options.locomo):
-            scope_id = scopes.create_scope(store.owner, name)
+            client, scope_id = server.client(), scopes.create_scope(store.owner, name)
             ids = client.save(scope_id, [{"entry_text": turn.text, "event_date": str(turn.day)} for turn in turns])
             turn_of = dict(zip(ids, (turn.id for turn in turns), strict=True))
             for question, evidence in questions:
@@ -59,8 +62,13 @@ def main() -> None:
                     scored[ranking].append(marks([turn_of[entry["id"]] for entry in ranked], evidence))
             asked = [("answerable", question.text) for question in questions]
             asked += [("category 5", question) for question in adversarial(options.locomo / f"{name}.json")]
-            for kind, question in [*asked, *off_topic]:
+            for kind, question in [*asked, *unanswered(name)]:
                 verdicts.add(kind, client.verdict(scope_id, question))
+            for question, evidence in questions if reranking else ():
+                search = {"scope_id": scope_id, "question": question}
+                page = reranking.client().request("POST", "/api/v1/entries/search", search)
+                assert not page.get("notice"), page["notice"]
+                scored["With the reranker"].append(marks([turn_of[entry["id"]] for entry in page["entries"]], evidence))
 
     rows = [
         (name, len(each), *(f"{statistics.mean(c):.3f}" for c in zip(*each, strict=True)))

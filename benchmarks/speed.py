@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import statistics
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from datetime import timedelta
@@ -13,8 +12,7 @@ from benchmarks.support.data import locomo, pairs_of_turns
 from benchmarks.support.filling import DAYS, Filler
 from benchmarks.support.server import Client, installation
 from benchmarks.support.timing import Times, interleaved, milliseconds, print_table
-
-COLD_STARTS = 5
+from keepwell.operations.retrieval.searching import Search, find
 
 
 def searching(client: Client, scope_id: int, **conditions: object) -> Callable[[str], object]:
@@ -56,6 +54,8 @@ def main() -> None:
         searches = {
             "Encode the question": encoder.encode_question,
             "Search": searching(client, scope_id),
+            "Search without a protocol": lambda text: find(owner.scope(scope_id), Search(question=text)),
+            "Search with keepwell_search": lambda text: client.tool("keepwell_search", scope=scope_id, question=text),
             "Search with a tag": searching(client, scope_id, tags=["tag3"]),
             "Search with dates": searching(client, scope_id, date_from=str(half), date_to=str(half + timedelta(90))),
         }
@@ -72,25 +72,10 @@ def main() -> None:
         saved = interleaved(saves, list(itertools.islice(new_texts, 200)))
         memory = server.peak_megabytes()
 
-        cold = []
-        for question in questions[: COLD_STARTS if options.entries <= 100_000 else 1]:
-            with owner.scope(scope_id).as_owner().transaction() as tx:
-                tx.new_epoch()  # which drops the index
-            cold.append(milliseconds(searching(client, scope_id), question))
-
     floor = times["Encode the question"].median
     rows: list[tuple[object, ...]] = [
         (name, *each, each.median / floor, each.p95 / floor) for name, each in times.items()
     ]
-    rows.append(
-        (
-            "First search in a cold scope",
-            statistics.median(cold),
-            max(cold),
-            statistics.median(cold) / floor,
-            max(cold) / floor,
-        )
-    )
     floor = saved["Encode the text"].median
     rows += [(name, *each, each.median / floor, each.p95 / floor) for name, each in saved.items()]
     print(f"{options.entries:,} entries. The server's peak memory was {memory:.0f} MB.\n")

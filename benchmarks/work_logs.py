@@ -14,14 +14,14 @@ API = "/api/keepwell"
 HEADER = ["Log", "Entries", "Right entry first", "Current entry first", "Others flagged"]
 
 
-def measure(client: Client, scope_id: int, folder: Path, verdicts: Verdicts) -> list[object]:
-    entries = json.loads((folder / "entries.json").read_bytes())
+def measure(client: Client, scope_id: int, log: Path, questions: Path, verdicts: Verdicts) -> list[object]:
+    entries = json.loads(log.read_bytes())
     given = [{name: entry[name] for name in ("text", "tags", "date")} for entry in entries]
     saved = client.request("POST", f"{API}/entries", {"scope": scope_id, "entries": given})["entries"]
     keys = {stored["id"]: entry["key"] for stored, entry in zip(saved, entries, strict=True)}
     asked, right = Counter[str](), Counter[str]()
     flagged = set()
-    for question in json.loads((folder / "questions.json").read_bytes()):
+    for question in json.loads(questions.read_bytes()):
         text, kind, answers = question["question"], question["kind"], question["answer_keys"]
         verdicts.add("answerable, misspelt or changed" if answers else kind, client.verdict(scope_id, text))
         # This route keeps its results whatever the verdict, so the ranking is measured apart from it.
@@ -38,19 +38,23 @@ def measure(client: Client, scope_id: int, folder: Path, verdicts: Verdicts) -> 
         (right["changed"], asked["changed"]),
         (len(flagged & others), len(others)),
     ]
-    return [folder.name, len(entries), *(f"{count} of {total}" for count, total in shares)]
+    return [log.parent.name, len(entries), *(f"{count} of {total}" for count, total in shares)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("logs", type=Path, nargs="+", help="a folder per log, with entries.json and questions.json")
+    parser.add_argument("--entries", default="entries.json", help="the name of each log's file of entries")
+    parser.add_argument("--questions", default="questions.json", help="the name of its file of questions")
     options = parser.parse_args()
 
     rows = []
     with installation() as store, store.serving() as server:
         for folder in options.logs:
             verdicts = Verdicts()
-            rows.append(measure(server.client(), scopes.create_scope(store.owner, folder.name), folder, verdicts))
+            scope_id = scopes.create_scope(store.owner, folder.name)
+            files = (folder / options.entries, folder / options.questions)
+            rows.append(measure(server.client(), scope_id, *files, verdicts))
             print(f"{folder.name}\n")
             verdicts.print()
     print_table(HEADER, rows)

@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from keepwell.access import Caller
 from keepwell.domain.entries import Content
+from keepwell.domain.metadata import Metadata
 from keepwell.domain.text import digest
 from keepwell.operations.core import embedding, entry_writes
 from keepwell.operations.identity import scopes
@@ -39,7 +40,12 @@ class Filler:
         scope = self._owner.scope(scopes.create_scope(self._owner, name)).for_writing()
         first_day = self._owner.today - timedelta(DAYS)
         contents = (
-            Content(text=text, event_date=first_day + timedelta(n * DAYS // size), tags=(f"tag{n % TAGS}",))
+            Content(
+                text=text,
+                event_date=first_day + timedelta(n * DAYS // size),
+                tags=(f"tag{n % TAGS}",),
+                metadata=Metadata({"group": n % TAGS}),
+            )
             for n, text in zip(range(size), self._texts, strict=False)
         )
         while batch := [(content, self._embedding(content)) for content in itertools.islice(contents, _BATCH)]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks.support.timing import print_table
 
+DATA = Path(__file__).parents[1] / "data"
 VERDICTS = ("answered", "related", "nothing")
 
 
@@ -24,7 +25,9 @@ class Verdicts:
         print_table(["Kind of question", "Questions", *VERDICTS], rows)
 
 
-def unanswered(file: Path, *kinds: str) -> list[tuple[str, str]]:
-    """Return the kind and the text of each question in a file that has a list of questions under each kind."""
-    lists = json.loads(file.read_bytes())
-    return [(kind, question) for kind in kinds for question in lists[kind]]
+def unanswered(name: str) -> list[tuple[str, str]]:
+    """Return the kind and the text of questions that a data set does not answer: those on its topic, and the others."""
+    on_topic = json.loads((DATA / "unanswerable.json").read_bytes()).get(name, [])
+    of_logs = [each for file in sorted(DATA.glob("*/questions.json")) for each in json.loads(file.read_bytes())]
+    off_topic = [("off_topic", each["question"]) for each in of_logs if each["kind"] == "off_topic"]
+    return [*(("unanswerable", question) for question in on_topic), *off_topic]

@@ -1,0 +1,53 @@
+"""The size of an installation from a built wheel, and whether `uvx` and `pipx run` can use that wheel. Needs uv."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.support.timing import print_table
+from keepwell.settings import MEGABYTE
+
+ROOT = Path(__file__).parents[1]
+NOTE = "Invoices go out on Monday."
+
+
+def run(*command: object, cwd: Path | None = None, **variables: str) -> str:
+    return subprocess.check_output(list(map(str, command)), cwd=cwd, env=os.environ | variables, text=True)
+
+
+def sizes(folder: Path) -> tuple[int, int]:
+    """Return the megabytes that the files hold, and those that they take on the disk, as `du -sm` counts."""
+    held = sum(path.lstat().st_size for path in folder.rglob("*") if not path.is_dir())
+    return round(held / MEGABYTE), int(run("du", "-sm", folder).split()[0])
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    with tempfile.TemporaryDirectory(prefix="keepwell-benchmark-") as name:
+        folder, rows = Path(name), []
+        run("uv", "build", "--quiet", "--wheel", "--out-dir", folder, ROOT)
+        (wheel,) = folder.glob("*.whl")
+        for number, extra in enumerate(("", "[models]")):
+            venv = folder / f"uv-{number}"
+            run("uv", "venv", "--quiet", "--no-project", "--python", sys.executable, venv)
+            run("uv", "pip", "install", "--quiet", "--link-mode", "copy", "--python", venv, f"{wheel}{extra}")
+            rows.append((f"`keepwell{extra}` by uv", *sizes(venv)))
+        run(sys.executable, "-m", "venv", "--without-pip", venv := folder / "pip")
+        run("uvx", "--quiet", "pip", "--python", venv, "install", "--quiet", wheel)
+        rows.append(("`keepwell` by pip, which compiles all bytecode", *sizes(venv)))
+        print_table(["Installation", "Files, MB", "On disk, MB"], rows)
+
+        for runner in (["uvx", "--from"], ["uvx", "pipx", "run", "--backend", "pip", "--spec"]):
+            home = Path(tempfile.mkdtemp(dir=folder))
+            apart = {"KEEPWELL_DATA_DIR": str(home / "data"), "KEEPWELL_BACKGROUND": "off", "KEEPWELL_URL": ""}
+            apart |= {"PIPX_HOME": str(home / "pipx"), "XDG_CONFIG_HOME": str(home / "config")}
+            run(*runner, wheel, "keepwell", "add", NOTE, cwd=home, **apart)
+            assert NOTE in run(*runner, wheel, "keepwell", "search", "when do we bill customers?", cwd=home, **apart)
+            print(f"`{' '.join(runner)} WHEEL keepwell` saved an entry and found it by meaning.")
+
+
+if __name__ == "__main__":
+    main()
