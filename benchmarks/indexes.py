@@ -18,7 +18,7 @@ from keepwell.search.semantic import vectors
 from keepwell.settings import MEGABYTE
 
 STARTS = 5
-QUESTIONS = 200
+QUESTIONS = 100
 
 
 def restarted(scope: ReadScope, cache: IndexCache | None) -> ReadScope:

@@ -30,7 +30,9 @@ def main() -> None:
     peers = [row for row in table("Server") if row["Entries"] == "10,000"]
     figure, (recall, speed, scale) = plt.subplots(1, 3, figsize=(13, 2.6), layout="constrained")
     bars(recall, "Recall@5 among 10,000 entries", {row["Server"]: row["Recall@5"] for row in peers})
-    bars(speed, "Median search among 10,000 entries, ms", {row["Server"]: row["Median ms"] for row in peers})
+    bars(
+        speed, "Search time among 10,000 entries ÷ Keepwell's", {row["Server"]: row["Time ÷ Keepwell"] for row in peers}
+    )
     bars(
         scale,
         "Keepwell's median search ÷ the floor",

@@ -65,6 +65,7 @@ def main() -> None:
                 f"{options.entries}", options.entries
             )
             searches["Search on PostgreSQL"] = searching(stack.enter_context(other.serving()).client(), other_scope)
+        interleaved({"Warm up": searches["Search"]}, questions)  # or the first to ask each would pay for the disk
         interleaved(searches, questions[:40])
         times = interleaved(searches, questions)
         times["Search straight after a write"] = after_writes(client, scope_id, questions[:200], new_texts)

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import statistics
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from benchmarks.support.verdicts import Verdicts
 from keepwell.operations.identity import scopes
 
 API = "/api/keepwell"
-HEADER = ["Log", "Entries", "Right entry first", "Current entry first", "Others flagged"]
+HEADER = ["Log", "Entries", "Right entry first", "Current entry first", "Others flagged", "Median search, ms"]
 
 
 def measure(client: Client, scope_id: int, log: Path, questions: Path, verdicts: Verdicts) -> list[object]:
@@ -20,13 +22,15 @@ def measure(client: Client, scope_id: int, log: Path, questions: Path, verdicts:
     saved = client.request("POST", f"{API}/entries", {"scope": scope_id, "entries": given})["entries"]
     keys = {stored["id"]: entry["key"] for stored, entry in zip(saved, entries, strict=True)}
     asked, right = Counter[str](), Counter[str]()
-    flagged = set()
+    flagged, seconds = set(), []
     for question in json.loads(questions.read_bytes()):
         text, kind, answers = question["question"], question["kind"], question["answer_keys"]
         verdicts.add("answerable, misspelt or changed" if answers else kind, client.verdict(scope_id, text))
         # This route keeps its results whatever the verdict, so the ranking is measured apart from it.
         search = {"scope_id": scope_id, "question": text}
+        started = time.perf_counter()
         hits = client.request("POST", "/api/v1/entries/search", search)["entries"]
+        seconds.append(time.perf_counter() - started)
         flagged |= {keys[hit["id"]] for hit in hits if hit["maybe_replaced_by"]}
         if answers:
             group = "changed" if kind == "changed" else "stable"
@@ -38,7 +42,8 @@ def measure(client: Client, scope_id: int, log: Path, questions: Path, verdicts:
         (right["changed"], asked["changed"]),
         (len(flagged & others), len(others)),
     ]
-    return [log.parent.name, len(entries), *(f"{count} of {total}" for count, total in shares)]
+    counts = (f"{count} of {total}" for count, total in shares)
+    return [log.parent.name, len(entries), *counts, round(1000 * statistics.median(seconds))]
 
 
 def main() -> None:

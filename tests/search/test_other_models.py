@@ -69,7 +69,7 @@ def test_a_reranker_lifts_the_answer_and_rests_while_someone_types(encoder):
         return {hit.id: hit.score for hit in memory.indexes.search(memory, encoder, query, reranker).hits}
 
     plain, reranked = scores(None), scores(both().reranker)
-    assert reranked[answer] / reranked[lookalike] > plain[answer] / plain[lookalike] + 0.2
+    assert reranked[answer] / reranked[lookalike] > plain[answer] / plain[lookalike] + 0.03
     assert scores(both().reranker, as_you_type=True) == scores(None, as_you_type=True)
 
 

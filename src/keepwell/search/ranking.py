@@ -22,8 +22,9 @@ NAMED_PERIOD = 0.4
 RECENCY = 0.02
 RECENCY_HALF_LIFE_DAYS = 180
 RERANKED = 16  # A reranker reads the best passage of this many entries,
-RERANKER = 0.06  # and each unit of its log odds counts this much.
-RERANKER_IN_CONTEXT = 0.03  # In a thread it reads each passage again, after the entry before it.
+RERANKER = 0.01  # and each unit of its log odds counts this much. With more, it misorders notes and records.
+RERANKER_IN_THREADS = 0.06  # It knows better in a thread,
+RERANKER_IN_CONTEXT = 0.03  # where it reads each passage again, after the entry before it.
 
 READ_PASSAGES = 24  # This many have their tokens fetched and compared,
 READ_IN_THREADS = 40  # or this many where context can lift an entry from far behind.
@@ -143,7 +144,7 @@ def _reranked(
     if len(read) < 2:
         return lifts
     leaders, texts = leaders[[key in read for key in wanted]], [read[key] for key in wanted if key in read]
-    odds = RERANKER * reranker.scores(question, texts)
+    odds = (RERANKER_IN_THREADS if found.threaded else RERANKER) * reranker.scores(question, texts)
     if found.threaded:
         keys = [(id, 0) for id in found.previous_ids[leaders].tolist()]
         before = feed.passage_texts([key for key in keys if key[0] >= 0])

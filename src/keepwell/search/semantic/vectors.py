@@ -11,7 +11,7 @@ from keepwell.search.semantic.sign_planes import SignPlanes, highest_counts
 
 EXACT_UP_TO = 4_000  # passages; beyond, their signs choose which ones to compare exactly:
 RESCORED = 1_200  # this many,
-RESCORED_SHARE = 0.002  # or this share of a large scope
+RESCORED_SHARE = 0.005  # or this share of a large scope
 COMPARED_AT_ONCE = 512  # So many vectors still fit the processor's cache when they are widened to floats.
 
 Vector = NDArray[np.int8]
@@ -44,7 +44,7 @@ class VectorIndex:
         return len(self._owners.values)
 
     def passages_of(self, allowed: Mask) -> int:
-        return self.passages if allowed.all() else int((self.sizes.values * allowed).sum())
+        return self.passages if allowed.all() else int(np.einsum("i,i", self.sizes.values, allowed))
 
     def arrays(self) -> Arrays:
         signs = self._signs.rows[:, : -(-self.passages // 64)].copy()
@@ -69,7 +69,7 @@ class VectorIndex:
     def scan(self, vector: Vector) -> Floats | Words:
         """Rate every passage, as input to `nearest`."""
         if self.passages <= EXACT_UP_TO:
-            return self._cosines(vector, slice(None))
+            return self._cosines(vector, np.arange(self.passages))
         return self._signs.agreement(vector, self.passages)
 
     def nearest(self, vector: Vector, scanned: Floats | Words, allowed: Mask, count: int) -> tuple[Ints, Floats]:
@@ -114,12 +114,12 @@ class VectorIndex:
         cosines: Floats = dots * self._scales.values[rows, None] * self._scales.values[columns]
         return self._on_usual_scale(cosines)
 
-    def _cosines(self, vector: Vector, passages: Ints | slice) -> Floats:
-        rows = self._vectors.values[passages]
-        dots, wide = np.empty(len(rows), np.float32), _widened(vector)
-        for start in range(0, len(rows), COMPARED_AT_ONCE):
+    def _cosines(self, vector: Vector, passages: Ints) -> Floats:
+        dots, wide = np.empty(len(passages), np.float32), _widened(vector)
+        for start in range(0, len(passages), COMPARED_AT_ONCE):
             block = slice(start, start + COMPARED_AT_ONCE)
-            np.vecdot(_widened(rows[block]), wide, out=dots[block])  # A matrix product would wake a pool of threads.
+            rows = _widened(self._vectors.values.take(passages[block], axis=0))
+            np.vecdot(rows, wide, out=dots[block])  # A matrix product would wake a pool of threads.
         cosines: Floats = dots * self._scales.values[passages] / max(float(np.linalg.norm(vector)), 1)
         return self._on_usual_scale(cosines)
 
