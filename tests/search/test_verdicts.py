@@ -1,10 +1,12 @@
 """What the rule of relevance says of a search."""
 
+from datetime import timedelta
+
 import pytest
 
 from keepwell.operations.retrieval.relevance import judge
 from keepwell.search.semantic.calibration import Calibration
-from tests.search.memory import Memory
+from tests.search.memory import TODAY, Memory
 
 LOG = [
     "Browser tests run on Playwright.",
@@ -93,3 +95,41 @@ def test_texts_that_only_share_a_language_do_not_answer_each_other(encoder, lang
 def test_the_words_decide_in_a_script_that_the_model_cannot_read(encoder, text, question, off_topic):
     memory = filled(encoder, [text, *LOG[:2]])
     assert (verdict(memory, question), verdict(memory, off_topic)) == ("answered", "nothing")
+
+
+@pytest.mark.parametrize("with_model", [True, False])
+def test_a_question_that_names_only_a_period_is_answered_by_its_entries(encoder, with_model):
+    memory = Memory(encoder if with_model else None)
+    ages = (30, 1, 1, 0, 20)
+    ids = [memory.save(text, event_date=TODAY - timedelta(age)) for text, age in zip(LOG, ages, strict=True)]
+    for question in ("what did we work on yesterday?", "yesterday", "2026-07-14", "¿qué hicimos ayer?"):
+        ranking = memory.search(question)
+        assert judge(ranking.hits, ranking.evidence, Calibration()) == ("answered", set(ids[1:3])), question
+        assert not judge(ranking.hits, ranking.evidence, Calibration(), unasked=True).matches
+    assert verdict(memory, "who won the football yesterday?") == "nothing"
+    assert verdict(memory, "what happened yesterday?", among=ids[:1]) == "nothing"
+
+
+@pytest.fixture(scope="module")
+def named(encoder):
+    texts = ["Uploads are limited to 500 MB.", "The front end is written in TypeScript.", "The app needs iOS 17."]
+    return filled(encoder, [*texts, "The pooler listens on 6432.", "End-to-end tests run on Playwright.", *LOG[1:]])
+
+
+@pytest.mark.parametrize("question", ["Who won the Indy 500?", "best iOS games for kids"])
+def test_an_amount_or_a_products_name_alone_answers_nothing(named, question):
+    assert verdict(named, question) != "answered"
+
+
+@pytest.mark.parametrize(
+    ("question", "first"),
+    [
+        ("who reviews TypeScript pull requests?", LOG[4]),
+        ("500", "Uploads are limited to 500 MB."),
+        ("where do we use TypeScript?", "The front end is written in TypeScript."),
+        ("what is behind 6432?", "The pooler listens on 6432."),
+        ("do the e2e tests run on Playwright?", "End-to-end tests run on Playwright."),
+    ],
+)
+def test_an_everyday_identifier_is_weighed_with_the_rest_of_the_question(named, question, first):
+    assert (named.rows[named.find(question)[0]][1].text, verdict(named, question)) == (first, "answered")

@@ -129,12 +129,13 @@ class Hit(NamedTuple):
     signals: Sequence[str]
     shares: Sequence[float]  # what each signal added to the score; they sum to it
     passage: int  # the position of the best passage
-    named: bool  # it holds a rare identifier from the question
+    named: bool  # it holds a rare and distinctive identifier from the question
     detail: float = 0  # the raw late interaction of its best passage, or 0 if its tokens were not read
     repeat: bool = False  # a better hit is another part of the same document
     asked: Mapping[str, float] = {}  # each word of the question, folded, with its share of the question
     maybe_replaced_by: int | None = None
     related: bool = False  # it is merely related to the question; the rule of relevance sets this
+    recalled: bool = False  # the question names only a period, and the entry lies in it
 
     @property
     def parts(self) -> dict[str, float]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from keepwell.domain.retrieval import Query
 from keepwell.search.arrays import Floats, Ints, Mask, union
-from keepwell.search.lexical.languages import language_of_question
+from keepwell.search.lexical.languages import language_of_question, names_activity
 from keepwell.search.lexical.text import Word, asked_words, unfinished_word
 from keepwell.search.lexical.words import WordMatches
 from keepwell.search.periods import may_name_date, named_periods
@@ -40,9 +40,10 @@ class Candidates:
     bm25: Floats
     coverage: Floats
     exact: Mask
-    named: bool  # whether the exact ones are so by an identifier
+    named: bool  # whether the exact ones are so by a distinctive identifier
     complete: Mask  # has all the words that the question has besides its date
     in_period: Floats | None  # 0..1; None when the question names no date
+    recalled: Mask  # lies in the period, of a question that names nothing else
     previous: Ints  # the position of the same day's entry saved just before, or -1
     following: Ints
     previous_ids: Ints  # the id of the entry saved just before, even if it is no candidate, or -1
@@ -102,6 +103,12 @@ def gather(
     if period:
         inside = allowed & (index.days.values >= period[0]) & (index.days.values <= period[1] + REPORTING_DAYS)
         chosen += [source.best(inside, (count + 1) // 2)[0] for source in sources]
+    undated = [not (period and may_name_date(word.written, index.language)) for word in asked]
+    recalled: Ints = np.empty(0, np.intp)
+    if period and query.mode == "hybrid" and not any(map(_is_subject, asked, undated)):
+        # "What happened yesterday?" has neither words nor meaning in common with its answers.
+        recalled = (allowed & (index.days.values >= period[0]) & (index.days.values <= period[1])).nonzero()[0]
+        chosen.append(recalled[index.best(recalled, np.ones(len(recalled), np.float32), count, above=0)])
     threaded = query.context and index.threaded
     if threaded:
         leaders = np.concatenate([slots[:LEADERS] for slots in chosen])
@@ -120,8 +127,13 @@ def gather(
     held = matches.held(slots) & by_words
     counts = list(map(len, matches.holders))
     shares = index.words.shares(counts, len(index))
-    undated = [not (period and may_name_date(word.written, index.language)) for word in asked]
+    is_recalled = np.isin(slots, recalled) if len(recalled) else np.zeros(len(slots), np.bool_)
     subject = [bool(period and count and kept) for count, kept in zip(counts, undated, strict=True)]
+    is_exact = (slots[:, None] == exact).any(axis=1)
+    if len(exact) and not matches.named:
+        # A number or a product's name that is mentioned in passing must not outweigh the rest of the question.
+        whole = np.dot(np.multiply(shares, [bool(word.whole) for word in asked]), held).round(6)
+        is_exact &= whole == whole.max()
     passages: Ints = np.zeros(len(slots), np.int32)
     cosines: Floats = np.empty(0, np.float32)
     if index.vectors and encoded:
@@ -132,10 +144,11 @@ def gather(
         documents=index.documents.values[slots],
         coverage=np.dot(shares, held).round(6),
         bm25=matches.scores[slots] * by_words,
-        exact=(slots[:, None] == exact).any(axis=1),
+        exact=is_exact,
         named=matches.named,
-        complete=np.logical_and.reduce(held[np.array(subject, np.bool_)], initial=any(subject)),
+        complete=np.logical_and.reduce(held[np.array(subject, np.bool_)], initial=any(subject)) | is_recalled,
         in_period=_closeness(days, *period) if period else None,
+        recalled=is_recalled,
         previous=np.where(adjacent[positions - 1], positions - 1, -1),
         following=np.where(adjacent, positions + 1, -1),
         previous_ids=np.where(before >= 0, index.ids.values[before], -1),
@@ -144,7 +157,7 @@ def gather(
         rarity=dict(zip(asked, matches.rarity, strict=True)),
         shares={word.written: share for word, share in zip(asked, shares, strict=True)},
         omitted_obsolete=sorted(set(index.ids.values[omitted].tolist()), reverse=True),
-        truncated=any(len(slots) > count for slots in best),
+        truncated=any(len(slots) > count for slots in (*best, recalled)),
         threaded=threaded,
         readable=bool(encoded and not encoded.is_foreign and _reads(calibration, query.question, index.language)),
         unknown_code=any(
@@ -158,6 +171,10 @@ def gather(
         calibration=calibration,
         min_similarity=min_similarity,
     )
+
+
+def _is_subject(word: Word, undated: bool) -> bool:
+    return word.is_identifier or (undated and not names_activity(word.written))
 
 
 def _reads(calibration: Calibration, question: str, language: str) -> bool:

@@ -73,7 +73,7 @@ def rank_with_evidence(
     ceiling = 1 + RECENCY + (PREVIOUS + SAME_DAY) * found.threaded + NAMED_PERIOD * (found.in_period is not None)
     age = np.maximum(query.today.toordinal() - found.days, 0)
     parts["recency"] = RECENCY * 0.5 ** (age / RECENCY_HALF_LIFE_DAYS)
-    shown = by_meaning | (found.bm25 > 0)
+    shown = by_meaning | (found.bm25 > 0) | found.recalled
     if reranker and query.mode != "lexical" and not query.as_you_type:
         sums = np.sum(list(parts.values()), axis=0) * shown
         parts["reranker"] = _reranked(reranker, feed, query.question, found, meaning.passage, sums)
@@ -91,7 +91,7 @@ def rank_with_evidence(
     order = np.lexsort((found.ids, found.days, scores))[::-1]
     order = order[shown[order]]
     columns = (found.ids, scores, similarity * by_meaning, found.bm25, found.coverage, table.T)
-    marks = (meaning.passage, found.exact & found.named, meaning.detail, repeats)
+    marks = (meaning.passage, found.exact & found.named, meaning.detail, repeats, found.recalled)
     names = list(parts)
     hits = [
         Hit(
@@ -107,8 +107,9 @@ def rank_with_evidence(
             detail,
             repeat,
             found.shares,
+            recalled=recalled,
         )
-        for entry_id, score, cosine, bm25, coverage, values, at, named, detail, repeat in zip(
+        for entry_id, score, cosine, bm25, coverage, values, at, named, detail, repeat, recalled in zip(
             *(column[order].tolist() for column in (*columns, *marks)), strict=True
         )
     ]

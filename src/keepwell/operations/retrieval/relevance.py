@@ -34,7 +34,7 @@ def judge(hits: Sequence[Hit], evidence: Evidence, calibration: Calibration, *, 
     if leading := [place for place, hit in enumerate(leaders) if hit.id in ids]:
         # What outranks the best match is a match too: in a conversation, it is often the reply to it.
         ids.update(hit.id for hit in leaders[: leading[0]])
-    elif not any(hit.coverage == 1 for hit in matches):
+    elif not any(hit.coverage == 1 or hit.recalled for hit in matches):
         return Judgement("related" if _on_topic(leaders, evidence, calibration) else "nothing", set())
     # A successor is ahead of the hit that it outdates, so one pass from the end follows every chain.
     for hit in reversed(hits):
@@ -49,7 +49,7 @@ def is_worth_quoting(hit: Hit, best: Hit) -> bool:
 
 
 def _answers(hit: Hit, evidence: Evidence, calibration: Calibration, unasked: bool) -> bool:
-    if hit.named:
+    if hit.named or (hit.recalled and not unasked):
         return True
     if evidence.unknown_code:
         return False  # An entry about another error code reads just like the answer.

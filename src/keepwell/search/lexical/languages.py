@@ -50,6 +50,21 @@ _CHANGE_WORDS = {
     "ru": r"теперь|больше\ не|вместо|перешли|заменили",
 }
 
+# The words with which people ask what went on, without naming a subject, folded.
+_ACTIVITY = re.compile(
+    r"""happen(ed|ing)?|work(ed|ing)?|decided?|decisions?|changed?|changes|saved?|noted?|notes|entr(y|ies)|write|wrote
+    |written|learn(ed|t)?|discuss(ed)?|talk(ed)?|ship(ped)?|finish(ed)?|get|got|go|went|going|up|new|news|made|make
+    |summar(y|i[sz]e)|recap|show|list|tell|give|everything|anything|all|team
+    |paso|pasado|ocurri(o|do)|hi(ce|zo|cimos)|hecho|trabaj(e|o|amos|ado)|decidi(o|mos|do)?|decisiones|cambi(o|os|ado)
+    |guard(e|amos|ado)|notas|entradas|resumen?|novedades|que|se|el|la|est[ae]""",
+    re.VERBOSE,
+)
+
+
+def names_activity(word: str) -> bool:
+    """Tell whether a folded word is one such as "happened" or "decided", which fits any entry."""
+    return _ACTIVITY.fullmatch(word) is not None
+
 
 def announces_change(text: str, language: str) -> bool:
     """Tell whether a text has a word such as "now" or "instead". English ones count in every scope."""

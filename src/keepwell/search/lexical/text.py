@@ -38,6 +38,12 @@ _ASCII_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")  # the same, sever
 _MARKED = regex.compile(r"[\p{L}\p{M}]+")
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 _IDENTIFIER = regex.compile(r"_|\w\w\.\w|\d\.\d|[+#]|\p{Ll}\p{Lu}|\p{L}-?\d|^(?!(?:19|20)\d\d$)\d{3,}$")
+# Amounts (500, 3.12), products (GitHub, iOS, Node.js, C++, S3) and abbreviations (k8s) are also the stuff of plain talk.
+_EVERYDAY = re.compile(
+    r"\d{3}|\d+00|\d+\.\d+|[A-Z][a-z]+[A-Z]+[a-z]*|[a-z][A-Z]+[a-z]*|[a-z]+OS|[A-Z][a-z]+\.js|\w+[+#]+"
+    r"|[A-Za-z]+\d|[A-Za-z]\d{1,2}[A-Za-z]"
+)
+_NUMERONYM = re.compile(r"[a-z]\d{1,2}[a-z]")  # such as e2e and i18n
 
 
 class Word(NamedTuple):
@@ -53,9 +59,15 @@ class Word(NamedTuple):
         return self.is_hash or _IDENTIFIER.search(self.whole) is not None
 
     @property
+    def is_distinctive(self) -> bool:
+        """Whether it is an identifier that a question and an entry do not share by chance."""
+        return self.is_hash or (self.is_identifier and not _EVERYDAY.fullmatch(self.whole))
+
+    @property
     def is_code(self) -> bool:
         """Whether it is an identifier that mixes letters and digits, such as an error code or a hash."""
-        return self.is_identifier and any(map(str.isdigit, self.written)) and any(map(str.isalpha, self.written))
+        mixed = self.is_identifier and any(map(str.isdigit, self.written)) and any(map(str.isalpha, self.written))
+        return mixed and not _NUMERONYM.fullmatch(self.written)
 
     @property
     def is_hash(self) -> bool:

@@ -40,7 +40,7 @@ class WordMatches(NamedTuple):
     rarity: list[float]  # of each asked word
     holders: list[Ints]  # of each asked word, sorted
     exact: Ints  # the slots that hold a rare identifier of the question, or all its words if one is rare
-    named: bool  # whether they are exact by an identifier
+    named: bool  # whether they are exact by a distinctive identifier
 
     def top(self, allowed: Mask, count: int) -> tuple[Ints, Floats]:
         slots = highest(self.scores if allowed.all() else self.scores * allowed, count, above=0)
@@ -227,9 +227,11 @@ def _as_one(found: list[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
 
 
 def _exact(asked: Sequence[Word], holders: list[Ints], rare: float) -> tuple[Ints, bool]:
-    named = [slots for word, slots in zip(asked, holders, strict=True) if 0 < len(slots) <= rare and word.is_identifier]
-    if named:
+    rarely = [(word, slots) for word, slots in zip(asked, holders, strict=True) if 0 < len(slots) <= rare]
+    if named := [slots for word, slots in rarely if word.is_distinctive]:
         return union(named).astype(np.intp), True
+    if named := [slots for word, slots in rarely if word.is_identifier]:
+        return union(named).astype(np.intp), False
     has_rare_word = min(map(len, holders), default=0) <= rare
     return _common(holders if has_rare_word else []), False
 
