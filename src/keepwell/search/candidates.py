@@ -133,7 +133,7 @@ def gather(
     if len(exact) and not matches.named:
         # A number or a product's name that is mentioned in passing must not outweigh the rest of the question.
         whole = np.dot(np.multiply(shares, [bool(word.whole) for word in asked]), held).round(6)
-        is_exact &= whole == whole.max()
+        is_exact &= whole[is_exact].max() == whole.max()
     passages: Ints = np.zeros(len(slots), np.int32)
     cosines: Floats = np.empty(0, np.float32)
     if index.vectors and encoded:
