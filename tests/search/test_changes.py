@@ -64,3 +64,10 @@ def test_an_obsolete_or_filtered_entry_outdates_nothing(memory):
     assert flags(memory, "browser tests", tags=["shop"]) == [(old, None)]
     memory.edit(new, obsolete_since=TODAY)
     assert set(flags(memory, "browser tests", include_obsolete=True)) == {(old, None), (new, None)}
+
+
+def test_a_successor_that_does_not_match_the_question_is_shown_all_the_same(memory):
+    old = memory.save("Wojciech owns the tariff importer.", event_date=EARLIER, tags=["rates"])
+    new = memory.save("Ingrid now owns the tariff importer.")
+    assert flags(memory, "Wojciech", min_similarity=0.9) == [(new, None), (old, new)]
+    assert flags(memory, "Wojciech", min_similarity=0.9, tags=["rates"]) == [(old, None)]

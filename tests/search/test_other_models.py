@@ -94,6 +94,7 @@ def test_a_models_own_prefixes_and_pooling_are_used(folder):
         (CONFIG, {"model_type": "gpt2"}, "its type is gpt2, and Keepwell reads bert"),
         (CONFIG, {"position_embedding_type": "rotary"}, "its positions are not absolute"),
         (CONFIG, {"num_hidden_layers": 7}, "it lacks the weights 6."),
+        (CONFIG, {"architectures": ["BertForSequenceClassification"]}, "it is a classifier, such as a reranker"),
         (POOLING, {"pooling_mode_max_tokens": True}, "its pooling is neither"),
     ],
 )

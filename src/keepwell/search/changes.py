@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keepwell.domain.retrieval import Change, Feed, Hit
+from keepwell.domain.retrieval import Change, Feed, Hit, Query
 from keepwell.search.arrays import Floats, Ints
 from keepwell.search.lexical.languages import announces_change
 from keepwell.search.lexical.text import Word, words
@@ -68,6 +68,11 @@ class ChangeFinder:
         least = self._calibration.neighbourhood + self._calibration.same_subject
         found = ((slot, *each) for slot in slots for each in self._neighbours(slot).items() if each[1] >= least)
         return self._judge([self._pair(slot, other, cosine, self._lead(slot, cosine)) for slot, other, cosine in found])
+
+    def beyond(self, ids: Sequence[int], query: Query) -> list[Change]:
+        """Return the change of the first entry, if its successor passes the query's filters and is not among these."""
+        missed = [change for change in self.around(ids[:1]) if change.old == ids[0] and change.new not in ids]
+        return [change for change in missed if (self._index.select(query)[0] & self._index.marked([change.new])).any()]
 
     def _leads_among(self, slots: Ints, rows: Ints) -> tuple[Floats, Floats]:
         """Return the cosines of the slots at some positions with all the others, and the lead of each cosine."""
@@ -160,6 +165,11 @@ def _name_other_codes(old: Sequence[Word], new: Sequence[Word]) -> bool:
 
 def _term(word: Word) -> str:
     return word.stems[0] if word.stems else word.written
+
+
+def successor_of(hit: Hit, change: Change) -> Hit:
+    """Return a hit for a successor that matches the question only through the hit that it outdates."""
+    return Hit(change.new, 0, None, None, 0, [], [], 0, False, asked=hit.asked)
 
 
 def successors_first(hits: Sequence[Hit], changes: Sequence[Change]) -> list[Hit]:

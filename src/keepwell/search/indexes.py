@@ -12,7 +12,7 @@ import numpy as np
 from keepwell.domain.retrieval import Change, Feed, Query, Ranking
 from keepwell.search.cache import IndexCache
 from keepwell.search.candidates import gather
-from keepwell.search.changes import ChangeFinder, successors_first
+from keepwell.search.changes import ChangeFinder, successor_of, successors_first
 from keepwell.search.lexical import spelling
 from keepwell.search.lexical.text import asked_words, unfinished_word
 from keepwell.search.ranking import rank_further, rank_with_evidence
@@ -59,12 +59,19 @@ class Indexes:
             found = gather(index, query, encoded, encoder.calibration if encoder else None)
             unembedded = index.unembedded
         hits, evidence = rank_with_evidence(found, feed, query, encoded, reranker)
-        if encoder and len(hits) > 1:
+        if encoder and hits:
             with self._current(feed, encoder) as index:
                 finder = ChangeFinder(index, feed, encoder.calibration, found.rarity)
                 changes = finder.among([hit.id for hit in hits], CHECKED_HITS)
+                # A name that only the outdated entry holds does not make its successor a candidate.
+                if query.mode == "hybrid" and (found.exact.any() or not found.truncated):
+                    beyond = finder.beyond([hit.id for hit in hits], query)
+                    hits += [successor_of(hits[0], change) for change in beyond]
+                    changes += beyond
             hits = successors_first(hits, changes) if changes else hits
-        further = rank_further(found), found.further.total
+        listed = {hit.id for hit in hits}
+        others = [hit for hit in rank_further(found) if hit.id not in listed]
+        further = others, found.further.total - (len(found.further.ids) - len(others))
         return Ranking(hits, found.omitted_obsolete, found.truncated, unembedded, evidence, corrected, *further)
 
     def _corrected(self, feed: Feed, encoder: Encoder | None, query: Query) -> str | None:

@@ -12,6 +12,7 @@ from keepwell.search.semantic.calibration import Calibration
 from keepwell.search.semantic.encoder import Encoder, Prefixes
 from keepwell.search.semantic.model_files import (
     CARD,
+    CONFIG,
     MODULES,
     POOLING,
     PROMPTS,
@@ -89,6 +90,10 @@ class Model:
             return Encoder(f"onnx-{content}", weights, folder / TOKENIZER, calibration=english)
         if self.setting == DEFAULT_MODEL:
             raise ValueError("its checksum is wrong")
+        if any(
+            name.endswith("ForSequenceClassification") for name in _json(folder / CONFIG).get("architectures") or ()
+        ):
+            raise NotImplementedError("it is a classifier, such as a reranker")
         modes = {mode for mode, used in _json(folder / POOLING).items() if mode.startswith("pooling_mode") and used}
         dense = any(module["type"].endswith("Dense") for module in _json(folder / MODULES))
         if weights.name == SAFETENSORS and (dense or modes - {"pooling_mode_cls_token", "pooling_mode_mean_tokens"}):
