@@ -126,3 +126,11 @@ def test_the_hook_hears_a_question_among_logs_and_does_not_repeat_itself(ana):
     assert post(ana, "recall", prompt=question, tokens=10)["entry_ids"] == []
     assert len(post(ana, "brief")["entry_ids"]) == 3
     assert ana.http.post(f"{API}/recall", json={"prompt": "x" * 100_001}).status_code == 400
+
+
+@pytest.mark.parametrize("question", ["Wojciech", "what happened today?"])
+def test_an_entry_shown_for_its_predecessor_or_its_date_still_reports_a_signal(ana, question):
+    save(ana, "Wojciech owns the tariff importer.", date="2026-01-05")
+    (new,) = save(ana, "Ingrid now owns the tariff importer.")
+    first = ana.search(question, explain=True)["entries"][0]
+    assert (first["id"], first["match_type"], first["semantic_score"] > 0) == (new, "qdrant", True)

@@ -1,7 +1,7 @@
 """Finding the entries that a later entry seems to outdate, though nobody has linked the two."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from string import digits
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from keepwell.search.arrays import Floats, Ints
 from keepwell.search.lexical.languages import announces_change
 from keepwell.search.lexical.text import Word, words
 from keepwell.search.scope import ScopeIndex
-from keepwell.search.semantic.calibration import Calibration
+from keepwell.search.semantic.calibration import FAINTEST, Calibration
+from keepwell.search.semantic.encoder import Encoded
 
 NEIGHBOURS = 4  # The cosine of the next neighbour after these stands for entries that are merely on the topic.
 BEHIND_THE_NEAREST = 0.07  # Each of the two must be the other's nearest entry, give or take this much.
@@ -73,6 +74,12 @@ class ChangeFinder:
         """Return the change of the first entry, if its successor passes the query's filters and is not among these."""
         missed = [change for change in self.around(ids[:1]) if change.old == ids[0] and change.new not in ids]
         return [change for change in missed if (self._index.select(query)[0] & self._index.marked([change.new])).any()]
+
+    def successor(self, change: Change, encoded: Encoded, asked: Mapping[str, float]) -> Hit:
+        """Return a hit for a successor that owes its place to the hit that it outdates."""
+        _, cosines = self._vectors.compare(encoded.vector, self._index.comparable([change.new]))
+        similarity = max(float(cosines.max()), FAINTEST)
+        return Hit(change.new, 0, similarity, None, 0, [], [], int(cosines.argmax()), False, asked=asked)
 
     def _leads_among(self, slots: Ints, rows: Ints) -> tuple[Floats, Floats]:
         """Return the cosines of the slots at some positions with all the others, and the lead of each cosine."""
@@ -165,11 +172,6 @@ def _name_other_codes(old: Sequence[Word], new: Sequence[Word]) -> bool:
 
 def _term(word: Word) -> str:
     return word.stems[0] if word.stems else word.written
-
-
-def successor_of(hit: Hit, change: Change) -> Hit:
-    """Return a hit for a successor that matches the question only through the hit that it outdates."""
-    return Hit(change.new, 0, None, None, 0, [], [], 0, False, asked=hit.asked)
 
 
 def successors_first(hits: Sequence[Hit], changes: Sequence[Change]) -> list[Hit]:

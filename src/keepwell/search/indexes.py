@@ -12,7 +12,7 @@ import numpy as np
 from keepwell.domain.retrieval import Change, Feed, Query, Ranking
 from keepwell.search.cache import IndexCache
 from keepwell.search.candidates import gather
-from keepwell.search.changes import ChangeFinder, successor_of, successors_first
+from keepwell.search.changes import ChangeFinder, successors_first
 from keepwell.search.lexical import spelling
 from keepwell.search.lexical.text import asked_words, unfinished_word
 from keepwell.search.ranking import rank_further, rank_with_evidence
@@ -64,9 +64,9 @@ class Indexes:
                 finder = ChangeFinder(index, feed, encoder.calibration, found.rarity)
                 changes = finder.among([hit.id for hit in hits], CHECKED_HITS)
                 # A name that only the outdated entry holds does not make its successor a candidate.
-                if query.mode == "hybrid" and (found.exact.any() or not found.truncated):
+                if encoded and query.mode == "hybrid" and (found.exact.any() or not found.truncated):
                     beyond = finder.beyond([hit.id for hit in hits], query)
-                    hits += [successor_of(hits[0], change) for change in beyond]
+                    hits += [finder.successor(change, encoded, found.shares) for change in beyond]
                     changes += beyond
             hits = successors_first(hits, changes) if changes else hits
         listed = {hit.id for hit in hits}

@@ -7,6 +7,7 @@ import numpy as np
 from keepwell.domain.retrieval import Evidence, Feed, Hit, Query
 from keepwell.search.arrays import Floats, Ints, Mask, starts_of
 from keepwell.search.candidates import Candidates
+from keepwell.search.semantic.calibration import FAINTEST
 from keepwell.search.semantic.encoder import Encoded
 from keepwell.search.semantic.late_interaction import standings, token_matches, token_weights
 from keepwell.search.semantic.reranker import Reranker
@@ -90,7 +91,8 @@ def rank_with_evidence(
     scores = table.sum(axis=0).clip(max=1)
     order = np.lexsort((found.ids, found.days, scores))[::-1]
     order = order[shown[order]]
-    columns = (found.ids, scores, similarity * by_meaning, found.bm25, found.coverage, table.T)
+    reported = np.where(found.recalled & embedded, np.maximum(similarity, FAINTEST), similarity * by_meaning)
+    columns = (found.ids, scores, reported, found.bm25, found.coverage, table.T)
     marks = (meaning.passage, found.exact & found.named, meaning.detail, repeats, found.recalled)
     names = list(parts)
     hits = [

@@ -28,6 +28,7 @@ class Landmarks(NamedTuple):
         return np.interp(cosines, (-1, *self, 1), (-1, *usual, 1)).astype(np.float32)
 
 
+FAINTEST = 0.001  # A hit that is shown for its date or its predecessor reports at least this cosine.
 USUAL_POOLED = Landmarks(0.06, 0.24, 0.42)  # These are the default model's, for pooled vectors
 USUAL_TOKENS = Landmarks(0.18, 0.32, 0.45)  # and for late interaction.
 
