@@ -38,7 +38,7 @@ _ASCII_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")  # the same, sever
 _MARKED = regex.compile(r"[\p{L}\p{M}]+")
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 _IDENTIFIER = regex.compile(r"_|\w\w\.\w|\d\.\d|[+#]|\p{Ll}\p{Lu}|\p{L}-?\d|^(?!(?:19|20)\d\d$)\d{3,}$")
-# Amounts (500, 3.12), products (GitHub, iOS, Node.js, C++, S3) and abbreviations (k8s) are also the stuff of plain talk.
+# Amounts (500, 3.12), products (GitHub, iOS, Node.js, C++, S3) and abbreviations (k8s) also come up in passing.
 _EVERYDAY = re.compile(
     r"\d{3}|\d+00|\d+\.\d+|[A-Z][a-z]+[A-Z]+[a-z]*|[a-z][A-Z]+[a-z]*|[a-z]+OS|[A-Z][a-z]+\.js|\w+[+#]+"
     r"|[A-Za-z]+\d|[A-Za-z]\d{1,2}[A-Za-z]"
