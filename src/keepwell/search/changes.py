@@ -1,18 +1,19 @@
 """Finding the entries that a later entry seems to outdate, though nobody has linked the two."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from string import digits
 from typing import NamedTuple
 
 import numpy as np
 
-from keepwell.domain.retrieval import Change, Feed, Hit
+from keepwell.domain.retrieval import Change, Feed, Hit, Query
 from keepwell.search.arrays import Floats, Ints
 from keepwell.search.lexical.languages import announces_change
 from keepwell.search.lexical.text import Word, words
 from keepwell.search.scope import ScopeIndex
-from keepwell.search.semantic.calibration import Calibration
+from keepwell.search.semantic.calibration import FAINTEST, Calibration
+from keepwell.search.semantic.encoder import Encoded
 
 NEIGHBOURS = 4  # The cosine of the next neighbour after these stands for entries that are merely on the topic.
 BEHIND_THE_NEAREST = 0.07  # Each of the two must be the other's nearest entry, give or take this much.
@@ -68,6 +69,17 @@ class ChangeFinder:
         least = self._calibration.neighbourhood + self._calibration.same_subject
         found = ((slot, *each) for slot in slots for each in self._neighbours(slot).items() if each[1] >= least)
         return self._judge([self._pair(slot, other, cosine, self._lead(slot, cosine)) for slot, other, cosine in found])
+
+    def beyond(self, ids: Sequence[int], query: Query) -> list[Change]:
+        """Return the change of the first entry, if its successor passes the query's filters and is not among these."""
+        missed = [change for change in self.around(ids[:1]) if change.old == ids[0] and change.new not in ids]
+        return [change for change in missed if (self._index.select(query)[0] & self._index.marked([change.new])).any()]
+
+    def successor(self, change: Change, encoded: Encoded, asked: Mapping[str, float]) -> Hit:
+        """Return a hit for a successor that owes its place to the hit that it outdates."""
+        _, cosines = self._vectors.compare(encoded.vector, self._index.comparable([change.new]))
+        similarity = max(float(cosines.max()), FAINTEST)
+        return Hit(change.new, 0, similarity, None, 0, [], [], int(cosines.argmax()), False, asked=asked)
 
     def _leads_among(self, slots: Ints, rows: Ints) -> tuple[Floats, Floats]:
         """Return the cosines of the slots at some positions with all the others, and the lead of each cosine."""

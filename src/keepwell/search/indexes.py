@@ -59,12 +59,19 @@ class Indexes:
             found = gather(index, query, encoded, encoder.calibration if encoder else None)
             unembedded = index.unembedded
         hits, evidence = rank_with_evidence(found, feed, query, encoded, reranker)
-        if encoder and len(hits) > 1:
+        if encoder and hits:
             with self._current(feed, encoder) as index:
                 finder = ChangeFinder(index, feed, encoder.calibration, found.rarity)
                 changes = finder.among([hit.id for hit in hits], CHECKED_HITS)
+                # A name that only the outdated entry holds does not make its successor a candidate.
+                if encoded and query.mode == "hybrid" and (found.exact.any() or not found.truncated):
+                    beyond = finder.beyond([hit.id for hit in hits], query)
+                    hits += [finder.successor(change, encoded, found.shares) for change in beyond]
+                    changes += beyond
             hits = successors_first(hits, changes) if changes else hits
-        further = rank_further(found), found.further.total
+        listed = {hit.id for hit in hits}
+        others = [hit for hit in rank_further(found) if hit.id not in listed]
+        further = others, found.further.total - (len(found.further.ids) - len(others))
         return Ranking(hits, found.omitted_obsolete, found.truncated, unembedded, evidence, corrected, *further)
 
     def _corrected(self, feed: Feed, encoder: Encoder | None, query: Query) -> str | None:
