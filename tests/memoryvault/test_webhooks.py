@@ -92,9 +92,9 @@ def test_https_checks_the_name_and_not_the_address(
 ):
     context = trusted_context(certified, tmp_path, monkeypatch)
     receiver.socket = context.wrap_socket(receiver.socket, server_side=True)
-    id = vault.memory_watch(mode="create", name="Safe", webhook_url=receiver.url.replace("http", "https"))["watch"][
-        "id"
-    ]
+    # A watch for every event would also send the event of its own creation.
+    hook = {"webhook_url": receiver.url.replace("http", "https"), "event_types": ["memory_created"]}
+    id = vault.memory_watch(mode="create", name="Safe", **hook)["watch"]["id"]
     assert (vault.memory_watch(mode="test", id=id)["delivered"], len(receiver.posts)) == (delivered, delivered)
 
 
