@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from keepwell.cli import garbage
 from tests.support.databases import KINDS, empty_database
 from tests.support.people import Person
 from tests.support.servers import Installation, serving
@@ -15,6 +16,7 @@ for name in list(os.environ):
     if name in ("AUTH_SECRET", "ADMIN_TOKEN") or (name.startswith("KEEPWELL_") and "_TEST_" not in name):
         del os.environ[name]
 os.environ["KEEPWELL_BACKGROUND"] = "off"  # the tests that want a background server ask for one, and stop it
+garbage.collect_rarely()
 
 
 def pytest_collection_modifyitems(items):

@@ -1,14 +1,15 @@
 """The `keepwell` command."""
 
-import gc
 import os
 import sys
 
+from keepwell.cli import garbage
+
 
 def main() -> None:
+    garbage.collect_rarely()
     # A hook runs before every prompt: it has no time for the command tree, nor for tidying up after itself.
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
-        gc.disable()
         from keepwell.client.hooks.running import run as run_hook
 
         run_hook(sys.argv[2:])

@@ -1,7 +1,6 @@
 """The background server: the whole application on a loopback port, for one user, until it has been idle a while."""
 
 import asyncio
-import gc
 import logging.config
 import os
 import secrets
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import uvicorn
 
+from keepwell.cli import garbage
 from keepwell.client.local.folder import Announcement, Folder, these_settings, this_build
 from keepwell.domain.errors import KeepwellError
 from keepwell.operations.core import embedding
@@ -83,8 +83,7 @@ def _whole_application(runtime: Runtime) -> "FastAPI":
     from keepwell.app import create_app
 
     app = create_app(runtime)
-    gc.freeze()  # what is loaded by now stays, and each full collection would pause every call to look through it
-    gc.enable()
+    garbage.collect_as_usual()
     return app
 
 

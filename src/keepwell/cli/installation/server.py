@@ -1,6 +1,5 @@
 """Running the application under uvicorn, and greeting its first owner."""
 
-import gc
 import json
 import logging
 import logging.config
@@ -22,6 +21,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from keepwell.app import create_app
+from keepwell.cli import garbage
 from keepwell.cli.installation.background import PATIENCE_SECONDS
 from keepwell.client.local.background import Background
 from keepwell.client.local.folder import Announcement, Folder, these_settings, this_build
@@ -50,7 +50,7 @@ def application() -> FastAPI:
     if (announced := Folder().server()) and announced.pid == (supervisor.pid if supervisor else os.getpid()):
         runtime = replace(runtime, local=LocalAccess(announced.key, background=False))
     app = create_app(runtime)
-    gc.freeze()  # what is loaded by now stays, and each full collection would pause every call to look through it
+    garbage.collect_as_usual()
     return app
 
 
