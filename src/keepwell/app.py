@@ -2,10 +2,12 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from typing import Any
 
 import anyio
 from fastapi import FastAPI, Request, Response
+from fastapi.openapi.utils import get_openapi
 from fastapi.routing import iter_route_contexts
 from starlette.routing import Route
 from starlette.types import ASGIApp
@@ -43,9 +45,21 @@ class _App(FastAPI):
         return Observer(super().build_middleware_stack(), self.routes, self.state.runtime)
 
     def openapi(self) -> dict[str, Any]:
-        document = super().openapi()
-        document["components"]["securitySchemes"] = rest.SECURITY_SCHEMES
+        document, described = super().openapi(), _dialects_described()
+        document["paths"] |= described["paths"]
+        document["components"] = described["components"] | {"securitySchemes": rest.SECURITY_SCHEMES}
         return document
+
+
+@cache
+def _dialects_described() -> dict[str, Any]:
+    """Describing the dialects' answers takes a second, so it waits until someone asks for the OpenAPI document."""
+    routers = [
+        rest.router_for(mem4dev.mem4dev, mem4dev.Refusal),
+        rest.router_for(native.native, native.Refusal),
+        rest.router_for(memoryvault.memoryvault, memoryvault.Refusal),
+    ]
+    return get_openapi(title="Keepwell", version=__version__, routes=[r for each in routers for r in each.routes])
 
 
 def readyz(request: Request) -> Response:
@@ -86,8 +100,8 @@ def create_app(runtime: Runtime) -> FastAPI:
         redoc_url=None,
     )
     app.state.runtime, app.state.turns = runtime, turns
-    app.include_router(rest.router_for(mem4dev.mem4dev, mem4dev.Refusal))
-    app.include_router(rest.router_for(native.native, native.Refusal))
+    app.include_router(rest.router_for(mem4dev.mem4dev))
+    app.include_router(rest.router_for(native.native))
     app.add_api_route(downloads.PATH + "{ticket}", downloads.download_by_link, include_in_schema=False)
     app.include_router(oauth.router)
     app.include_router(metrics.router)

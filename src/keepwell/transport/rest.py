@@ -22,17 +22,10 @@ _REFUSALS = {
 }
 
 
-def router_for(dialect: Dialect, refusal_shape: type) -> APIRouter:
+def router_for(dialect: Dialect, refusal_shape: type | None = None) -> APIRouter:
+    """Return the dialect's routes. Given `refusal_shape`, they describe their answers, which only OpenAPI needs."""
     router = APIRouter(tags=[dialect.name])
     for endpoint in dialect.endpoints:
-        returns = endpoint.hints["return"]
-        responses: dict[int | str, dict[str, Any]] = {
-            200: {"content": {JSON_LINES: {}}}
-            if get_origin(returns) is Iterator
-            else {"model": None if returns is Response else returns},
-            413: {"description": "The body is over its limit."},
-        }
-        responses |= {status: {"description": text, "model": refusal_shape} for status, text in _REFUSALS.items()}
         for position, method in enumerate(endpoint.methods):
             router.add_api_route(
                 endpoint.path,
@@ -41,11 +34,22 @@ def router_for(dialect: Dialect, refusal_shape: type) -> APIRouter:
                 name=endpoint.name,
                 operation_id=endpoint.name + (f"_{method.lower()}" if position else ""),
                 description=endpoint.description,
-                responses=responses,
+                responses=_responses(endpoint, refusal_shape) if refusal_shape else None,
                 max_body_size=endpoint.max_body_bytes,
                 openapi_extra={"security": [{"bearer": []}], "x-access": endpoint.access, **_inputs(endpoint, method)},
             )
     return router
+
+
+def _responses(endpoint: Endpoint, refusal_shape: type) -> dict[int | str, dict[str, Any]]:
+    returns = endpoint.hints["return"]
+    return {
+        200: {"content": {JSON_LINES: {}}}
+        if get_origin(returns) is Iterator
+        else {"model": None if returns is Response else returns},
+        413: {"description": "The body is over its limit."},
+        **{status: {"description": text, "model": refusal_shape} for status, text in _REFUSALS.items()},
+    }
 
 
 def _inputs(endpoint: Endpoint, method: str) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from keepwell.transport import rest
 from keepwell.transport.mcp_http import McpAliases
 
 __all__ = [
+    "Refusal",
     "brain",
     "curation",
     "discovery",
@@ -34,6 +35,6 @@ __all__ = [
 
 def install(app: FastAPI) -> None:
     app.router.routes.append(routes.Health())
-    app.include_router(rest.router_for(memoryvault, Refusal))
+    app.include_router(rest.router_for(memoryvault))
     app.include_router(auth.router)
     app.add_middleware(McpAliases)
