@@ -25,6 +25,8 @@ from tests.support.databases import rows_of
 from tests.support.people import Person
 from tests.support.transcripts import RULE, captured, with_edit
 
+pytestmark = pytest.mark.one_database
+
 SECRET = "zanzibar"
 GROUPS = {
     f"{dialect.name} {kind}": actions
