@@ -20,7 +20,7 @@ garbage.collect_rarely()
 
 
 def pytest_collection_modifyitems(items):
-    if os.environ.get("KEEPWELL_TEST_POSTGRES"):
+    if os.environ.get("KEEPWELL_TEST_POSTGRES") and not os.environ.get("KEEPWELL_TEST_DRILL"):
         items[:] = [item for item in items if not (item.get_closest_marker("one_database") and "sqlite" in item.name)]
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.clients import Refused, ids
 
+pytestmark = pytest.mark.one_database
+
 API = "/api/keepwell"
 OLD, NEW = "Spot quotes are valid for 48 hours.", "Spot quotes are now valid for 24 hours."
 FILLER = "The committee reviewed the quarterly budget and discussed hiring plans for the team. "

@@ -9,6 +9,8 @@ from keepwell.operations.transfer import brains, snapshots
 from tests.support.checkout import Checkout, function
 from tests.support.clients import ids
 
+pytestmark = pytest.mark.one_database
+
 
 @pytest.fixture
 def shop(checkout):

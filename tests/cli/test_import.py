@@ -5,6 +5,8 @@ import pytest
 from keepwell.operations.identity import accounts
 from tests.support.clients import ids
 
+pytestmark = pytest.mark.one_database
+
 
 def record(number, title, status="Accepted", body="It is simple."):
     return f"# {number}. {title}\n\nDate: 2025-0{number}-01\n\n## Status\n\n{status}\n\n## Decision\n\n{body}\n"

@@ -29,14 +29,14 @@ class Awaiting:
         return lambda *args, **kwargs: self._portal.call(lambda: call(*args, **kwargs))
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """A data folder that stays open, so that each test's scope finds the model loaded."""
     with Memory(path=(path := tmp_path_factory.mktemp("data"))):
         yield path
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def remote(tmp_path_factory):
     kind = "postgresql" if os.environ.get("KEEPWELL_TEST_POSTGRES") else "sqlite"
     with empty_database(kind) as url, serving(tmp_path_factory.mktemp("data"), url) as running:

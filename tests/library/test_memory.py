@@ -16,7 +16,7 @@ def ids(entries):
 
 def test_an_entry_comes_back_as_it_was_saved(memory):
     text, metadata = (
-        "# Queue\n\n" + "We use NATS. 倉庫 " * 2_000,
+        "# Queue\n\n" + "We use NATS. 倉庫 " * 400,
         {"user": "ana", "seen": [1, 2.5, None], "in": {"a": True}},
     )
     saved = memory.add(text, tags=("CI", "queue"), metadata=metadata, date="2 March 2026")

@@ -193,6 +193,7 @@ def test_candidates_are_capped_and_the_answer_says_so(ana):
     assert (latest["total_candidates"], latest["total_matches"], latest["candidates_truncated"]) == (5, 5, True)
 
 
+@pytest.mark.one_database
 def test_paging_and_exports_show_each_of_many_entries_of_one_day_once(ana):
     saved = [result["entry_id"] for result in ana.save_all(f"{n}" for n in range(1050))]
     pages = [

@@ -78,6 +78,7 @@ WRITES = {
 
 
 @pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
+@pytest.mark.one_database
 def test_every_way_to_write_follows_the_scopes_policy(ana, write):
     choose(ana, "refuse")
     with pytest.raises(Refused, match="github-token") as refusal:

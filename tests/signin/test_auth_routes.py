@@ -13,6 +13,8 @@ from tests.support.clock import travel
 from tests.support.servers import serving
 from tests.support.visitors import PASSWORD, visitor
 
+pytestmark = pytest.mark.one_database
+
 
 @pytest.fixture
 def account():

@@ -9,7 +9,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from http.server import ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -35,9 +35,11 @@ def eventually(condition, seconds=60):
 
 @cache
 def real_model():
+    """The default model. It reads each text once, since many tests save the same ones."""
     model = Model(DEFAULT_MODEL)
     model.load()
     assert model.encoder, model.problem
+    model.encoder._read = lru_cache(maxsize=2_000)(model.encoder._read)
     return model
 
 

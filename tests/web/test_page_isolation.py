@@ -17,6 +17,8 @@ from tests.support.people import Person
 from tests.support.transcripts import RULE, captured
 from tests.support.visitors import signed_in, visitor
 
+pytestmark = pytest.mark.one_database
+
 SECRET = "zanzibar"
 PRIVATE_WORD = "kathmandu"  # in the owner's history, which no guest may read either
 PRIVATE = [page for page in PAGES if not page.public]

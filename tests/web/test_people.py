@@ -13,6 +13,8 @@ from tests.support.clock import travel
 from tests.support.servers import serving
 from tests.support.visitors import PASSWORD, invite, shown_once, signed_in, visitor, words
 
+pytestmark = pytest.mark.one_database
+
 
 def test_the_first_owner_sets_an_address_once_and_runs_the_server(installation):
     with serving(installation.data_dir, installation.environment["KEEPWELL_DATABASE_URL"] or None) as server:

@@ -2,10 +2,14 @@
 
 import re
 
+import pytest
+
 from keepwell.domain.code.refs import Ref
 from keepwell.operations.entries import code_anchors
 from keepwell.operations.retrieval import searching
 from tests.support.visitors import hidden_in, signed_in, visitor, words
+
+pytestmark = pytest.mark.one_database
 
 
 def created(answer):

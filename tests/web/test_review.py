@@ -4,11 +4,15 @@ import re
 import time
 from html import unescape
 
+import pytest
+
 from keepwell.domain.dates import DAY
 from keepwell.domain.entries import Content
 from keepwell.operations.entries import attachments, code_anchors, saving
 from keepwell.operations.retrieval import searching
 from tests.support.visitors import signed_in, words
+
+pytestmark = pytest.mark.one_database
 
 
 def remember(ana, text, idle_days=0, **fields):

@@ -15,6 +15,8 @@ from tests.support.people import Person
 from tests.support.servers import serving
 from tests.support.visitors import PASSWORD, signed_in, words
 
+pytestmark = pytest.mark.one_database
+
 DAY = 86400
 
 
