@@ -8,7 +8,6 @@ import itertools
 import json
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
 import threading
@@ -104,9 +103,7 @@ def ending_a_turn(megabytes: int) -> None:
         for _ in range(15):
             floors.append(milliseconds(machine.run, sys.executable, "-c", "pass"))
             hooks.append(milliseconds(machine.end_turn, file))
-            time.sleep(0.5)
-            subprocess.run(["flock", machine.repository / ".git/keepwell-capture.lock", "true"], check=True)
-            time.sleep(0.5)
+            machine.await_capture()
         assert b"Change" in machine.run(KEEPWELL, "history"), "the hook captured nothing"
     floor, hook = statistics.median(floors), statistics.median(hooks)
     print_table(["Process", "Median ms", "÷ floor"], [("python -c pass", floor, 1.0), ("The hook", hook, hook / floor)])

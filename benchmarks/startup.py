@@ -49,6 +49,12 @@ class Laptop:
         sent = json.dumps({"session_id": "long", "cwd": str(self.repository), "transcript_path": str(transcript)})
         self.run("sh", "-c", hooks["Stop"][0]["hooks"][0]["command"], sent=sent)
 
+    def await_capture(self) -> None:
+        """Wait for the process that a hook leaves behind, which would slow down whatever is timed next."""
+        time.sleep(0.5)
+        self.run("flock", ".git/keepwell-capture.lock", "true")
+        time.sleep(0.2)
+
     def initialize(self) -> tuple[float, float]:
         """Return how many milliseconds `keepwell mcp` took to answer, and its peak megabytes after 50 searches."""
         started = time.perf_counter()
@@ -87,15 +93,22 @@ def with_the_server_up(entries: int) -> None:
         (file := machine.repository.parent / "memories.json").write_text(json.dumps({"results": memories}))
         machine.run(KEEPWELL, "import", file)
         relays: list[tuple[float, float]] = []
+        starts: list[float] = []
+
+        def start_conversation(n: int) -> None:
+            starts.append(milliseconds(machine.hook, "SessionStart", n))
+            machine.await_capture()
+
         actions = {
             "python -c pass": lambda _: machine.run(sys.executable, "-c", "pass"),
             "keepwell search": lambda _: machine.run(KEEPWELL, "search", QUESTION),
             "keepwell add": lambda _: machine.run(KEEPWELL, "add", next(texts)),
             "The prompt hook": lambda n: machine.hook("UserPromptSubmit", n),
-            "The session-start hook": lambda n: machine.hook("SessionStart", n),
+            "The session-start hook": start_conversation,
             "keepwell mcp": lambda _: relays.append(machine.initialize()),
         }
         times = {name: each.median for name, each in interleaved(actions, range(40), block=5).items()}
+    times["The session-start hook"] = statistics.median(starts)
     times["keepwell mcp"] = statistics.median(waited for waited, _ in relays)
     print_table(
         ["Process", "Median ms", "÷ floor"], [(name, ms, ms / times["python -c pass"]) for name, ms in times.items()]
