@@ -74,6 +74,13 @@ def test_the_hot_commands_load_neither_the_server_nor_pydantic(quick, process):
         assert imported.isdisjoint({"pydantic", "rich", "sqlalchemy", "http.client"})
 
 
+def test_the_first_command_waits_for_none_of_the_whole_applications_libraries():
+    code = "import sys; from keepwell.cli.installation import door, on_demand; print(*sys.modules)"
+    imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "starlette" in imported
+    assert imported.isdisjoint({"fastapi", "mcp", "jinja2"})
+
+
 def test_a_killed_server_and_what_it_left_are_replaced(quick, unconnected):
     entry, dead = unconnected.add("Kept"), quick.folder.server()
     os.kill(dead.pid, getattr(signal, "SIGKILL", signal.SIGTERM))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from fastapi import Response
 from pydantic import Base64Bytes, Field
+from starlette.responses import Response
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.native.dialect import API, native
