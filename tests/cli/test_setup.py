@@ -217,3 +217,16 @@ def test_the_skill_is_the_plugins():
     root = Path(__file__).parents[2]
     places = ("plugin", "src/keepwell/client/assistants")
     assert len({(root / place / "skills/record-decision/SKILL.md").read_text() for place in places}) == 1
+
+
+@pytest.mark.parametrize("files", [{"AGENTS.md": "# Style\n\nWrite tests.\n"}, {"main.py": "pass\n"}])
+def test_after_an_undo_each_namesake_gets_its_own_scope_back(home, unconnected, monkeypatch, tmp_path, files):
+    first, second = Checkout(tmp_path / "one/api"), Checkout(tmp_path / "two/api")
+    for each in (first, second):
+        each.commit(f"Start {each.root}", files)
+        monkeypatch.chdir(each.root)
+        unconnected("setup", "--yes")
+    unconnected("setup", "--undo")
+    assert "Use the scope api 2 for" in unconnected("setup", "--dry-run").out
+    monkeypatch.chdir(first.root)
+    assert "Use the scope api for" in unconnected("setup", "--dry-run").out

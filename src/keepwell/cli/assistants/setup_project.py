@@ -21,10 +21,12 @@ from keepwell.client.connection import Connection
 from keepwell.client.local.folder import Folder
 from keepwell.client.projects import Binding
 from keepwell.client.target import Target, project_of
+from keepwell.domain.code.repositories import RepoIdentity
 from keepwell.domain.text import fold
 
 API = "/api/keepwell"
 _NAME_LENGTH = 80
+_SAMPLE = 100
 _CHANGES = ("added", "updated", "removed", "links_added", "links_removed")
 
 
@@ -70,7 +72,23 @@ class Project:
         name = f"repository {name}" if name.isdecimal() else name  # a number would be taken for an id
         longer = ["/".join(address.split("/")[-2:])[-_NAME_LENGTH:] for address in self._identity.addresses[:1]]
         names = (each for group in ([name], longer, (f"{name} {number}" for number in count(2))) for each in group)
-        return next(each for each in names if not (found := self._find(each)) or found["uuid"] not in taken)
+        return next(
+            each
+            for each in names
+            if not (found := self._find(each)) or not (found["uuid"] in taken or self._is_anothers(found))
+        )
+
+    def _is_anothers(self, scope: dict[str, Any]) -> bool:
+        """Tell whether a scope is about other repositories only. No binding says so after an undo, or to a teammate."""
+        server = Session(self._connection(), scope["id"], scope["name"])
+        entries = server.call("GET", f"{API}/entries", limit=_SAMPLE, include_obsolete=True)["entries"]
+        named = {(ref["repo"], ref["repo_id"]) for entry in entries for ref in entry["refs"] if ref["repo_id"]}
+        if any(self._identity.compare(RepoIdentity.parse(*each)) == "same" for each in named):
+            return False
+        if named:
+            return True
+        captured = server.call("GET", f"{API}/history", kind="commit", limit=_SAMPLE)["history"]
+        return bool(captured) and not any(self._repository.has(each["commit"]) for each in captured)
 
     def steps(self, *, capture: bool) -> Iterator[Step]:
         if self._scope is None:
