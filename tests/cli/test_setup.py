@@ -230,3 +230,13 @@ def test_after_an_undo_each_namesake_gets_its_own_scope_back(home, unconnected, 
     assert "Use the scope api 2 for" in unconnected("setup", "--dry-run").out
     monkeypatch.chdir(first.root)
     assert "Use the scope api for" in unconnected("setup", "--dry-run").out
+
+
+@pytest.mark.parametrize("name", ["work", "Personal"])
+def test_a_repository_never_gets_a_scope_that_all_folders_share(home, unconnected, monkeypatch, tmp_path, name):
+    repository = Checkout(tmp_path / name)
+    repository.commit("Start")
+    monkeypatch.chdir(repository.root)
+    unconnected("setup", "--yes")
+    (current,) = (each["name"] for each in unconnected.json("scopes")["scopes"] if each["current"])
+    assert current == f"repository {name}"

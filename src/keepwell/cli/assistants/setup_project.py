@@ -27,6 +27,7 @@ from keepwell.domain.text import fold
 API = "/api/keepwell"
 _NAME_LENGTH = 80
 _SAMPLE = 100
+_FIRST_SCOPES = ("work", "personal")  # Every installation starts with these, and all folders share them.
 _CHANGES = ("added", "updated", "removed", "links_added", "links_removed")
 
 
@@ -69,7 +70,8 @@ class Project:
         taken = {binding.scope for binding in self._bindings}
         taken |= {each["uuid"] for each in self._scopes if each["personal"]}
         name = (self._identity.name or self.root.name)[:_NAME_LENGTH]
-        name = f"repository {name}" if name.isdecimal() else name  # a number would be taken for an id
+        if name.isdecimal() or fold(name) in _FIRST_SCOPES:  # a number would be taken for an id
+            name = f"repository {name}"
         longer = ["/".join(address.split("/")[-2:])[-_NAME_LENGTH:] for address in self._identity.addresses[:1]]
         names = (each for group in ([name], longer, (f"{name} {number}" for number in count(2))) for each in group)
         return next(
