@@ -240,3 +240,12 @@ def test_a_repository_never_gets_a_scope_that_all_folders_share(home, unconnecte
     unconnected("setup", "--yes")
     (current,) = (each["name"] for each in unconnected.json("scopes")["scopes"] if each["current"])
     assert current == f"repository {name}"
+
+
+def test_setup_says_where_earlier_entries_stay(laptop, unconnected):
+    assert "Until now" not in unconnected("setup", "--dry-run").err
+    entry = unconnected.add("Bread is baked at five")
+    assert "keepwell setup --scope Work" in unconnected("setup", "--yes").err
+    assert "Until now" not in unconnected("setup", "--yes").err
+    unconnected("setup", "--yes", "--scope", "Work")
+    assert entry in ids(unconnected.json("search", "bread"))

@@ -22,6 +22,7 @@ from keepwell.client.local.folder import Folder
 from keepwell.client.projects import Binding
 from keepwell.client.target import Target, project_of
 from keepwell.domain.code.repositories import RepoIdentity
+from keepwell.domain.errors import InvalidError, NotFoundError
 from keepwell.domain.text import fold
 
 API = "/api/keepwell"
@@ -60,6 +61,22 @@ class Project:
         bound = own and self._find(own.scope)
         self._name = (scope or named or "").strip() or (bound["uuid"] if bound else self._free_name())
         self._scope = self._find(self._name)
+        if self._scopes and not (scope or named or bound):
+            self._warn_of_earlier_entries()
+
+    def _warn_of_earlier_entries(self) -> None:
+        """What was saved here before the set-up lies in the usual scope, which commands here are about to leave."""
+        try:
+            usual = self._connection().call("GET", f"{API}/scope")
+        except (InvalidError, NotFoundError):  # the key has no usual scope
+            return
+        server = Session(self._connection(), usual["scope_id"], usual["scope_name"])
+        (left,) = (each for each in self._scopes if each["id"] == server.scope_id)
+        if left != self._scope and not left["personal"] and server.call("GET", f"{API}/entries", limit=1)["entries"]:
+            warn(
+                f"Until now, this repository has used the scope {server.scope_name}. Its entries stay there, and will "
+                f"not be recalled here. To keep using it, run: keepwell setup --scope {shlex.quote(server.scope_name)}"
+            )
 
     def _find(self, name: str) -> dict[str, Any] | None:
         keys = ("id", "uuid", "name")
