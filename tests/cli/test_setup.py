@@ -249,3 +249,13 @@ def test_setup_says_where_earlier_entries_stay(laptop, unconnected):
     assert "Until now" not in unconnected("setup", "--yes").err
     unconnected("setup", "--yes", "--scope", "Work")
     assert entry in ids(unconnected.json("search", "bread"))
+
+
+def test_an_undo_for_one_assistant_leaves_the_others_and_the_scope(laptop, unconnected):
+    before = everything(laptop / ".codex")
+    unconnected("setup", "--yes")
+    assert unconnected("setup", "--undo", "--scope", "bakery").code == 1
+    assert unconnected("setup", "--undo", "--client", "codex").code == 0
+    assert everything(laptop / ".codex") == before
+    steps = unconnected.json("setup", "--dry-run")["steps"]
+    assert ["Codex" in step["purpose"] for step in steps] == [True] * 3

@@ -51,13 +51,15 @@ def _steps(edits: Iterator[Edit], problems: list[SettingsError]) -> Iterator[Ste
             problems.append(error)
 
 
-def _undo_steps() -> Iterator[Step]:
+def _undo_steps(only: Sequence[Installed] | None) -> Iterator[Step]:
     def undo(file: Path) -> None:
         if not journal.undo(file):
             warn(f"{file} was changed after the set-up, so it stays as it is.")
 
+    theirs = {Path(os.path.realpath(edit.file)) for assistant in only or () for edit in assistant.edits()}
     for file in reversed(journal.edited_files()):
-        yield Step("Put back", _home_relative(file), partial(undo, file))
+        if only is None or file in theirs:
+            yield Step("Put back", _home_relative(file), partial(undo, file))
 
 
 def _carry_out(steps: Sequence[Step], problems: list[SettingsError], *, yes: bool, dry_run: bool) -> None:
@@ -154,7 +156,10 @@ def setup(
     problems: list[SettingsError] = []
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         if undo:  # the command itself is the agreement
-            _carry_out(steps := list(_undo_steps()), problems, yes=True, dry_run=dry_run)
+            if scope or no_capture or url or key:
+                raise InvalidError("cannot be used with --scope, --no-capture, --url or --key.", "--undo")
+            steps = list(_undo_steps(_chosen(client) if client else None))
+            _carry_out(steps, problems, yes=True, dry_run=dry_run)
             if steps and not dry_run:
                 say("Your entries are kept. `keepwell scopes` lists their scopes.")
         else:
