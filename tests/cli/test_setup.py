@@ -259,3 +259,9 @@ def test_an_undo_for_one_assistant_leaves_the_others_and_the_scope(laptop, uncon
     assert everything(laptop / ".codex") == before
     steps = unconnected.json("setup", "--dry-run")["steps"]
     assert ["Codex" in step["purpose"] for step in steps] == [True] * 3
+
+
+def test_no_capture_says_when_capture_is_on_already(laptop, unconnected):
+    assert "capture --off" not in unconnected("setup", "--yes", "--no-capture").err
+    unconnected("setup", "--yes")
+    assert "capture --off" in unconnected("setup", "--yes", "--no-capture").err

@@ -119,6 +119,8 @@ class Project:
         if not self._scope or self._scope["can_write"]:
             yield from self._import_steps()
             yield from self._capture_steps() if capture else ()
+        if not capture and switch.switch_of(self.root, self._place):
+            warn("Capture is already on for this repository, and stays on. To stop it, run: keepwell capture --off")
 
     def _capture_steps(self) -> Iterator[Step]:
         """Capture stays off where the user has turned it off."""
