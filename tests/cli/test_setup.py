@@ -265,3 +265,11 @@ def test_no_capture_says_when_capture_is_on_already(laptop, unconnected):
     assert "capture --off" not in unconnected("setup", "--yes", "--no-capture").err
     unconnected("setup", "--yes")
     assert "capture --off" in unconnected("setup", "--yes", "--no-capture").err
+
+
+@pytest.mark.parametrize("text", ['// {"servers": {}}', "/* one */\r\n// two\r\n"])
+def test_a_file_of_comments_alone_is_set_up_and_keeps_them(laptop, unconnected, text):
+    (file := laptop / "Code/User/mcp.json").write_bytes(text.encode())
+    assert unconnected("setup", "--yes", "--client", "vscode").code == 0
+    assert file.read_bytes().decode().startswith(text)
+    assert "keepwell" in jsonc.loads(file.read_text())["servers"]

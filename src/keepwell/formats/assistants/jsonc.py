@@ -11,9 +11,18 @@ from json5.loader import ModelLoader
 Node = Any  # of json-five's syntax tree, in which each node carries the space and the comments around it
 
 
+_NO_VALUE = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+
+
+def _with_a_value(text: str) -> str:
+    """A file that is empty, or in which everything is commented out, holds no settings."""
+    return f"{text.rstrip()}\n{{}}\n" if _NO_VALUE.fullmatch(text) else text
+
+
 def loads(text: str) -> Any:
+    text = _with_a_value(text)
     try:
-        return json.loads(text if text.strip() else "{}")
+        return json.loads(text)
     except json.JSONDecodeError as plain_error:
         try:
             return json5.loads(text)
@@ -25,8 +34,9 @@ def loads(text: str) -> Any:
 def rewritten(text: str, settings: Any) -> str:
     """Return the text, changed so that it holds these settings."""
     indent = found[0] if (found := re.search(r'^[ \t]+(?=["{\[])', text, re.MULTILINE)) else "  "
+    text = _with_a_value(text)
     try:
-        json.loads(text if text.strip() else "{}")
+        json.loads(text)
     except json.JSONDecodeError:
         document = json5.loads(text, loader=ModelLoader())
         document.value = _patched(document.value, loads(text), settings, "\n", indent)
