@@ -87,3 +87,15 @@ def test_delete_forever_leaves_nothing_in_the_data_folder(background, unconnecte
     assert unconnected("delete", entry, "--forever").code == 0
     assert ids(unconnected.json("search", "xylophone")) == ids(unconnected.json("list", "--trash")) == []
     assert [file for file in process.data_dir.rglob("*") if file.is_file() and b"xylophon" in file.read_bytes()] == []
+
+
+def test_suggested_commands_work_as_printed_in_a_named_scope(unconnected):
+    def in_personal(*words):
+        return unconnected(*words, "--scope", "Personal").out
+
+    first, second = (unconnected.add(text, "--scope", "Personal") for text in ("I prefer tabs", "I prefer spaces"))
+    undo = in_personal("delete", first).partition("To undo: keepwell ")[2]
+    assert unconnected(*undo.split()).code == 0
+    in_personal("link", first, "contradicts", second)
+    settle = in_personal("review").partition("keepwell ")[2].partition(",")[0]
+    assert unconnected(*settle.split()).code == 0

@@ -33,6 +33,11 @@ class Session(NamedTuple):
         """Call one of Keepwell's own routes in this scope."""
         return self.connection.call(method, path, scope=self.scope_id, **arguments)
 
+    @property
+    def option(self) -> str:
+        """Return what a suggested command needs at its end to work in this scope too."""
+        return f" --scope {self.scope_id}" * (self.origin == "named")
+
     def say_scope(self) -> None:
         """Say which scope was used, if neither the user nor the repository chose it."""
         if self.origin == "usual":

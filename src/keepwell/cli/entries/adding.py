@@ -106,7 +106,7 @@ def add(
         say(opening, (f"#{saved['id']}", "cyan"), f" in {server.scope_name}.")
         for old in saved["may_replace"]:
             say("Does it replace ", (f"#{old['id']} ", "cyan"), old["title"], "?", indent=2)
-            say((f"If so: keepwell review prefer {saved['id']} {old['id']}", "dim"), indent=2)
+            say((f"If so: keepwell review prefer {saved['id']} {old['id']}{server.option}", "dim"), indent=2)
         for similar in saved["similar"]:
             if similar["id"] not in (*replaces, *(old["id"] for old in saved["may_replace"])):
                 say("It resembles ", (f"#{similar['id']} ", "cyan"), similar["title"], indent=2)

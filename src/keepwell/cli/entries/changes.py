@@ -108,13 +108,14 @@ def delete(
                 say(
                     "Moved ",
                     (f"#{number}", "cyan"),
-                    f" to the trash of {server.scope_name}. To undo: keepwell restore {number}",
+                    f" to the trash of {server.scope_name}. To undo: keepwell restore {number}{server.option}",
                 )
             for other in answer["reactivated"]:
                 say(f"#{other} is current again.", indent=2)
             for other in answer["kept_obsolete"]:
                 say(
-                    f"#{other}, which it replaced, stays obsolete. To change that: keepwell edit {other} --current",
+                    f"#{other}, which it replaced, stays obsolete. To change that: ",
+                    f"keepwell edit {other} --current{server.option}",
                     indent=2,
                 )
     if as_json:

@@ -86,13 +86,17 @@ def _accept(server: Session, numbers: Sequence[int], text: str | None, as_json: 
         say_json({"entries": saved})
 
 
+def _say_commands(server: Session, commands: str) -> None:
+    say(("keepwell " + ", ".join(each + server.option for each in commands.split(", ")), "dim"), indent=2)
+
+
 def _say_findings(server: Session, found: Mapping[str, Any]) -> None:
     if found["proposals"]:
         say(("Proposals", "bold"))
     for each in found["proposals"]:
         say((f"Proposal {each['id']}", "cyan"), f", a {each['kind']}: “{each['quote']}”")
         say_record_heading(each["source"], indent=2)
-        say((f"keepwell review accept {each['id']}, or review dismiss {each['id']}", "dim"), indent=2)
+        _say_commands(server, f"review accept {each['id']}, or review dismiss {each['id']}")
     for sort, (heading, commands) in _SORTS.items():
         if found[sort]:
             say((heading, "bold"))
@@ -103,7 +107,7 @@ def _say_findings(server: Session, found: Mapping[str, Any]) -> None:
                 if sort == "stale":
                     say((entry["stale"], "yellow"), indent=2)
             ids = [str(entry["id"]) for entry in entries]
-            say(("keepwell " + commands.format(*ids, all=" ".join(ids)), "dim"), indent=2)
+            _say_commands(server, commands.format(*ids, all=" ".join(ids)))
     if not any(found.values()):
         say(f"There is nothing to review in {server.scope_name}.")
     server.say_scope()
