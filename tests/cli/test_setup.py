@@ -217,3 +217,59 @@ def test_the_skill_is_the_plugins():
     root = Path(__file__).parents[2]
     places = ("plugin", "src/keepwell/client/assistants")
     assert len({(root / place / "skills/record-decision/SKILL.md").read_text() for place in places}) == 1
+
+
+@pytest.mark.parametrize("files", [{"AGENTS.md": "# Style\n\nWrite tests.\n"}, {"main.py": "pass\n"}])
+def test_after_an_undo_each_namesake_gets_its_own_scope_back(home, unconnected, monkeypatch, tmp_path, files):
+    first, second = Checkout(tmp_path / "one/api"), Checkout(tmp_path / "two/api")
+    for each in (first, second):
+        each.commit(f"Start {each.root}", files)
+        monkeypatch.chdir(each.root)
+        unconnected("setup", "--yes")
+    unconnected("setup", "--undo")
+    assert "Use the scope api 2 for" in unconnected("setup", "--dry-run").out
+    monkeypatch.chdir(first.root)
+    assert "Use the scope api for" in unconnected("setup", "--dry-run").out
+
+
+@pytest.mark.parametrize("name", ["work", "Personal"])
+def test_a_repository_never_gets_a_scope_that_all_folders_share(home, unconnected, monkeypatch, tmp_path, name):
+    repository = Checkout(tmp_path / name)
+    repository.commit("Start")
+    monkeypatch.chdir(repository.root)
+    unconnected("setup", "--yes")
+    (current,) = (each["name"] for each in unconnected.json("scopes")["scopes"] if each["current"])
+    assert current == f"repository {name}"
+
+
+def test_setup_says_where_earlier_entries_stay(laptop, unconnected):
+    assert "Until now" not in unconnected("setup", "--dry-run").err
+    entry = unconnected.add("Bread is baked at five")
+    assert "keepwell setup --scope Work" in unconnected("setup", "--yes").err
+    assert "Until now" not in unconnected("setup", "--yes").err
+    unconnected("setup", "--yes", "--scope", "Work")
+    assert entry in ids(unconnected.json("search", "bread"))
+
+
+def test_an_undo_for_one_assistant_leaves_the_others_and_the_scope(laptop, unconnected):
+    before = everything(laptop / ".codex")
+    unconnected("setup", "--yes")
+    assert unconnected("setup", "--undo", "--scope", "bakery").code == 1
+    assert unconnected("setup", "--undo", "--client", "codex").code == 0
+    assert everything(laptop / ".codex") == before
+    steps = unconnected.json("setup", "--dry-run")["steps"]
+    assert ["Codex" in step["purpose"] for step in steps] == [True] * 3
+
+
+def test_no_capture_says_when_capture_is_on_already(laptop, unconnected):
+    assert "capture --off" not in unconnected("setup", "--yes", "--no-capture").err
+    unconnected("setup", "--yes")
+    assert "capture --off" in unconnected("setup", "--yes", "--no-capture").err
+
+
+@pytest.mark.parametrize("text", ['// {"servers": {}}', "/* one */\r\n// two\r\n"])
+def test_a_file_of_comments_alone_is_set_up_and_keeps_them(laptop, unconnected, text):
+    (file := laptop / "Code/User/mcp.json").write_bytes(text.encode())
+    assert unconnected("setup", "--yes", "--client", "vscode").code == 0
+    assert file.read_bytes().decode().startswith(text)
+    assert "keepwell" in jsonc.loads(file.read_text())["servers"]

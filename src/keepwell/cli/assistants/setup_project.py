@@ -21,10 +21,14 @@ from keepwell.client.connection import Connection
 from keepwell.client.local.folder import Folder
 from keepwell.client.projects import Binding
 from keepwell.client.target import Target, project_of
+from keepwell.domain.code.repositories import RepoIdentity
+from keepwell.domain.errors import InvalidError, NotFoundError
 from keepwell.domain.text import fold
 
 API = "/api/keepwell"
 _NAME_LENGTH = 80
+_SAMPLE = 100
+_FIRST_SCOPES = ("work", "personal")  # Every installation starts with these, and all folders share them.
 _CHANGES = ("added", "updated", "removed", "links_added", "links_removed")
 
 
@@ -57,6 +61,22 @@ class Project:
         bound = own and self._find(own.scope)
         self._name = (scope or named or "").strip() or (bound["uuid"] if bound else self._free_name())
         self._scope = self._find(self._name)
+        if self._scopes and not (scope or named or bound):
+            self._warn_of_earlier_entries()
+
+    def _warn_of_earlier_entries(self) -> None:
+        """What was saved here before the set-up lies in the usual scope, which commands here are about to leave."""
+        try:
+            usual = self._connection().call("GET", f"{API}/scope")
+        except (InvalidError, NotFoundError):  # the key has no usual scope
+            return
+        server = Session(self._connection(), usual["scope_id"], usual["scope_name"])
+        (left,) = (each for each in self._scopes if each["id"] == server.scope_id)
+        if left != self._scope and not left["personal"] and server.call("GET", f"{API}/entries", limit=1)["entries"]:
+            warn(
+                f"Until now, this repository has used the scope {server.scope_name}. Its entries stay there, and will "
+                f"not be recalled here. To keep using it, run: keepwell setup --scope {shlex.quote(server.scope_name)}"
+            )
 
     def _find(self, name: str) -> dict[str, Any] | None:
         keys = ("id", "uuid", "name")
@@ -67,10 +87,27 @@ class Project:
         taken = {binding.scope for binding in self._bindings}
         taken |= {each["uuid"] for each in self._scopes if each["personal"]}
         name = (self._identity.name or self.root.name)[:_NAME_LENGTH]
-        name = f"repository {name}" if name.isdecimal() else name  # a number would be taken for an id
+        if name.isdecimal() or fold(name) in _FIRST_SCOPES:  # a number would be taken for an id
+            name = f"repository {name}"
         longer = ["/".join(address.split("/")[-2:])[-_NAME_LENGTH:] for address in self._identity.addresses[:1]]
         names = (each for group in ([name], longer, (f"{name} {number}" for number in count(2))) for each in group)
-        return next(each for each in names if not (found := self._find(each)) or found["uuid"] not in taken)
+        return next(
+            each
+            for each in names
+            if not (found := self._find(each)) or not (found["uuid"] in taken or self._is_anothers(found))
+        )
+
+    def _is_anothers(self, scope: dict[str, Any]) -> bool:
+        """Tell whether a scope is about other repositories only. No binding says so after an undo, or to a teammate."""
+        server = Session(self._connection(), scope["id"], scope["name"])
+        entries = server.call("GET", f"{API}/entries", limit=_SAMPLE, include_obsolete=True)["entries"]
+        named = {(ref["repo"], ref["repo_id"]) for entry in entries for ref in entry["refs"] if ref["repo_id"]}
+        if any(self._identity.compare(RepoIdentity.parse(*each)) == "same" for each in named):
+            return False
+        if named:
+            return True
+        captured = server.call("GET", f"{API}/history", kind="commit", limit=_SAMPLE)["history"]
+        return bool(captured) and not any(self._repository.has(each["commit"]) for each in captured)
 
     def steps(self, *, capture: bool) -> Iterator[Step]:
         if self._scope is None:
@@ -82,6 +119,8 @@ class Project:
         if not self._scope or self._scope["can_write"]:
             yield from self._import_steps()
             yield from self._capture_steps() if capture else ()
+        if not capture and switch.switch_of(self.root, self._place):
+            warn("Capture is already on for this repository, and stays on. To stop it, run: keepwell capture --off")
 
     def _capture_steps(self) -> Iterator[Step]:
         """Capture stays off where the user has turned it off."""
