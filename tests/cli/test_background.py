@@ -98,7 +98,11 @@ def test_garbage_in_its_files_does_not_matter(quick, unconnected):
     for file in (quick.folder.lock, quick.folder.start_lock, quick.folder.announcement):
         file.write_text("{garbage")
     assert unconnected("list").code == 0
-    assert quick.folder.server()
+    first = quick.folder.server()
+
+    quick.folder.announcement.write_text("{garbage")
+    assert unconnected("list").code == 0
+    assert quick.folder.server().pid != first.pid
 
 
 def test_an_older_server_and_one_with_other_settings_are_replaced_but_a_newer_one_is_not(

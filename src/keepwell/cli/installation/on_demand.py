@@ -94,8 +94,8 @@ def _finish_due_jobs(runtime: Runtime) -> None:
 
 
 def _is_done(door: "Door", runtime: Runtime, folder: Folder) -> bool:
-    """The server ends when it is asked to, when its folder has gone, or when it is idle with nothing left to embed."""
-    if door.is_asked_to_stop or not (folder.announcement.exists() and folder.lock.exists()):
+    """The server ends when it is asked to, when no command can find it, or when it is idle with nothing to embed."""
+    if door.is_asked_to_stop or folder.server() is None:
         return True
     is_idle = door.idle_seconds > 60 * runtime.settings.idle_minutes
     with if_possible():
