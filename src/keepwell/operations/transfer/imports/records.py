@@ -39,7 +39,7 @@ from keepwell.operations.entries import links
 from keepwell.operations.identity import scopes
 from keepwell.operations.transfer.engine.merge import Merge, Progress
 from keepwell.operations.transfer.engine.rules import ORIGIN
-from keepwell.operations.transfer.imports import record_links, record_rules, sources
+from keepwell.operations.transfer.imports import pairing, record_links, record_rules, sources
 from keepwell.operations.transfer.imports.record_links import Linkable, Stated
 from keepwell.operations.transfer.imports.record_rules import Intent, SourceWins
 from keepwell.operations.transfer.imports.report import Job
@@ -87,7 +87,7 @@ class _ArchiveOfRecords:
         self._intents: dict[str, Intent] = {}
         self._files: dict[str, bytes] = {}
         incoming, self._stored = sources.grouped(self._from_elsewhere(records)), sources.stored_sources(scope.db)
-        sources.pair_up(scope.db, incoming, self._stored, listings, refresh)
+        pairing.pair_up(scope.db, incoming, self._stored, listings, refresh)
         self._incoming = [source for source in incoming if source.is_up_to_date or self._is_readable(source)]
         paired = {source.stored for source in self._incoming}
         self._others = [each for each in self._stored if each not in paired and not each.is_in_trash]
