@@ -11,12 +11,14 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from benchmarks.history import exchanges
 from benchmarks.support.data import invented_decisions
 from benchmarks.support.filling import Filler
 from benchmarks.support.server import installation
 from benchmarks.support.timing import Times, milliseconds, print_table
 from keepwell.domain.dates import DAY
 from keepwell.domain.links import Edge
+from keepwell.operations.history import capturing, reading
 from keepwell.operations.identity import sessions
 from keepwell.operations.retrieval import searching
 from keepwell.storage.db.scoped import ScopeWriter
@@ -24,6 +26,7 @@ from keepwell.storage.entries import entry_rows, link_rows
 from keepwell.web.routing import PAGES
 
 ROUNDS = 10
+EXCHANGES = 200
 # Notes when each frame of the page's own begins, and how long its script runs.
 WATCH_FRAMES = """{
   const request = requestAnimationFrame;
@@ -88,10 +91,13 @@ def main() -> None:
             _give_cause_for_review(tx, range(newest - options.entries + 1, newest + 1))
             for entry_id in range(newest - 1_000, newest + 1):  # so that the graph has edges to infer
                 entry_rows.set_columns(tx, [entry_id], tags=[f"tag{n}" for n in chance.sample(range(100), 3)])
+        capturing.store(scope, exchanges(EXCHANGES))
+        list(capturing.embed_all(scope))
+        record = reading.latest(scope, 1)[0]
         token, home = sessions.sign_in_browser(owner.runtime, owner.user, "Benchmark"), f"/scopes/{scope.id}"
         shown = [page.path for page in PAGES if page.method == "GET" and not page.public and page.gives != "file"]
         cases: list[tuple[str, str | None]] = [
-            (path.format(scope_id=scope.id, entry_id=newest), None) for path in shown
+            (path.format(scope_id=scope.id, entry_id=newest, record_id=record.id), None) for path in shown
         ]
         cases += [(f"{home}?{query}", None) for query in ("q=why+did+billing+move", "tag=tag3", "page=400")]
         cases += [

@@ -112,7 +112,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", type=Path, help="its first conversation is padded with invented entries")
     parser.add_argument("--mem0", type=Path, required=True, metavar="PYTHON", help="with mem0ai and fastembed")
-    parser.add_argument("--mms", type=Path, required=True, metavar="PYTHON", help="with mcp-memory-service[sqlite]")
+    parser.add_argument(
+        "--mms",
+        type=Path,
+        required=True,
+        metavar="PYTHON",
+        help="with mcp-memory-service[sqlite], and SQLite extensions",
+    )
     parser.add_argument("--entries", type=int, default=500)
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the stores here, to fill them only once")
     options = parser.parse_args()
