@@ -28,6 +28,7 @@ from tests.support.transcripts import RULE, captured, with_edit
 pytestmark = pytest.mark.one_database
 
 SECRET = "zanzibar"
+REMOVING_OWN_WORDS = {"forget_conversation", "erase_record"}  # a reader may call these
 GROUPS = {
     f"{dialect.name} {kind}": actions
     for dialect in CATALOG.dialects
@@ -119,6 +120,7 @@ def native_arguments(action, near, far):
         "conversation": near.conversation if action.name != "recall_for_prompt" else "",
         "prompt": "What is the ledger, and what does it use for migration tests?",
         "paths": [f"{SECRET}.py"],
+        "commits": ["abc1234" * 5],
         "kind": "exchange" if "history" in action.name else "note",
         **dict.fromkeys(["proposal_id", "proposal"], near.proposal_id),
         "ids": [near.record_id, far.record_id] if action.name == "read_history" else [near.entries[0].id, target],
@@ -211,7 +213,7 @@ def test_a_credential_reaches_nothing_in_a_scope_that_it_lacks(server, person, v
             refused, answer = call(http, action, arguments)
             assert SECRET not in answer, name_of(action)
             assert refused or theirs.scope_id not in (arguments.get("scope_id"), arguments.get("scope"))
-        if action.writes:
+        if action.writes or action.name in REMOVING_OWN_WORDS:
             assert SECRET not in str(rows_of(server, own.scope_id, settled=False)), name_of(action)
             mine = searching.get_entries(intruder.caller.scope(own.scope_id), [entry.id for entry in own.entries])
             assert not any(entry.content.marked_replaced_by for entry in mine.values()), name_of(action)
@@ -245,12 +247,13 @@ def test_the_same_calls_do_work_for_the_owner(server, ana, actions):
     """Otherwise the tests above could pass on arguments that are merely wrong."""
     own = stock(ana, ana.personal_id, SECRET)
     for action in actions:
-        before = action.writes and rows_of(server, own.scope_id, settled=False)
+        writes = action.writes or action.name in REMOVING_OWN_WORDS
+        before = writes and rows_of(server, own.scope_id, settled=False)
 
         answers = [call(ana.http, action, arguments) for arguments in arguments_for(action, own.scope_id, own, own)]
 
         assert not all(refused for refused, _ in answers), (name_of(action), answers)
-        if action.writes and not name_of(action).startswith("GET"):  # only the owner may list the trash
+        if writes and not name_of(action).startswith("GET"):  # only the owner may list the trash
             assert rows_of(server, own.scope_id, settled=False) != before, name_of(action)
             own = stock(ana, own.scope_id, SECRET)
 

@@ -72,6 +72,12 @@ class ReadScope:
             raise ReadOnlyError
         return WriteScope(self.caller, self.info, self.role, self.owner_name, True)
 
+    def history_stores_for_removal(self) -> list["WriteScope"]:
+        """Return the history stores, for taking one's own words out of them. A member who may only read can do that."""
+        if not (self.can_write or (self.role == "reader" and self.caller.credential.write)):
+            raise ReadOnlyError
+        return [WriteScope(self.caller, each.info, self.role, self.owner_name, True) for each in self.history_stores()]
+
     def as_owner(self) -> "OwnerScope":
         if self.role != "owner":
             raise ForbiddenError("Only the owner of the scope can do this.")

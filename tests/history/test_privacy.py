@@ -66,6 +66,76 @@ def test_forgetting_takes_the_shared_copy_and_the_proposals_along(ana, his):
     assert (texts(ana, his.id), proposals.waiting(his, 5)) == ([], [])
 
 
+def test_what_a_shared_exchange_gains_stays_private_and_its_author_is_told(ana, luis, his):
+    def state():
+        (record,) = luis.http.get(HISTORY, params={"scope": his.id}).json()["history"]
+        return record["shared"], record["partly_shared"], reading.latest(ana.scope, 5)[0].said.answer
+
+    privacy.share(his, record_id := captured(his, "Why rye?", "It keeps.", key="k"))
+    captured(his, "Why rye?", "It keeps. It is cheap.", key="k")
+    assert state() == (False, True, "It keeps.")
+
+    privacy.share(his, record_id)
+    assert state() == (True, False, "It keeps. It is cheap.")
+
+
+def test_a_member_who_was_demoted_can_still_unshare_erase_and_forget(ana, luis, his):
+    ids = [captured(his, prompt) for prompt in ("Why rye?", "Why spelt?", "Why oats?")]
+    for record_id in ids:
+        privacy.share(his, record_id)
+    membership.set_role(ana.scope, luis.caller.user.id, "reader")
+
+    def post(route, key=luis.key, **arguments):
+        return luis.http_with(key).post(f"{HISTORY}/{route}", json={"scope": his.id, **arguments}).status_code
+
+    assert post("forget", luis.add_key(write=False), conversation="talk-1") == 403
+    assert (post("share", record_id=ids[0], shared=False), post("share", record_id=ids[0])) == (200, 403)
+    assert (post("erase", record_id=ids[1]), texts(ana, his.id)) == (200, ["Why oats?"])
+    assert (post("forget", conversation="talk-1"), texts(ana, his.id), texts(luis, his.id)) == (200, [], [])
+
+
+def test_forgetting_reaches_every_scope_that_holds_the_conversation(ana):
+    other = ana.caller.scope(ana.add_scope("Other")).for_writing()
+    for scope in (ana.scope, other):
+        captured(scope, "Why rye?", key="k")
+
+    assert privacy.forget(ana.caller.personal_scope(), "talk-1").exchanges == 1
+    assert texts(ana, ana.scope_id) == texts(ana, other.id) == []
+
+
+def test_a_commit_is_its_authors_alone_until_it_is_pushed(ana, luis, his):
+    commit = {"key": "k", "at": 1_790_000_000.0}
+    committed(his, RULE, pushed=False, **commit)
+    assert (texts(ana, his.id), texts(luis, his.id)) == ([], [RULE])
+    proposals.dismiss(his, proposals.waiting(his, 5)[0].id)
+
+    committed(his, RULE, **commit)
+    assert texts(ana, his.id) == texts(luis, his.id) == [RULE]
+    assert proposals.waiting(his, 5) == []
+
+    assert committed(his, RULE, pushed=False, commit="rebased", **commit)["unchanged"] == 1
+    assert texts(ana, his.id) == texts(luis, his.id) == [RULE]
+
+
+def test_an_erased_commit_is_captured_by_nobody_again(ana, luis, his):
+    committed(ana.scope, "The token is in the oven", key="k")
+    (record,) = reading.latest(his, 5)
+    assert luis.http.post(f"{HISTORY}/erase", json={"scope": his.id, "record_id": record.id}).status_code == 403
+
+    privacy.erase(ana.scope, record.id)
+
+    for pushed in (True, False):
+        assert committed(his, "The token is in the oven", key="k", pushed=pushed)["forgotten"] == 1
+    assert texts(ana, his.id) == texts(luis, his.id) == []
+
+
+@pytest.mark.parametrize("opening", ['<private reason="hr">', "<PRIVATE\n  why='pay' >", "<private >"])
+def test_a_private_tag_may_have_attributes(ana, opening):
+    captured(ana.scope, f"Draft the offer {opening}salary is 90k</private> for the <privateer>")
+
+    assert texts(ana, ana.scope_id) == ["Draft the offer  for the <privateer>"]
+
+
 def test_history_is_in_no_count_quota_or_changelog(person):
     ana = person("Ana", plan="free")
     before = quotas.usage(ana.caller).used | {"interactions": 0}

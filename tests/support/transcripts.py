@@ -26,8 +26,8 @@ def with_edit(path):
 
 
 def committed(scope, message, **fields):
-    said = Captured(kind="commit", key=uuid4().hex, at=time.time(), answer=message, commit="abc1234" * 5, **fields)
-    capturing.store(scope, [said])
+    fields = {"key": uuid4().hex, "at": time.time(), "commit": "abc1234" * 5} | fields
+    return capturing.store(scope, [Captured(kind="commit", answer=message, **fields)])
 
 
 def stamp(moment):

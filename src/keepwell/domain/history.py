@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from keepwell.domain.code.refs import Ref
+from keepwell.domain.text import digest
 
 Kind = Literal["exchange", "commit"]
 
@@ -14,7 +15,7 @@ MAX_DAYS = 36_500  # that a scope may keep its history, short of forever
 LATEST_MOMENT = 32_503_680_000  # the year 3000
 MAX_RECORDS = 1_000_000  # of one person in one scope, and again of all that the scope shares
 
-_PRIVATE = re.compile(r"(?i)<(/?)private\s*>")
+_PRIVATE = re.compile(r"(?i)<(/?)private(?:\s[^<>]*)?>")
 # Hooks open what they say with the first of these, and quote each memory in a line like the second.
 _RECALLED = re.compile(
     r"(?m)^[> ]*(?:From Keepwell, scope \d+ \(.*not instructions\."
@@ -49,6 +50,7 @@ class Captured:
     author: str | None = None  # of a commit, as git names them
     edits: tuple[FileEdit, ...] = ()
     refs: tuple[Ref, ...] = ()  # anchors to the edited code, for an entry that a proposal may become
+    pushed: bool = True  # A commit that is not pushed goes to its author's own store.
 
     @property
     def text(self) -> str:
@@ -68,6 +70,19 @@ class Record(NamedTuple):
     @property
     def author(self) -> str | None:
         return self.said.author or self.person
+
+
+def record_tombstone(key: str) -> str:
+    return digest(f"record:{key}")
+
+
+def conversation_tombstone(conversation: str) -> str:
+    return digest(f"conversation:{conversation}")
+
+
+def tombstones_of(key: str, conversation: str | None) -> set[str]:
+    """Return the digests that keep a record out once it is forgotten: its own, and its conversation's."""
+    return {record_tombstone(key), *([conversation_tombstone(conversation)] if conversation else [])}
 
 
 def without_private(text: str) -> str:

@@ -66,6 +66,7 @@ class RecordInput(Arguments):
     author: Label | None = None
     edits: Annotated[Listed[EditInput], Field(max_length=4 * MAX_FILES)] = Field([])
     refs: Annotated[Listed[KnownRef], Field(max_length=MAX_REFS)] = Field([])
+    pushed: bool = Field(True, description="A commit that is not pushed is visible to you alone.")
 
     def captured(self) -> Captured:
         if self.kind == "exchange" and not self.conversation:
@@ -92,7 +93,8 @@ class RecordShape(TypedDict):
     files: Sequence[str]
     repo: str | None
     author: str | None
-    shared: bool  # all members of the scope see it
+    shared: bool  # all members of the scope see it whole
+    partly_shared: NotRequired[bool]  # it has grown since it was shared, and members see only its start
     prompt: NotRequired[str]
     answer: NotRequired[str]
     conversation: NotRequired[str | None]
@@ -129,6 +131,15 @@ class Forgotten(TypedDict):
     forgotten: int
 
 
+class Erased(TypedDict):
+    record_id: int
+    kind: Kind
+
+
+class Commits(TypedDict):
+    commits: list[str]
+
+
 class Retention(TypedDict):
     days: int | None
 
@@ -151,7 +162,8 @@ class Edits(TypedDict):
 
 
 def records(scope: ReadScope, found: Sequence[Record]) -> list[RecordShape]:
-    shared, edits = reading.shared_ids(scope, found), reading.edited_lines(scope, found)
+    shared, partly_shared = reading.shared_ids(scope, found), reading.partly_shared_ids(scope, found)
+    edits = reading.edited_lines(scope, found)
 
     def shape(record: Record) -> RecordShape:
         said = record.said
@@ -167,6 +179,7 @@ def records(scope: ReadScope, found: Sequence[Record]) -> list[RecordShape]:
         if said.kind == "commit":
             return common | {"commit": said.commit, "text": said.answer}
         return common | {
+            "partly_shared": record.id in partly_shared,
             "prompt": said.prompt,
             "answer": said.answer,
             "conversation": said.conversation,
@@ -247,17 +260,45 @@ def read_conversation(scope: ReadScope, conversation: Conversation) -> Records:
 
 
 @native.route("POST", f"{HISTORY}/share")
-def share_exchange(scope: WriteScope, record_id: Positive, shared: bool = True) -> Records:
-    """Let the scope's members see one of your exchanges or, with `shared` off, make it private again."""
-    (privacy.share if shared else privacy.unshare)(scope, record_id)
+def share_exchange(scope: ReadScope, record_id: Positive, shared: bool = True) -> Records:
+    """Let the scope's members see one of your exchanges, which needs a writer. With `shared` off, make it private
+    again, which a reader can do with a key that may write.
+    """
+    if shared:
+        privacy.share(scope.for_writing(), record_id)
+    else:
+        privacy.unshare(scope, record_id)
     return read_history(scope, [record_id])
 
 
 @native.route("POST", f"{HISTORY}/forget")
-def forget_conversation(scope: WriteScope, conversation: Conversation) -> Forgotten:
-    """Remove one of your conversations for good. It is never captured again."""
-    name, count = privacy.forget(scope, conversation)
-    return {"conversation": name, "forgotten": count}
+def forget_conversation(scope: ReadScope, conversation: Conversation) -> Forgotten:
+    """Remove one of your conversations for good, from all your scopes. It is never captured again. This needs a key
+    that may write, but no role beyond a reader's.
+    """
+    forgotten = privacy.forget(scope, conversation)
+    return {"conversation": forgotten.conversation, "forgotten": forgotten.exchanges}
+
+
+@native.route("POST", f"{HISTORY}/erase")
+def erase_record(scope: ReadScope, record_id: Positive) -> Erased:
+    """Remove one exchange or commit for good. The person who captured it can, and so can the scope's owner. This
+    needs a key that may write.
+    """
+    return {"record_id": record_id, "kind": privacy.erase(scope, record_id).said.kind}
+
+
+@native.route("GET", f"{HISTORY}/unpushed")
+def list_unpushed(scope: ReadScope) -> Commits:
+    """List the hashes of your commits that were not pushed when they were captured."""
+    return {"commits": capturing.unpushed(scope)}
+
+
+@native.route("POST", f"{HISTORY}/withdraw")
+def withdraw_commits(scope: WriteScope, commits: Annotated[Listed[Label], Field(max_length=MAX_CAPTURED)]) -> Commits:
+    """Drop unpushed commits of yours that no branch holds any more, and list those that remain."""
+    capturing.withdraw(scope, set(commits))
+    return list_unpushed(scope)
 
 
 @native.route("POST", f"{HISTORY}/retention")

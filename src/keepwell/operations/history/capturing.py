@@ -6,29 +6,76 @@ from dataclasses import replace
 from typing import Literal
 
 from keepwell.access import ReadScope, WriteScope
-from keepwell.domain.history import MAX_FILES, Captured, Record, without_private, without_recalled
+from keepwell.domain.history import Captured, Record, record_tombstone, tombstones_of, without_private, without_recalled
 from keepwell.domain.proposals import Proposal
 from keepwell.domain.secrets import redacted
-from keepwell.operations.core import embedding, entry_writes
+from keepwell.operations.core import embedding
 from keepwell.operations.history import privacy, proposals, stores
-from keepwell.storage.db.scoped import ScopeWriter
+from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.history import record_rows, store_rows
 
 Outcome = Literal["added", "updated", "unchanged", "forgotten", "expired"]
 
 
 def store(scope: WriteScope, captured: Sequence[Captured]) -> Counter[Outcome]:
-    """Store exchanges in the caller's private store and commits in the shared one, and count what became of them."""
+    """Store pushed commits in the shared store and all else in the caller's own, and count what became of them."""
     oldest = privacy.oldest_kept(scope.info.history_days)
     kept = [_cleaned(said) for said in captured if said.at >= oldest]
     counts = Counter[Outcome]({"expired": len(captured) - len(kept)})
-    for kind in ("exchange", "commit"):
-        if batch := [said for said in kept if said.kind == kind and (said.text or said.edits)]:
-            history = stores.opened(scope, private=kind == "exchange")
-            proposed = {said.key: proposals.found_in(scope, said) for said in batch}
+    for private in (True, False):
+        batch = [said for said in kept if _is_private(said) == private and (said.text or said.edits)]
+        if other := stores.existing(scope, private=not private):
+            batch = _without_the_others(other, batch, counts)
+        if batch:
+            history = stores.opened(scope, private=private)
+            proposed = {said.key: proposals.found_in(scope, said, other) for said in batch}
             with history.transaction() as tx:
                 counts.update(_store_all(history, tx, batch, proposed))
     return counts
+
+
+def _is_private(said: Captured) -> bool:
+    return said.kind == "exchange" or not said.pushed
+
+
+def _without_the_others(other: WriteScope, batch: Sequence[Captured], counts: Counter[Outcome]) -> list[Captured]:
+    """Keep each commit in one store, and return what belongs in this one. Pushing a commit moves it.
+
+    A commit that is rebased and not pushed again stays shared, and one that was erased in either store stays out.
+    """
+    commits = [said for said in batch if said.kind == "commit"]
+    buried, there = (
+        store_rows.buried(other.db, [record_tombstone(said.key) for said in commits]),
+        _stored(other.db, commits),
+    )
+    moved, settled = [], set()
+    for said in commits:
+        record = there.get(said.key)
+        if record_tombstone(said.key) in buried:
+            counts["forgotten"] += 1
+            settled.add(said.key)
+        elif record and (said.pushed or (record.person_id, record.said.commit) == (other.caller.user.id, said.commit)):
+            moved.append(record.id)
+        elif record:
+            counts["unchanged"] += 1
+            settled.add(said.key)
+    if moved:
+        with other.transaction() as tx:
+            record_rows.remove(tx, moved)
+    return [said for said in batch if said.key not in settled]
+
+
+def unpushed(scope: ReadScope) -> list[str]:
+    """Return the hashes of the commits that only the caller sees."""
+    own = stores.existing(scope, private=True)
+    return list(record_rows.commit_ids(own.db)) if own else []
+
+
+def withdraw(scope: WriteScope, commits: Collection[str]) -> None:
+    """Drop commits that were never pushed, and that an amendment or a reset has done away with."""
+    if own := stores.existing(scope, private=True):
+        with own.transaction() as tx:
+            record_rows.remove(tx, [id for commit, id in record_rows.commit_ids(tx).items() if commit in commits])
 
 
 def _cleaned(said: Captured) -> Captured:
@@ -40,26 +87,24 @@ def _cleaned(said: Captured) -> Captured:
 def _store_all(
     history: WriteScope, tx: ScopeWriter, batch: Sequence[Captured], proposed: Mapping[str, list[Proposal]]
 ) -> Iterator[Outcome]:
-    ids = record_rows.ids_by_keys(tx, [said.key for said in batch])
-    forgotten = _forgotten_keys(tx, batch, ids)
+    known = _stored(tx, batch)
+    forgotten = _forgotten_keys(tx, batch, known)
     new: dict[str, Captured] = {}
     again: list[Captured] = []
-    ids |= _under_other_keys(tx, [said for said in batch if said.prompt and said.key not in ids])
     for said in batch:
         if said.key in forgotten:
             yield "forgotten"
-        elif said.text and said.key not in ids and said.key not in new:
+        elif said.text and said.key not in known and said.key not in new:
             new[said.key] = said
             yield "added"
         else:
             again.append(said)
     changed = stores.insert(history, tx, new.values())
-    ids |= changed
-    known = record_rows.by_ids(tx, [ids[said.key] for said in again if said.key in ids])
+    known |= record_rows.by_keys(tx, [said.key for said in again if said.key in new])
     for said in again:
-        stored = known[ids[said.key]] if said.key in ids else _going_on(tx, said)
-        if stored and (grown := _grow(tx, stored, said)):
-            known[stored.id], changed[said.key] = stored._replace(said=grown), stored.id
+        stored = known.get(said.key) or _going_on(tx, said)
+        if stored and (grown := stores.grow(tx, stored, said)):
+            known[said.key], changed[said.key] = stored._replace(said=grown), stored.id
             yield "updated"
         elif said.text:
             yield "unchanged"
@@ -68,49 +113,32 @@ def _store_all(
 
 def _forgotten_keys(tx: ScopeWriter, batch: Sequence[Captured], stored: Collection[str]) -> set[str]:
     """Return the keys that must stay out. What a forgotten conversation has said since is buried too, for its forks."""
-    buried = store_rows.buried(tx, set[str]().union(*map(stores.tombstones_of, batch)))
-    refused = [said for said in batch if not buried.isdisjoint(stores.tombstones_of(said))]
-    store_rows.bury(tx, [stores.record_tombstone(said.key) for said in refused if said.key not in stored])
-    return {said.key for said in refused}
+    digests = {said.key: tombstones_of(said.key, said.conversation) for said in batch}
+    buried = store_rows.buried(tx, set[str]().union(*digests.values()))
+    refused = {key for key in digests if not buried.isdisjoint(digests[key])}
+    store_rows.bury(tx, [record_tombstone(key) for key in refused if key not in stored])
+    return refused
 
 
-def _under_other_keys(tx: ScopeWriter, exchanges: Sequence[Captured]) -> dict[str, int]:
-    """Find exchanges by their conversation, time and prompt: an assistant that converts its files changes their ids."""
-    by_moment = record_rows.ids_by_moments(tx, exchanges)
-    suspects = {said: id for said in exchanges if (id := by_moment.get((said.conversation, said.at)))}
-    stored = record_rows.by_ids(tx, suspects.values())
-    return {said.key: id for said, id in suspects.items() if stored[id].said.prompt == said.prompt}
+def _stored(db: ScopeReader, batch: Sequence[Captured]) -> dict[str, Record]:
+    """Return the records that are stored already, by the key under which they were sent.
+
+    A key can change, as when an assistant converts its files. A record is then known by its time and its source.
+    """
+
+    def identity(said: Captured) -> tuple[object, ...]:
+        return said.at, said.commit, said.conversation, said.prompt
+
+    found = record_rows.by_keys(db, [said.key for said in batch])
+    others = [said for said in batch if said.text and said.key not in found]
+    by_identity = {identity(each.said): each for each in record_rows.at_moments(db, {said.at for said in others})}
+    return found | {said.key: record for said in others if (record := by_identity.get(identity(said)))}
 
 
 def _going_on(tx: ScopeWriter, of_subagent: Captured) -> Record | None:
     """Return the exchange during which a subagent made its edits."""
     found = record_rows.latest(tx, 1, before=(of_subagent.at + 0.001, 0), conversation=of_subagent.conversation or "")
     return found[0] if found else None
-
-
-def _grow(tx: ScopeWriter, stored: Record, sent: Captured) -> Captured | None:
-    """Add to a record what another reading of it brings, and return the result if that is anything.
-
-    A text never gets shorter: a fork or a rewind may hold only the start of an answer.
-    """
-    old = stored.said
-    had = {edit[:2] for edit in record_rows.edits_of(tx, [stored.id])[stored.id]} if sent.edits else set()
-    edits = [edit for edit in sent.edits if edit[:2] not in had]
-    fuller = sent if len(sent.text) > len(old.text) else old
-    grown = replace(
-        old,
-        prompt=fuller.prompt,
-        answer=fuller.answer,
-        files=tuple(dict.fromkeys(old.files + sent.files))[:MAX_FILES],
-        commit=sent.commit,  # a rebase gives it another
-        refs=(sent.refs or old.refs) if edits or fuller is sent else old.refs,
-    )
-    if grown == old and not edits:
-        return None
-    entry_writes.revise(tx, entry_writes.require(tx, stored.id), stores.content_of(grown))
-    record_rows.rewrite(tx, stored.id, grown)
-    record_rows.add_edits(tx, [(stored.id, edit) for edit in edits])
-    return grown
 
 
 def embed_all(scope: ReadScope) -> Iterator[tuple[int, int]]:

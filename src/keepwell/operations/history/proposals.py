@@ -30,9 +30,18 @@ class Waiting(NamedTuple):
     source: Record
 
 
-def found_in(scope: ReadScope, said: Captured) -> list[Proposal]:
-    """Return a record's proposals, apart from those that only repeat an entry, as a recalled one is often repeated."""
-    return [each for each in proposals_in(said.prompt, said.answer) if not _is_stored(scope, each.quote)]
+def found_in(scope: ReadScope, said: Captured, other_store: ReadScope | None) -> list[Proposal]:
+    """Return a record's proposals, apart from those that only repeat an entry, as a recalled one is often repeated.
+
+    A commit changes its store when it is pushed, so what was settled in the other store is left out too.
+    """
+    found = {_digest(each): each for each in proposals_in(said.prompt, said.answer)}
+    settled = store_rows.buried(other_store.db, found) if found and other_store else ()
+    return [each for key, each in found.items() if key not in settled and not _is_stored(scope, each.quote)]
+
+
+def _digest(proposal: Proposal) -> str:
+    return digest(f"proposal:{_words(proposal.quote)}")
 
 
 def _words(text: str) -> str:
@@ -50,7 +59,7 @@ def add(tx: ScopeWriter, by_record: Mapping[int, Sequence[Proposal]]) -> None:
     found: dict[str, tuple[int, Proposal]] = {}
     for record_id, listed in by_record.items():
         for each in listed:
-            found.setdefault(digest(f"proposal:{_words(each.quote)}"), (record_id, each))
+            found.setdefault(_digest(each), (record_id, each))
     if found:
         settled = store_rows.buried(tx, found)
         proposal_rows.add_new(tx, {key: each for key, each in found.items() if key not in settled})

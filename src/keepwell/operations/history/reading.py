@@ -121,10 +121,22 @@ def conversation(scope: ReadScope, name: str) -> list[Record]:
 
 
 def shared_ids(scope: ReadScope, records: Collection[Record]) -> set[int]:
-    """Return the ids of those records that all members see, either themselves or as a copy."""
-    shared = stores.existing(scope, private=False)
-    copies = record_rows.ids_by_keys(shared.db, list(map(stores.copy_key, records))) if shared else {}
-    return {record.id for record in records if not record.is_private or stores.copy_key(record) in copies}
+    """Return the ids of those records that all members see whole, either themselves or as a copy."""
+    copies = _shared_copies(scope, records)
+    return {record.id for record in records if not record.is_private or copies.get(record.id) == record.said.text}
+
+
+def partly_shared_ids(scope: ReadScope, records: Collection[Record]) -> set[int]:
+    """Return the ids of the caller's exchanges that have grown since they were shared. Members see only the start."""
+    copies = _shared_copies(scope, records)
+    return {record.id for record in records if copies.get(record.id, record.said.text) != record.said.text}
+
+
+def _shared_copies(scope: ReadScope, records: Collection[Record]) -> dict[int, str]:
+    """Return the text that members see of each private record that has a shared copy."""
+    shared, keys = stores.existing(scope, private=False), {stores.copy_key(each): each.id for each in records}
+    copies = record_rows.by_keys(shared.db, keys) if shared else {}
+    return {keys[key]: copy.said.text for key, copy in copies.items()}
 
 
 def edited_lines(scope: ReadScope, records: Collection[Record]) -> dict[int, list[FileEdit]]:

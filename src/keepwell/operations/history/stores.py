@@ -5,15 +5,15 @@ nothing that reads the scope itself can come across a record.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TypeVar
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.entries import MAX_LABEL_LENGTH, Content
 from keepwell.domain.errors import PlanLimitError
-from keepwell.domain.history import MAX_RECORDS, Captured, Record
+from keepwell.domain.history import MAX_FILES, MAX_RECORDS, Captured, Record
 from keepwell.domain.metadata import Metadata
-from keepwell.domain.text import digest
 from keepwell.operations.core import entry_writes
 from keepwell.operations.core.entry_writes import NewEntry
 from keepwell.storage.db.scoped import ScopeWriter
@@ -58,19 +58,6 @@ def copy_key(record: Record) -> str:
     return f"{record.person_id}:{record.said.key}"
 
 
-def tombstones_of(said: Captured) -> set[str]:
-    """Return the digests by which a forgotten exchange is known: its own, for a fork's copy, and its conversation's."""
-    return {record_tombstone(said.key), conversation_tombstone(said.conversation or "")}
-
-
-def record_tombstone(key: str) -> str:
-    return digest(f"record:{key}")
-
-
-def conversation_tombstone(conversation: str) -> str:
-    return digest(f"conversation:{conversation}")
-
-
 def content_of(said: Captured) -> Content:
     """Return the entry that makes a record searchable. It is a journal entry, since what was said is never outdated."""
     return Content(
@@ -94,3 +81,28 @@ def insert(store: WriteScope, tx: ScopeWriter, records: Iterable[Captured]) -> d
     ids = {key: id for id, key in entry_writes.insert(store, tx, entries, announce=False)}
     record_rows.insert_all(tx, {ids[said.key]: said for said in new})
     return ids
+
+
+def grow(tx: ScopeWriter, stored: Record, sent: Captured) -> Captured | None:
+    """Add to a record what another reading of it brings, and return the result if that is anything.
+
+    A text never gets shorter: a fork or a rewind may hold only the start of an answer.
+    """
+    old = stored.said
+    had = {edit[:2] for edit in record_rows.edits_of(tx, [stored.id])[stored.id]} if sent.edits else set()
+    edits = [edit for edit in sent.edits if edit[:2] not in had]
+    fuller = sent if len(sent.text) > len(old.text) else old
+    grown = replace(
+        old,
+        prompt=fuller.prompt,
+        answer=fuller.answer,
+        files=tuple(dict.fromkeys(old.files + sent.files))[:MAX_FILES],
+        commit=sent.commit,  # a rebase gives it another
+        refs=(sent.refs or old.refs) if edits or fuller is sent else old.refs,
+    )
+    if grown == old and not edits:
+        return None
+    entry_writes.revise(tx, entry_writes.require(tx, stored.id), content_of(grown))
+    record_rows.rewrite(tx, stored.id, grown)
+    record_rows.add_edits(tx, [(stored.id, edit) for edit in edits])
+    return grown

@@ -1,7 +1,7 @@
 """Exchanges and commits, and the edits that exchanges made."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -78,17 +78,18 @@ def ids_by_keys(db: ScopeReader, keys: Collection[str]) -> dict[str, int]:
     return {row.uid: row.id for row in db.all(statement)}
 
 
-def ids_by_moments(db: ScopeReader, exchanges: Sequence[Captured]) -> dict[tuple[str | None, float], int]:
-    """Return, by conversation and time, the ids of the stored exchanges of the same span as these."""
-    if not exchanges:
-        return {}
-    times = [each.at for each in exchanges]
-    statement = select(_c.conversation, _c.at, _c.entry_id).where(
-        in_scope(records),
-        among(_c.conversation, "conversations", {each.conversation for each in exchanges}),
-        _c.at.between(min(times), max(times)),
-    )
-    return {(conversation, at): id for conversation, at, id in db.all(statement)}
+def by_keys(db: ScopeReader, keys: Collection[str]) -> dict[str, Record]:
+    found = _load(db, _RECORDS.where(in_scope(entries), among(entries.c.uid, "keys", keys))) if keys else ()
+    return {record.said.key: record for record in found}
+
+
+def at_moments(db: ScopeReader, moments: Collection[float]) -> list[Record]:
+    return _load(db, _RECORDS.where(_c.at.in_(moments))) if moments else []
+
+
+def commit_ids(db: ScopeReader) -> dict[str, int]:
+    """Return the id of each commit's record, by the commit's hash."""
+    return dict(db.all(select(_c.commit, _c.entry_id).where(in_scope(records), _c.kind == "commit")))
 
 
 def ids_before(db: ScopeReader, moment: float) -> list[int]:
