@@ -33,6 +33,8 @@ class ReadScope:
     role: Role
     owner_name: str
     can_write: bool
+    is_unnamed: bool = False
+    """This is true if neither the call nor its credential names the scope."""
 
     @property
     def id(self) -> int:
@@ -70,6 +72,13 @@ class ReadScope:
             raise ForbiddenError("This scope is shared with you for reading only. Its owner can make you a writer.")
         if not self.can_write:
             raise ReadOnlyError
+        if self.is_unnamed and scope_rows.is_shared(self.runtime.database, self.id):
+            raise ForbiddenError(
+                "Other people can now read {name}, so a call must name it to write there. Give the scope {id} if this "
+                "is meant for them too, or else your personal scope.",
+                name=self.info.name,
+                id=self.id,
+            )
         return WriteScope(self.caller, self.info, self.role, self.owner_name, True)
 
     def history_stores_for_removal(self) -> list["WriteScope"]:
@@ -98,6 +107,11 @@ class WriteScope(ReadScope):
 
 class OwnerScope(WriteScope):
     """Proof that the caller owns a scope, with a credential that may write to it."""
+
+
+class _LostDefaultError(ForbiddenError):
+    def __init__(self) -> None:
+        super().__init__("This credential has lost its default scope. Authorize again, or make a new key.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,16 +150,23 @@ class Caller:
         )
 
     def default_scope(self) -> ReadScope:
-        """Return the scope that was chosen as the default, or else the personal one, or else the first granted."""
+        """Return the scope of MemoryVault's calls: the chosen one, else the personal one, else the first granted."""
         chosen = self.credential.default_scope_id
-        if scope := self._reached(chosen):
-            return scope
-        if chosen is not None:  # a save or a purge that was meant for it must not land in another
-            raise ForbiddenError("This credential has lost its default scope. Authorize again, or make a new key.")
-        for membership in sorted(self._memberships(), key=lambda membership: membership.grant_position or 0):
-            if scope := self._opened(membership):
-                return scope
-        raise ForbiddenError("This credential no longer reaches any scope. Authorize again, or make a new key.")
+        scope = self._reached(chosen)
+        if scope is None and chosen is None:
+            scope = next((self._opened(each) for each in self._memberships() if each.grant_position == 0), None)
+        if scope is None:  # A save or a purge that was meant for it must not land in another.
+            raise _LostDefaultError
+        return scope
+
+    def usual_scope(self) -> ReadScope:
+        """Return the scope of Keepwell's own calls that name none. It is always the same one."""
+        credential = self.credential
+        if scope := self._reached(credential.usual_scope_id):
+            return replace(scope, is_unnamed=not credential.names_usual_scope)
+        if credential.kind == "local":  # The owner has deleted that scope, and cannot make this credential anew.
+            return self.personal_scope()
+        raise _LostDefaultError
 
     def _memberships(self) -> list[Membership]:
         return scope_rows.memberships(self.runtime.database, self.user.id, self.credential.id)
@@ -195,9 +216,10 @@ def _legacy_caller(runtime: Runtime) -> Caller:
     owner = found and user_rows.by_id(runtime.database, found[1])
     if not found or not owner:
         raise UnauthorizedError("The scope of AUTH_SECRET was deleted. Restarting the server makes a new one.")
-    return Caller(runtime, owner, Credential(None, "legacy", "AUTH_SECRET", False, True, found[0], "memoryvault"))
+    credential = Credential(None, "legacy", "AUTH_SECRET", False, True, found[0], "memoryvault", found[0], True)
+    return Caller(runtime, owner, credential)
 
 
 def acting_as(runtime: Runtime, user: User) -> Caller:
     """Return a caller with all of a person's access, for code that has established who they are by other means."""
-    return Caller(runtime, user, Credential(None, "local", "local", True, True, None, "core"))
+    return Caller(runtime, user, Credential(None, "local", "local", True, True, None, "core", user.usual_scope_id))

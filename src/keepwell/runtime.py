@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -16,6 +17,7 @@ from keepwell.storage.background.tally import Tally
 from keepwell.storage.db import schema
 from keepwell.storage.db.database import Database
 from keepwell.storage.db.sealing import Sealer, key_in
+from keepwell.storage.entries import feed
 
 _SQLITE_HEADER_BYTES = 100
 
@@ -54,6 +56,12 @@ class Runtime:
         model = Model(settings.embedding_model, settings.reranker_model)
         indexes = Indexes(settings.index_memory_mb * MEGABYTE, IndexCache(settings.index_cache))
         return cls(settings, database, Tally(database), Sealer(secret_key), model, indexes)
+
+    def drop_outdated_indexes(self) -> list[Path]:
+        """Delete the cached indexes that may hold words of removed entries, and return those that resist."""
+        if (cache := self.indexes.cache) and (files := cache.files()):
+            return cache.prune(files, feed.epochs(self.database, {scope_id for scope_id, _ in files.values()}))
+        return []
 
     def close(self) -> None:
         self.tally.flush_if_possible()

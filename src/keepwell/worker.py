@@ -66,7 +66,7 @@ class Worker:
         threads = [
             self._repeat(FLUSH_SECONDS, runtime.tally.flush),
             self._repeat(2, runtime.indexes.tidy),
-            self._repeat(2, lambda: embedding.drop_outdated_indexes(runtime)),  # for what another replica has erased
+            self._repeat(2, runtime.drop_outdated_indexes),  # for what another replica has erased
             self._repeat(POLL_SECONDS, self._embed_backlog),
             self._repeat(POLL_SECONDS, self._run_due_without_lane),
             self._repeat(POLL_SECONDS, self._open_lanes),

@@ -70,3 +70,9 @@ def test_with_no_server_named_commands_use_the_data_folder_that_a_server_later_o
 def test_the_shell_completes_commands(process):
     done = process.run(_KEEPWELL_COMPLETE="complete_bash", COMP_WORDS="keepwell im", COMP_CWORD="1")
     assert done.stdout.split() == ["import"]
+
+
+def test_two_scopes_of_one_name_are_listed_with_their_owners(keepwell, ana, luis):
+    luis.share_with(ana, "writer")
+    listed = [" ".join(line.split()) for line in keepwell("scopes").out.splitlines()]
+    assert listed[:2] == [f"* {ana.scope_id} Work yours", f"{luis.scope_id} Work shared by Luis"]

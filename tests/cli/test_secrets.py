@@ -19,6 +19,7 @@ def test_add_edit_and_replace_warn(keepwell):
 
 
 def test_scan_finds_every_copy_and_its_advice_removes_them(keepwell, ana, luis):
+    keepwell("scopes", "--secrets", "warn")
     keepwell.add("Releases are weekly.")
     assert "found no secret" in keepwell("scan").out
     current, edited, trashed = (keepwell.add(f"{TEXT} {number}") for number in range(3))
@@ -48,6 +49,7 @@ def test_scan_finds_every_copy_and_its_advice_removes_them(keepwell, ana, luis):
 
 
 def test_scan_reads_labels_and_the_scopes_context(keepwell, ana):
+    keepwell("scopes", "--secrets", "warn")
     start, end = keepwell.add("Alerts are loud."), keepwell.add("Alerts are quiet at night.")
     link = {"type": "refines", "target": end, "label": TEXT}
     ana.http.post(f"/api/keepwell/entries/{start}/links", json=link).raise_for_status()
@@ -78,6 +80,7 @@ def test_an_import_follows_the_policy(keepwell, ana, checkout):
 
 
 def test_an_archives_earlier_versions_are_redacted(keepwell, ana, tmp_path):
+    keepwell("scopes", "--secrets", "warn")
     entry_id = keepwell.add(TEXT)
     keepwell("edit", entry_id, "--text", f"{TEXT} Always.")
     assert keepwell("export", tmp_path / "work.zip").code == 0

@@ -15,7 +15,7 @@ from keepwell.access import acting_as
 from keepwell.domain.dates import DAY
 from keepwell.domain.metadata import parse_where
 from keepwell.domain.selection import Selection
-from keepwell.operations.core import embedding
+from keepwell.operations import housekeeping
 from keepwell.operations.entries import trash
 from keepwell.operations.history import privacy
 from keepwell.operations.identity import membership, profiles, scopes
@@ -238,7 +238,7 @@ def test_a_cache_that_cannot_be_written_costs_only_a_warning(ana, tmp_path, capl
 def expire_the_trash(ana, entry):
     trash.delete_entry(ana.scope, entry)
     with travel(time.time() + 31 * DAY):
-        trash.expire(ana.server.runtime)
+        housekeeping.sweep(ana.server.runtime)
 
 
 def delete_the_account(person):
@@ -309,5 +309,5 @@ def test_a_draft_that_a_dead_process_left_is_deleted(ana):
     file = written(ana.scope)
     old, recent = (shutil.copy(file, file.with_suffix(f".{name}.zip")) for name in ("old", "recent"))
     os.utime(old, (0, 0))
-    embedding.drop_outdated_indexes(ana.server.runtime)
+    ana.server.runtime.drop_outdated_indexes()
     assert [each.exists() for each in (file, old, recent)] == [True, False, True]

@@ -95,11 +95,11 @@ def test_every_way_to_write_follows_the_scopes_policy(ana, write):
     assert TOKEN.written in stored(ana)
 
 
-def test_a_new_scope_warns_and_a_batch_loses_only_the_refused_entry(ana):
+def test_a_new_scope_redacts_and_a_batch_loses_only_the_refused_entry(ana):
     with_secret, without = ana.save_all([TEXT, "Releases are weekly."])
     assert "github-token" in with_secret["warnings"][0]
     assert "warnings" not in without
-    assert ana.get(with_secret["entry_id"])["entry_text"] == TEXT
+    assert ana.get(with_secret["entry_id"])["entry_text"] == CLEAN
     choose(ana, "refuse")
     assert [result["ok"] for result in ana.save_all([f"Also {TOKEN.written}", "Builds are nightly."])] == [False, True]
 
@@ -113,6 +113,7 @@ def test_a_repeated_save_is_still_a_duplicate_and_a_repeated_edit_changes_nothin
 
 
 def test_an_entry_from_before_the_policy_can_be_tagged_and_cleaned(ana):
+    choose(ana, "warn")
     entry_id = ana.save(TEXT)
     choose(ana, "refuse")
     assert "warnings" not in ana.call("update_entry", entry_id=entry_id, add_tags=["ci"])
@@ -148,6 +149,7 @@ def test_only_the_owner_chooses_and_the_settings_page_offers_it(ana, luis):
 
 @pytest.mark.parametrize("policy", ["redact", "refuse"])
 def test_a_memoryvault_import_brings_no_secret_in_its_snapshots_or_changelog(ana, luis, policy):
+    choose(luis, "warn")
     saved = luis.mcp.memory_save(type="note", content=TEXT)
     luis.mcp.brain_snapshot_create()
     if policy == "refuse":
@@ -165,12 +167,12 @@ def test_a_memoryvault_import_brings_no_secret_in_its_snapshots_or_changelog(ana
 
 def test_the_library_warns_and_a_redacting_folder_holds_no_secret(tmp_path):
     with Memory(tmp_path / "warns") as memory:
+        memory._call("PUT", f"{API}/secrets", policy="warn")
         entry = memory.add(TEXT)
         assert "github-token" in entry.warnings[0]
         assert entry == memory.get(entry.id)
         assert "metadata" in memory.update(entry.id, metadata={"password": PASSWORD.written}).warnings[0]
     with Memory(tmp_path / "redacts") as memory:
-        memory._call("PUT", f"{API}/secrets", policy="redact")
         entry = memory.add(TEXT, metadata={"db": {"password": PASSWORD.written}, "n": 1}, idempotency_key="once")
         assert (entry.text, entry.metadata) == (CLEAN, {"db": {"password": "[redacted:secret]"}, "n": 1})
         assert memory.search("what pushes the tags?")[0].id == entry.id

@@ -19,6 +19,8 @@ FILE = bytes(range(256))
 def furnish(ana, luis):
     """Fill Ana's scope, and return a key whose default scope it is."""
     ana.share_with(luis, "writer")
+    luis.share_with(ana, "reader")
+    membership.leave(ana.caller.scope(luis.scope_id))
     membership.invite(ana.scope, "guest@example.com", "reader")
     luis.add_key(scopes={ana.scope_id: False})
     App(ana.server).tokens(signed_in(ana))
@@ -58,7 +60,7 @@ def furnish(ana, luis):
     saving.save_batch(ana.caller.personal_scope().for_writing(), {0: noted}, receipt=Receipt("first", "digest"))
     ana.server.runtime.tally.flush()
     empty = [name for name, count in copying.count_rows(ana.server.runtime.database).items() if not count]
-    assert not empty, f"nothing is in {empty}"
+    assert empty == ["erasures"], f"nothing is in {empty}"
     return key
 
 

@@ -1,5 +1,6 @@
 """`keepwell scopes`."""
 
+from collections import Counter
 from contextlib import suppress
 from typing import Annotated
 
@@ -7,9 +8,9 @@ import typer
 
 from keepwell.cli.output import say, say_json
 from keepwell.cli.session import JsonOption, ScopeOption, connected, current_target
-from keepwell.domain.errors import InvalidError, NotFoundError
+from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError
 
-_SECRETS = {"redact": "redacts secrets", "refuse": "refuses secrets"}
+_SECRETS = {"warn": "stores secrets", "refuse": "refuses secrets"}
 
 
 def scopes(
@@ -26,12 +27,17 @@ def scopes(
         if secrets is not None:
             connection.call("PUT", "/api/keepwell/secrets", scope=scope or target.scope, policy=secrets)
         reached = connection.call("GET", "/api/keepwell/scopes")["scopes"]
-        with suppress(InvalidError, NotFoundError):  # the list helps most when the chosen scope is wrong
+        with suppress(
+            ForbiddenError, InvalidError, NotFoundError
+        ):  # the list helps most when the chosen scope is wrong
             current = connection.call("GET", "/api/keepwell/scope", scope=scope or target.scope)["scope_id"]
     if as_json:
         return say_json({"scopes": [each | {"current": each["id"] == current} for each in reached]})
+    names = Counter(each["name"].casefold() for each in reached)
     for each in reached:
-        notes = ["personal" * each["personal"], f"shared by {each['owner']}" * (each["role"] != "owner")]
+        has_namesake = names[each["name"].casefold()] > 1
+        owner = "yours" * has_namesake if each["role"] == "owner" else f"shared by {each['owner']}"
+        notes = ["personal" * each["personal"], owner]
         about = ", ".join(
             filter(None, [*notes, "read-only" * (not each["can_write"]), _SECRETS.get(each.get("secrets"))])
         )

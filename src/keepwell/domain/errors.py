@@ -102,3 +102,7 @@ class UnavailableError(KeepwellError):
 
 class UnusableDatabaseError(UnavailableError):
     """The database is damaged, or is from a newer Keepwell. Waiting will not help."""
+
+
+class NotErasedError(UnavailableError):
+    """The thing is removed from the database's rows, but a file still holds it."""

@@ -74,6 +74,8 @@ class Memory:
             found = self._connection.call("GET", f"{API}/scope", scope=scope)
             self.scope_id: int = found["scope_id"]
             self.scope_name: str = found["scope_name"]
+            # The server lets only a call that names a shared scope save there, so a default must not pass for a name.
+            self._scope = self.scope_id if scope else None
             # A program that ends without closing still has its counts stored and its webhooks sent.
             self._close = weakref.finalize(self, resources.pop_all().close)
 
@@ -209,7 +211,7 @@ class Memory:
             raise KeepwellError("This Memory is closed.")
         if "entry_id" in arguments:
             _check_id(arguments["entry_id"])
-        return self._connection.call(method, path, scope=self.scope_id, **arguments)
+        return self._connection.call(method, path, scope=self._scope, **arguments)
 
 
 def _remote(url: str, key: str | None) -> Connection:

@@ -93,17 +93,23 @@ class IndexCache:
             return {}
         return {file: (int(name["scope_id"]), name["epoch"]) for file, name in names if name}
 
-    def prune(self, files: Mapping[Path, tuple[int, str]], epochs: Mapping[int, str]) -> None:
-        """Delete those of these files whose scope has another epoch or has gone, and abandoned drafts."""
+    def prune(self, files: Mapping[Path, tuple[int, str]], epochs: Mapping[int, str]) -> list[Path]:
+        """Delete those of these files whose scope has another epoch or has gone, and abandoned drafts.
+
+        Return the outdated files that could not be deleted.
+        """
+        left: list[Path] = []
         for file, (scope_id, epoch) in files.items():
             final = file.with_name(f"{file.name.partition('.')[0]}.zip")
             if epochs.get(scope_id) != epoch:
                 _delete(file)
                 _delete(final)  # A draft may have become this meanwhile.
+                left += filter(os.path.lexists, (file, final))
             elif file != final:
                 with suppress(OSError):
                     if file.stat().st_mtime < time.time() - ABANDONED_SECONDS:
                         _delete(file)
+        return left
 
     def _file(self, feed: Feed, made_for: Identity) -> Path:
         # A search that comes before the model has loaded must not overwrite the index that the model will need.

@@ -50,7 +50,7 @@ def add_key(
         list[int] | None, typer.Option(help="A scope's id; repeatable.", show_default="all, future ones too")
     ] = None,
     default_scope: Annotated[
-        int | None, typer.Option(help="The scope of calls that name none.", show_default="personal")
+        int | None, typer.Option(help="The scope of calls that name none.", show_default="one that only they can read")
     ] = None,
     tools: Annotated[
         Literal["core", "memoryvault", "all"], typer.Option(case_sensitive=False, help="Which tools are listed.")
@@ -92,6 +92,17 @@ def set_plan(
 
     with local.account(email) as caller:
         accounts.set_plan(caller.runtime, caller.user, plan)
+
+
+@app.command()
+def scrub() -> None:
+    """Finish an erasure that failed because a file still held the text."""
+    from keepwell.cli import local
+    from keepwell.operations import housekeeping
+
+    with local.opened() as runtime:
+        housekeeping.finish_erasures(runtime)
+    print("No erasure is left unfinished.")
 
 
 @app.command()

@@ -33,6 +33,7 @@ class User:
     operator: bool
     created_at: float
     unconfirmed_email: str | None = None  # the address that a confirmation link was sent to, until it is opened
+    usual_scope_id: int | None = None  # of an operator's commands on the server's own machine
 
     @property
     def is_unconfirmed(self) -> bool:
@@ -52,7 +53,7 @@ class Scope:
     context_ranking: bool
     counter: int
     epoch: str
-    secrets: SecretsPolicy = "warn"
+    secrets: SecretsPolicy = "redact"
     history_days: int | None = None  # how long history is kept; None means for good
     history_of: int | None = None  # set on a hidden scope that stores another one's history
 
@@ -66,8 +67,12 @@ class Credential:
     name: str
     all_scopes: bool
     write: bool  # everywhere with `all_scopes`, else in at least one granted scope
-    default_scope_id: int | None
+    default_scope_id: int | None  # as the person chose it
     toolset: Toolset
+    usual_scope_id: int | None = None
+    """Keepwell's own calls use this scope when they name none. It is settled when the credential is made."""
+    names_usual_scope: bool = False
+    """This is true if the person chose or selected that scope. Otherwise saves stop once it is shared."""
 
 
 def normal_email(email: str) -> str:

@@ -108,11 +108,5 @@ def rebuild_indexes(runtime: Runtime, *, embed_again: bool = False) -> int:
         with change_scope(runtime.database, scope_id) as tx:
             queued += feed.mark_for_embedding(tx) if embed_again else 0
             tx.new_epoch()
-    drop_outdated_indexes(runtime)
+    runtime.drop_outdated_indexes()
     return queued
-
-
-def drop_outdated_indexes(runtime: Runtime) -> None:
-    """Delete the cached indexes that may hold words of removed entries. Call this after the removal's transaction."""
-    if (cache := runtime.indexes.cache) and (files := cache.files()):
-        cache.prune(files, feed.epochs(runtime.database, {scope_id for scope_id, _ in files.values()}))

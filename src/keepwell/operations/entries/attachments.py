@@ -10,7 +10,9 @@ from keepwell.domain.text import one_line
 from keepwell.operations.core import entry_writes, events, quotas
 from keepwell.runtime import Runtime
 from keepwell.settings import MEGABYTE
+from keepwell.storage.db import erasure_rows
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
+from keepwell.storage.db.scrubbing import scrub
 from keepwell.storage.entries import attachment_rows
 from keepwell.storage.entries.event_rows import Event
 from keepwell.storage.identity import credential_rows, user_rows
@@ -73,6 +75,10 @@ def hand_over(tx: ScopeWriter, from_id: int, to_id: int) -> None:
 
 
 def detach(scope: WriteScope, attachment_id: int) -> None:
+    """Remove an attachment for good."""
+    if erasure_rows.is_unfinished(scope.runtime.database, "attachment", scope.info.uuid, attachment_id):
+        scrub(scope.runtime)
+        return
     with scope.transaction() as tx:
         attachment = _require(tx, attachment_id)
         entry = entry_writes.require(tx, attachment.entry_id)
@@ -80,6 +86,7 @@ def detach(scope: WriteScope, attachment_id: int) -> None:
         events.record(
             tx, Event("attachment_removed", "memory", entry.uid, "Removed attachment", {"name": attachment.name})
         )
+    scrub(scope.runtime)
 
 
 def download(scope: ReadScope, attachment_id: int) -> tuple[Attachment, bytes]:

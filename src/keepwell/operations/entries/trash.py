@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from keepwell.access import OwnerScope, WriteScope
 from keepwell.domain.entries import TRASH_SECONDS, Entry
 from keepwell.domain.errors import EntryNotFoundError, NotFoundError, StaleError
+from keepwell.domain.secrets import redacted
 from keepwell.formats.memoryvault import LINKS, MEMORIES
-from keepwell.operations.core import embedding, entry_writes, events, obsolete, quotas
+from keepwell.operations.core import entry_writes, events, obsolete, quotas
 from keepwell.runtime import Runtime
 from keepwell.storage.curation import snapshot_rows
+from keepwell.storage.db import erasure_rows
 from keepwell.storage.db.scoped import ScopeWriter, change_scope
 from keepwell.storage.db.scrubbing import scrub
 from keepwell.storage.entries import entry_rows, event_rows, link_rows, listing, trash_rows
@@ -67,9 +69,13 @@ def delete_entry(scope: WriteScope, entry_id: int, *, reactivate: bool = False) 
 
 
 def delete_with_text(scope: WriteScope, text: str) -> int:
-    """Delete every entry with exactly this text, and return how many there were."""
+    """Delete every entry with exactly this text, and return how many there were.
+
+    The text as it was sent finds its entry too, if a marker was stored in place of a secret.
+    """
     with scope.transaction() as tx:
-        return len([_delete(tx, entry, reactivate=False) for entry in entry_rows.with_text(tx, text)])
+        found = entry_rows.with_text(tx, text) or entry_rows.with_text(tx, redacted(text))
+        return len([_delete(tx, entry, reactivate=False) for entry in found])
 
 
 def list_trash(scope: OwnerScope, limit: int, offset: int = 0) -> list[Entry]:
@@ -92,6 +98,9 @@ def erase_entry(
     scope: OwnerScope, entry_id: int, *, reactivate: bool = False, only_from_trash: bool = False
 ) -> Deleted:
     """Remove an entry for good, with its versions, its files and its place in snapshots."""
+    if erasure_rows.is_unfinished(scope.runtime.database, "entry", scope.info.uuid, entry_id):
+        scrub(scope.runtime)
+        return Deleted([], [])
     with scope.transaction() as tx:
         entry = entry_rows.by_ids(tx, [entry_id], trashed_too=True).get(entry_id)
         if entry is None:
@@ -101,8 +110,7 @@ def erase_entry(
         deleted = Deleted([], []) if entry.trashed_at else discard(tx, [entry_id], reactivate=reactivate)
         _forget_traces(tx, trash_rows.remove_one(tx, entry_id))
         events.record(tx, Event("memory_deleted", "memory", entry.uid, "Erased memory"))
-    embedding.drop_outdated_indexes(scope.runtime)
-    scrub(scope.runtime.database)
+    scrub(scope.runtime)
     return deleted
 
 
@@ -112,9 +120,8 @@ def _forget_traces(tx: ScopeWriter, uids: list[str]) -> None:
 
 
 def expire(runtime: Runtime) -> None:
-    """Remove for good what has been in any trash for 30 days."""
+    """Remove for good what has been in any trash for 30 days. The caller scrubs."""
     cutoff = time.time() - TRASH_SECONDS
     for scope_id in trash_rows.scopes_with_trash_before(runtime.database, cutoff):
         with change_scope(runtime.database, scope_id) as tx:
             _forget_traces(tx, trash_rows.remove_trashed_before(tx, cutoff))
-    embedding.drop_outdated_indexes(runtime)

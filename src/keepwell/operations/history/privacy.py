@@ -10,7 +10,6 @@ from keepwell.access import OwnerScope, ReadScope, WriteScope
 from keepwell.domain.dates import DAY
 from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError, ReadOnlyError
 from keepwell.domain.history import MAX_DAYS, Record, conversation_tombstone, record_tombstone
-from keepwell.operations.core import embedding
 from keepwell.operations.history import reading, stores
 from keepwell.runtime import Runtime
 from keepwell.storage.db.scoped import ScopeReader, change_scope
@@ -49,7 +48,7 @@ def unshare(scope: ReadScope, record_id: int) -> None:
     for store in scope.history_stores_for_removal():
         if not store.info.personal:
             _remove(store, [stores.copy_key(record) if record.is_private else record.said.key], ())
-    embedding.drop_outdated_indexes(scope.runtime)
+    scope.runtime.drop_outdated_indexes()
 
 
 def may_erase(scope: ReadScope, record: Record) -> bool:
@@ -66,7 +65,7 @@ def erase(scope: ReadScope, record_id: int) -> Record:
         raise ForbiddenError("Only the person who captured a record, or the scope's owner, can erase it.")
     key = record.said.key.removeprefix(f"{scope.caller.user.id}:")
     remove_for_good(scope, [key], [record_tombstone(key)])
-    _clean_up(scope.runtime)
+    scrub(scope.runtime)
     return record
 
 
@@ -80,7 +79,7 @@ def forget(scope: ReadScope, name: str) -> Forgotten:
     keys = {record.said.key for store in own for record in record_rows.of_conversation(store.db, conversation)}
     for holder, _ in holders:
         remove_for_good(holder, keys, [conversation_tombstone(conversation), *map(record_tombstone, keys)])
-    _clean_up(scope.runtime)
+    scrub(scope.runtime)
     return Forgotten(conversation, len(keys))
 
 
@@ -112,11 +111,6 @@ def _remove(store: WriteScope, keys: Collection[str], tombstones: Collection[str
         record_rows.remove(tx, record_rows.ids_by_keys(tx, keys).values())
 
 
-def _clean_up(runtime: Runtime) -> None:
-    embedding.drop_outdated_indexes(runtime)
-    scrub(runtime.database)
-
-
 def keep_for(scope: OwnerScope, days: int | None) -> None:
     """Set how long the scope keeps its history, where None means for good, and remove what is older at once."""
     if days is not None and not 1 <= days <= MAX_DAYS:
@@ -124,7 +118,7 @@ def keep_for(scope: OwnerScope, days: int | None) -> None:
     with scope.transaction() as tx:
         scope_rows.set_columns(tx.transaction, scope.id, history_days=days)
     expire(scope.runtime)
-    scrub(scope.runtime.database)
+    scrub(scope.runtime)
 
 
 def oldest_kept(days: int | None) -> float:
@@ -138,4 +132,3 @@ def expire(runtime: Runtime) -> None:
         if expired := record_rows.ids_before(ScopeReader(runtime.database, store_id), oldest_kept(days)):
             with change_scope(runtime.database, store_id) as tx:
                 record_rows.remove(tx, expired)
-    embedding.drop_outdated_indexes(runtime)

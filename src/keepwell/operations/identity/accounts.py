@@ -1,6 +1,6 @@
 """Making accounts, and the first start."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfoNotFoundError
 
 import tzlocal
@@ -92,7 +92,9 @@ def insert_user(
         operator=operator,
     )
     if first_scope:
-        scope_rows.insert(tx, user.id, name=first_scope, personal=False, language=language)
+        scope_id = scope_rows.insert(tx, user.id, name=first_scope, personal=False, language=language)
+        user_rows.set_columns(tx, user.id, usual_scope_id=scope_id)
+        user = replace(user, usual_scope_id=scope_id)
     scope_rows.insert(
         tx, user.id, name=one_line(personal_scope, "name", 2 * MAX_NAME_LENGTH), personal=True, language=language
     )

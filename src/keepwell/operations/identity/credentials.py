@@ -1,6 +1,6 @@
 """Making API keys, and listing and revoking credentials of every kind."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from keepwell.domain.text import digest, one_line
 from keepwell.storage.db.database import Transaction
 from keepwell.storage.identity import credential_rows, scope_rows
 from keepwell.storage.identity.credential_rows import Issued
+from keepwell.storage.identity.scope_rows import Membership
 
 MAX_KEYS = 500  # of one account
 
@@ -30,7 +31,8 @@ class Grant:
 
 
 def insert_credential(tx: Transaction, user: User, kind: str, name: str, grant: Grant, **columns: Any) -> int:
-    reached = {membership.scope.id for membership in scope_rows.memberships(tx, user.id, None)}
+    memberships = scope_rows.memberships(tx, user.id, None)
+    reached = {membership.scope.id for membership in memberships}
     if grant.scopes is not None:
         if not grant.scopes:
             raise InvalidError("choose at least one scope", "scopes")
@@ -48,9 +50,22 @@ def insert_credential(tx: Transaction, user: User, kind: str, name: str, grant: 
         all_scopes=grant.scopes is None,
         write=grant.writes,
         default_scope_id=grant.default_scope_id,
+        usual_scope_id=grant.default_scope_id or _usual_scope_id(tx, user, grant, memberships),
+        names_usual_scope=grant.default_scope_id is not None or grant.scopes is not None,
         toolset=grant.toolset,
         **columns,
     )
+
+
+def _usual_scope_id(tx: Transaction, user: User, grant: Grant, memberships: Sequence[Membership]) -> int:
+    """Return the first of the selected scopes or, if all are granted, the oldest that nobody else can read.
+
+    The personal scope comes last in both cases.
+    """
+    if grant.scopes is not None:
+        return min(grant.scopes, key=lambda id: id == memberships[-1].scope.id)
+    shared = scope_rows.shared_ids(tx, user.id)
+    return next(each.scope.id for each in memberships if each.scope.id not in shared)
 
 
 def insert_key(tx: Transaction, user: User, name: str, grant: Grant) -> str:

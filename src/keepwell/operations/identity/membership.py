@@ -8,11 +8,12 @@ from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError, 
 from keepwell.domain.identity import passwords
 from keepwell.domain.identity.accounts import Role, User, new_secret, normal_email
 from keepwell.domain.text import digest
-from keepwell.operations.core import embedding, quotas, rate_limits
+from keepwell.operations.core import quotas, rate_limits
 from keepwell.operations.identity import accounts, addresses
 from keepwell.runtime import Runtime
 from keepwell.storage.db.database import Transaction
-from keepwell.storage.history import store_rows
+from keepwell.storage.db.scrubbing import scrub
+from keepwell.storage.history import moving
 from keepwell.storage.identity import scope_rows, ticket_rows, user_rows
 from keepwell.storage.identity.ticket_rows import Invitation
 
@@ -120,16 +121,15 @@ def set_role(scope: OwnerScope, user_id: int, role: str) -> None:
 def _remove(scope: ReadScope, user_id: int) -> None:
     with scope.runtime.database.transaction() as tx:
         _lock(tx, scope.id)
+        moving.move_private(tx, scope.id, user_id)
         scope_rows.remove_member(tx, scope.id, user_id)
-        if user_id != scope.info.owner_id:  # they could neither read nor forget their private exchanges any more
-            store_rows.empty(tx, scope.id, user_id)
-    embedding.drop_outdated_indexes(scope.runtime)
+    scrub(scope.runtime)
 
 
 def remove_member(scope: OwnerScope, user_id: int) -> None:
     """Remove a person from the scope, which their keys and apps lose too.
 
-    Their entries stay, and their private history is deleted.
+    Their entries and what they shared stay, and their private history moves to their personal scope.
     """
     _remove(scope, user_id)
 

@@ -9,13 +9,15 @@ from keepwell.domain.identity import passwords
 from keepwell.domain.identity.accounts import FIRST_OWNER, MAX_NAME_LENGTH, User, normal_email
 from keepwell.domain.text import digest, one_line
 from keepwell.domain.watches import PASSWORD_CHANGED
-from keepwell.operations.core import embedding, rate_limits
+from keepwell.operations.core import rate_limits
 from keepwell.operations.identity import accounts, addresses, credentials
 from keepwell.runtime import Runtime
 from keepwell.storage.background import watch_rows
 from keepwell.storage.db.database import Transaction
 from keepwell.storage.db.scoped import ScopeWriter
+from keepwell.storage.db.scrubbing import scrub
 from keepwell.storage.entries import entry_rows
+from keepwell.storage.history import moving
 from keepwell.storage.identity import credential_rows, scope_rows, ticket_rows, user_rows
 
 RESET_LINK_SECONDS = dates.HOUR
@@ -142,13 +144,13 @@ def delete_account(caller: Caller, address: str, password: str) -> None:
     _confirm(caller, address, password)
     with caller.runtime.database.transaction() as tx:
         tx.lock("accounts")
-        others, other_operators = user_rows.count_others(tx, caller.user.id)
-        if caller.user.operator and others and not other_operators:
+        if caller.user.operator and not user_rows.has_other_operator(tx, caller.user.id):
             raise ForbiddenError("You are the only operator. Make someone else an operator first.")
         ticket_rows.drop_invitations(tx, caller.user.email)
         for scope_id in entry_rows.scopes_with_author(tx, caller.user.id):
             entry_rows.remove_author(ScopeWriter(tx, scope_id, None), caller.user.id)
-        for scope_id in scope_rows.owned_ids(tx, caller.user.id):  # with them goes what guests captured there
+        for scope_id in scope_rows.owned_ids(tx, caller.user.id):
+            moving.move_private(tx, scope_id)
             scope_rows.remove(tx, scope_id)
         user_rows.remove(tx, caller.user.id)
-    embedding.drop_outdated_indexes(caller.runtime)
+    scrub(caller.runtime)

@@ -9,10 +9,12 @@ from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError
 from keepwell.domain.identity.accounts import MAX_NAME_LENGTH, SECRETS_POLICIES
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked, fold, one_line
-from keepwell.operations.core import embedding, quotas
+from keepwell.operations.core import quotas
 from keepwell.search.lexical.languages import LANGUAGES, likely_language
 from keepwell.storage.db.database import Transaction
+from keepwell.storage.db.scrubbing import scrub
 from keepwell.storage.entries import listing
+from keepwell.storage.history import moving
 from keepwell.storage.identity import scope_rows
 from keepwell.storage.identity.scope_rows import Member
 
@@ -77,33 +79,31 @@ def set_secrets_policy(scope: OwnerScope, policy: str) -> None:
 
 
 def delete_scope(scope: OwnerScope) -> None:
-    """Remove the scope and all in it, for good."""
+    """Remove the scope and all in it, for good. Its guests' private history moves to their personal scopes."""
     if scope.info.personal:
         raise ForbiddenError("The personal scope lasts as long as the account.")
     with scope.transaction() as tx:
+        moving.move_private(tx.transaction, scope.id)
         scope_rows.remove(tx.transaction, scope.id)
-    embedding.drop_outdated_indexes(scope.runtime)
+    scrub(scope.runtime)
 
 
 def named_scope(caller: Caller, name: str) -> ReadScope:
     """Return a scope by its id, its UUID or its name.
 
-    With an empty name, return the scope of the client's project, or else the credential's default scope, or else its
-    first scope that is not personal.
+    With an empty name, return the scope of the client's project, or else the credential's usual one.
     """
     name = " ".join((name.strip() or caller.project_scope or "").split())
     if name.isdecimal() and len(name) < 16:
         return caller.scope(int(name))
-    if not name and caller.credential.default_scope_id:
-        return caller.default_scope()
-    reached = caller.scopes()
     if not name:
-        return reached[0] if reached else caller.default_scope()
+        return caller.usual_scope()
+    reached = caller.scopes()
     named = [scope for scope in reached if fold(name) in (fold(scope.info.name), scope.info.uuid)]
     if not named and _UUID.fullmatch(name):
         raise NotFoundError("This repository's scope is gone. Run `keepwell setup` to give it another.")
     if len(named) != 1:
-        choices = ", ".join(f"{scope.id} ({scope.info.name})" for scope in (named or reached)[:20])
+        choices = ", ".join(_as_choice(scope, reached) for scope in (named or reached)[:20])
         raise InvalidError(
             "names {what}; choose from {choices}",
             "scope",
@@ -111,6 +111,13 @@ def named_scope(caller: Caller, name: str) -> ReadScope:
             choices=choices,
         )
     return named[0]
+
+
+def _as_choice(scope: ReadScope, among: Iterable[ReadScope]) -> str:
+    """Name a scope so that it can be told from another of the same name."""
+    has_namesake = any(fold(other.info.name) == fold(scope.info.name) for other in among if other is not scope)
+    owner = ", yours" * has_namesake if scope.role == "owner" else f", shared by {scope.owner_name}"
+    return f"{scope.id} ({scope.info.name}{owner})"
 
 
 def describe_scope(scope: ReadScope) -> ScopeContext:

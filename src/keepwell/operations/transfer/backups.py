@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from keepwell.domain.errors import InvalidError
-from keepwell.operations.core import embedding
 from keepwell.operations.webhooks.delivery import SECRET_PURPOSE
 from keepwell.runtime import Runtime
 from keepwell.storage.background import watch_rows
@@ -57,7 +56,7 @@ def restore(runtime: Runtime, file: Path) -> Restored:
             if earlier:
                 back_up(runtime, earlier)
             copying.replace_all(source, target)
-        embedding.drop_outdated_indexes(runtime)
+        runtime.drop_outdated_indexes()
         return Restored(copying.count_rows(source), earlier, unreadable)
 
 

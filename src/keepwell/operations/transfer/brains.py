@@ -8,16 +8,18 @@ from keepwell.access import OwnerScope, ReadScope, WriteScope
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.transfer.archives import Archive, Counts, Strategy
 from keepwell.formats import memoryvault
-from keepwell.operations.core import embedding, events
+from keepwell.operations.core import events
 from keepwell.operations.transfer import exporting
 from keepwell.operations.transfer.engine.merge import Merge
 from keepwell.operations.transfer.engine.rules import ArchiveWins, OnlyTheArchive, Rules, StoredWins
 from keepwell.storage.background import watch_rows
 from keepwell.storage.curation import curation_rows, memory_rows, snapshot_rows
+from keepwell.storage.db import erasure_rows
 from keepwell.storage.db.scoped import ScopeWriter
+from keepwell.storage.db.scrubbing import scrub
 from keepwell.storage.entries import event_rows, link_rows, trash_rows
 from keepwell.storage.entries.event_rows import Event
-from keepwell.storage.history import store_rows
+from keepwell.storage.history import moving, store_rows
 
 _RULES: dict[Strategy, type[Rules]] = {"merge": ArchiveWins, "overwrite": OnlyTheArchive, "skip_existing": StoredWins}
 
@@ -89,13 +91,18 @@ def _clear(tx: ScopeWriter) -> None:
 
 
 def purge(scope: OwnerScope) -> Purged:
-    """Remove everything in the scope for good, its trash, history, snapshots and changelog included."""
+    """Remove everything in the scope for good, its trash, history, snapshots and changelog included.
+
+    Only the guests' private history is kept, which moves to their personal scopes.
+    """
     with scope.transaction() as tx:
         purged = Purged(len(memory_rows.live_ids(tx)), link_rows.count_all(tx).total())
         snapshot_rows.keep_newest(tx, 0)
         trash_rows.remove_everything(tx)
+        erasure_rows.add(tx.transaction, "contents", scope.id)
+        moving.move_private(tx.transaction, scope.id)
         store_rows.empty(tx.transaction, scope.id)
         curation_rows.remove_policy(tx)
         _clear(tx)
-    embedding.drop_outdated_indexes(scope.runtime)
+    scrub(scope.runtime)
     return purged

@@ -76,6 +76,8 @@ def restore_snapshot(
             raise StaleError("Data was removed for good while the snapshot was being read. Try again.")
         if replace_all and trust:
             curation_rows.remove_trust(tx)
+        # What a snapshot holds is stored already, so the policy on secrets leaves it as it is.
+        scope, tx.secrets = replace(scope, info=replace(scope.info, secrets="warn")), "warn"
         counts = Merge(scope, archive, rules, announce=announce).run_in(tx)
         mode = "replace" if replace_all else "merge"
         payload = {

@@ -72,7 +72,7 @@ def opened(file: Path, work_folder: Path) -> Iterator[Backup]:
 
 
 def _unsealed(connection: sqlite3.Connection) -> str | None:
-    tables = _tables(connection)
+    tables = tables_of(connection)
     if not {"alembic_version", "scopes", "entries"} <= set(tables):
         raise sqlite3.DatabaseError("it is not Keepwell's")
     _check(connection)
@@ -85,7 +85,13 @@ def _unsealed(connection: sqlite3.Connection) -> str | None:
     return secret_key
 
 
-def _tables(connection: sqlite3.Connection) -> list[str]:
+def renew_checksum(connection: sqlite3.Connection) -> None:
+    """Keep a backup valid after Keepwell itself has changed its rows."""
+    if "backup" in tables_of(connection):
+        connection.execute("UPDATE backup SET checksum = ?", (_checksum(connection),))
+
+
+def tables_of(connection: sqlite3.Connection) -> list[str]:
     return [name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY name")]
 
 
@@ -98,7 +104,7 @@ def _check(connection: sqlite3.Connection) -> None:
 def _checksum(connection: sqlite3.Connection) -> str:
     """Return a checksum of the raw rows, which works for any schema. Stored backups depend on this method."""
     whole = hashlib.sha256()
-    for table in _tables(connection):
+    for table in (name for name in tables_of(connection) if name != "backup"):
         for row in connection.execute(f'SELECT * FROM "{table}" ORDER BY rowid'):
             whole.update(ascii(row).encode())
     return whole.hexdigest()

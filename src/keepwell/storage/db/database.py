@@ -183,11 +183,21 @@ class Database(Reader):
     def transaction(self) -> Iterator[Transaction]:
         """Open a transaction that commits unless the block raises an error. What was committed is on disk."""
         if self.is_sqlite:
-            with holding(self._one_writer), self._begun("BEGIN IMMEDIATE") as transaction:
+            with self.writing_alone(), self._begun("BEGIN IMMEDIATE") as transaction:
                 yield transaction
         else:
             with self._begun("BEGIN") as transaction:
                 yield transaction
+
+    def writing_alone(self) -> AbstractContextManager[None]:
+        """Make this process's other writers to SQLite wait until the block ends."""
+        return holding(self._one_writer)
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """Yield a connection that is in no transaction, for the statements that cannot run in one."""
+        with self._connection("SELECT 1") as (connection, _):
+            yield connection
 
     def snapshot(self) -> AbstractContextManager[Transaction]:
         """Open a transaction whose reads all see one moment, and which holds up no writer."""

@@ -13,12 +13,13 @@ from keepwell.domain.identity.accounts import Credential, SecretsPolicy
 from keepwell.storage.db.database import Database, Reader, Rows, Transaction
 from keepwell.storage.db.sql import SCOPE
 from keepwell.storage.tables import scopes
+from keepwell.storage.tables.people import SECRETS_POLICY
 
 _RAISE_COUNTER = (
     update(scopes)
     .where(scopes.c.id == SCOPE)
     .values(counter=scopes.c.counter + 1)
-    .returning(scopes.c.counter, scopes.c.epoch, scopes.c.secrets)
+    .returning(scopes.c.counter, scopes.c.epoch, SECRETS_POLICY.label("secrets"))
 )
 
 

@@ -3,6 +3,7 @@
 from sqlalchemy import delete, func, select, update
 
 from keepwell.domain.entries import Attachment
+from keepwell.storage.db import erasure_rows
 from keepwell.storage.db.database import Reader
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import in_scope
@@ -35,6 +36,7 @@ def insert(tx: ScopeWriter, entry_id: int, name: str, content: bytes, created_at
 
 
 def remove(tx: ScopeWriter, attachment_id: int) -> None:
+    erasure_rows.add(tx.transaction, "attachment", tx.scope_id, number=attachment_id)
     tx.run(delete(attachments).where(in_scope(attachments), attachments.c.id == attachment_id))
 
 

@@ -12,6 +12,7 @@ from keepwell.domain.entries import Content, Entry, Version
 from keepwell.domain.metadata import Metadata, keys_of
 from keepwell.domain.tags import tag_key
 from keepwell.domain.text import digest
+from keepwell.storage.db import erasure_rows
 from keepwell.storage.db.database import Reader
 from keepwell.storage.db.prepared import often
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
@@ -156,6 +157,7 @@ def marked_as_replaced_by(db: ScopeReader, ids: Collection[int]) -> list[int]:
 
 def remove(tx: ScopeWriter, condition: ColumnElement[bool]) -> list[str]:
     """Delete entries for good, with the rows that belong to them, and return their string ids."""
+    erasure_rows.add_entries(tx, condition)
     uids = tx.column(delete(entries).where(in_scope(entries), condition).returning(entries.c.uid))
     if uids:
         tx.new_epoch()

@@ -34,12 +34,9 @@ def with_retention(db: Reader) -> list[tuple[int, int]]:
     return [(id, days) for id, days in db.all(statement.where(parent.c.history_days.is_not(None)))]
 
 
-def empty(tx: Transaction, scope_id: int, user_id: int | None = None) -> None:
-    """Delete all of a scope's history, or only what is private to one person. The tombstones stay."""
-    theirs = [scopes.c.personal, scopes.c.owner_id == user_id] if user_id else []
-    for store_id in tx.column(
-        select(scopes.c.id).where(scopes.c.history_of == scope_id, *theirs).order_by(scopes.c.id)
-    ):
+def empty(tx: Transaction, scope_id: int) -> None:
+    """Delete all of a scope's history. The tombstones stay."""
+    for store_id in tx.column(select(scopes.c.id).where(scopes.c.history_of == scope_id).order_by(scopes.c.id)):
         trash_rows.remove_everything(ScopeWriter(tx, store_id, None))
 
 

@@ -54,6 +54,8 @@ class Issued(NamedTuple):
     all_scopes: bool
     write: bool
     default_scope_id: int | None
+    usual_scope_id: int | None
+    names_usual_scope: bool
     toolset: str
     hint: str | None
     created_at: float

@@ -6,14 +6,17 @@ from uuid import uuid4
 
 from sqlalchemy import BigInteger, bindparam, delete, func, select, update
 
-from keepwell.domain.identity.accounts import Role, Scope
+from keepwell.domain.identity.accounts import Role, Scope, SecretsPolicy
+from keepwell.storage.db import erasure_rows
 from keepwell.storage.db.database import Reader, Transaction
 from keepwell.storage.db.prepared import often
 from keepwell.storage.db.scoped import random_epoch
 from keepwell.storage.entries.entry_rows import LIVE
-from keepwell.storage.tables import attachments, entries, grants, members, scopes, users
+from keepwell.storage.tables import attachments, entries, former_members, grants, members, scopes, users
+from keepwell.storage.tables.people import SECRETS_POLICY
 
-SCOPE_COLUMNS = [users.c.plan if name == "owner_plan" else scopes.c[name] for name in Scope.__slots__]
+_DERIVED = {"owner_plan": users.c.plan, "secrets": SECRETS_POLICY}
+SCOPE_COLUMNS = [_DERIVED[name] if name in _DERIVED else scopes.c[name] for name in Scope.__slots__]
 _IS_VISIBLE = scopes.c.history_of.is_(None)
 _MEMBERSHIPS = (
     select(members.c.role, grants.c.write, grants.c.position, users.c.name, *SCOPE_COLUMNS)
@@ -108,6 +111,7 @@ def renew_epochs(tx: Transaction) -> None:
 
 def remove(tx: Transaction, scope_id: int) -> None:
     """Delete a scope and the stores of its history."""
+    erasure_rows.add(tx, "scope", scope_id)
     tx.run(delete(scopes).where((scopes.c.id == scope_id) | (scopes.c.history_of == scope_id)))
 
 
@@ -121,15 +125,22 @@ def notes(db: Reader, scope_id: int) -> tuple[str, str]:
     return (row.context, row.instructions) if row else ("", "")
 
 
+def chosen_secrets_policy(db: Reader, scope_id: int) -> SecretsPolicy | None:
+    policy: SecretsPolicy | None = db.value(select(scopes.c.secrets).where(scopes.c.id == scope_id))
+    return policy
+
+
 def add_member(tx: Transaction, scope_id: int, user_id: int, role: Role) -> None:
     row = tx.upsert(members).values(scope_id=scope_id, user_id=user_id, role=role, created_at=time.time())
     tx.run(row.on_conflict_do_update(index_elements=["scope_id", "user_id"], set_={"role": role}))
+    tx.run(delete(former_members).filter_by(scope_id=scope_id, user_id=user_id))
 
 
 def remove_member(tx: Transaction, scope_id: int, user_id: int) -> None:
-    tx.run(
-        delete(members).where(members.c.scope_id == scope_id, members.c.user_id == user_id, members.c.role != "owner")
-    )
+    """Remove a guest, with their grants and watches. The owner cannot be removed."""
+    if tx.run(delete(members).filter_by(scope_id=scope_id, user_id=user_id).where(members.c.role != "owner")):
+        tx.insert_all(former_members, [{"scope_id": scope_id, "user_id": user_id}])
+        erasure_rows.add(tx, "member", scope_id, user_id=user_id)
 
 
 def members_of(db: Reader, scope_id: int) -> list[Member]:
@@ -143,6 +154,11 @@ def shared_ids(db: Reader, user_id: int) -> set[int]:
     """Return the ids of the person's scopes that have more than one member."""
     mine = select(members.c.scope_id).where(members.c.user_id == user_id)
     return set(db.column(select(members.c.scope_id).where(members.c.scope_id.in_(mine), members.c.role != "owner")))
+
+
+def is_shared(db: Reader, scope_id: int) -> bool:
+    guests = select(members.c.user_id).where(members.c.scope_id == scope_id, members.c.role != "owner")
+    return db.value(guests.limit(1)) is not None
 
 
 def count_entries(db: Reader, owner_id: int) -> int:

@@ -4,9 +4,10 @@ import time
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import ColumnElement, delete, func, or_, select, update
+from sqlalchemy import ColumnElement, delete, or_, select, update
 
 from keepwell.domain.identity.accounts import User
+from keepwell.storage.db import erasure_rows
 from keepwell.storage.db.database import Reader, Transaction
 from keepwell.storage.tables import users
 
@@ -45,15 +46,12 @@ def set_columns(tx: Transaction, user_id: int, **columns: Any) -> None:
 
 
 def remove(tx: Transaction, user_id: int) -> None:
+    erasure_rows.add(tx, "account", user_id=user_id)
     tx.run(delete(users).where(users.c.id == user_id))
 
 
-def count_others(db: Reader, user_id: int) -> tuple[int, int]:
-    """Return how many other accounts there are, and how many of those are operators."""
-    total, operators = db.all(select(func.count(), func.count().filter(users.c.operator)).where(users.c.id != user_id))[
-        0
-    ]
-    return total, operators
+def has_other_operator(db: Reader, user_id: int) -> bool:
+    return _one(db, users.c.operator & (users.c.id != user_id)) is not None
 
 
 def page(db: Reader, containing: str, limit: int, offset: int) -> list[User]:

@@ -16,6 +16,7 @@ from keepwell.storage.tables.memory import versions as versions
 from keepwell.storage.tables.people import authorizations as authorizations
 from keepwell.storage.tables.people import clients as clients
 from keepwell.storage.tables.people import credentials as credentials
+from keepwell.storage.tables.people import former_members as former_members
 from keepwell.storage.tables.people import grants as grants
 from keepwell.storage.tables.people import members as members
 from keepwell.storage.tables.people import scopes as scopes
@@ -23,4 +24,5 @@ from keepwell.storage.tables.people import tickets as tickets
 from keepwell.storage.tables.people import tokens as tokens
 from keepwell.storage.tables.people import users as users
 from keepwell.storage.tables.work import counters as counters
+from keepwell.storage.tables.work import erasures as erasures
 from keepwell.storage.tables.work import jobs as jobs

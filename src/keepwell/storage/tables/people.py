@@ -12,6 +12,9 @@ from sqlalchemy import (
     Integer,
     Table,
     Text,
+    case,
+    false,
+    func,
 )
 
 from keepwell.storage.tables.base import Id, metadata, numbered, owned_by, required
@@ -28,6 +31,7 @@ users = numbered(
     required("operator", Boolean),
     required("created_at", Double),
     Column("unconfirmed_email", Text),  # the account's own address, or the one that it wants to change to
+    Column("usual_scope_id", Id),  # of an operator's commands on the server's own machine
 )
 
 scopes = numbered(
@@ -43,11 +47,14 @@ scopes = numbered(
     required("counter", BigInteger, default=0),
     required("epoch", Text),
     required("created_at", Double),
-    required("secrets", Text, server_default="warn"),
+    Column("secrets", Text),  # the policy that the owner has chosen, if they have
     Column("history_days", Integer),
     # A history store has no members. It is `personal` if it holds its owner's private exchanges.
     Column("history_of", Id, index=True),
 )
+
+# History is redacted before it reaches its store. Doing so again there would shift the end of a prompt.
+SECRETS_POLICY = func.coalesce(scopes.c.secrets, case((scopes.c.history_of.is_(None), "redact"), else_="warn"))
 
 # The owner is a member too.
 members = Table(
@@ -57,6 +64,14 @@ members = Table(
     owned_by("user_id", "users", primary_key=True, index=True),
     required("role", Text),
     required("created_at", Double),
+)
+
+# Those who have left a scope or were removed from it, and whom a restored backup must not let in again.
+former_members = Table(
+    "former_members",
+    metadata,
+    owned_by("scope_id", "scopes", primary_key=True),
+    owned_by("user_id", "users", primary_key=True),
 )
 
 credentials = numbered(
@@ -76,6 +91,8 @@ credentials = numbered(
     Column("expires_at", Double),
     Column("revoked_at", Double),
     Column("audience", Text),  # of an app: the one server at which its tokens work
+    Column("usual_scope_id", Id),  # It has no foreign key either.
+    required("names_usual_scope", Boolean, server_default=false()),
 )
 
 # The secrets that stand for a credential: a key has one; a sign-in or an app has a succession of them.

@@ -1,8 +1,8 @@
 """The tables that the processes of one installation share, so that they behave as one."""
 
-from sqlalchemy import JSON, BigInteger, Column, Double, Integer, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Integer, Table, Text, false
 
-from keepwell.storage.tables.base import metadata, numbered, required
+from keepwell.storage.tables.base import Id, metadata, numbered, required
 
 counters = Table(
     "counters",
@@ -20,4 +20,14 @@ jobs = numbered(
     required("run_at", Double, index=True),  # a lease moves it into the future
     required("attempts", Integer),
     Column("lane", Text, index=True),  # a process runs the jobs of one lane in turn
+)
+
+# What has been removed for good, until no file holds it any more. A row has only ids, which every copy shares.
+erasures = numbered(
+    "erasures",
+    required("kind", Text),
+    Column("scope_uuid", Text),
+    Column("uid", Text),  # an entry's string id, or an account's UUID
+    Column("number", Id),  # of an entry or an attachment
+    required("is_compacted", Boolean, server_default=false()),  # The database itself has no trace of it.
 )
