@@ -1,6 +1,8 @@
 from random import Random
 
 from benchmarks.support.made_up_secrets import KINDS, is_leaked
+from keepwell.domain.history import Captured
+from keepwell.operations.history import privacy, stores
 from keepwell.operations.identity import scopes
 from keepwell.operations.transfer import snapshots
 from tests.support.databases import rows_of
@@ -88,3 +90,23 @@ def test_an_archives_earlier_versions_are_redacted(keepwell, ana, tmp_path):
     keepwell("scopes", "--secrets", "redact", "--scope", other)
     assert keepwell.json("import", tmp_path / "work.zip", "--scope", other)["added"] == 1
     assert not is_leaked(TOKEN, str(rows_of(ana.server, other)))
+
+
+def test_scan_reads_the_callers_history_and_the_shared_one_and_its_advice_erases_them(keepwell, ana, luis):
+    ana.share_with(luis, "writer")
+    his = luis.caller.scope(ana.scope_id).for_writing()
+    # An earlier release stored these, with rules that missed the secret.
+    for scope, private, kind in ((ana.scope, True, "exchange"), (his, False, "commit"), (his, True, "exchange")):
+        with (store := stores.opened(scope, private=private)).transaction() as tx:
+            prompt = "Why no alerts?" * (kind == "exchange")
+            said = Captured(kind=kind, key=f"{store.id}", at=1e9, prompt=prompt, answer=TEXT)
+            stores.insert(store, tx, [said])
+
+    printed = keepwell("scan").out
+    assert "slack-token in the answer" in printed and "slack-token in the message" in printed
+    assert "0 entries and 2 records of history" in printed
+    assert not is_leaked(TOKEN, printed)
+    for finding in keepwell.json("scan")["findings"]:
+        assert finding["remedy"] == f"keepwell history --erase {finding['record_id']} --scope {ana.scope_id}"
+        privacy.erase(ana.scope, finding["record_id"])
+    assert keepwell.json("scan")["findings"] == []

@@ -13,7 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.support.made_up_secrets import KINDS, SETTINGS, WORD, is_leaked
-from keepwell.domain.secrets import finds_in, redacted
+from keepwell.domain.secrets import finds_in, matching, named, redacted
+from keepwell.domain.secrets.redaction import may_hold_secret
 
 
 def made(kind, seed=0):
@@ -66,11 +67,57 @@ def test_the_marker_names_the_kind_and_the_rest_stays():
         "**Password:** {}",
         "La contraseña es “{}”.",
         '{{"auth": "user=ana password={}"}}',
+        "DB_PASSWORD_PROD={}",
+        "pw {}",
+        "The db pwd is {}, I think.",
+        "Das Passwort ist {}",
+        "| Password | {} |",
+        "{} is the admin password.",
+        "use admin / {} for staging",
+        "The staging login is jsmith/{}.",
+        "creds for the VPN: `ana@example.com` / `{}`",
+        "log in as admin with {}",
+        "Sign in to the console as user ana using {} and tell me what you see.",
+        "user bob, pass {}",
+        "Password for db:\n{}",
+        "Password for 'https://bob@example.com':\n{}",
+        "Password (staging):\n{}",
+        "**Password:**\r\n\r\n    {}\r\nThanks",
+        "Here is the password:\n```\n{}\n```",
+        "db:\n  password: >-\n    {}\n  port: 5432",
+        "<properties>\n  <db.password>{}</db.password>\n</properties>",
+        "<server>\n  <password>\n    {}\n  </password>\n</server>",
+        '<wsse:Password Type="http://example.com/profile#PasswordText"\n  >{}</wsse:Password>',
+        "<keyStorePass><!-- staging --><![CDATA[{}]]></keyStorePass>",
+        "<AdministratorPassword>\n<Value>{}</Value>\n<PlainText>true</PlainText></AdministratorPassword>",
+        '<entry key="db.password">{}</entry>',
+        "<property name='password'><value>{}</value></property>",
+        "<property><name>db.password</name>\n<value>{}</value></property>",
+        "<key>Password</key>\n<string>{}</string>",
+        "<add key='DbPassword' lock='true' value='{}'/>",
+        '<param value="{}" name="smtp_password"/>',
+        "&lt;password&gt;{}&lt;/password&gt;",
     ],
 )
-@pytest.mark.parametrize("password", [drawn(14), "Marmalade" + "2031!", "tr0ub" + "4dor_9"])
+@pytest.mark.parametrize("password", [drawn(14), "Marmalade" + "2031!", "tr0ub" + "4dor_9", "Hunter2" * 2 + "!"])
 def test_a_password_is_known_by_its_place(template, password):
     assert redacted(template.format(password)) in [template.format(f"[redacted:{k}]") for k in ("password", "secret")]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "use bob / {} there",
+        "log in with {}",
+        "use bob and {}",
+        "root:{}",
+        "<token>{}</token>",
+        "API key:\n{}",
+        "<clientSecret>{}</clientSecret>",
+    ],
+)
+def test_a_value_that_looks_generated_needs_less_said_about_it(template):
+    assert drawn(14) not in redacted(template.format(drawn(14)))
 
 
 def test_a_long_value_is_removed_whole():
@@ -130,6 +177,15 @@ HEX, UUID = DIGEST.hexdigest(), uuid.uuid5(uuid.NAMESPACE_URL, "keepwell")
         "The password is hashed with Argon2id, and the password is required.",
         "First pass: tokenising. Basic authentication is off.",
         "A key begins with -----BEGIN PRIVATE KEY----- and ends with -----END PRIVATE KEY-----.",
+        "<password>${db.password}</password> <db.password>@db.password@</db.password> <password/> <b>Hello2you</b>",
+        "<passwordMinLength>12345678</passwordMinLength><password.policy>strict2026</password.policy>",
+        '<showPassword>onHover</showPassword><string name="password">Mot de passe</string>',
+        "Usage: login <user> <password> and then wait for <b>something</b>",
+        "Log in with OAuth2, sign in with Office365, or log in as ana with ana2031@example.com.",
+        "Use Float32Array / Uint8Array, python / Python3.12, or origin/release2031.",
+        "Password:\nLast login: Mon 12\nPassword:\nroot@web01:~#",
+        "password:\n  minLength: 12",
+        "Run pwd /home/ana2/shop, then pass Base64Encoder to it.",
         "pip install sk-learn-compatible-estimators-toolkit",
     ],
 )
@@ -146,6 +202,7 @@ def test_the_manual_holds_no_secret():
 PIECES = (
     [made(kind).written for kind in KINDS] + list(" \n\"'=:&%\\@é日") + ["password", "key=", "%3D", "[redacted:jwt]"]
 )
+WORDS = ["log in as bob with", "admin /", "mysql -pmarmalade", "Basic YTptYXJtYWxhZGU=", "pw", "Hunter2!", "hunter2"]
 
 
 @settings(max_examples=150, deadline=None)
@@ -163,11 +220,26 @@ def test_threads_agree():
         assert list(pool.map(redacted, texts)) == list(map(redacted, texts))
 
 
-def test_a_programs_own_warnings_still_show():
-    program = "import warnings, keepwell.domain.secrets as s; s.redacted('Any ordinary text'); warnings.warn('Mine')"
-    assert "Mine" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+@settings(max_examples=300, deadline=None)
+@given(st.lists(st.sampled_from(PIECES + WORDS), max_size=6).map(" ".join))
+def test_the_quick_check_passes_no_text_in_which_the_rules_find_something(text):
+    assert may_hold_secret(text) or not list(matching.matches(text))
 
 
-def test_the_detector_loads_only_when_a_text_is_checked():
-    program = "import sys, keepwell.domain.secrets; sys.exit('detect_secrets' in sys.modules or 're2' in sys.modules)"
+@pytest.mark.parametrize("unit", ["password=", "DB_PASSWORD=a1", "key=", "pw ", "<password>", "token: ", "a / 1"])
+def test_a_chain_of_names_is_read_only_a_few_times_over(unit, monkeypatch):
+    read, value_at = [], named.value_at
+
+    def counting(*arguments):
+        read.append(len((found := value_at(*arguments)).text))
+        return found
+
+    monkeypatch.setattr(named, "value_at", counting)
+    redacted(text := unit * 2_000)
+    assert sum(read) <= 4 * len(text)
+
+
+def test_a_plain_prompt_does_not_load_the_rules():
+    prompt = "Why does src/shop/orders.py retry 3 times?"
+    program = f"import sys, keepwell.domain.secrets as s; s.redacted({prompt!r}); sys.exit('re2' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -1,5 +1,8 @@
 import json
+import sqlite3
+from contextlib import closing
 from random import Random
+from uuid import uuid4
 
 import pytest
 
@@ -7,19 +10,25 @@ from benchmarks.support.made_up_secrets import KINDS, is_leaked
 from keepwell import KeepwellError, Memory
 from keepwell.domain.entries import Content
 from keepwell.domain.errors import InvalidError
+from keepwell.operations.assist import asking
 from keepwell.operations.core import embedding, entry_writes
 from keepwell.operations.core.entry_writes import NewEntry
 from keepwell.operations.identity import scopes
+from keepwell.operations.outbound import llm
 from keepwell.operations.retrieval import searching
-from keepwell.operations.transfer import brains
-from tests.support.clients import Refused
+from keepwell.operations.transfer import brains, snapshots
+from tests.operating.test_old_data import unpack
+from tests.support import old_data
+from tests.support.clients import Refused, http_client
 from tests.support.databases import rows_of
+from tests.support.servers import serving
 from tests.support.visitors import signed_in, words
 
 API = "/api/keepwell"
 TOKEN = KINDS["GitHub token"](Random(1))
 PASSWORD = KINDS["Password"](Random(1))
 TEXT = f"# Deploy with {TOKEN.written}\n\nThe release job pushes tags."
+SETTINGS = {"instructions": "", "language": "en", "context_ranking": True}
 CLEAN = "# Deploy with [redacted:github-token]\n\nThe release job pushes tags."
 
 
@@ -72,6 +81,17 @@ WRITES = {
     "memory_update": lambda p: p.mcp.memory_update(id=vault_id(p), content=TEXT),
     "memory_merge": lambda p: p.mcp.memory_merge(memory_ids=[vault_id(p), vault_id(p)], merged_content=TEXT),
     "objective_set": lambda p: p.mcp.objective_set(title=f"Rotate {TOKEN.written}"),
+    "link": lambda p: native(
+        p, "POST", f"/entries/{p.save('A')}/links", type="refines", target=p.save(uuid4().hex), label=TEXT
+    ),
+    "memory_link": lambda p: p.mcp.memory_link(from_id=vault_id(p), to_id=vault_id(p), label=TEXT),
+    "conflict note": lambda p: p.mcp.memory_conflict_resolve(
+        a_id=vault_id(p), b_id=vault_id(p), status="dismissed", note=TEXT
+    ),
+    "alias note": lambda p: p.mcp.memory_entity_resolve(canonical_id=vault_id(p), alias_id=vault_id(p), note=TEXT),
+    "trust note": lambda p: p.mcp.memory_source_trust_set(source="Minutes", trust=0.9, notes=TEXT),
+    "snapshot": lambda p: p.mcp.brain_snapshot_create(summary=TEXT),
+    "context": lambda p: scopes.configure_scope(p.scope, name="Work", context=TEXT, **SETTINGS),
     "new page": lambda p: page(p, "/new", text=TEXT),
     "edit page": lambda p: page(p, f"/entries/{p.save('Deploys')}/edit", text=TEXT, version=1),
 }
@@ -81,7 +101,7 @@ WRITES = {
 @pytest.mark.one_database
 def test_every_way_to_write_follows_the_scopes_policy(ana, write):
     choose(ana, "refuse")
-    with pytest.raises(Refused, match="github-token") as refusal:
+    with pytest.raises((Refused, InvalidError), match="github-token") as refusal:
         write(ana)
     assert not is_leaked(TOKEN, str(refusal.value))
 
@@ -132,11 +152,47 @@ def test_the_insert_step_reads_the_policy_from_the_scopes_row(ana):
         entry_writes.insert(scope, tx, [new])
 
 
-def test_a_links_label_is_redacted(ana):
-    choose(ana, "redact")
-    native(ana, "POST", f"/entries/{ana.save('A')}/links", type="refines", target=ana.save("B"), label=TEXT)
-    assert "[redacted:github-token]" in stored(ana)
-    assert not is_leaked(TOKEN, stored(ana))
+@pytest.mark.parametrize("policy", ["redact", "refuse"])
+def test_a_snapshot_comes_back_as_it_was_stored(ana, policy):
+    choose(ana, "warn")
+    entry_id = ana.save(TEXT)
+    taken = snapshots.take_snapshot(ana.scope).snapshot.uid
+    choose(ana, policy)
+    ana.call("update_entry", entry_id=entry_id, entry_text="Deploys use a token.")
+    snapshots.restore_snapshot(ana.scope, taken)
+    assert ana.get(entry_id)["entry_text"] == TEXT
+
+
+def test_a_memory_is_forgotten_by_the_text_that_was_sent(ana):
+    ana.mcp.memories_save(content=TEXT)
+    assert ana.mcp.memories_forget(content=TEXT) == "Forgot 1 memory."
+
+
+@pytest.mark.parametrize(("before", "after"), [("warn", "redact"), ("refuse", "refuse")])
+def test_an_upgrade_redacts_from_then_on_unless_the_owner_chose_and_changes_no_entry(tmp_path, before, after):
+    about = unpack(old_data.FOLDER / "schema-0008", tmp_path / "keepwell.db")
+    with closing(sqlite3.connect(tmp_path / "keepwell.db")) as connection, connection:
+        connection.execute("UPDATE scopes SET secrets = ? WHERE history_of IS NULL", [before])
+        connection.execute("UPDATE entries SET text = ? WHERE text LIKE 'El alma%'", [TEXT])
+    with serving(tmp_path, embedding_model="none") as server, http_client(server.url, about["key"]) as http:
+        assert {each["secrets"] for each in http.get(f"{API}/scopes").json()["scopes"]} == {after}
+        assert TEXT in [entry["text"] for entry in http.get(f"{API}/entries").json()["entries"]]
+
+
+def test_asks_model_gets_no_secret_from_the_question_the_entries_or_the_settings(ana, monkeypatch):
+    sent, secrets = [], [KINDS[kind](Random(3)) for kind in ("Private key", "Slack token", "npm token", "OpenAI key")]
+    in_entry, in_title, in_context, in_question = (secret.written for secret in secrets)
+    choose(ana, "warn")
+    ana.save(
+        f"# Signing {in_title}\n\nInvoices are signed by the billing job. {'Really. ' * 100}{in_entry} Keep it safe."
+    )
+    scopes.configure_scope(ana.scope, name="Work", context=in_context, **SETTINGS | {"instructions": in_context})
+    monkeypatch.setattr(ana.server.runtime.settings, "llm_url", "http://127.0.0.1/")
+    monkeypatch.setattr(llm, "complete", lambda _, *messages: sent.extend(messages))
+    evidence = asking.gather(ana.scope, f"Which job signs invoices? I use {in_question}", include_obsolete=False)
+    asking.write_answer(ana.scope, evidence)
+    assert "billing job" in str(sent)
+    assert not any(is_leaked(secret, "".join(sent)) for secret in secrets)
 
 
 def test_only_the_owner_chooses_and_the_settings_page_offers_it(ana, luis):
@@ -188,10 +244,10 @@ def test_the_library_warns_and_a_redacting_folder_holds_no_secret(tmp_path):
 @pytest.mark.parametrize("kind", ["Private key", "Anthropic key", "PostgreSQL URL"])
 def test_hooks_print_no_secret_even_where_they_cut_one(ana, kind):
     secret = KINDS[kind](Random(2))
+    choose(ana, "warn")
     for length in (0, 250, 560):
         ana.save(f"Invoices are signed by the billing job. {'Really. ' * (length // 8)}{secret.written} Keep it safe.")
-    settings = {"instructions": "", "language": "en", "context_ranking": True}
-    scopes.configure_scope(ana.scope, name="Work", context=f"{'Billing. ' * 120}{secret.written}", **settings)
+    scopes.configure_scope(ana.scope, name="Work", context=f"{'Billing. ' * 120}{secret.written}", **SETTINGS)
     for told in (native(ana, "POST", "/brief"), native(ana, "POST", "/recall", prompt="Which job signs invoices?")):
         assert "Invoices are signed" in told["text"]
         assert "[redacted:" in told["text"]

@@ -52,7 +52,7 @@ class Target:
 
     def state(self):
         database, scope_id = self.owner.server.runtime.database, self.owner.scope_id
-        tables = [table for table in metadata.tables.values() if "scope_id" in table.c and "former" not in table.name]
+        tables = [table for table in metadata.tables.values() if "scope_id" in table.c]
         rows = [sorted(map(str, database.all(select(t).where(t.c.scope_id == scope_id)))) for t in tables]
         return rows, self.owner.scope.info, self.reader.caller.user, len(credentials.active(self.owner.caller, "key"))
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from keepwell.cli.output import say, say_json
+from keepwell.cli.output import counted, say, say_json
 from keepwell.cli.session import JsonOption, ScopeOption, session
 
 _PLACES = {
@@ -10,7 +10,9 @@ _PLACES = {
     "version": "the {field} of version {version}",
     "snapshot": "a snapshot",
     "link": "the label of a link",
+    "note": "the note on a conflict or an alias",
     "settings": "the {field}",
+    "history": "the {field}",
 }
 
 
@@ -20,24 +22,25 @@ def _described(place: dict[str, Any]) -> str:
 
 
 def scan(scope: ScopeOption = None, as_json: JsonOption = False) -> None:
-    """Find the keys, tokens and passwords that are stored, also in earlier versions, snapshots and the trash."""
+    """Find stored keys, tokens and passwords, also in earlier versions, snapshots, the trash and history."""
     with session(scope) as server:
         answer = server.call("GET", "/api/keepwell/secrets")
     if as_json:
         return say_json(answer)
     for finding in answer["findings"]:
-        number = f"#{finding['entry_id']} " if finding["entry_id"] else ""
+        number = f"#{id} " if (id := finding["entry_id"] or finding["record_id"]) else ""
         say((number, "cyan"), finding["title"], (" (in the trash)" * finding["in_trash"], "dim"))
         for place in finding["places"]:
             say(_described(place), indent=2)
         say(f"To remove it: {finding['remedy']}", indent=2)
     if answer["more"]:
         say(f"{answer['more']:,} more hold secrets. Scan again once these are gone.")
-    scanned = f"{answer['scanned']:,} {'entry' if answer['scanned'] == 1 else 'entries'} of {server.scope_name}"
+    entries, records = counted(answer["scanned"], "entry", "entries"), counted(answer["scanned_history"], "record")
+    scanned = f"{entries} and {records} of history in {server.scope_name}"
     if not answer["findings"]:
         return say(f"Scanned {scanned}, and found no secret.")
     say(f"Scanned {scanned}. Revoke each secret that is real, since backups and exports keep their copies.")
-    say("Erasing removes the whole entry, so first save what it should still say.")
+    say("Erasing removes the whole entry or record, so first save what it should still say.")
     if answer["policy"] == "warn":
         say("To keep new secrets out: keepwell scopes --secrets redact")
     return None

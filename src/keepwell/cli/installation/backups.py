@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from keepwell.cli.output import counted, warn
 from keepwell.domain.errors import UnusableDatabaseError
+
+if TYPE_CHECKING:
+    from keepwell.operations.transfer.backups import Restored
 
 
 def _holding(counts: Mapping[str, int]) -> str:
@@ -43,11 +46,34 @@ def restore(file: Annotated[Path, typer.Argument(help="A backup, of either kind 
     print(f"Restored {_holding(restored.counts)}, and verified them.")
     if restored.earlier:
         print(f"What was there before is in {restored.earlier}")
+    _say_what_was_withheld(restored)
     if restored.unreadable_secrets:
         warn(
             f"This secret key does not open {counted(restored.unreadable_secrets, 'webhook secret')}. "
             "Set KEEPWELL_SECRET_KEY to the one that the backup was made under, or make those watches again."
         )
+
+
+def _say_what_was_withheld(restored: "Restored") -> None:
+    if (withheld := restored.withheld) is None:
+        return warn(
+            "This database did not know the backup's accounts, so any key, app, sign-in or membership that was revoked "
+            "after the backup works again. Revoke those again."
+        )
+    kept = {
+        "Keys, apps and sign-ins that stay revoked": withheld.credentials,
+        "Memberships that stay ended or read-only": withheld.memberships,
+        "Accounts that keep their newer password or their lesser rights": withheld.accounts,
+        "Records of history that stay forgotten or private": restored.withheld_records,
+    }
+    for what, count in kept.items():
+        if count:
+            print(f"{what}: {count:,}")
+    for email in withheld.deleted_accounts:
+        warn(f"The deleted account {email} is back. Its password works, and its keys, apps and sign-ins are revoked.")
+    for email, scope in withheld.unexplained:
+        warn(f"{email} is a member of {scope} again. Remove them if they were meant to be out.")
+    return warn("Any entry that was erased after the backup is back. `keepwell scan` finds those with secrets.")
 
 
 def move_to(

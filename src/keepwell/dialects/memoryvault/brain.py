@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.memoryvault.dialect import memoryvault
 from keepwell.dialects.memoryvault.inputs import Flag, Label, Name, Score, given, whole
-from keepwell.dialects.memoryvault.shapes import Shape
+from keepwell.dialects.memoryvault.shapes import Shape, screened_note, secret_warnings
 from keepwell.domain.curation.state import POLICY_RANGES
 from keepwell.formats.memoryvault import snapshot_row, trust_row
 from keepwell.operations.curation import policies
@@ -17,7 +17,8 @@ from keepwell.transport.actions.arguments import AnyCase, Text
 @memoryvault.tool("Trust a source")
 def memory_source_trust_set(scope: WriteScope, source: Name, trust: Score, notes: Text | None = None) -> Shape:
     """Say how far a source can be trusted. Above 0.5 raises the scores of its memories, and below lowers them."""
-    return trust_row(policies.set_trust(scope, source, trust, notes))
+    notes, warnings = screened_note(scope, "notes", notes)
+    return trust_row(policies.set_trust(scope, source, trust, notes)) | warnings
 
 
 @memoryvault.tool("List trusted sources")
@@ -70,7 +71,8 @@ def brain_snapshot_create(
     """Keep a copy of the brain to return to. The oldest snapshots go once there are more than the policy keeps."""
     snapshot, retention, pruned = snapshots.take_snapshot(scope, label, summary, archived_too=include_archived)
     counts = {"memory_count": snapshot.memory_count, "link_count": snapshot.link_count}
-    return {"snapshot_id": snapshot.uid, **counts, "retention_applied": retention, "pruned_snapshots": pruned}
+    taken = {"snapshot_id": snapshot.uid, **counts, "retention_applied": retention, "pruned_snapshots": pruned}
+    return taken | secret_warnings(scope, label=label, summary=summary)
 
 
 @memoryvault.tool("List snapshots")

@@ -176,8 +176,9 @@ def memory_conflict_resolve(
     """Record what was decided about two memories. With canonical_id, and the status resolved or superseded, that one
     wins and supersedes the other.
     """
+    note, warnings = shapes.screened_note(scope, "note", note)
     resolution = conflicts.resolve_conflict(scope, a_id, b_id, status, canonical_id or None, note)
-    return {"id": resolution.uid, **resolution_row(resolution)}
+    return {"id": resolution.uid, **resolution_row(resolution), **warnings}
 
 
 def _alias(named: Named) -> Shape:
@@ -210,7 +211,8 @@ def memory_entity_resolve(
     if not canonical_id:
         raise InvalidError("is required for resolve mode", "canonical_id")
     named = [id for id in (alias_id, *(alias_ids or ())) if id]
+    note, warnings = shapes.screened_note(scope, "note", note)
     mapped = aliases.map_aliases(scope, canonical_id, named, confidence=confidence, note=note, archive=archive_aliases)
     common = {"canonical_id": canonical_id, "confidence": confidence, "archived": archive_aliases}
     mappings = [common | {"alias_id": id} for id in mapped]
-    return {"canonical_id": canonical_id, "mapped_count": len(mapped), "mappings": mappings}
+    return {"canonical_id": canonical_id, "mapped_count": len(mapped), "mappings": mappings, **warnings}

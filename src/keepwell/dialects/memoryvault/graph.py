@@ -36,9 +36,10 @@ def memory_link(
     scope: WriteScope, from_id: Name, to_id: Name, relation_type: RelationType = "related", label: Label | None = None
 ) -> Shape:
     """Say how one memory bears on another, as in "from_id supersedes to_id". Linking a pair again changes its link."""
+    label, warnings = shapes.screened_note(scope, "label", label)
     link, updated = pair_links.tie(scope, from_id, to_id, relation_type, label)
     ends = {"from_id": from_id, "to_id": to_id, "relation_type": relation_type}
-    return {"link_id": link.uid, **ends, "label": link.label, **given(updated=updated or None)}
+    return {"link_id": link.uid, **ends, "label": link.label, **given(updated=updated or None), **warnings}
 
 
 @memoryvault.tool("Unlink two memories", destructive=True)

@@ -133,3 +133,9 @@ def secret_warnings(scope: ReadScope, **written: Any) -> Shape:
     """Return what to add to the reply to a write, which is nothing unless the written fields held a secret."""
     _, warnings = screen_fields(written, "redact" if scope.info.secrets == "redact" else "warn")
     return {"warnings": warnings} if warnings else {}
+
+
+def screened_note(scope: ReadScope, field: str, note: str | None) -> tuple[str | None, Shape]:
+    """Return a note as the scope's policy on secrets lets it be stored, and what to add to the reply."""
+    fields, warnings = screen_fields({field: note}, scope.info.secrets)
+    return fields[field], {"warnings": warnings} if warnings else {}

@@ -24,6 +24,7 @@ from keepwell.dialects.native.shapes import EntryShape
 from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import REPLACES, Edge
+from keepwell.domain.secrets.screening import screen_fields
 from keepwell.domain.text import digest
 from keepwell.operations.entries import editing, links, replacing, saving, trash
 from keepwell.operations.entries.editing import Edit
@@ -72,6 +73,7 @@ class OneEntry(TypedDict):
 
 class Linked(TypedDict):
     changed: bool
+    warnings: NotRequired[list[str]]
 
 
 class Trashed(TypedDict):
@@ -219,7 +221,11 @@ def add_link(
     scope: WriteScope, entry_id: Positive, type: LinkType, target: Positive, label: Label | None = None
 ) -> Linked:
     """Link this entry to the target, as in "this entry refines the target"."""
-    return {"changed": links.link_entries(scope, Edge.named(entry_id, type, target), label)}
+    _, warnings = screen_fields({"label": label}, scope.info.secrets)
+    linked: Linked = {"changed": links.link_entries(scope, Edge.named(entry_id, type, target), label)}
+    if warnings:
+        linked["warnings"] = list(warnings)
+    return linked
 
 
 @native.route("DELETE", ENTRY + "/links")

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import re2
@@ -12,7 +13,8 @@ from keepwell.domain.secrets.rules import RULES
 _MARKER = re.compile(r"\[redacted:[a-z-]{1,30}\]")
 _BEYOND_LATIN = re.compile("[^\0-\xff]")
 _LOOKALIKES = {"“": '"', "”": '"', "‘": "'", "’": "'", "：": ":", "＝": "="}
-_ESCAPE = re.compile(r"%[2-7][0-9A-Fa-f]|%0[AaDd]|\\u00[2-7][0-9A-Fa-f]|\\{1,4}[/\"nr]")
+_ESCAPE = re.compile(r"%[2-7][0-9A-Fa-f]|%0[AaDd]|\\u00[2-7][0-9A-Fa-f]|\\{1,4}[/\"nrt]|&(?:lt|gt|quot);")
+_ESCAPED = {"n": "\n", "r": "\n", "t": "\t", "&lt;": "<", "&gt;": ">", "&quot;": '"'}
 
 
 class Matched(NamedTuple):
@@ -22,21 +24,30 @@ class Matched(NamedTuple):
     kind: str
 
 
-def _compile() -> tuple[Any, list[Any]]:
+def _options() -> Any:
     options = re2.Options()
     options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, 32 << 20
-    together = re2.Set.SearchSet(options)
+    return options
+
+
+def _all_patterns() -> Any:
+    together = re2.Set.SearchSet(_options())
     for rule in RULES:
         together.Add(rule.pattern.encode())
     together.Compile()
-    return together, [re2.compile(rule.pattern.encode(), options) for rule in RULES]
+    return together
 
 
-_ALL_PATTERNS, _PATTERNS = _compile()
+@cache
+def _pattern(rank: int) -> Any:
+    return re2.compile(RULES[rank].pattern.encode(), _options())
+
+
+_ALL_PATTERNS = _all_patterns()
 
 
 def matches(text: str) -> Iterator[Matched]:
-    """Yield what each rule finds, in the text as it is and with the escapes of URLs and JSON undone."""
+    """Yield what each rule finds, in the text as it is and with the escapes of URLs, JSON and XML undone."""
     # No rule reads through NULs, so a marker is never found again. One byte for each character keeps the offsets.
     text = _MARKER.sub(lambda marker: "\0" * len(marker[0]), text)
     if not text.isascii():
@@ -54,14 +65,16 @@ def matches(text: str) -> Iterator[Matched]:
 def _unescaped(escape: re.Match[str]) -> str:
     if escape[0][0] == "%" or escape[0][1] == "u":
         return chr(int(escape[0][-2:], 16))
-    return "\n" if escape[0][-1] in "nr" else escape[0][-1]
+    name = escape[0].lstrip("\\")
+    return _ESCAPED.get(name, name)
 
 
 def _matches(text: str) -> Iterator[Matched]:
     data = text.encode("latin-1")
     for rank in _ALL_PATTERNS.Match(data) or ():  # one pass says which rules match at all, and usually none does
-        rule, end = RULES[rank], 0
-        for match in _PATTERNS[rank].finditer(data):
-            if match.end() > end and (span := rule.locate(text, match)):
-                start, end = span
-                yield Matched(start, end, rank, rule.kind)
+        rule, search, position = RULES[rank], _pattern(rank).search, 0
+        while match := search(data, position):
+            position = match.end()
+            if span := rule.locate(text, match):
+                yield Matched(span[0], span[1], rank, rule.kind)
+                position = max(position, span[1])  # What a secret holds is not read again.

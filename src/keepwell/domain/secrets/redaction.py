@@ -2,8 +2,13 @@
 
 from typing import NamedTuple
 
-_SHORTEST_TEXT = 10  # that any rule can match
 _MAX_PASSES = 8
+_SHORTEST_KEY = 16
+# Every rule that is not about a key's shape needs one of these in the text, or an escape that could hide one.
+_CUES = (
+    *("pass", "pw", "p/w", "kennwort", "senha", "contrase", "secret", "token", "key", "cred", "auth", "pat"),
+    *("://", "-p", "-u", "-a ", "basic ", "bearer ", "cookie:", "sig", "identified by", "%", "\\"),
+)
 
 
 class Find(NamedTuple):
@@ -12,11 +17,31 @@ class Find(NamedTuple):
     end: int
 
 
+def may_hold_secret(text: str) -> bool:
+    """Tell cheaply whether the rules need to run. A hook checks every prompt, and most are plain sentences."""
+    if all(_is_plain(word.rstrip(",.?")) for word in text.split(" ")):
+        return False
+    lowered = text.lower()
+    return any(cue in lowered for cue in _CUES) or any(map(_is_odd, text.split()))
+
+
+def _is_plain(word: str) -> bool:
+    """Tell whether a word is neither a sign that assigns a value, nor a value that a sentence alone makes a secret."""
+    return len(word) < 10 and word.isalpha() and word[1:] == word[1:].lower()
+
+
+def _is_odd(word: str) -> bool:
+    """Tell whether a word could be a key or a password even without a name beside it."""
+    if any(map(str.isdigit, word)):
+        return len(word) >= 8
+    return len(word) >= _SHORTEST_KEY and not word.islower()
+
+
 def finds_in(text: str) -> list[Find]:
     """Return the text's secrets in order. Finds that overlap are joined, under the kind of the most exact rule."""
-    if len(text) < _SHORTEST_TEXT:
+    if not may_hold_secret(text):
         return []
-    from keepwell.domain.secrets import matching  # it takes longer to load than a quick command takes to run
+    from keepwell.domain.secrets import matching  # It takes as long to load as Python takes to start.
 
     finds: list[Find] = []
     best = 0

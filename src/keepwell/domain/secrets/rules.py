@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from keepwell.domain.secrets import named, values, vendors
+from keepwell.domain.secrets import named, prose, values, vendors
 from keepwell.domain.secrets.named import Match, Span
 
 
@@ -23,11 +23,6 @@ _BASE64_LINE = re.compile(r"[A-Za-z0-9+/]{24,}")
 _PART_OF_MORE = re.compile(r"[\w+/]{30}\s*\Z|[-_.]\Z")
 
 
-def _last_group(match: Match) -> Span:
-    spans: list[Span] = [match.span(number) for number in range(match.re.groups + 1)]
-    return next(span for span in reversed(spans) if span[0] >= 0)
-
-
 def _end_of_word(text: str, start: int, stop: int) -> int:
     rest = _REST_OF_WORD.match(text, start, stop)
     end = rest.end() if rest else start
@@ -35,7 +30,7 @@ def _end_of_word(text: str, start: int, stop: int) -> int:
 
 
 def _vendor_key(text: str, match: Match) -> Span | None:
-    start, end = _last_group(match)
+    start, end = named.last_group(match)
     if end - start < 16:  # the group is around the prefix
         start, end = match.span()
     before = text[max(0, match.start() - 12) : match.start()]
@@ -44,6 +39,7 @@ def _vendor_key(text: str, match: Match) -> Span | None:
     key = text[start : _end_of_word(text, end, end + 200)]
     body = _PREFIX.sub("", key)
     is_name = len(re.findall("[-_]", key)) >= max(3, len(key) // 12) and values.is_words(body)
+    is_name = is_name or (key.islower() and not any(map(str.isdigit, key)))
     return None if is_name or values.is_placeholder(body) else (start, _end_of_word(text, end, len(text)))
 
 
@@ -57,7 +53,7 @@ def _encoded_private_key(text: str, match: Match) -> Span | None:
 
 def _value_that(is_secret: Callable[[str], bool]) -> Callable[[str, Match], Span | None]:
     def locate(text: str, match: Match) -> Span | None:
-        start, end = _last_group(match)
+        start, end = named.last_group(match)
         return (start, end) if is_secret(text[start:end]) else None
 
     return locate
@@ -90,10 +86,27 @@ _KEY_LABEL = r"[A-Z\d +]{0,30}PRIVATE[ +]KEY(?: BLOCK)? ?-{4,5}"
 _KEY_LINE = r"[[:alnum:]+/=]{16,}"
 _WORD = r"""([^\0- "'`]+)"""
 _GENERATED = r"([[:alnum:]+/_~-][\w+/~.-]{14,}[\w+/~-]=*)"
-_NAME = r"[\w.-]*(?i:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|key_base|credentials?|creds?|auth|pat)\d?"
+_NAME = (
+    r"[\w.-]*(?i:(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|key_base|credentials?|creds?|auth|pat)\d?"
+    r"(?:[_.-]?(?:value|text|plain|prod|production|staging|dev|test))?)"
+)
+_PASSWORD = r"(?:pass(?:word|wd|phrase|code|wort)|pwd?|p/w|contrase\xf1a|kennwort|senha|mot de passe)"
+_OF_WHAT = r"(?: (?:for|of|on|to|de|del)(?: [\w.@'-]+){1,4}?)?"
+_ACCOUNT = r"""[`"']?([a-z][\w.+@-]+)[`"']?"""
+_WITH_DIGIT = r"[^\0- /:]*\d[^\0- ]*"
+_XML_GAP = r"\s*(?:<!--[^>]*>\s*)*"
+# An element's text may stand in a CDATA section, and in an element such as <value>.
+_XML_TEXT = (
+    rf"{_XML_GAP}(?:<(?:\w+:)?(?i:value|string)\b[^<>]*>{_XML_GAP})?"
+    rf"(?:<!\[CDATA\[\s*([^\0- ](?:[^\0\r\n<]|<[^!])*?)\s*\]\]>|([^\0- <][^\0\r\n<]*)){_XML_GAP}</"
+)
+_XML_NAME = rf"""(?i:name|key|id)\s*=\s*["']({_NAME})["']"""
 _SIGN = r"""(?:["']\]?|\*\*|`)?[ \t]*(?::=|=>|=|:(?: *str *=|\*\*)?)[ \t]*"""
-_COMMAND_WITH_PASSWORD = (
-    r"\b(?:mysql\w*|mariadb) (?:[^\n\0|;]*? )?-p|sshpass -p ?|(?:docker login|redis-cli)[^\n\0|;]*? -[pa] "
+# Each is a rule of its own: among alternatives, one that reads to the line's end in vain would do so for every match.
+_COMMANDS_WITH_PASSWORD = (
+    r"\b(?:mysql\w*|mariadb) (?:[^\n\0|;]*? )?-p",
+    r"sshpass -p ?",
+    r"(?:docker login|redis-cli)[^\n\0|;]*? -[pa] ",
 )
 
 # Where finds overlap, the earlier rule names the kind.
@@ -104,7 +117,7 @@ RULES = [
     Rule("private-key", rf"(?:{_KEY_LINE}\s+)+(?:[[:alnum:]+/=]+\s+){{0,2}}-----END{_KEY_LABEL}", _private_key),
     Rule("private-key", rf"Private-Lines: \d+(?:\s+{_KEY_LINE})+", _private_key),
     Rule("private-key", r"LS0tLS1CRUdJTi[[:alnum:]+/]{60,}=*", _encoded_private_key),
-    *(Rule(kind, pattern, _vendor_key) for kind, pattern in vendors.PATTERNS),
+    *(Rule(kind, pattern, _vendor_key) for kind, pattern in vendors.PATTERNS.items()),
     Rule("password", r"""://[^\0- :/"'<>]*:([^\0- /"`]+)@[\w\[$<{]""", _password),
     Rule(
         "password",
@@ -113,9 +126,8 @@ RULES = [
     ),
     Rule("password", r"""(?:(?i:basic) +|auth": ?")([[:alnum:]+/]{8,}=*)""", _value_that(_is_basic_credentials)),
     Rule("password", rf"""(?:\s-u|--user)[ =]["']?[\w.@-]+:{_WORD}""", _value_that(values.is_unusual_password)),
-    Rule("password", rf"""(?:{_COMMAND_WITH_PASSWORD})["']?{_WORD}""", _password),
+    *(Rule("password", rf"""{command}["']?{_WORD}""", _password) for command in _COMMANDS_WITH_PASSWORD),
     Rule("password", r"(?:(?i:identified by|with password)|PASSWORD) '([^'\n\0]+)'", _password),
-    Rule("password", r"<(?i:password|secret)>([^\0- <]+)</", _password),
     Rule("token", r"https?://([\w-]{20,})(?::|:x-oauth-basic)?@\w", _generated),
     Rule("token", rf"(?i:bearer|authorization\W{{1,6}}[a-z-]+) +{_GENERATED}", _generated),
     Rule("token", r"(?i:[?&](?:sig|signature|x-amz-signature))=([\w%+/=-]{30,})", _generated),
@@ -124,12 +136,38 @@ RULES = [
     Rule("secret", rf"(?:--|\bENV )({_NAME})( +)", named.assigned),
     Rule("secret", rf"""\(["']({_NAME})(["'], *)""", named.assigned),
     Rule("secret", rf"""(?:name|key)"?[:=] *"?({_NAME})("?,?\s+"?value"?[:=] *)""", named.assigned),
+    Rule("secret", rf"<(?:[\w.-]+:)?({_NAME})(?:\s[^<>]*[^/<>]|\s)?>{_XML_TEXT}", named.in_element),
+    Rule("secret", rf"<[^<>]*\b{_XML_NAME}(?:[^<>]*[^/<>])?>{_XML_TEXT}", named.named_apart),
+    Rule("secret", rf">\s*({_NAME})\s*</(?:\w+:)?[\w-]*(?i:name|key)>{_XML_TEXT}", named.named_apart),
+    Rule("secret", rf"""{_XML_NAME}[^<>]*?\b(?i:value)\s*=\s*(?:"([^"\0\n]+)"|'([^'\0\n]+)')""", named.named_apart),
+    Rule("secret", rf"""\b(?i:value)\s*=\s*["']([^"'\0\n]+)["'][^<>]*?\b{_XML_NAME}""", named.named_later),
     Rule(
         "password",
-        r"(?i:\b(?:pass(?:word|phrase)|contrase\xf1a)"
-        r"(?:(?: (?:for|of|on|to|de)(?: [\w.@'-]+){1,4}?)?(?::| (?:is|was|to|es)(?: now| still)?:?))?) +",
-        named.password_in_prose,
+        rf"(?i:\b{_PASSWORD}(?:{_OF_WHAT}(?::| [-=|]| (?:is|was|to|es|ist|est|\xe9)(?: now| still)?:?))?) +",
+        prose.after_its_name,
     ),
+    Rule(
+        "password",
+        rf"(?:^|\s)({_WITH_DIGIT}) (?i:(?:is|as) (?:the|my|our|your)(?: \w+)? {_PASSWORD}\b)",
+        prose.before_its_name,
+    ),
+    Rule(
+        "secret",
+        rf"(?m)((?i:(?:api|access|secret) )?{_NAME}|(?i:{_PASSWORD}))(?i:{_OF_WHAT}(?: is)?"
+        r"| for [^\0- ]+| \([^()\n]*\))"
+        r"""["'*]*[ \t]*(?:[:=]\**(?: [|>]-?| \\)?)?"""
+        r"[ \t\r]*\n\s*(?:```\w*\s+|> )?([^\0- ]{6,})[ \t\r]*$",
+        prose.on_the_next_line,
+    ),
+    Rule(
+        "password",
+        r"(?i:\b(?:(?:log(?:ged|ging)?|sign(?:ed|ing)?)[ -]?[io]n(?:to)?|authenticate|connect|ssh)\b(?: [^\0- ]+){0,4}?"
+        r"(?: as( (?:the |user )?[^\0- ]+)(?: [^\0- ]+){0,3}?)? (?:with|using)(?: [a-z.@_-]+ and)?"
+        r"|\b(?:user(?:name)?|login)(:? [^\0- ]+)(?: and| with)? pass"
+        r"|\bpass is|\blogin:? (?:is )?[a-z.@_-]{3,}|\buse [a-z.@_-]+ and) +",
+        prose.after_a_login,
+    ),
+    Rule("password", rf"(?:^|[\s(]){_ACCOUNT}( / |/|:)({_WITH_DIGIT})", prose.after_an_account),
     Rule(
         "secret",
         r"(?i:\b((?:(?:api|access|secret|account|auth)[ _-]?)?(?:key|token)|secret|credentials?))"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from keepwell.domain.code.refs import Ref
-from keepwell.domain.entries import Content
+from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.identity.accounts import SecretsPolicy
 from keepwell.domain.messages import Message
@@ -90,6 +90,15 @@ def screen_fields(fields: Mapping[str, Any], policy: SecretsPolicy) -> tuple[dic
     changed, found = _cleaned_fields(fields)
     warnings = [_warning(field, ", ".join(kinds), policy) for field, kinds in found.items()]
     return {**fields, **(changed if policy == "redact" else {})}, warnings
+
+
+def without_secrets_in_place(entry: Entry) -> Entry:
+    """Redact an entry that is about to be quoted, since the piece of a secret that an excerpt cuts off is not found.
+
+    Spaces fill up each marker in the text, so that the positions of its passages still hold.
+    """
+    text = with_markers(entry.content.text, finds_in(entry.content.text), padded=True)
+    return entry._replace(content=cleaned(replace(entry.content, text=text)))
 
 
 def screen(content: Content, policy: SecretsPolicy, stored: Content | None = None) -> Screened:

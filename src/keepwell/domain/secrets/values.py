@@ -1,9 +1,11 @@
 """Telling a secret value from what stands in the same places: placeholders, references, names and words."""
 
 import re
+from functools import cache
 from itertools import pairwise
+from typing import Any
 
-from keepwell.domain.secrets import detector
+import re2
 
 _JUDGED_LENGTH = 200  # the start of a longer value decides, so that judging takes a fixed time
 
@@ -11,27 +13,31 @@ _STAND_IN = re.compile(r"EXAMPLE|[Ee]xample|REDACTED|[Rr]edacted|(?i:placeholder
 _FILLER = re.compile(r"(.)\1{3,}")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _SAYABLE = re.compile(r"(?i)(?!.*[^aeiouy]{5})(?=.*[aeiouy])[a-z]{3,}")
+_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _HEX = re.compile(r"(?i)(?:0x)?[0-9a-f-]+")
 _REFERENCE = re.compile(
     r"""(?x)
       \$[{(].* | \$[A-Z_][A-Z\d_]*(?:[-/:].*)? | \$[a-z_]+\d? | \$env:.*
     | [#%]?\{[\w.\ \[\]'"!:()-]*\}.* | .*\{\{.*\}\}.*
-    | <[\w\ -]+>.* | %\w+% | %\(\w+\)s | \[[A-Za-z\ _-]+\]? | \\[\w\\]{,3}
+    | <[\w\ -]+>.* | %\w+% | @[A-Za-z._-]+@ | __[A-Z_]+__ | %\(\w+\)s | \[[A-Za-z\ _-]+\]? | \\[\w\\]{,3}
     | (?:[a-z][a-z\d+]*://|arn:|~/|\.\.?/|[A-Z]:\\|/[a-z._-]+/).*
     | \$(?:2[abxy]|argon2\w*|[156y]|pbkdf2[\w-]*|scrypt|apr1)\$.* | (?:pbkdf2|scrypt|argon2|bcrypt|sha\d+|md5)\w*[-:$].*
     """
 )
 _PORTS = re.compile(r"[\d.]+(?::\d+)+")
-_NAME_IN_CODE = re.compile(r"[a-z_]+(?:[._][a-z_]+\d{,3})+|[A-Z]+(?:_[A-Z\d]+)+|[a-z_]{2,}\d*\.\w*[A-Za-z][a-z]{4}\w*")
+_NAME_IN_CODE = re.compile(
+    r"_*[a-z]+(?:[._]+[a-z]+\d{,3})+_*|_+[a-z]+_*|[A-Z]+(?:_[A-Z\d]+)+|[a-z_]{2,}\d*\.\w*[A-Za-z][a-z]{4}\w*"
+)
+# People choose passwords like these, and seldom names: `Hunter2`, `Hunter2Hunter!` and `Summer2031Rain`.
+_CHOSEN = re.compile(r"(?:[A-Za-z]+\d+)+(?:[!?]*|[A-Za-z]+!+)|[A-Z][A-Za-z]+(?:19|20)\d\d[A-Za-z]+")
 _CODE = re.compile(r"[-*&!@:]*([A-Za-z_][\w.:>?-]*)(?:[(\[<].*|[)\]}!?]*)")
 # A password made only of these words is a default or an instruction.
-_NOT_PASSWORDS = re.compile(
-    r"""(?ix)(?:pass(?:word|wd|phrase)?|p[a@]ssw[o0]rd|pwd?|secret|token|key|api|access|change|replace|insert|enter|me|it
-    |this|my|your|our|the|some|an?|new|old|here|with|in|to|goes|not|real|test(?:ing)?|dummy|fake|sample|demo|dev|local
-    |prod(?:uction)?|default|strong|secure|super|very|long|random|wrong|bad|invalid|correct|db|database|user(?:name)?
-    |admin|root|guest|postgres(?:ql)?|mysql|mariadb|redis|mongo|rabbitmq|minio|app|foo|bar|baz|none|null|nil|true|false
-    |undefined|empty|unset|required|optional|hidden|masked|string|str|value|text|todo|tbd|x+|abc|[\W_])"""
-)
+_DEFAULT_WORDS = r"""pass(?:word|wd|phrase)?|p[a@]ssw[o0]rd|pwd?|secret|token|key|api|access|change|replace|insert|enter
+    |me|it|this|my|your|our|the|some|an?|new|old|here|with|in|to|goes|not|real|test(?:ing)?|dummy|fake|sample|demo|dev
+    |local|prod(?:uction)?|default|strong|secure|super|very|long|random|wrong|bad|invalid|correct|db|database
+    |user(?:name)?|admin|root|guest|postgres(?:ql)?|mysql|mariadb|redis|mongo|rabbitmq|minio|app|foo|bar|baz|none|null
+    |nil|true|false|undefined|empty|unset|required|optional|hidden|masked|string|str|value|text|todo|tbd|x|abc|enabled
+    |disabled|always|never|[[:punct:][:space:]\x80-\xbf]"""
 
 
 def is_placeholder(value: str) -> bool:
@@ -55,7 +61,7 @@ def is_words(value: str) -> bool:
 
 
 def is_uuid(value: str) -> bool:
-    return detector.holds_uuid(value[:_JUDGED_LENGTH])
+    return bool(_UUID.search(value, 0, _JUDGED_LENGTH))
 
 
 def is_hex(value: str) -> bool:
@@ -65,7 +71,9 @@ def is_hex(value: str) -> bool:
 
 def is_reference(value: str) -> bool:
     """Tell whether the value only points to a secret, as a variable, a template, a path, an address or a hash does."""
-    return bool(_REFERENCE.fullmatch(value[:_JUDGED_LENGTH])) or (detector.is_template(value) and is_words(value))
+    return bool(_REFERENCE.fullmatch(value[:_JUDGED_LENGTH])) or (
+        value[:1] + value[-1:] in ("{}", "<>") and is_words(value)
+    )
 
 
 def is_code(value: str) -> bool:
@@ -74,7 +82,7 @@ def is_code(value: str) -> bool:
     if not code:
         return False
     name = code[1]
-    if re.fullmatch(r"[A-Za-z]+\d+[!?]*", value):  # people choose passwords like this, and seldom names
+    if _CHOSEN.fullmatch(value):
         return False
     is_call = bool(re.fullmatch(r"[a-z][a-z\d_.]{2,}[(\[][\w.,()\[\]]*", value[:_JUDGED_LENGTH]))
     return is_call or is_words(name) or bool(_NAME_IN_CODE.fullmatch(name))
@@ -105,9 +113,10 @@ def is_unusual_password(value: str) -> bool:
 
 
 def _is_made_of_defaults(value: str) -> bool:
-    reached = {0}
-    for start in range(len(value)):
-        if start in reached:
-            ends = range(start + 1, min(start + 10, len(value)) + 1)
-            reached.update(end for end in ends if _NOT_PASSWORDS.fullmatch(value, start, end))
-    return len(value) in reached
+    return bool(_defaults().fullmatch(value.lower().encode()))
+
+
+@cache
+def _defaults() -> Any:
+    """Return the pattern for a run of default words. It is RE2's, since Python's would try every way to split one."""
+    return re2.compile(f"(?:{''.join(_DEFAULT_WORDS.split())})+".encode())

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from keepwell.access import ReadScope
 from keepwell.domain.retrieval import Verdict
+from keepwell.domain.secrets import redacted
+from keepwell.domain.secrets.screening import without_secrets_in_place
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked
 from keepwell.operations.core import quotas, rate_limits
@@ -32,12 +34,13 @@ class Evidence(NamedTuple):
 
 
 def gather(scope: ReadScope, question: str, *, include_obsolete: bool) -> Evidence:
-    """Find the passages that bear on a question. This counts as an interaction."""
-    question = checked(question, "question", MAX_QUESTION_LENGTH, required=True).strip()
+    """Find the passages that bear on a question. This counts as an interaction. The evidence holds no secret."""
+    question = redacted(checked(question, "question", MAX_QUESTION_LENGTH, required=True).strip())
     quotas.count_interaction(scope.caller, scope)
     selection = Selection(include_obsolete=include_obsolete)
     found = searching.find(scope, Search(question=question, selection=selection, limit=SOURCES, matches_first=True))
-    sources = excerpts(scope, found.worth_quoting, found.corrected or question, PASSAGE_LENGTH)
+    results = [each._replace(entry=without_secrets_in_place(each.entry)) for each in found.worth_quoting]
+    sources = excerpts(scope, results, found.corrected or question, PASSAGE_LENGTH)
     return Evidence(question, sources, found.omitted_obsolete, found.verdict)
 
 
@@ -56,7 +59,7 @@ def write_answer(scope: ReadScope, evidence: Evidence) -> AsyncIterator[str] | N
     ]
     quoted = [_quoted(number, source) for number, source in enumerate(evidence.sources, 1)]
     request = "\n\n".join([*quoted, f"Question: {evidence.question}"])
-    return llm.complete(runtime.settings, "\n\n".join(filter(None, briefing)), request)
+    return llm.complete(runtime.settings, redacted("\n\n".join(filter(None, briefing))), redacted(request))
 
 
 def _quoted(number: int, source: Excerpt) -> str:

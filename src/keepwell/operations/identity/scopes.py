@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from keepwell.access import Caller, OwnerScope, ReadScope
 from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError
 from keepwell.domain.identity.accounts import MAX_NAME_LENGTH, SECRETS_POLICIES
+from keepwell.domain.messages import Message
+from keepwell.domain.secrets import finds_in
+from keepwell.domain.secrets.screening import screen_fields
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked, fold, one_line
 from keepwell.operations.core import quotas
 from keepwell.search.lexical.languages import LANGUAGES, likely_language
+from keepwell.storage.db import erasure_rows
 from keepwell.storage.db.database import Transaction
 from keepwell.storage.db.scrubbing import scrub
 from keepwell.storage.entries import listing
@@ -51,10 +55,18 @@ def check_settings(context: str, instructions: str, language: str) -> dict[str, 
 
 def configure_scope(
     scope: OwnerScope, *, name: str, context: str, instructions: str, language: str, context_ranking: bool
-) -> None:
+) -> list[Message]:
+    """Change a scope's settings, and return the warnings about secrets. A secret that is edited out is erased."""
     columns = {"name": one_line(name, "name", MAX_NAME_LENGTH), **check_settings(context, instructions, language)}
     with scope.transaction() as tx:
-        scope_rows.set_columns(tx.transaction, scope.id, context_ranking=context_ranking, **columns)
+        stored = dict(zip(("context", "instructions"), scope_rows.notes(tx.transaction, scope.id), strict=True))
+        written, warnings = screen_fields({at: columns[at] for at in stored if columns[at] != stored[at]}, tx.secrets)
+        scope_rows.set_columns(tx.transaction, scope.id, context_ranking=context_ranking, **columns | written)
+        if erases := any(finds_in(stored[field]) for field in written):
+            erasure_rows.add(tx.transaction, "secrets in settings", scope.id)
+    if erases:
+        scrub(scope.runtime)
+    return warnings
 
 
 def language_for(scope: ReadScope, first_texts: Iterable[str]) -> str | None:

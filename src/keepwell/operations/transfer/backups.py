@@ -1,18 +1,21 @@
 """A whole installation: backing it up, restoring it, and moving it to another database."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from keepwell.domain.errors import InvalidError
+from keepwell.domain.errors import InvalidError, NotErasedError
 from keepwell.operations.webhooks.delivery import SECRET_PURPOSE
 from keepwell.runtime import Runtime
 from keepwell.storage.background import watch_rows
-from keepwell.storage.db import backup_files, copying, schema
+from keepwell.storage.db import backup_files, copying, erasure_rows, schema
 from keepwell.storage.db.database import Database, Transaction
+from keepwell.storage.db.scrubbing import scrub
 from keepwell.storage.db.sealing import Sealer, key_in
-from keepwell.storage.identity import scope_rows
+from keepwell.storage.history import restoring
+from keepwell.storage.identity import revocations, scope_rows
+from keepwell.storage.identity.revocations import Withheld
 
 Counts = dict[str, int]
 """This holds the number of rows in each table."""
@@ -22,6 +25,8 @@ class Restored(NamedTuple):
     counts: Counts
     earlier: Path | None  # a backup of what was replaced
     unreadable_secrets: int  # of webhooks
+    withheld: Withheld | None  # None if the replaced database was empty, or another installation's
+    withheld_records: int  # of history
 
 
 def dated_file(folder: Path, name: str) -> Path:
@@ -46,8 +51,13 @@ def back_up(runtime: Runtime, file: Path) -> Counts:
 
 
 def restore(runtime: Runtime, file: Path) -> Restored:
-    """Replace everything, in one transaction. Running servers answer from the backup at once."""
+    """Replace everything, in one transaction. Running servers answer from the backup at once.
+
+    Access that has been taken away since the backup stays away, and so does history that has been forgotten.
+    """
     folder = runtime.settings.data_dir
+    with suppress(NotErasedError):  # The notes of unfinished erasures are about to be replaced too.
+        scrub(runtime)
     with backup_files.opened(file, folder) as backup, backup.database.transaction() as source:
         scope_rows.renew_epochs(source)
         unreadable = _reseal(source, Sealer(backup.secret_key) if backup.secret_key else runtime.sealer, runtime.sealer)
@@ -55,9 +65,11 @@ def restore(runtime: Runtime, file: Path) -> Restored:
             earlier = dated_file(folder, "before-restore") if scope_rows.any_exist(target) else None
             if earlier:
                 back_up(runtime, earlier)
+            records, withheld = restoring.withhold(target, source), revocations.carry_over(target, source)
+            erasure_rows.finish(source, [each.id for each in erasure_rows.unfinished(source)])
             copying.replace_all(source, target)
         runtime.drop_outdated_indexes()
-        return Restored(copying.count_rows(source), earlier, unreadable)
+        return Restored(copying.count_rows(source), earlier, unreadable, withheld, records)
 
 
 def _reseal(tx: Transaction, old: Sealer, new: Sealer) -> int:

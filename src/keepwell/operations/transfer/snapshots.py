@@ -8,6 +8,7 @@ from uuid import uuid4
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.curation.state import Snapshot, capped
 from keepwell.domain.errors import NotFoundError, StaleError
+from keepwell.domain.secrets.screening import screen_fields
 from keepwell.domain.text import checked
 from keepwell.domain.transfer.archives import Counts
 from keepwell.formats import memoryvault
@@ -33,7 +34,10 @@ def list_snapshots(scope: ReadScope, limit: int = 50) -> list[Snapshot]:
 def take_snapshot(
     scope: WriteScope, label: str | None = None, summary: str | None = None, *, archived_too: bool = False
 ) -> Taken:
-    label, summary = capped(checked(label or "", "label"), 160), capped(checked(summary or "", "summary"), 500)
+    said, _ = screen_fields(
+        {"label": checked(label or "", "label"), "summary": checked(summary or "", "summary")}, scope.info.secrets
+    )
+    label, summary = capped(said["label"], 160), capped(said["summary"], 500)
     with scope.snapshot() as db:
         data = memoryvault.write_data(exporting.gather(scope, db, archived_too=archived_too))
     with scope.transaction() as tx:

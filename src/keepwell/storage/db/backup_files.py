@@ -59,7 +59,7 @@ def opened(file: Path, work_folder: Path) -> Iterator[Backup]:
     with TemporaryDirectory(dir=work_folder, prefix=".keepwell-") as folder:
         copy = Path(folder, "restoring.db")
         try:
-            schema.copy_sqlite(file, copy)
+            schema.copy_sqlite(file, copy, is_backup=True)
             with closing(sqlite3.connect(copy, isolation_level=None)) as connection:
                 secret_key = _unsealed(connection)
         except sqlite3.Error as error:

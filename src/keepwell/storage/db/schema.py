@@ -71,11 +71,13 @@ def _back_up(source: Path, revision: str) -> None:
     log.info("Backed up the database to %s before migrating it", backup)
 
 
-def copy_sqlite(source: Path, target: Path) -> None:
+def copy_sqlite(source: Path, target: Path, *, is_backup: bool = False) -> None:
     """Make a consistent copy of a SQLite database that may be in use."""
     target.touch(mode=0o600)
     with closing(sqlite3.connect(source)) as origin, closing(sqlite3.connect(target)) as copy:
         origin.backup(copy)
+        if not is_backup:  # A database that began as a backup file still has that file's checksum.
+            copy.execute("DROP TABLE IF EXISTS backup")
 
 
 def _use_write_ahead_log(path: Path) -> None:

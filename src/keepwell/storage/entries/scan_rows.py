@@ -10,7 +10,7 @@ from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.db.sql import in_scope
 from keepwell.storage.entries import entry_rows
 from keepwell.storage.tables import entries, links, versions
-from keepwell.storage.tables.curation import snapshot_items
+from keepwell.storage.tables.curation import aliases, resolutions, snapshot_items
 
 _PAGE = 200
 
@@ -45,6 +45,16 @@ def link_labels(db: ScopeReader) -> Iterator[tuple[int, str]]:
     columns = select(links.c.from_id, links.c.uid, links.c.label)
     for row in _paged(db, columns.where(in_scope(links), links.c.label.is_not(None))):
         yield row.from_id, row.label
+
+
+def notes(db: ScopeReader) -> Iterator[tuple[int, str]]:
+    """Yield the notes on conflicts and aliases, each with the number of an entry that it hangs on."""
+    for entry_id, other_id in (resolutions.c["a_id", "b_id"], aliases.c["alias_id", "canonical_id"]):
+        table = entry_id.table
+        for row in _paged(
+            db, select(entry_id, other_id, table.c.note).where(in_scope(table), table.c.note.is_not(None))
+        ):
+            yield row[0], row.note
 
 
 def _paged(db: ScopeReader, statement: Select[*tuple[Any, ...]]) -> Iterator[Row[*tuple[Any, ...]]]:

@@ -12,7 +12,7 @@ from keepwell.storage.db.database import Reader, Transaction
 from keepwell.storage.db.prepared import often
 from keepwell.storage.db.scoped import random_epoch
 from keepwell.storage.entries.entry_rows import LIVE
-from keepwell.storage.tables import attachments, entries, former_members, grants, members, scopes, users
+from keepwell.storage.tables import attachments, departures, entries, grants, members, scopes, users
 from keepwell.storage.tables.people import SECRETS_POLICY
 
 _DERIVED = {"owner_plan": users.c.plan, "secrets": SECRETS_POLICY}
@@ -133,13 +133,15 @@ def chosen_secrets_policy(db: Reader, scope_id: int) -> SecretsPolicy | None:
 def add_member(tx: Transaction, scope_id: int, user_id: int, role: Role) -> None:
     row = tx.upsert(members).values(scope_id=scope_id, user_id=user_id, role=role, created_at=time.time())
     tx.run(row.on_conflict_do_update(index_elements=["scope_id", "user_id"], set_={"role": role}))
-    tx.run(delete(former_members).filter_by(scope_id=scope_id, user_id=user_id))
 
 
 def remove_member(tx: Transaction, scope_id: int, user_id: int) -> None:
     """Remove a guest, with their grants and watches. The owner cannot be removed."""
     if tx.run(delete(members).filter_by(scope_id=scope_id, user_id=user_id).where(members.c.role != "owner")):
-        tx.insert_all(former_members, [{"scope_id": scope_id, "user_id": user_id}])
+        user_uuid = tx.value(select(users.c.uuid).where(users.c.id == user_id))
+        tx.insert(
+            departures, user_uuid=user_uuid, scope_uuid=tx.value(select(scopes.c.uuid).where(scopes.c.id == scope_id))
+        )
         erasure_rows.add(tx, "member", scope_id, user_id=user_id)
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, delete, or_, select, update
 from keepwell.domain.identity.accounts import User
 from keepwell.storage.db import erasure_rows
 from keepwell.storage.db.database import Reader, Transaction
-from keepwell.storage.tables import users
+from keepwell.storage.tables import departures, users
 
 USER_COLUMNS = [users.c[name] for name in User.__slots__]
 
@@ -47,7 +47,7 @@ def set_columns(tx: Transaction, user_id: int, **columns: Any) -> None:
 
 def remove(tx: Transaction, user_id: int) -> None:
     erasure_rows.add(tx, "account", user_id=user_id)
-    tx.run(delete(users).where(users.c.id == user_id))
+    tx.insert(departures, user_uuid=tx.value(delete(users).where(users.c.id == user_id).returning(users.c.uuid)))
 
 
 def has_other_operator(db: Reader, user_id: int) -> bool:

@@ -16,7 +16,7 @@ from keepwell.storage.tables.memory import versions as versions
 from keepwell.storage.tables.people import authorizations as authorizations
 from keepwell.storage.tables.people import clients as clients
 from keepwell.storage.tables.people import credentials as credentials
-from keepwell.storage.tables.people import former_members as former_members
+from keepwell.storage.tables.people import departures as departures
 from keepwell.storage.tables.people import grants as grants
 from keepwell.storage.tables.people import members as members
 from keepwell.storage.tables.people import scopes as scopes

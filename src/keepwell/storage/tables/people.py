@@ -66,13 +66,8 @@ members = Table(
     required("created_at", Double),
 )
 
-# Those who have left a scope or were removed from it, and whom a restored backup must not let in again.
-former_members = Table(
-    "former_members",
-    metadata,
-    owned_by("scope_id", "scopes", primary_key=True),
-    owned_by("user_id", "users", primary_key=True),
-)
+# Who has lost a scope or, without a scope, deleted their account. A restored backup must not let them in again.
+departures = numbered("departures", required("user_uuid", Text), Column("scope_uuid", Text))
 
 credentials = numbered(
     "credentials",

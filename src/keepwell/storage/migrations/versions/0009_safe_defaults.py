@@ -15,9 +15,11 @@ def upgrade() -> None:
     _unset_the_old_default_for_secrets()
     _fix_usual_scopes()
     op.create_table(
-        "former_members",
-        sa.Column("scope_id", _ID, sa.ForeignKey("scopes.id", ondelete="CASCADE"), primary_key=True),
-        sa.Column("user_id", _ID, sa.ForeignKey("users.id", ondelete="CASCADE"), primary_key=True),
+        "departures",
+        sa.Column("id", _ID, primary_key=True),
+        sa.Column("user_uuid", sa.Text(), nullable=False),
+        sa.Column("scope_uuid", sa.Text()),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "erasures",

@@ -1,0 +1,51 @@
+"""A guest who loses a scope keeps their private history."""
+
+import pytest
+
+from keepwell.domain.history import Captured
+from keepwell.operations.history import capturing, privacy, proposals, reading
+from keepwell.operations.identity import membership, profiles, scopes
+from keepwell.operations.transfer import brains
+from keepwell.storage.history import record_rows
+from tests.support.transcripts import RULE, captured, with_edit
+from tests.support.visitors import PASSWORD, signed_in
+
+
+def delete_account(person):
+    signed_in(person)
+    profiles.delete_account(person.caller, "::1", PASSWORD)
+
+
+LOSSES = {
+    "leaving": lambda ana, luis: membership.leave(luis.caller.scope(ana.scope_id)),
+    "removal": lambda ana, luis: membership.remove_member(ana.scope, luis.caller.user.id),
+    "purge": lambda ana, _: brains.purge(ana.scope),
+    "deleted scope": lambda ana, _: scopes.delete_scope(ana.scope),
+    "deleted account": lambda ana, _: delete_account(ana),
+}
+
+
+@pytest.mark.parametrize("lose", LOSSES.values(), ids=LOSSES)
+def test_private_history_moves_to_the_personal_scope_with_its_edits_proposals_and_tombstones(ana, luis, lose):
+    ana.share_with(luis, "writer")
+    his, personal = luis.caller.scope(ana.scope_id).for_writing(), luis.caller.personal_scope().for_writing()
+    captured(ana.scope, "Ana's own words")
+    captured(his, RULE, **with_edit("tests.py"))
+    captured(his, "A slip of the tongue", conversation="slip")
+    privacy.forget(his, "slip")
+    captured(personal, "Which harbour is deepest?", "Rotter", conversation="both", key="twin", at=1e9)
+    captured(his, "Which harbour is deepest?", "Rotterdam is.", conversation="both", key="twin", at=1e9)
+    assert reading.find(personal, "harbour", 5, excerpt_length=80).matches  # The index must follow the move.
+
+    lose(ana, luis)
+
+    personal = luis.caller.personal_scope().for_writing()
+    ruled, twin = reading.latest(personal, 10)
+    assert (ruled.said.prompt, ruled.is_private, twin.said.answer) == (RULE, True, "Rotterdam is.")
+    assert reading.find(personal, "Rotterdam", 5, excerpt_length=80).matches[0].record.id == twin.id
+    assert [edit.path for edit in record_rows.edits_of(personal.history_stores()[0].db, [ruled.id])[ruled.id]] == [
+        "tests.py"
+    ]
+    assert [each.source.id for each in proposals.waiting(personal, 10)] == [ruled.id]
+    again = Captured(kind="exchange", key="new", at=1e9, prompt="Another slip", conversation="slip")
+    assert capturing.store(personal, [again])["forgotten"] == 1
