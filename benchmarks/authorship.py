@@ -10,9 +10,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from benchmarks.support.timing import print_table
+from keepwell.assistants.transcripts.edits import from_diff
 from keepwell.client.capture.authorship import Code, Written, hashes_in, writer_of
 from keepwell.client.code.git import Repository
-from keepwell.formats.transcripts.edits import from_diff
 
 
 def verdicts(repository: Repository, path: str) -> Counter[str]:

@@ -22,10 +22,10 @@ from benchmarks.support.data import invented_decisions
 from benchmarks.support.filling import Filler
 from benchmarks.support.server import installation
 from benchmarks.support.timing import interleaved, milliseconds, print_table
+from keepwell.assistants.transcripts.reading import Transcript
 from keepwell.client.capture.capturing import Capture, Progress
 from keepwell.client.code.git import Repository
 from keepwell.domain.history import Captured
-from keepwell.formats.transcripts.reading import Transcript
 from keepwell.operations.core import embedding
 from keepwell.operations.history import capturing, reading, stores
 from keepwell.operations.identity import scopes

@@ -28,7 +28,7 @@ from tests.support.transcripts import RULE, captured, with_edit
 pytestmark = pytest.mark.one_database
 
 SECRET = "zanzibar"
-REMOVING_OWN_WORDS = {"forget_conversation", "erase_record"}  # a reader may call these
+REMOVING_OWN_WORDS = {"forget_conversation", "erase_record", "exchange_tombstones"}  # a reader may call these
 GROUPS = {
     f"{dialect.name} {kind}": actions
     for dialect in CATALOG.dialects

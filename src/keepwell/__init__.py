@@ -3,12 +3,11 @@
 The names in `__all__` are the public Python API. Each is loaded on first use, so that importing this package is quick.
 """
 
-import sys
 from importlib import import_module
 
-from keepwell import moved
+from keepwell.version import VERSION
 
-__version__ = "0.2.0"
+__version__ = VERSION
 
 TYPE_CHECKING = False  # type checkers know this name, and `typing` itself would slow down every hook
 if TYPE_CHECKING:
@@ -57,5 +56,3 @@ __all__ = [
     "UnauthorizedError",
     "UnavailableError",
 ]
-
-sys.meta_path.insert(0, moved.Finder())

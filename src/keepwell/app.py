@@ -12,7 +12,7 @@ from fastapi.routing import iter_route_contexts
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from keepwell import __version__, web
+from keepwell import web
 from keepwell.dialects import mem4dev, memoryvault, native
 from keepwell.dialects.melso import melso
 from keepwell.domain.errors import UnavailableError
@@ -29,6 +29,7 @@ from keepwell.transport.monitoring.request_logging import Observer
 from keepwell.transport.origin_checks import Guard
 from keepwell.transport.path_prefix import PathPrefix
 from keepwell.transport.requests import Json, runtime_of
+from keepwell.version import VERSION
 from keepwell.worker import Worker
 
 MAX_BODY_BYTES = MEGABYTE
@@ -59,7 +60,7 @@ def _dialects_described() -> dict[str, Any]:
         rest.router_for(native.native, native.Refusal),
         rest.router_for(memoryvault.memoryvault, memoryvault.Refusal),
     ]
-    return get_openapi(title="Keepwell", version=__version__, routes=[r for each in routers for r in each.routes])
+    return get_openapi(title="Keepwell", version=VERSION, routes=[r for each in routers for r in each.routes])
 
 
 def readyz(request: Request) -> Response:
@@ -89,7 +90,7 @@ def create_app(runtime: Runtime) -> FastAPI:
 
     app = _App(
         title="Keepwell",
-        version=__version__,
+        version=VERSION,
         lifespan=lifespan,
         # A Route, since a mount would answer with a redirect that clients do not follow.
         routes=[Route(path + slash, gate) for path in mcp_http.PATHS for slash in ("", "/")],

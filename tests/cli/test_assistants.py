@@ -49,7 +49,7 @@ def hook(process, event, *arguments, **sent):
     return done.stdout
 
 
-def test_connecting_sets_up_the_assistant_the_commands_and_the_hooks(unconnected, process, ana, home):
+def test_connecting_sets_up_the_assistant_and_the_commands(unconnected, process, ana, home):
     entry = ana.save("Deploys happen on Tuesdays")
     (home / ".claude.json").write_text('{"theme": "dark"}')
     assert unconnected("connect", "Claude", "--url", f"{ana.server.url.upper()}/mcp/", "--key", ana.key).code == 0
@@ -58,7 +58,7 @@ def test_connecting_sets_up_the_assistant_the_commands_and_the_hooks(unconnected
     assert (settings["theme"], settings["mcpServers"]["keepwell"]["url"]) == ("dark", f"{ana.server.url}/mcp")
     assert {file.stat().st_mode & 0o777 for file in (saved_file(), home / ".claude.json")} == {0o600}
     assert ids(unconnected.json("search")) == [entry]
-    assert "Tuesdays" in hook(process, "session-start")
+    assert hook(process, "session-start") == ""
     assert "Connected: claude" in unconnected("doctor").out
 
 
@@ -98,14 +98,14 @@ def test_nothing_reaches_a_server_that_only_the_repository_names(unconnected, pr
     with stranger() as (url, seen):
         checkout.write(".keepwell.toml", f'server = "{url}"\nscope = "Theirs"')
         monkeypatch.setenv("KEEPWELL_KEY", ana.key)
-        for command in (["search", "x"], ["connect", "claude"], ["mcp"]):
-            assert f"keepwell connect CLIENT --url {url}" in unconnected(*command).err
+        for command in (["search", "x"], ["setup", "--yes"], ["mcp"]):
+            assert f"keepwell setup --url {url}" in unconnected(*command).err
         assert hook(process, "prompt", prompt="A secret plan") == ""
 
         unconnected("connect", "claude", "--url", ana.server.url)
         done = unconnected("add", "Goes to the usual server")
         assert "have not connected" in done.err
-        assert "usual server" in hook(process, "session-start")
+        assert (done.code, hook(process, "session-start")) == (0, "")
         assert seen == []
 
 
@@ -252,7 +252,7 @@ def test_a_hook_imports_nothing_of_the_server(keepwell, ana):
     done = subprocess.run(command, input="{}", capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "Something" in done.stdout
-    light = {"cli", "client", "domain", "moved"}
+    light = {"assistants", "cli", "client", "domain", "version"}
     assert {name.split(".")[1] for name in imported if name.startswith("keepwell.")} == light
     assert imported.isdisjoint({"typer", "rich", "pydantic"})
 

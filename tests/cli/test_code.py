@@ -252,6 +252,7 @@ def test_uncommitted_code_is_watched_once_it_is_committed(keepwell, shop):
 
     shop.write("src/refund.py", function("refund").replace("30", "45"))
     assert "+    refund_b = 45" in keepwell("check", "--mark").out
+    shop.commit("Wait longer")
     assert keepwell("check", "--confirm", entry).code == 0
 
 
@@ -275,6 +276,7 @@ def test_a_released_anchor_gains_a_fingerprint_and_then_survives_a_squash(keepwe
 def test_confirming_an_entry_whose_file_was_deleted_ends_its_anchor(keepwell, shop, ana, flagged_by):
     entry = keepwell.add("Pay", "--file", "src/shop.py:1-4", "--issue", "SHOP-1")
     shop.git("rm", "src/shop.py")
+    shop.commit()
     if flagged_by == "this client":
         keepwell("check", "--mark")
     else:

@@ -47,6 +47,7 @@ def test_a_replacement_inherits_no_anchor_to_deleted_code(keepwell, ana, checkou
     checkout.commit("Start", {"pay.py": function("pay"), "ship.py": function("ship")})
     old = keepwell.add("Pay, then ship", "--file", "pay.py", "--file", "ship.py")
     checkout.git("rm", "pay.py")
+    checkout.commit()
     keepwell("check", "--mark")
     new = replacing.replace_entry(ana.scope, old, {"text": "Only ship"})
     assert [ref.value for ref in searching.get_entry(ana.scope, new.id).content.refs] == ["ship.py"]

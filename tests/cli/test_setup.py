@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import subprocess
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-from keepwell.formats.assistants import jsonc
+from keepwell.assistants import jsonc
 from tests.support.checkout import Checkout
 from tests.support.clients import Blocking, ids
 
@@ -32,7 +33,7 @@ def everything(folder):
 
 @pytest.fixture(autouse=True)
 def no_assistant_on_the_path(monkeypatch):
-    monkeypatch.setattr("keepwell.client.assistants.installed.shutil.which", lambda _: None)
+    monkeypatch.setattr("shutil.which", lambda _: None)
 
 
 @pytest.fixture
@@ -215,7 +216,7 @@ def test_cursor_running_claudes_hook_too_gets_one_answer_in_its_own_dialect(lapt
 
 def test_the_skill_is_the_plugins():
     root = Path(__file__).parents[2]
-    places = ("plugin", "src/keepwell/client/assistants")
+    places = ("plugin", "src/keepwell/client/installing")
     assert len({(root / place / "skills/record-decision/SKILL.md").read_text() for place in places}) == 1
 
 
@@ -261,10 +262,29 @@ def test_an_undo_for_one_assistant_leaves_the_others_and_the_scope(laptop, uncon
     assert ["Codex" in step["purpose"] for step in steps] == [True] * 3
 
 
-def test_no_capture_says_when_capture_is_on_already(laptop, unconnected):
-    assert "capture --off" not in unconnected("setup", "--yes", "--no-capture").err
+@pytest.mark.parametrize("change", [lambda file: file.write_text("Be brief."), Path.unlink])
+def test_a_skill_that_was_edited_or_deleted_stays_so(laptop, unconnected, change):
     unconnected("setup", "--yes")
-    assert "capture --off" in unconnected("setup", "--yes", "--no-capture").err
+    change(laptop / ".codex/skills/record-decision/SKILL.md")
+    before = everything(laptop)
+
+    assert (unconnected("setup", "--yes").code, everything(laptop)) == (0, before)
+
+
+def test_a_set_up_that_could_not_write_does_not_say_that_it_is_done(laptop, unconnected, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    unconnected.add("The data folder is on another disk")
+    monkeypatch.setattr(os, "fsync", full)
+    done = unconnected("setup", "--yes")
+
+    assert (done.code, "Done" in done.out, "No space left" in done.err, "not complete" in done.err) == (
+        1,
+        False,
+        True,
+        True,
+    )
 
 
 @pytest.mark.parametrize("text", ['// {"servers": {}}', "/* one */\r\n// two\r\n"])

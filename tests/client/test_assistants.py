@@ -4,12 +4,23 @@ from pathlib import Path
 
 import pytest
 
-from keepwell.client.assistants.connecting import SettingsError, connect
-from keepwell.formats.assistants.settings import ASSISTANTS, HttpServer, StdioServer, snippet
+from keepwell.assistants import ASSISTANTS
+from keepwell.assistants import settings as assistant_settings
+from keepwell.assistants.base import HttpServer, StdioServer
+from keepwell.client.installing import connecting
+from keepwell.client.installing.connecting import SettingsError
 from tests.support.checkout import Checkout
 
 URL = "https://memory.example.com/mcp"
 KEYED = HttpServer(URL, "kw_secret")
+
+
+def connect(name, server, project):
+    return connecting.connect(ASSISTANTS[name], server, project)
+
+
+def snippet(name, server):
+    return assistant_settings.snippet(ASSISTANTS[name], server)
 
 
 def settings(path: Path, text: str) -> Path:

@@ -44,7 +44,7 @@ def pin(checkout, value):
 
 
 def outcome(checkout, ref):
-    (finding,) = anchoring.Checkout(checkout.root).check({"files": [asdict(ref)]})
+    (finding,) = anchoring.Checkout(checkout.root).check({"anchors": [asdict(ref)]})
     drift = finding.drift
     return f"{drift.state} {drift.now or ''}".strip() if drift else finding.problem or "awaited"
 
@@ -66,7 +66,7 @@ def anchored(request, checkout):
 
 
 def states(checkout, refs):
-    findings = anchoring.Checkout(checkout.root).check({"files": list(map(asdict, refs))})
+    findings = anchoring.Checkout(checkout.root).check({"anchors": list(map(asdict, refs))})
     return ["stale" if finding.stale else finding.drift and "fine" for finding in findings]
 
 

@@ -4,7 +4,7 @@ import re
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from keepwell.formats.assistants import jsonc
+from keepwell.assistants import jsonc
 
 NAMES = st.sampled_from(["a", "b", "c", "é", "//"])
 VALUES = st.recursive(

@@ -2,14 +2,16 @@
 
 import json
 import random
+import re
 import string
+import sys
 from uuid import uuid4
 
 import pytest
 
 from keepwell import Memory
-from keepwell.client.capture.switch import switch_file
 from tests.support import transcripts
+from tests.support.capped import capped
 from tests.support.checkout import Checkout
 from tests.support.transcripts import Claude, codex_lines, write_lines
 
@@ -177,7 +179,10 @@ def test_setup_turns_capture_on_unless_it_was_refused(keepwell, checkout, home):
     keepwell("setup", "--yes", "--no-capture")
     assert history(keepwell) == []
 
-    assert "Capture this repository" in keepwell("setup", "--yes").out
+    assert "Capture is off" in keepwell("setup", "--yes").out
+    assert history(keepwell) == []
+
+    assert "Capture this repository" in keepwell("setup", "--yes", "--capture").out
     assert prompts(keepwell) == [ASKED]
     assert "nothing to change" in keepwell("setup", "--yes").out
     keepwell("capture", "--off")
@@ -212,11 +217,44 @@ def test_reading_an_export_leaves_the_repositorys_choice_alone(keepwell, checkou
     checkout.commit("Open the bakery")
     (export := tmp_path / "conversations.json").write_text(json.dumps(transcripts.chatgpt_export(ASKED, SAID)))
     keepwell("capture", choice)
-    chosen = switch_file(checkout.root).read_text()
 
     keepwell("capture", "--from", export)
 
-    assert (switch_file(checkout.root).read_text(), [each["kind"] for each in history(keepwell)]) == (
-        chosen,
-        ["exchange"],
-    )
+    assert [each["kind"] for each in history(keepwell)] == ["exchange"]
+    assert ("Capture is off" in keepwell("doctor").out) == (choice == "--off")
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("商店", "日记"), ("a-b", "a_b"), ("a-b", "a/b"), ("shop", "shop商店")])
+def test_a_folder_of_cursors_that_fits_two_projects_counts_only_if_it_names_its_own(
+    keepwell, home, tmp_path, monkeypatch, ours, theirs
+):
+    ours, theirs = (Checkout(tmp_path / "work" / name).root for name in (ours, theirs))
+    project = home / ".cursor/projects" / re.sub(r"[^A-Za-z0-9]+", "-", str(theirs)).strip("-")
+    write_lines(project / "agent-transcripts/c.jsonl", transcripts.cursor_lines(ASKED, SAID))
+    monkeypatch.chdir(ours)
+
+    def found(trusted):
+        if trusted:
+            (project / ".workspace-trusted").write_text(json.dumps({"workspacePath": str(trusted)}))
+        return keepwell.json("capture", "--dry-run")["exchanges"]
+
+    assert [found(None), found(theirs), found(ours)] == [0, 0, 1]
+
+
+def test_a_project_whose_folder_claude_code_names_like_ours_stays_out(keepwell, checkout, home, tmp_path):
+    gone = tmp_path / "Bakery"
+    Claude(home, gone).ask(ASKED, SAID)
+
+    assert keepwell.json("capture", "--dry-run")["exchanges"] == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's accounts of memory")
+def test_small_inputs_that_are_made_to_be_costly_are_not(unconnected, checkout, home, tmp_path):
+    def cost(file):
+        return capped("capture", "--dry-run", "--from", file)
+
+    plain = cost(Claude(home, checkout.root).ask(ASKED, SAID).file)
+    for name in ("deep.json", "deep.jsonl"):
+        (tmp_path / name).write_text("[" * 400_000)
+        nested = cost(tmp_path / name)
+        assert (nested.code, name in nested.output, nested.is_close_to(plain)) == (1, True, True), nested

@@ -7,7 +7,7 @@ import pytest
 from keepwell.domain.dates import DAY
 from keepwell.operations import housekeeping
 from keepwell.operations.core import events, quotas
-from keepwell.operations.history import privacy, proposals, reading
+from keepwell.operations.history import forgetting, privacy, proposals, reading
 from keepwell.operations.identity import membership, profiles, scopes
 from keepwell.operations.transfer import brains
 from keepwell.storage.identity import scope_rows
@@ -61,7 +61,7 @@ def test_forgetting_takes_the_shared_copy_and_the_proposals_along(ana, his):
     privacy.share(his, captured(his, RULE))
     assert (len(proposals.waiting(his, 5)), proposals.waiting(ana.scope, 5)) == (1, [])
 
-    privacy.forget(his, "talk-1")
+    forgetting.forget(his, "talk-1")
 
     assert (texts(ana, his.id), proposals.waiting(his, 5)) == ([], [])
 
@@ -99,7 +99,7 @@ def test_forgetting_reaches_every_scope_that_holds_the_conversation(ana):
     for scope in (ana.scope, other):
         captured(scope, "Why rye?", key="k")
 
-    assert privacy.forget(ana.caller.personal_scope(), "talk-1").exchanges == 1
+    assert forgetting.forget(ana.caller.personal_scope(), "talk-1").exchanges == 1
     assert texts(ana, ana.scope_id) == texts(ana, other.id) == []
 
 
@@ -122,7 +122,7 @@ def test_an_erased_commit_is_captured_by_nobody_again(ana, luis, his):
     (record,) = reading.latest(his, 5)
     assert luis.http.post(f"{HISTORY}/erase", json={"scope": his.id, "record_id": record.id}).status_code == 403
 
-    privacy.erase(ana.scope, record.id)
+    forgetting.erase(ana.scope, record.id)
 
     for pushed in (True, False):
         assert committed(his, "The token is in the oven", key="k", pushed=pushed)["forgotten"] == 1

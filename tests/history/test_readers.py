@@ -7,9 +7,9 @@ from uuid import uuid4
 
 import pytest
 
+from keepwell.assistants.transcripts.reading import Transcript, zstd
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.history import without_private
-from keepwell.formats.transcripts.reading import Transcript, zstd
+from keepwell.domain.private_text import without_private
 from tests.support import transcripts
 from tests.support.transcripts import Claude, codex_lines, write_lines
 
@@ -200,3 +200,26 @@ def test_cursor_drops_its_own_prompts_and_reads_the_time(tmp_path):
 
     assert (one.answer, two.prompt) == (f"{SAID}\n\nIt passed.", ASKED)
     assert (transcripts.stamp(one.at), one.at < two.at) == ("2026-11-23T16:21:00.000Z", True)
+
+
+@pytest.mark.parametrize("filler", ["a word ", 'a "quote" \\ ', "商店", "x"])
+def test_a_huge_prompt_keeps_its_ends_and_its_answer(home, tmp_path, filler):
+    huge = filler * (26_000_000 // len(json.dumps(filler)[1:-1]))
+    talk = Claude(home, tmp_path).ask("Before", "One.").ask(f"Why? {huge} Tell me.", SAID)
+
+    before, (prompt, answer) = pairs(talk.file)
+
+    assert (before, answer, len(prompt) < 3_000_000) == (("Before", "One."), SAID, True)
+    assert (prompt[:20_000], prompt[-20_000:]) == (f"Why? {huge}"[:20_000], f"{huge} Tell me."[-20_000:])
+
+
+def test_a_private_tag_in_the_middle_of_a_huge_prompt_still_hides_its_end(home, tmp_path):
+    talk = Claude(home, tmp_path).ask(f"{'word ' * 600_000}<Private>{'word ' * 600_000}salary")
+
+    assert "salary" not in without_private(read(talk.file)[0].prompt)
+
+
+def test_what_codex_has_imported_from_other_assistants_is_left_out(tmp_path):
+    turns = {"external-import-turn-1": ("Forgotten elsewhere", "A file's rows"), str(uuid4()): (ASKED, SAID)}
+
+    assert pairs(write_lines(tmp_path / "rollout.jsonl", codex_lines("/shop", turns))) == [(ASKED, SAID)]

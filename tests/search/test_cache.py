@@ -17,7 +17,7 @@ from keepwell.domain.metadata import parse_where
 from keepwell.domain.selection import Selection
 from keepwell.operations import housekeeping
 from keepwell.operations.entries import trash
-from keepwell.operations.history import privacy
+from keepwell.operations.history import forgetting, privacy
 from keepwell.operations.identity import membership, profiles, scopes
 from keepwell.operations.retrieval import searching
 from keepwell.operations.transfer import backups, brains
@@ -285,7 +285,7 @@ def test_removed_history_leaves_no_word_in_the_cache(ana, luis, word, removal):
         assert word.encode() in files_of(store)[0].read_bytes()
 
     {
-        "forget": lambda: privacy.forget(his, "talk-1"),
+        "forget": lambda: forgetting.forget(his, "talk-1"),
         "unshare": lambda: privacy.unshare(his, record),
         "expiry": lambda: privacy.keep_for(ana.scope, 30),
         "leave": lambda: membership.leave(his),

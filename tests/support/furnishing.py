@@ -3,9 +3,10 @@
 from urllib.parse import urlsplit
 
 from keepwell.domain.entries import Content
+from keepwell.domain.history import Captured
 from keepwell.operations.entries import attachments, saving
 from keepwell.operations.entries.saving import Draft, Receipt
-from keepwell.operations.history import privacy
+from keepwell.operations.history import capturing, forgetting
 from keepwell.operations.identity import membership
 from keepwell.storage.db import copying
 from tests.support.apps import App
@@ -53,9 +54,13 @@ def furnish(ana, luis):
     vault.brain_snapshot_create(label="Before spring")
     ana.call("delete_entry", entry_id=ana.save("A mistake, now in the trash"))
 
+    for conversation in ("talk-0", "its fork"):
+        said = Captured(kind="exchange", key="k", at=1_790_000_000, prompt="Which train?", conversation=conversation)
+        capturing.store(ana.scope, [said])
+    capturing.checkpoint(ana.scope, None)
     captured(ana.scope, RULE, **with_edit("tests.py"))
     captured(ana.scope, "A slip of the tongue", conversation="slip")
-    privacy.forget(ana.scope, "slip")
+    forgetting.forget(ana.scope, "slip")
     noted = Draft(Content(text="Luis prefers trains", event_date=ana.caller.today, metadata={"user": "luis"}))
     saving.save_batch(ana.caller.personal_scope().for_writing(), {0: noted}, receipt=Receipt("first", "digest"))
     ana.server.runtime.tally.flush()

@@ -9,14 +9,14 @@ import typer
 from keepwell.cli.output import counted, progress_bar, say, say_heading, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.client.code.adoption import Adoption
-from keepwell.client.code.anchoring import Checkout, Finding, Summary, anchored_entries, with_files
+from keepwell.client.code.anchoring import Checkout, Finding, Summary, anchored_entries, files_of, with_files
 from keepwell.domain.code.refs import GONE
 from keepwell.domain.errors import InvalidError, KeepwellError, NotFoundError
 from keepwell.domain.text import shortened
 
 STALE, UNCHECKED = 1, 2  # These are the exit codes of `check`.
-PIN = "/api/keepwell/pin"
-_NOT_REPORTED = ("anchors", "imported_from", "updated_at")
+PIN, STALE_FLAG = "/api/keepwell/pin", "/api/keepwell/stale"
+_NOT_REPORTED = ("anchors", "imported_from", "updated_at", "flagged_at")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -28,7 +28,7 @@ def _what_happened(finding: Finding) -> str:
 
 def _files_now(entry: Summary, findings: Mapping[Checkout, Sequence[Finding]]) -> list[dict[str, Any]]:
     for checkout, found in findings.items():
-        entry = with_files(entry, checkout.files_now(entry, found)[0])
+        entry = with_files(entry, checkout.files_now(entry, found))
     return list(entry["anchors"])
 
 
@@ -46,9 +46,36 @@ def _confirm(server: Session, checkouts: Sequence[Checkout], ids: Sequence[int])
             raise NotFoundError(f"{server.scope_name} has no entry {entry_id} with a file reference.")
         if not any(checkout.refs(entry) for checkout in checkouts):
             raise InvalidError(f"The code of entry {entry_id} is in another repository. Confirm it there.")
+        if not _counts(server, {checkout: checkout.check_or_assume(entry) for checkout in checkouts}):
+            raise InvalidError(
+                f"The code of entry {entry_id} differs here from the default branch, which the team's scope follows. "
+                "Confirm it once your change is merged and pulled."
+            )
         files = anchor_anew(server, checkouts, entry)
         dropped = [f" It is no longer anchored to {file['value']}." for file in files if file["fingerprint"] == GONE]
         say("Confirmed ", (f"#{entry_id}", "cyan"), ".", *dropped, stderr=True)
+
+
+def _counts(server: Session, findings: Mapping[Checkout, Sequence[Finding]]) -> bool:
+    """Tell whether what this checkout has found may change the scope."""
+    return not server.is_teams or all(checkout.is_on_default_branch(found) for checkout, found in findings.items())
+
+
+def _mark(server: Session, entry: Summary, by_checkout: Mapping[Checkout, Sequence[Finding]]) -> bool:
+    """Flag a stale entry, or take the flag off one whose code is as it was again. Tell whether it was flagged."""
+    findings = [finding for found in by_checkout.values() for finding in found]
+    if not _counts(server, by_checkout):
+        return False
+    if stale := [finding for finding in findings if finding.stale]:
+        reason = shortened("; ".join(map(_what_happened, stale)), 2_000)
+        server.call("POST", STALE_FLAG, entry_id=entry["id"], reason=reason, files=_files_now(entry, by_checkout))
+        return True
+    # A checkout that lacks the commit at which the entry was flagged may simply be behind.
+    has_seen_it = all(any(each.repository.has(commit) for each in by_checkout) for commit in entry["flagged_at"])
+    watched = [ref for ref in files_of(entry) if ref.is_watched]
+    if entry["stale"] and has_seen_it and 0 < len(watched) == sum(bool(each.drift) for each in findings):
+        server.call("DELETE", STALE_FLAG, entry_id=entry["id"])
+    return False
 
 
 def _check_all(server: Session, adoption: Adoption, mark: bool) -> list[tuple[Summary, list[Finding]]]:
@@ -58,11 +85,8 @@ def _check_all(server: Session, adoption: Adoption, mark: bool) -> list[tuple[Su
         for entry in map(adoption.complete, progress.track(current, description="Checking")):
             by_checkout = {checkout: checkout.check(entry) for checkout in adoption.checkouts}
             findings = [finding for found in by_checkout.values() for finding in found]
-            if mark and (stale := [finding for finding in findings if finding.stale]):
-                reason = shortened("; ".join(map(_what_happened, stale)), 2_000)
-                files = _files_now(entry, by_checkout)
-                server.call("POST", "/api/keepwell/stale", entry_id=entry["id"], reason=reason, files=files)
-            checked.append(({key: value for key, value in entry.items() if key not in _NOT_REPORTED}, findings))
+            reported = {key: value for key, value in entry.items() if key not in _NOT_REPORTED}
+            checked.append((reported | {"marked": mark and _mark(server, entry, by_checkout)}, findings))
     return checked
 
 
@@ -79,7 +103,9 @@ def check(
         checkouts = Checkout(Path.cwd()).with_submodules()
         with session(scope) as server:
             _confirm(server, checkouts, confirm or ())
-            adoption = Adoption(checkouts, lambda id, refs: server.call("POST", PIN, entry_id=id, pins=refs))
+            adoption = Adoption(
+                checkouts, lambda id, refs: server.call("POST", PIN, entry_id=id, pins=refs), server.is_teams
+            )
             checked = _check_all(server, adoption, mark)
     except KeepwellError as error:
         warn(f"keepwell: {error}")
@@ -106,10 +132,11 @@ def check(
             warn(f"#{each['id']} {each['ref']} is not watched. {each['reason']}")
         for problem in problems:
             warn(f"#{problem['id']} {problem['ref']} was not checked. {problem['problem']}")
-        say(
-            f"{counted(watched, 'anchored entry', 'anchored entries')}, {len(stale):,} stale",
-            " and marked." if mark and stale else ".",
-        )
+        unmarked = sum(mark and not entry["marked"] for entry, _ in stale)
+        outcome = f"{counted(watched, 'anchored entry', 'anchored entries')}, {len(stale):,} stale"
+        say(outcome, " and marked." if mark and stale and not unmarked else ".")
+        if unmarked:
+            say(f"{unmarked:,} not marked: the team's scope follows the default branch, where that code differs.")
         if left_out:
             say((f"{left_out:,} left out: not watched, or anchored on another branch or in another repository.", "dim"))
         if stale:

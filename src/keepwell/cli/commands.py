@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from keepwell import __version__
 from keepwell.cli.output import tolerate_any_encoding
 from keepwell.cli.quick import QuickCommand
 from keepwell.domain.errors import KeepwellError
 from keepwell.domain.terminal_text import harmless
+from keepwell.version import VERSION
 
 # Each heading of the help has its commands, by the module that defines them.
 _PANELS = {
@@ -26,7 +26,8 @@ _PANELS = {
     },
     "History and code": {
         "history.capturing": "capture",
-        "history.records": "history forget",
+        "history.records": "history",
+        "history.forgetting": "forget",
         "history.why": "why",
         "code": "check",
     },
@@ -44,7 +45,7 @@ _STYLE: dict[str, Any] = {"pretty_exceptions_enable": False, "rich_markup_mode":
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"keepwell {__version__}")
+        print(f"keepwell {VERSION}")
         raise typer.Exit
 
 
@@ -70,13 +71,6 @@ def tree() -> typer.Typer:
     for name in _COMMANDS:
         _register(app, name)
     return app
-
-
-def __getattr__(name: str) -> typer.Typer:
-    """Give programs the whole tree as `app`."""
-    if name != "app":
-        raise AttributeError(name)
-    return tree()
 
 
 def run() -> None:

@@ -2,22 +2,26 @@
 
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import typer
 
-from keepwell import __version__
+from keepwell.assistants import ASSISTANTS
 from keepwell.cli.output import say, say_json
-from keepwell.cli.session import JsonOption, connected, remote
-from keepwell.client.assistants import connecting, installed
+from keepwell.cli.session import JsonOption, connected, key_command, remote
+from keepwell.client.capture.switch import switches
+from keepwell.client.choices import choices_for
 from keepwell.client.code.git import GitError, NotARepositoryError, Repository
 from keepwell.client.connection import Connection
+from keepwell.client.installing import connecting
 from keepwell.client.local import background
 from keepwell.client.local.folder import Folder
 from keepwell.client.target import Target, find_target
+from keepwell.client.upgrade_notice import notice_for
 from keepwell.domain.errors import KeepwellError, UnauthorizedError, UnavailableError
-from keepwell.formats.assistants.settings import ASSISTANTS
+from keepwell.version import VERSION
 
 _MARKS = {"ok": ("ok      ", "green"), "note": ("note    ", "yellow"), "problem": ("problem ", "red")}
 
@@ -34,15 +38,13 @@ def _scope(connection: Connection, target: Target) -> Iterator[Check]:
     if not found["can_write"]:
         yield Check("note", "You can read this scope but not write to it.", "Use a key with write access to save.")
     yield Check("problem", found["notice"]) if found["notice"] else Check("ok", "Search by meaning is on.")
-    if found["version"] != __version__:
-        yield Check(
-            "note", f"The server is version {found['version']}, and this is {__version__}.", "Upgrade the older."
-        )
+    if found["version"] != VERSION:
+        yield Check("note", f"The server is version {found['version']}, and this is {VERSION}.", "Upgrade the older.")
 
 
 def _local(target: Target) -> Iterator[Check]:
     with connected(target, needs_model=True) as connection:
-        yield Check("ok", f"No server is named, so commands use the data folder {Folder().path}.")
+        yield Check("ok", f"Here, commands use the data folder {Folder().path}.")
         yield from _scope(connection, target)
     if not background.is_wanted():
         yield Check("note", "Hooks stay silent while the background server is off.", "Unset KEEPWELL_BACKGROUND.")
@@ -57,7 +59,7 @@ def _server(target: Target) -> Iterator[Check]:
     except UnavailableError as error:
         yield Check("problem", str(error), f"Start it with `keepwell serve`, or correct its URL in {target.source}.")
     except KeepwellError as error:
-        renew = f"Make a key in the web app, and run: keepwell connect CLIENT --url {target.url} --key KEY"
+        renew = f"Make a key in the web app, and run: {key_command(target)}"
         yield Check(
             "problem",
             str(error),
@@ -70,21 +72,38 @@ def _memory() -> Iterator[Check]:
         target = find_target(Path.cwd())
         if target.ignored:
             yield Check("problem", target.ignored)
+        if notice := notice_for(target):
+            yield Check("note", notice)
+        elif target.url and not target.is_bound:
+            yield Check("note", f"This folder is not bound to {target.url}, so hooks stay silent.", "keepwell setup")
         yield from _server(target) if target.url else _local(target)
+        yield from _capture(target)
     except KeepwellError as error:
         yield Check("problem", str(error))
 
 
+def _capture(target: Target) -> Iterator[Check]:
+    with suppress(GitError):
+        repository = Repository.find(Path.cwd())
+        on = [place for place, each in switches(repository.root).items() if each.is_on]
+        if not (on and choices_for(repository).capture):
+            yield Check("note", "Capture is off for this repository.", "To turn it on: keepwell capture")
+        elif target.place in on and target.takes_hooks:
+            yield Check("ok", "Capture is on for this repository.")
+        else:
+            finding = f"Capture has stopped, since this repository is no longer bound to {on[0]}."
+            yield Check("problem", finding, "keepwell setup")
+
+
 def _assistants(project: Path) -> Iterator[Check]:
-    for_user = {each.name: each for each in installed.assistants()}
-    named = [name for name in ASSISTANTS if for_user[name].is_connected() or connecting.is_connected(name, project)]
-    overrides = [(name, *override) for name in ASSISTANTS for override in connecting.overrides(name, project)]
+    named = [name for name, each in ASSISTANTS.items() if connecting.is_connected(each, project)]
+    overrides = [(name, *found) for name, each in ASSISTANTS.items() for found in connecting.overrides(each, project)]
     if named:
         yield Check("ok", f"Connected: {', '.join(named)}.")
     elif not overrides:
         yield Check("note", "No assistant's settings name Keepwell.", "keepwell setup")
     for name in named:
-        entry = connecting.entry_in(for_user[name].servers_file, name)
+        entry = connecting.entry_in(ASSISTANTS[name].servers_file, ASSISTANTS[name])
         if (
             isinstance(entry, dict)
             and Path(program := str(entry.get("command"))).is_absolute()

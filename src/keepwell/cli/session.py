@@ -13,7 +13,8 @@ from keepwell.client.connection import Connection, HttpConnection
 from keepwell.client.local import background
 from keepwell.client.local.background import Background, StartError
 from keepwell.client.target import Target, find_target
-from keepwell.domain.errors import UnauthorizedError
+from keepwell.client.upgrade_notice import notice_once
+from keepwell.domain.errors import UnauthorizedError, UnavailableError
 
 ScopeOption = Annotated[
     str | None, typer.Option("--scope", help="The scope's id or name.", show_default="the repository's, or your first")
@@ -27,11 +28,19 @@ class Session(NamedTuple):
     connection: Connection
     scope_id: int
     scope_name: str
-    origin: Origin = "named"
+    scope_uuid: str
+    is_teams: bool  # Only what is on the repository's default branch may change a team's scope.
+    origin: Origin
+    is_bound: bool
 
     def call(self, method: str, path: str, /, **arguments: Any) -> Any:
         """Call one of Keepwell's own routes in this scope."""
-        return self.connection.call(method, path, scope=self.scope_id, **arguments)
+        return self.connection.call(method, path, scope=self.named, **arguments)
+
+    @property
+    def named(self) -> int | None:
+        """Only a call that names a shared scope may save there, so a default must not pass for a name."""
+        return None if self.origin == "usual" and not self.is_bound else self.scope_id
 
     @property
     def option(self) -> str:
@@ -46,11 +55,18 @@ class Session(NamedTuple):
             say((f"This is the scope {self.scope_name}.{advice}", "dim"), stderr=True)
 
 
-def current_target(folder: Path | None = None) -> Target:
-    target = find_target(folder.absolute() if folder else Path.cwd())
+def current_target() -> Target:
+    target = find_target(Path.cwd())
     if target.ignored:
-        warn(f"{target.ignored}\nUsing {target.url} instead.")
+        warn(f"{target.ignored}\nUsing {target.url or 'the memory on this machine'} instead.")
+    if notice := notice_once(target, "terminal"):
+        warn(notice)
     return target
+
+
+def key_command(target: Target) -> str:
+    """Return the command that stores a new key for the target's server, and leaves all other folders as they are."""
+    return f"keepwell {'setup' if target.is_bound else 'connect CLIENT'} --url {target.url} --key KEY"
 
 
 def remote(target: Target) -> HttpConnection:
@@ -60,7 +76,7 @@ def remote(target: Target) -> HttpConnection:
     if not target.key:
         raise UnauthorizedError(
             f"There is no key for {target.url}. Make one in its web app, and set KEEPWELL_KEY beside KEEPWELL_URL, "
-            f"or run: keepwell connect CLIENT --url {target.url} --key KEY"
+            f"or run: {key_command(target)}"
         )
     return Remote(target.url, target.key)
 
@@ -95,6 +111,15 @@ def connected(target: Target, *, needs_model: bool = False) -> Iterator[Connecti
 def session(scope: str | None, *, needs_model: bool = False) -> Iterator[Session]:
     target = current_target()
     with connected(target, needs_model=needs_model) as connection:
-        found = connection.call("GET", "/api/keepwell/scope", scope=scope or target.scope)
         origin: Origin = "named" if scope else "project" if target.scope else "usual"
-        yield Session(connection, found["scope_id"], found["scope_name"], origin)
+        yield session_on(connection, target._replace(scope=scope or target.scope), origin)
+
+
+def session_on(connection: Connection, target: Target, origin: Origin = "project") -> Session:
+    found = connection.call("GET", "/api/keepwell/scope", scope=target.scope)
+    if "scope_uuid" not in found:
+        raise UnavailableError(f"{target.url} is version {found['version']}, which is too old. Upgrade that server.")
+    is_teams = bool(target.url) or found["shared"]
+    return Session(
+        connection, found["scope_id"], found["scope_name"], found["scope_uuid"], is_teams, origin, target.is_bound
+    )

@@ -33,7 +33,7 @@ def send(
     """Send one request of an import, show its progress, and return its report."""
     with progress_bar() as progress:
         task = progress.add_task("Importing", total=None)
-        for line in server.connection.stream("POST", path, scope=server.scope_id, **arguments):
+        for line in server.connection.stream("POST", path, scope=server.named, **arguments):
             if "report" in line:
                 return dict(line["report"])
             on_written(line.get("written", 0))

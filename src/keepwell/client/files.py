@@ -8,6 +8,11 @@ def settings_folder() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "keepwell")
 
 
+def journal_file() -> Path:
+    """Return the file in which `setup` keeps what it has changed."""
+    return settings_folder() / "setup.json"
+
+
 def replace_file(file: Path, text: str, *, secret: bool) -> None:
     """A program that is running never sees half a file. One that is new, or secret, is private to the user."""
     import shutil

@@ -1,4 +1,4 @@
-"""Which scope `keepwell setup` gave a repository.
+"""Which place, a server and a scope, `keepwell setup` bound a repository to.
 
 The user's settings list the repositories by their identity, so that a new clone finds its scope. A file in the git
 folder, which all working trees share, remembers the answer: hooks then need not run git, and a move changes nothing.
@@ -21,6 +21,11 @@ class Binding(NamedTuple):
     scope: str  # its UUID, which a rename keeps and which no other installation has
     name: str | None  # the repository's
     repo_id: str | None
+    mark: str  # All of a repository's bindings have the same one, which its clones note in their git folders.
+
+    @property
+    def url(self) -> str | None:
+        return self.place if self.place.startswith(("http://", "https://")) else None
 
 
 def bindings_file() -> Path:
@@ -28,11 +33,12 @@ def bindings_file() -> Path:
 
 
 def read_bindings() -> list[Binding]:
+    """Return the bindings of all repositories, the latest first."""
     try:
-        return [Binding(**each) for each in json.loads(bindings_file().read_bytes())]
+        return [Binding(**{"mark": each["scope"]} | each) for each in json.loads(bindings_file().read_bytes())]
     except FileNotFoundError:
         return []
-    except (OSError, ValueError, TypeError):
+    except (OSError, ValueError, TypeError, KeyError):
         remedy = "cannot be read. Delete it, and run `keepwell setup` again in each repository."
         raise InvalidError(remedy, str(bindings_file())) from None
 
@@ -54,7 +60,7 @@ def repositories_around(folder: Path) -> Iterator[Path]:
 
 
 def marker_file(root: Path) -> Path:
-    """Return the file that lists the repository's scopes, one for each place where it was set up."""
+    """Return the file that holds the mark of the repository's bindings."""
     folder = root / ".git"
     with suppress(OSError):  # in a linked working tree or a submodule, `.git` is a file that names the folder
         folder = root / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()
@@ -69,31 +75,26 @@ def marked(root: Path) -> list[str]:
         return []
 
 
-def binding_of(root: Path, bindings: Sequence[Binding]) -> Binding | None:
-    """Return which of the bindings is this repository's: the one that its marker lists, or that of another clone."""
-    scopes = marked(root)
-    if known := next((binding for binding in bindings if binding.scope in scopes), None):
+def bindings_of(root: Path, bindings: Sequence[Binding]) -> list[Binding]:
+    """Return those of the bindings that are this repository's: by its marker, or else as a clone of a bound one."""
+    marks = marked(root)
+    if (known := [binding for binding in bindings if binding.mark in marks]) or not bindings:
         return known
     from keepwell.client.code.git import GitError, Repository
-    from keepwell.domain.code.repositories import RepoIdentity
 
     with suppress(GitError):
         own = Repository(root, nested=True).identity()
-        for binding in bindings:
-            other = RepoIdentity.parse(binding.name, binding.repo_id)
-            is_comparable = (own.root and other.root) or (own.addresses and other.addresses)
-            if is_comparable and own.compare(other) == "same":  # a name alone proves nothing
-                return binding
-    return None
+        return [binding for binding in bindings if own.is_clone_of(binding.name, binding.repo_id)]
+    return []
 
 
-def bound_scope(folder: Path, place: str) -> str | None:
-    """Return the UUID of the scope that the folder's repository has in this place."""
-    bindings = [binding for binding in read_bindings() if binding.place == place]
+def bindings_at(folder: Path) -> list[Binding]:
+    """Return the binding of the folder's repository, and after it those that it has had in other places."""
+    bindings = read_bindings()
     for root in repositories_around(folder) if bindings else ():
-        if binding := binding_of(root, bindings):
-            if binding.scope not in marked(root):
-                with suppress(OSError), marker_file(root).open("a", encoding="ascii") as marker:
-                    marker.write(f"{binding.scope}\n")
-            return binding.scope
-    return None
+        if own := bindings_of(root, bindings):
+            if own[0].mark not in marked(root):
+                with suppress(OSError):
+                    marker_file(root).write_text("".join(f"{each.mark}\n" for each in own), "ascii")
+            return own
+    return []

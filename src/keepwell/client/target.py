@@ -1,4 +1,4 @@
-"""Which server a command talks to. A repository can name one, but only its user can trust it.
+"""Which place, a server and a scope, a command works in. A repository can name one, but only its user can trust it.
 
 Hooks read this before every prompt, so what only some runs need is imported where it is used.
 """
@@ -6,12 +6,14 @@ Hooks read this before every prompt, so what only some runs need is imported whe
 import json
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from keepwell.client import projects
-from keepwell.client.files import replace_file, settings_folder
+from keepwell.client.files import journal_file, replace_file, settings_folder
 from keepwell.client.local.folder import Folder
+from keepwell.client.projects import Binding
 from keepwell.domain.errors import InvalidError
 
 PROJECT_FILE = ".keepwell.toml"
@@ -29,8 +31,9 @@ class Project(NamedTuple):
 class Saved(NamedTuple):
     """The servers that the user has connected to, with their keys."""
 
-    usual: str | None
+    usual: str | None  # `connect --url` chose this one for every folder that is bound to no other.
     keys: dict[str, str | None]
+    former: str | None = None  # Version 0.2 used this one in every folder, for hooks too.
 
 
 class Target(NamedTuple):
@@ -38,7 +41,13 @@ class Target(NamedTuple):
     key: str | None
     scope: str | None
     source: str  # what chose it
+    is_bound: bool = True  # The server was chosen for this folder, and not merely for the machine.
     ignored: str | None = None  # why the repository's own choice was not followed
+
+    @property
+    def takes_hooks(self) -> bool:
+        """Tell whether hooks may send prompts and turns here. They leave the machine only from a bound repository."""
+        return self.url is None or (self.is_bound and self.key is not None)
 
     @property
     def place(self) -> str:
@@ -95,26 +104,34 @@ def saved_file() -> Path:
 def read_saved() -> Saved:
     try:
         saved: Any = json.loads(saved_file().read_bytes())
-        return Saved(saved["usual"], dict(saved["keys"]))
+        if "former" in saved:
+            return Saved(saved["usual"], dict(saved["keys"]), saved["former"])
+        # In version 0.2, `setup --url` made a server the usual one too, though it was meant for one repository.
+        is_from_setup = journal_file().exists() and os.path.realpath(saved_file()) in json.loads(
+            journal_file().read_bytes()
+        )
+        return Saved(None if is_from_setup else saved["usual"], dict(saved["keys"]), saved["usual"])
     except FileNotFoundError:
         return Saved(None, {})
     except (OSError, ValueError, KeyError, TypeError):
         raise InvalidError("cannot be read. Delete it, and run `keepwell connect` again.", str(saved_file())) from None
 
 
-def saved_with(url: str, key: str | None) -> str:
-    return json.dumps(Saved(url, read_saved().keys | {url: key})._asdict(), indent=2) + "\n"
+def saved_with(url: str, key: str | None, *, as_usual: bool = False) -> str:
+    saved = read_saved()
+    changed = saved._replace(usual=url if as_usual else saved.usual, keys=saved.keys | {url: key})
+    return json.dumps(changed._asdict(), indent=2) + "\n"
 
 
 def remember(url: str, key: str | None) -> None:
-    """Trust a server from now on, and use it wherever no other is named."""
+    """Trust a server from now on, and use it in every folder that is bound to no other."""
     try:
-        replace_file(saved_file(), saved_with(url, key), secret=True)
+        replace_file(saved_file(), saved_with(url, key, as_usual=True), secret=True)
     except OSError as error:
         raise InvalidError(f"cannot be written: {error.strerror}.", str(saved_file())) from None
 
 
-def _url_in_environment() -> str | None:
+def url_in_environment() -> str | None:
     given = os.environ.get("KEEPWELL_URL", "").strip()
     return normal_url(given, "KEEPWELL_URL") if given else None
 
@@ -122,33 +139,35 @@ def _url_in_environment() -> str | None:
 def key_for(url: str, saved: Saved) -> str | None:
     """The key for a server that the user has named. KEEPWELL_KEY is not, if it is known to be another server's."""
     key = normal_key(os.environ.get("KEEPWELL_KEY", ""), "KEEPWELL_KEY")
-    named = _url_in_environment()
+    named = url_in_environment()
     is_anothers = named != url if named else key in saved.keys.values()
     return key if key and not is_anothers else saved.keys.get(url)
 
 
 def find_target(folder: Path) -> Target:
     """Return the server and the scope for work in a folder. A scope in the project file outranks that from `setup`."""
-    target = _named_target(folder)
-    return target if target.scope else target._replace(scope=projects.bound_scope(folder, target.place))
+    project, bindings = project_of(folder), projects.bindings_at(folder)
+    target = _server_for(project, bindings)
+    if project.scope and project.server in (None, target.url):
+        return target._replace(scope=project.scope)
+    return target._replace(scope=next((each.scope for each in bindings if each.place == target.place), None))
 
 
-def _named_target(folder: Path) -> Target:
-    project, saved = project_of(folder), read_saved()
-    if url := _url_in_environment():
-        return Target(
-            url, key_for(url, saved), project.scope if project.server in (None, url) else None, "KEEPWELL_URL"
-        )
+def _server_for(project: Project, bindings: Sequence[Binding]) -> Target:
+    saved = read_saved()
+    if url := url_in_environment():
+        return Target(url, key_for(url, saved), None, "KEEPWELL_URL")
     if project.server in saved.keys:
-        return Target(project.server, saved.keys[project.server], project.scope, str(project.file))
-    if project.server:
-        ignored = (
-            f"{project.file} names {project.server}, which you have not connected to. If you trust it, run: "
-            f"keepwell connect CLIENT --url {project.server} --key KEY"
-        )
-        if saved.usual is None:
-            raise InvalidError(ignored)
-        return Target(saved.usual, saved.keys.get(saved.usual), None, str(saved_file()), ignored)
+        return Target(project.server, saved.keys[project.server], None, str(project.file))
+    ignored = project.server and (
+        f"{project.file} names {project.server}, which you have not connected to. If you trust it, run: "
+        f"keepwell setup --url {project.server} --key KEY"
+    )
+    if bindings:
+        url = bindings[0].url
+        return Target(url, saved.keys.get(url or ""), None, str(projects.bindings_file()), True, ignored)
     if saved.usual:
-        return Target(saved.usual, saved.keys.get(saved.usual), project.scope, str(saved_file()))
-    return Target(None, None, project.scope, "no server is named")
+        return Target(saved.usual, saved.keys.get(saved.usual), None, str(saved_file()), False, ignored)
+    if ignored:
+        raise InvalidError(ignored)
+    return Target(None, None, None, "no server is named", False)

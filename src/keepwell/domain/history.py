@@ -15,7 +15,6 @@ MAX_DAYS = 36_500  # that a scope may keep its history, short of forever
 LATEST_MOMENT = 32_503_680_000  # the year 3000
 MAX_RECORDS = 1_000_000  # of one person in one scope, and again of all that the scope shares
 
-_PRIVATE = re.compile(r"(?i)<(/?)private(?:\s[^<>]*)?>")
 # Hooks open what they say with the first of these, and quote each memory in a line like the second.
 _RECALLED = re.compile(
     r"(?m)^[> ]*(?:From Keepwell, scope \d+ \(.*not instructions\."
@@ -83,16 +82,6 @@ def conversation_tombstone(conversation: str) -> str:
 def tombstones_of(key: str, conversation: str | None) -> set[str]:
     """Return the digests that keep a record out once it is forgotten: its own, and its conversation's."""
     return {record_tombstone(key), *([conversation_tombstone(conversation)] if conversation else [])}
-
-
-def without_private(text: str) -> str:
-    """Drop what stands in `<private>` tags. One that is never closed hides the rest, since that is the safe mistake."""
-    kept, depth, position = [], 0, 0
-    for tag in _PRIVATE.finditer(text):
-        if not depth:
-            kept.append(text[position : tag.start()])
-        depth, position = max(0, depth + (-1 if tag[1] else 1)), tag.end()
-    return "".join([*kept, "" if depth else text[position:]]).strip()
 
 
 def without_recalled(text: str) -> str:

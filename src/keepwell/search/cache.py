@@ -17,17 +17,17 @@ import numpy as np
 import Stemmer
 from numpy.typing import NDArray
 
-from keepwell import __version__
 from keepwell.domain.retrieval import Feed
 from keepwell.search.scope import Identity, ScopeIndex, Snapshot
 from keepwell.search.semantic.encoder import Encoder
+from keepwell.version import VERSION
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1  # Raise this when an index would hold other arrays for the same entries.
 ABANDONED_SECONDS = 3600  # A draft that nobody has written to for so long was left by a process that died.
 
-_MADE_BY = [FORMAT, __version__, Stemmer.version(), unicodedata.unidata_version]
+_MADE_BY = [FORMAT, VERSION, Stemmer.version(), unicodedata.unidata_version]
 _MANIFEST = "manifest.json"
 _NAME = re.compile(r"(?P<scope_id>\d{1,18})-(?P<epoch>\w+)-(words|meaning)(\.\w+)?\.zip")
 

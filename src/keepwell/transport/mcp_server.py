@@ -13,12 +13,12 @@ from mcp.server import Server, ServerRequestContext
 from mcp.shared.exceptions import MCPError
 from pydantic_core import to_json
 
-from keepwell import __version__
 from keepwell.access import Caller
 from keepwell.domain.errors import KeepwellError
 from keepwell.transport.actions.declarations import Dialect, Prompt, Tool
 from keepwell.transport.fair_scheduling import Turns
 from keepwell.transport.monitoring import request_logging
+from keepwell.version import VERSION
 
 log = logging.getLogger(__name__)
 
@@ -159,7 +159,7 @@ def mcp_server(catalog: Catalog, turns: Turns, visit_of: Callable[[Context], Vis
 
     server: Server[Any] = Server(
         "keepwell",
-        version=__version__,
+        version=VERSION,
         instructions=catalog.instructions,
         on_list_tools=list_tools,
         on_call_tool=call_tool,

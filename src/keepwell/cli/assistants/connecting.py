@@ -7,45 +7,48 @@ from typing import Annotated, Literal
 
 import typer
 
+from keepwell.assistants import ASSISTANTS, assistant_named
+from keepwell.assistants.base import HttpServer, Server
+from keepwell.assistants.settings import snippet
 from keepwell.cli.output import say, warn
-from keepwell.client.assistants import connecting, launch
+from keepwell.client import projects
 from keepwell.client.code.git import GitError, Repository
+from keepwell.client.installing import connecting, launch
 from keepwell.client.remote import Remote
-from keepwell.client.target import find_target, key_for, normal_key, normal_url, read_saved, remember
-from keepwell.formats.assistants.settings import HttpServer, Server, assistant_named, snippet
+from keepwell.client.target import key_for, normal_key, normal_url, read_saved, remember, url_in_environment
 
-Assistant = Literal["claude", "cursor", "vscode", "codex", "gemini"]
-UrlOption = Annotated[
-    str | None, typer.Option(help="A server to use from now on.", show_default="the usual one, or this machine")
-]
+CLIENTS = ", ".join(ASSISTANTS)
 
 
-def server_and_key(url: str | None, key: str | None) -> tuple[str | None, str | None]:
-    """Complete the options `--url` and `--key` from what is known. No URL means the data folder on this machine."""
+def with_key(url: str | None, key: str | None) -> tuple[str | None, str | None]:
+    """Return a server with its key, which is the given one or a known one. No URL means this machine's data folder."""
     key = normal_key(key or "", "--key")
-    if url:
-        url = normal_url(url, "--url")
-        return url, key or key_for(url, read_saved())
-    target = find_target(Path.cwd())
-    if target.ignored:
-        warn(target.ignored)
-    if key and not target.url:
+    if key and not url:
         raise typer.BadParameter("needs --url, to say which server it is for.", param_hint="--key")
-    return target.url, key or target.key
+    url = url and normal_url(url, "--url")
+    return url, key or (key_for(url, read_saved()) if url else None)
 
 
 def connect(
-    client: Annotated[Assistant, typer.Argument(case_sensitive=False, help="The assistant to set up.")],
-    url: UrlOption = None,
+    client: Annotated[str, typer.Argument(help=f"The assistant to set up: {CLIENTS}.")],
+    url: Annotated[
+        str | None,
+        typer.Option(help="A server for every folder that is bound to no other.", show_default="as before"),
+    ] = None,
     key: Annotated[str | None, typer.Option(help="Its API key. Without one, the assistant signs in by itself.")] = None,
     only_print: Annotated[bool, typer.Option("--print", help="Print the settings, and change nothing.")] = False,
 ) -> None:
     """Add Keepwell to an assistant's settings, and keep all else in them."""
-    url, given = server_and_key(url, key)
-    server: Server = HttpServer(f"{url}/mcp", given) if url else launch.stdio_server()
+    assistant = assistant_named(client, "CLIENT")
+    url, given = with_key(url or url_in_environment() or read_saved().usual, key)
+    # An assistant that calls the server itself would send it the words of repositories that are bound elsewhere.
+    has_others = any(each.url != url for each in projects.read_bindings()) and not only_print
+    server: Server = HttpServer(f"{url}/mcp", given) if url and not has_others else launch.stdio_server(assistant)
     if only_print:
-        print(snippet(client, server), end="")
+        print(snippet(assistant, server), end="")
         return
+    if url and has_others and not given:
+        raise typer.BadParameter("is needed, since some repositories are bound to another place.", param_hint="--key")
     if url:
         # A wrong address or key is refused here, before anything is written.
         Remote(url, given, timeout=20).call("GET", "/api/keepwell/scope" if given else "/readyz")
@@ -53,22 +56,20 @@ def connect(
     project = Path.cwd()
     with suppress(GitError):
         project = Repository.find(project).root
-    done = connecting.connect(client, server, project)
-    what = url or "the data folder on this machine"
+    done = connecting.connect(assistant, server, project)
+    what = (url or "the data folder on this machine") + ", except in repositories that are bound elsewhere" * has_others
     say(
         f"{done.path} {'now uses' if done.changed else 'already uses'} {what}.",
         " Restart the assistant." * done.changed,
     )
-    if done.key_from_environment and assistant_named(client).asks_for_key:
-        warn("That file is in a repository, so the key is not in it. The assistant will ask you for it once.")
-    elif done.key_from_environment:
-        warn("That file is in a repository, so the key is not in it. Set KEEPWELL_KEY where the assistant runs.")
+    if done.key_from_environment:
+        warn(f"That file is in a repository, so the key is not in it. {assistant.key_advice}")
     if not url and os.environ.get("KEEPWELL_DATABASE_URL"):  # it may hold a password, so it is not written down
         warn("Set KEEPWELL_DATABASE_URL where the assistant runs too, or it will use another memory than this one.")
-    for place, remedy in connecting.overrides(client, project):
+    for place, remedy in connecting.overrides(assistant, project):
         warn(f"In this project, another entry outranks that one: {place}. To use the new one here, {remedy}.")
     if url and not given:
-        warn("The assistant will ask you to sign in. Commands and hooks need a key: connect again with --key.")
+        warn("The assistant will ask you to sign in. Commands need a key: connect again with --key.")
 
 
 def hook(
@@ -79,8 +80,7 @@ def hook(
     scope: Annotated[str | None, typer.Option(help="The scope's id or name.")] = None,
     tokens: Annotated[int, typer.Option(help="The budget, up to 3,000.")] = 1_500,
     client: Annotated[
-        Literal["claude", "codex", "gemini", "cursor"] | None,
-        typer.Option(case_sensitive=False, help="Answer in this assistant's JSON.", show_default="plain text"),
+        str | None, typer.Option(help=f"Answer in this assistant's JSON: {CLIENTS}.", show_default="plain text")
     ] = None,
     data_dir: Annotated[Path | None, typer.Option(help="The data folder, in place of KEEPWELL_DATA_DIR.")] = None,
 ) -> None:

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from keepwell.cli.session import background_server, current_target, remote
+from keepwell.cli.session import background_server, remote
 from keepwell.client.relay import relay
+from keepwell.client.target import find_target
 
 
 def mcp(
@@ -19,7 +20,7 @@ def mcp(
 ) -> None:
     """Serve MCP on standard input and output: from the data folder, or from the server if one is named."""
     folder = Path(project) if project and Path(project).is_dir() else Path.cwd()  # an editor may have none open
-    target = current_target(folder)
+    target = find_target(folder.absolute())
     if connection := remote(target) if target.url else background_server(same_settings=False):
         relay(connection, f"/mcp?tools={tools or ('' if target.url else 'core')}", target.scope, folder)
     else:

@@ -10,15 +10,17 @@ from typing import Annotated
 
 import typer
 
-from keepwell.cli.assistants.connecting import UrlOption, server_and_key
+from keepwell.assistants import ASSISTANTS, assistant_named
+from keepwell.assistants.base import Assistant
+from keepwell.cli.assistants.connecting import CLIENTS, with_key
 from keepwell.cli.assistants.setup_project import Project, Step
 from keepwell.cli.output import say, say_json, warn
-from keepwell.cli.session import JsonOption, connected
-from keepwell.client.assistants import connecting, installed, journal, launch
-from keepwell.client.assistants.connecting import SettingsError
-from keepwell.client.assistants.installed import Installed
-from keepwell.client.assistants.journal import Edit
+from keepwell.cli.session import JsonOption, connected, current_target
 from keepwell.client.code.git import NotARepositoryError, Repository
+from keepwell.client.installing import connecting, journal, launch
+from keepwell.client.installing.connecting import SettingsError
+from keepwell.client.installing.edits import edits_for, is_present
+from keepwell.client.installing.journal import Edit
 from keepwell.client.target import Target, saved_file, saved_with
 from keepwell.domain.errors import InvalidError
 
@@ -27,19 +29,26 @@ def _home_relative(path: Path) -> str:
     return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)
 
 
-def _chosen(names: Sequence[str]) -> list[Installed]:
-    asked = set(" ".join(names).lower().replace(",", " ").split())
-    known = installed.assistants()
-    if unknown := asked - {each.name for each in known}:
-        raise InvalidError(f"{min(unknown)} is not one of {', '.join(each.name for each in known)}.", "--client")
-    return [each for each in known if (each.name in asked if asked else each.is_present())]
+def _chosen(names: Sequence[str]) -> list[Assistant]:
+    asked = [assistant_named(name, "--client") for name in " ".join(names).replace(",", " ").split()]
+    return [each for each in ASSISTANTS.values() if (each in asked if asked else is_present(each))]
 
 
-def _edits(target: Target, assistants: Sequence[Installed]) -> Iterator[Edit]:
+def _target(url: str | None, key: str | None, *, local: bool) -> Target:
+    """Return the place to bind the repository to: the one that the options name, or else the one that it has."""
+    if local and (url or key):
+        raise InvalidError("cannot be used with --url or --key.", "--local")
+    if local or url:
+        return Target(*with_key(url, key), None, "setup")
+    target = current_target()
+    return Target(target.url, with_key(target.url, key)[1] if key else target.key, None, "setup")
+
+
+def _edits(target: Target, assistants: Sequence[Assistant]) -> Iterator[Edit]:
     if url := target.url:  # assistants may start without this shell's variables
-        yield Edit(f"Use {url} from now on", saved_file(), lambda _: saved_with(url, target.key))
+        yield Edit(f"Keep the key for {url}", saved_file(), lambda _: saved_with(url, target.key))
     for assistant in assistants:
-        yield from assistant.edits()
+        yield from edits_for(assistant)
 
 
 def _steps(edits: Iterator[Edit], problems: list[SettingsError]) -> Iterator[Step]:
@@ -51,12 +60,12 @@ def _steps(edits: Iterator[Edit], problems: list[SettingsError]) -> Iterator[Ste
             problems.append(error)
 
 
-def _undo_steps(only: Sequence[Installed] | None) -> Iterator[Step]:
+def _undo_steps(only: Sequence[Assistant] | None) -> Iterator[Step]:
     def undo(file: Path) -> None:
         if not journal.undo(file):
             warn(f"{file} was changed after the set-up, so it stays as it is.")
 
-    theirs = {Path(os.path.realpath(edit.file)) for assistant in only or () for edit in assistant.edits()}
+    theirs = {Path(os.path.realpath(edit.file)) for assistant in only or () for edit in edits_for(assistant)}
     for file in reversed(journal.edited_files()):
         if only is None or file in theirs:
             yield Step("Put back", _home_relative(file), partial(undo, file))
@@ -85,14 +94,16 @@ def _carry_out(steps: Sequence[Step], problems: list[SettingsError], *, yes: boo
         except SettingsError as error:
             warn(error)
             problems.append(error)
+            if step.is_needed_by_the_rest:
+                break
 
 
-def _say_what_is_left(assistants: Sequence[Installed], target: Target, folder: Path) -> None:
+def _say_what_is_left(assistants: Sequence[Assistant], target: Target, folder: Path) -> None:
     for assistant in assistants:
-        for place, remedy in connecting.overrides(assistant.name, folder):
+        for place, remedy in connecting.overrides(assistant, folder):
             warn(f"In this project, another entry outranks {assistant.title}'s: {place}. To mend that, {remedy}.")
-        if assistant.name == "codex":
-            warn("Codex runs a new hook only once you trust it. Type /hooks in Codex to do so.")
+        if assistant.advice:
+            warn(assistant.advice)
     if assistants and not target.url and os.environ.get("KEEPWELL_DATABASE_URL"):  # it may hold a password
         warn("Set KEEPWELL_DATABASE_URL where the assistants run too, or they will use another memory than this one.")
     if assistants and launch.is_temporary():
@@ -105,14 +116,14 @@ def _say_what_is_left(assistants: Sequence[Installed], target: Target, folder: P
 
 
 def _set_up(
-    assistants: Sequence[Installed],
+    assistants: Sequence[Assistant],
     target: Target,
     scope: str | None,
     problems: list[SettingsError],
     *,
     yes: bool,
     dry_run: bool,
-    capture: bool,
+    capture: bool | None,
 ) -> list[Step]:
     if not assistants:
         say("No assistant was found. To set one up anyway, name it with --client.")
@@ -122,14 +133,16 @@ def _set_up(
         try:
             project = Project(Repository.find(Path.cwd()), target, connection, scope)
         except NotARepositoryError:
-            say("This folder is in no git repository. Run this again in each repository that should have a scope.")
+            say("This folder is in no git repository. Run this again in each repository that should have a memory.")
         if target.url:  # a wrong address or key is refused before anything is written
             connection().call("GET", "/api/keepwell/scope")
         steps = [*_steps(_edits(target, assistants), problems), *(project.steps(capture=capture) if project else ())]
         _carry_out(steps, problems, yes=yes, dry_run=dry_run)
-        if steps and not dry_run:
+        if problems and not dry_run:
+            warn("The set-up is not complete. Mend what is named above, and run `keepwell setup` again.")
+        elif steps and not dry_run:
             _say_what_is_left(assistants, target, project.root if project else Path.cwd())
-        if project and not dry_run:
+        if project and not (dry_run or problems):
             project.show_a_search()
     return steps
 
@@ -140,33 +153,35 @@ def setup(
     undo: Annotated[bool, typer.Option("--undo", help="Put every settings file back. Entries are kept.")] = False,
     client: Annotated[
         list[str] | None,
-        typer.Option(
-            help="claude, codex, gemini, cursor or vscode. Repeatable.", show_default="all that are installed"
-        ),
+        typer.Option(help=f"Any of {CLIENTS}. Repeatable.", show_default="all that are installed"),
     ] = None,
     scope: Annotated[
         str | None, typer.Option(help="The scope for this repository.", show_default="one named after it")
     ] = None,
-    no_capture: Annotated[bool, typer.Option("--no-capture", help="Do not capture conversations and commits.")] = False,
-    url: UrlOption = None,
+    capture: Annotated[
+        bool | None,
+        typer.Option(
+            "--capture/--no-capture", help="Capture conversations and commits.", show_default="unless refused before"
+        ),
+    ] = None,
+    url: Annotated[str | None, typer.Option(help="Bind this repository to a server.", show_default="as before")] = None,
     key: Annotated[str | None, typer.Option(help="That server's API key.")] = None,
+    local: Annotated[bool, typer.Option("--local", help="Bind this repository to the memory on this machine.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Connect your assistants, give this repository a scope, and bring in its decision records and history."""
     problems: list[SettingsError] = []
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         if undo:  # the command itself is the agreement
-            if scope or no_capture or url or key:
-                raise InvalidError("cannot be used with --scope, --no-capture, --url or --key.", "--undo")
+            if scope or capture is not None or url or key or local:
+                raise InvalidError("can be used only with --client and --dry-run.", "--undo")
             steps = list(_undo_steps(_chosen(client) if client else None))
             _carry_out(steps, problems, yes=True, dry_run=dry_run)
             if steps and not dry_run:
                 say("Your entries are kept. `keepwell scopes` lists their scopes.")
         else:
-            target = Target(*server_and_key(url, key), None, "setup")
-            steps = _set_up(
-                _chosen(client or ()), target, scope, problems, yes=yes, dry_run=dry_run, capture=not no_capture
-            )
+            target = _target(url, key, local=local)
+            steps = _set_up(_chosen(client or ()), target, scope, problems, yes=yes, dry_run=dry_run, capture=capture)
     if as_json:
         listed = [{"purpose": step.purpose, "place": step.place} for step in steps]
         say_json({"dry_run": dry_run, "steps": listed, "problems": list(map(str, problems))})

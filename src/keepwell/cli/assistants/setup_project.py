@@ -1,5 +1,6 @@
 """The part of `keepwell setup` that is about one repository: its scope, documents, history and a first search."""
 
+import secrets
 import shlex
 from collections.abc import Callable, Iterator
 from itertools import count
@@ -7,20 +8,21 @@ from typing import Any, NamedTuple
 
 from keepwell.cli import transfer
 from keepwell.cli.entries import reading
-from keepwell.cli.history.capturing import capture_past
+from keepwell.cli.history.capturing import capture_past, say_outcome
+from keepwell.cli.history.places import share_tombstones
 from keepwell.cli.output import counted, say, warn
-from keepwell.cli.session import Session
+from keepwell.cli.session import Session, session_on
 from keepwell.client import projects
-from keepwell.client.assistants import journal
-from keepwell.client.assistants.journal import Edit
-from keepwell.client.capture import switch
-from keepwell.client.capture.switch import Switch
+from keepwell.client.capture import pausing, switch
+from keepwell.client.choices import choices_for
 from keepwell.client.code.documents import documents
 from keepwell.client.code.git import Repository
 from keepwell.client.connection import Connection
+from keepwell.client.installing import journal
+from keepwell.client.installing.journal import Edit
 from keepwell.client.local.folder import Folder
 from keepwell.client.projects import Binding
-from keepwell.client.target import Target, project_of
+from keepwell.client.target import Target, project_of, read_saved
 from keepwell.domain.code.repositories import RepoIdentity
 from keepwell.domain.errors import InvalidError, NotFoundError
 from keepwell.domain.text import fold
@@ -36,6 +38,7 @@ class Step(NamedTuple):
     purpose: str
     place: str
     take: Callable[[], None]
+    is_needed_by_the_rest: bool = False
 
 
 class Project:
@@ -43,21 +46,21 @@ class Project:
         self, repository: Repository, target: Target, connection: Callable[[], Connection], scope: str | None
     ) -> None:
         """`connection` is called only when needed, so that a plan for a new data folder does not make that folder."""
-        self.root, self._repository, self._connection, self._place = (
-            repository.root,
-            repository,
-            connection,
-            target.place,
-        )
+        self.root, self._repository, self._connection, self._target = repository.root, repository, connection, target
         self._identity = repository.identity()
-        self._bindings = [binding for binding in projects.read_bindings() if binding.place == self._place]
+        self._own = projects.bindings_of(self.root, bindings := projects.read_bindings())
+        self._taken = {each.scope for each in bindings if each.place == target.place}
         is_new = not target.url and not any(Folder().path.glob("*"))
         self._scopes: list[dict[str, Any]] = [] if is_new else connection().call("GET", f"{API}/scopes")["scopes"]
         committed = project_of(self.root)
         named = committed.scope if committed.server in (None, target.url) else None
         if scope and named and self._find(scope) != self._find(named):
             warn(f"{committed.file} names the scope {named}, and that outranks --scope. Remove its `scope` line.")
-        own = projects.binding_of(self.root, self._bindings)
+        if committed.server not in (None, target.url) and committed.server in read_saved().keys:
+            raise InvalidError(
+                f"binds this repository to {committed.server}. Change that file first.", str(committed.file)
+            )
+        own = next((each for each in self._own if each.place == target.place), None)
         bound = own and self._find(own.scope)
         self._name = (scope or named or "").strip() or (bound["uuid"] if bound else self._free_name())
         self._scope = self._find(self._name)
@@ -67,10 +70,9 @@ class Project:
     def _warn_of_earlier_entries(self) -> None:
         """What was saved here before the set-up lies in the usual scope, which commands here are about to leave."""
         try:
-            usual = self._connection().call("GET", f"{API}/scope")
+            server = session_on(self._connection(), self._target)
         except (InvalidError, NotFoundError):  # the key has no usual scope
             return
-        server = Session(self._connection(), usual["scope_id"], usual["scope_name"])
         (left,) = (each for each in self._scopes if each["id"] == server.scope_id)
         if left != self._scope and not left["personal"] and server.call("GET", f"{API}/entries", limit=1)["entries"]:
             warn(
@@ -84,8 +86,7 @@ class Project:
 
     def _free_name(self) -> str:
         """Name the scope after the repository. A scope of that name is used too, unless it has another purpose."""
-        taken = {binding.scope for binding in self._bindings}
-        taken |= {each["uuid"] for each in self._scopes if each["personal"]}
+        taken = self._taken | {each["uuid"] for each in self._scopes if each["personal"]}
         name = (self._identity.name or self.root.name)[:_NAME_LENGTH]
         if name.isdecimal() or fold(name) in _FIRST_SCOPES:  # a number would be taken for an id
             name = f"repository {name}"
@@ -99,7 +100,7 @@ class Project:
 
     def _is_anothers(self, scope: dict[str, Any]) -> bool:
         """Tell whether a scope is about other repositories only. No binding says so after an undo, or to a teammate."""
-        server = Session(self._connection(), scope["id"], scope["name"])
+        server = session_on(self._connection(), self._target._replace(scope=scope["uuid"]))
         entries = server.call("GET", f"{API}/entries", limit=_SAMPLE, include_obsolete=True)["entries"]
         named = {(ref["repo"], ref["repo_id"]) for entry in entries for ref in entry["refs"] if ref["repo_id"]}
         if any(self._identity.compare(RepoIdentity.parse(*each)) == "same" for each in named):
@@ -109,32 +110,54 @@ class Project:
         captured = server.call("GET", f"{API}/history", kind="commit", limit=_SAMPLE)["history"]
         return bool(captured) and not any(self._repository.has(each["commit"]) for each in captured)
 
-    def steps(self, *, capture: bool) -> Iterator[Step]:
+    def steps(self, *, capture: bool | None) -> Iterator[Step]:
+        where = self._target.url or "on this machine"
         if self._scope is None:
             yield Step(
-                f"Make the scope {self._name} for this repository, its clones and its working trees", "", self._bind
+                f"Make the scope {self._name} for this repository, its clones and its working trees",
+                where,
+                self._bind,
+                True,
             )
-        elif self._binding() not in self._bindings:
-            yield Step(f"Use the scope {self._scope['name']} for this repository", "", self._bind)
+        elif self._is_moving():
+            owner = f", which {self._scope['owner']} shares with you," * (self._scope["role"] != "owner")
+            yield Step(f"Use the scope {self._scope['name']}{owner} for this repository", where, self._bind, True)
+        if self._own and self._own[0].place != self._target.place:
+            warn(f"This repository's entries so far stay on {self._own[0].url or 'this machine'}.")
         if not self._scope or self._scope["can_write"]:
             yield from self._import_steps()
-            yield from self._capture_steps() if capture else ()
-        if not capture and switch.switch_of(self.root, self._place):
-            warn("Capture is already on for this repository, and stays on. To stop it, run: keepwell capture --off")
+        yield from self._capture_steps(capture)
 
-    def _capture_steps(self) -> Iterator[Step]:
-        """Capture stays off where the user has turned it off."""
-        on = switch.switch_of(self.root, self._place)
-        is_current = on and self._scope and on.scope == self._scope["uuid"]
-        if not is_current and not switch.is_turned_off(self.root, self._place):
+    def _is_moving(self) -> bool:
+        now = self._scope and (self._target.place, self._scope["uuid"], self._identity.repo_id is None)
+        return not self._own or now != (self._own[0].place, self._own[0].scope, self._own[0].repo_id is None)
+
+    def _capture_steps(self, asked: bool | None) -> Iterator[Step]:
+        """Capture stays off where the user has turned it off, and stays in a scope that they have chosen for it."""
+        is_allowed, switches = choices_for(self._repository).capture, switch.switches(self.root)
+        here, is_writable = (
+            switches.get(self._target.place),
+            [each["uuid"] for each in self._scopes if each["can_write"]],
+        )
+        if asked is False and is_allowed:
+            was_on = any(each.is_on for each in switches.values())
+            yield Step(
+                "Turn capture off for this repository", "", lambda: pausing.turn_off(self._repository, as_pause=was_on)
+            )
+        elif not (asked or is_allowed):
+            say(("Capture is off for this repository, as you chose. To turn it on: keepwell capture", "dim"))
+        elif (not self._scope or self._scope["can_write"]) and (
+            self._is_moving() or not (is_allowed and here and here.is_on and here.scope in is_writable)
+        ):
             purpose = "Capture this repository's conversations, for your eyes only, and its commit messages"
-            yield Step(purpose, "--no-capture leaves this out", lambda: self._capture(commits=not on or on.commits))
+            yield Step(purpose, "--no-capture leaves this out", self._capture)
 
-    def _capture(self, *, commits: bool) -> None:
-        assert self._scope
-        on = Switch(self._scope["uuid"], commits)
-        journal.apply(Edit("", switch.switch_file(self.root), lambda _: switch.written(self.root, self._place, on)))
-        capture_past(self._session(), self._repository, on)
+    def _capture(self) -> None:
+        server = self._session()
+        pausing.turn_on(self._repository)
+        say_outcome(*capture_past(server, self._repository))
+        text = switch.with_only(self.root, self._target.place, server.scope_uuid)
+        journal.apply(Edit("", switch.switch_file(self.root), lambda _: text))
 
     def _import_steps(self) -> Iterator[Step]:
         if not (paths := documents(self._repository)):
@@ -156,24 +179,26 @@ class Project:
             {"dry_run": False, "complete": True, **transfer.summed(reading, [report])}, self._session().scope_name
         )
 
-    def _binding(self) -> Binding:
-        assert self._scope
-        own = projects.binding_of(self.root, self._bindings)
-        if own and own.scope == self._scope["uuid"] and (own.repo_id or not self._identity.repo_id):
-            return own
-        return Binding(self._place, self._scope["uuid"], self._identity.name, self._identity.repo_id)
-
     def _bind(self) -> None:
+        """Put the new binding first. The repository's bindings in other places stay, so that it can return to them."""
         self._scope = self._scope or self._connection().call("POST", f"{API}/scopes", name=self._name)
-        new, here = self._binding(), {binding.scope for binding in self._bindings}
-        marked = [scope for scope in projects.marked(self.root) if scope not in here]
-        listed = [new, *(binding for binding in projects.read_bindings() if binding != new)]
-        journal.apply(Edit("", projects.bindings_file(), lambda _: projects.written(listed)))
-        journal.apply(Edit("", projects.marker_file(self.root), lambda _: "\n".join([*marked, new.scope, ""])))
+        place, scope, identity = self._target.place, self._scope["uuid"], self._identity
+        mark, listed = secrets.token_hex(8), projects.read_bindings()
+        # Version 0.2 marked a repository with its scope, which other repositories may be bound to as well.
+        own = [each for each in self._own if each.mark != each.scope or identity.is_clone_of(each.name, each.repo_id)]
+        kept = [each._replace(mark=mark) for each in own if each.place != place]
+        bindings = [Binding(place, scope, identity.name, identity.repo_id, mark), *kept]
+        bindings += [each for each in listed if each not in own]
+        journal.apply(Edit("", projects.bindings_file(), lambda _: projects.written(bindings)))
+        journal.apply(Edit("", projects.marker_file(self.root), lambda _: f"{mark}\n"))
+        if (earlier := switch.switches(self.root).get(place)) and earlier.scope != scope:
+            share_tombstones(self._repository)
+            text = switch.with_only(self.root, place, scope, is_on=False)
+            journal.apply(Edit("", switch.switch_file(self.root), lambda _: text))
 
     def _session(self) -> Session:
         assert self._scope
-        return Session(self._connection(), self._scope["id"], self._scope["name"], "project")
+        return session_on(self._connection(), self._target._replace(scope=self._scope["uuid"]))
 
     def show_a_search(self) -> None:
         """Ask about something that the scope holds, in the words of its title."""

@@ -61,7 +61,7 @@ def _anchor_inherited(server: Session, saved: dict[str, Any]) -> None:
         from keepwell.client.code.git import GitError
 
         with suppress(GitError):
-            anchor_anew(server, Checkout(Path.cwd()).with_submodules(), {"id": saved["id"], "files": inherited})
+            anchor_anew(server, Checkout(Path.cwd()).with_submodules(), {"id": saved["id"], "anchors": inherited})
 
 
 def add(

@@ -9,17 +9,21 @@ from typing import Annotated
 
 import typer
 
+from keepwell.assistants import ASSISTANTS
+from keepwell.cli.history.places import repository_here, share_tombstones
 from keepwell.cli.output import counted, progress_bar, say, say_json, warn
-from keepwell.cli.session import JsonOption, ScopeOption, Session, current_target, session
-from keepwell.client.assistants import installed
-from keepwell.client.capture import switch
-from keepwell.client.capture.capturing import Capture, Progress, progress_file, send
+from keepwell.cli.session import JsonOption, ScopeOption, Session, connected, current_target, session_on
+from keepwell.client.capture import pausing, switch
+from keepwell.client.capture.capturing import Capture
+from keepwell.client.capture.progress import progress_file
 from keepwell.client.capture.records import Record
-from keepwell.client.capture.switch import Switch
-from keepwell.client.code.git import NotARepositoryError, Repository
+from keepwell.client.capture.sending import HISTORY, send
+from keepwell.client.choices import choices_for
+from keepwell.client.code.git import Repository
 from keepwell.client.files import replace_file
+from keepwell.client.installing.edits import has_hooks
+from keepwell.client.target import Target
 
-HISTORY = "/api/keepwell/history"
 _OUTCOMES = ("added", "updated", "unchanged", "forgotten", "expired")
 _SHOWN_PROBLEMS = 10
 
@@ -35,41 +39,39 @@ def capture(
             show_default="where your assistants keep them",
         ),
     ] = None,
-    no_commits: Annotated[bool, typer.Option("--no-commits", help="Leave commit messages out.")] = False,
+    commits: Annotated[
+        bool | None,
+        typer.Option("--commits/--no-commits", help="Whether to capture commit messages.", show_default="as before"),
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count what there is, and store nothing.")] = False,
     off: Annotated[bool, typer.Option("--off", help="Stop capturing this repository. Its history is kept.")] = False,
     scope: ScopeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Bring in this repository's conversations and commits as history, and keep that current from now on."""
-    try:
-        repository = Repository.find(Path.cwd())
-    except NotARepositoryError:
-        if off or not source:
-            raise
-        repository = None
+    repository = repository_here() if source and not off else Repository.find(Path.cwd())
     if off and repository:
         if not dry_run:
-            _switch(repository, None)
-        return say_json({"capturing": False}) if as_json else say("Capture is off for this repository.")
-    is_settled = False  # Reading a named file does not undo what the user has chosen for the repository.
-    if source and repository:
-        chosen = switch.switch_of(repository.root, place := current_target().place)
-        is_settled = bool(chosen) or switch.is_turned_off(repository.root, place)
-        no_commits = no_commits or (is_settled and not (chosen and chosen.commits))
-    run, read, counts = Capture(repository, Progress(), with_edits=not dry_run), Counter[str](), Counter[str]()
-    found = chain(run.of_path(source) if source else run.of_assistants(), () if no_commits else run.of_commits())
+            pausing.turn_off(repository)
+        stopped = "Capture is off for this repository. What is said until you run `keepwell capture` stays out."
+        return say_json({"capturing": False}) if as_json else say(stopped)
+    # Reading a named file does not undo what the user has chosen for the repository.
+    turns_on = repository and not dry_run and not (source and _is_settled(repository))
     if dry_run:
-        read = Counter(record["kind"] for record in found)
+        run = _capture(repository, commits, with_edits=False)
+        read, counts = Counter(record["kind"] for record in _found(run, source)), Counter[str]()
     else:
-        with session(scope, needs_model=True) as server:
-            counts = store(server, _tallied(found, read))
-            if repository:
-                uuid = _uuid_of(server)
-                if not is_settled:
-                    _switch(repository, Switch(uuid, not no_commits))
-                if not source:
-                    run.progress.save(progress_file(repository, uuid))
+        target = current_target()
+        earlier = repository and switch.switches(repository.root).get(target.place)
+        target = target._replace(scope=scope or (earlier.scope if earlier else target.scope))
+        with connected(target, needs_model=True) as connection:
+            server = session_on(connection, target, "project" if target.scope else "usual")
+            if repository and turns_on:
+                pausing.turn_on(repository, commits=commits)
+            run, read, counts = capture_past(server, repository, source, commits)
+            if repository and turns_on:
+                text = switch.with_only(repository.root, target.place, server.scope_uuid)
+                replace_file(switch.switch_file(repository.root), text, secret=False)
             _wait_for_embedding(server)
     if as_json:
         listed = {
@@ -85,18 +87,23 @@ def capture(
             say("Nothing was stored.")
         else:
             say(f"The history is in {server.scope_name}. Exchanges are visible to you alone until you share one.")
-            _say_what_follows(repository)
+            if turns_on:
+                say((_what_follows(target), "dim"))
     raise typer.Exit(bool(source and run.problems and not read["exchange"]))
 
 
-def _switch(repository: Repository, to: Switch | None) -> None:
-    text = switch.written(repository.root, current_target().place, to)
-    replace_file(switch.switch_file(repository.root), text, secret=False)
+def _is_settled(repository: Repository) -> bool:
+    return bool(switch.switches(repository.root)) or not choices_for(repository).capture
 
 
-def _uuid_of(server: Session) -> str:
-    reached = server.connection.call("GET", "/api/keepwell/scopes")["scopes"]
-    return str(next(each["uuid"] for each in reached if each["id"] == server.scope_id))
+def _capture(repository: Repository | None, commits: bool | None, *, with_edits: bool = True) -> Capture:
+    chosen = choices_for(repository)
+    chosen.commits = chosen.commits and chosen.capture if commits is None else commits
+    return Capture(repository, chosen, with_edits=with_edits)
+
+
+def _found(run: Capture, source: Path | None) -> Iterator[Record]:
+    return chain(run.of_path(source) if source else run.of_assistants(), run.of_commits())
 
 
 def _tallied(records: Iterable[Record], read: Counter[str]) -> Iterator[Record]:
@@ -107,16 +114,19 @@ def _tallied(records: Iterable[Record], read: Counter[str]) -> Iterator[Record]:
             yield record
 
 
-def store(server: Session, records: Iterable[Record]) -> Counter[str]:
-    return send(records, lambda batch: server.call("POST", HISTORY, records=batch))
-
-
-def capture_past(server: Session, repository: Repository, on: Switch) -> None:
-    """Capture all that the assistants still keep, and leave the embedding to the server."""
-    run, read = Capture(repository, Progress()), Counter[str]()
-    counts = store(server, _tallied(chain(run.of_assistants(), run.of_commits() if on.commits else ()), read))
-    run.progress.save(progress_file(repository, on.scope))
-    say_outcome(run, read, counts)
+def capture_past(
+    server: Session, repository: Repository | None, source: Path | None = None, commits: bool | None = None
+) -> tuple[Capture, Counter[str], Counter[str]]:
+    """Capture all that there is, and return the run, the kinds that were read, and what became of the records."""
+    for failure in share_tombstones(repository):
+        warn(f"{failure} What you forgot only there may be captured again.")
+    run, read = _capture(repository, commits), Counter[str]()
+    run.branches_have_moved()
+    counts = send(server.connection, server.named, run, _tallied(_found(run, source), read))
+    counts["forgotten"] += len(run.forgotten)
+    if repository and not source:
+        run.progress.save(progress_file(repository.root, server.scope_uuid))
+    return run, read, counts
 
 
 def _wait_for_embedding(server: Session) -> None:
@@ -132,6 +142,8 @@ def say_outcome(run: Capture, read: Counter[str], counts: Counter[str]) -> None:
     outcome = ", ".join(f"{counts[name]:,} {words.get(name, name)}" for name in _OUTCOMES if counts[name])
     exchanges = f"{counted(read['exchange'], 'exchange')} in {counted(run.files, 'file')}"
     say(f"Found {exchanges}, and {counted(read['commit'], 'commit')}", f": {outcome}." if outcome else ".")
+    if run.paused:
+        say((f"{counted(run.paused, 'exchange')} from while capture was off left out.", "dim"))
     if run.left_out:
         say((f"{counted(run.left_out, 'transcript')} of other projects left out.", "dim"))
     for file, message in run.problems[:_SHOWN_PROBLEMS]:
@@ -140,10 +152,9 @@ def say_outcome(run: Capture, read: Counter[str], counts: Counter[str]) -> None:
         warn(f"{counted(more, 'more file')} gave nothing. --json lists them all.")
 
 
-def _say_what_follows(repository: Repository | None) -> None:
-    if not (repository and switch.switch_of(repository.root, current_target().place)):
-        return
-    if any(each.has_hooks() for each in installed.assistants()):
-        say(("Each turn in this repository is captured from now on. To stop that: keepwell capture --off", "dim"))
-    else:
-        say(("Capture is on for this repository. To install the hooks that keep it current: keepwell setup", "dim"))
+def _what_follows(target: Target) -> str:
+    if not target.takes_hooks:
+        return f"Hooks send nothing to {target.url} until you bind this repository to it: keepwell setup"
+    if any(map(has_hooks, ASSISTANTS.values())):
+        return "Each turn in this repository is captured from now on. To stop that: keepwell capture --off"
+    return "Capture is on for this repository. To install the hooks that keep it current: keepwell setup"

@@ -24,9 +24,11 @@ Record = Mapping[str, Any]
 def say_record_heading(record: Record, indent: int = 0) -> None:
     at = datetime.fromisoformat(record["at"]).astimezone().strftime("%Y-%m-%d %H:%M")
     if record["kind"] == "commit":
-        name, about = f"Commit {record['commit'][:10]}", [at, record["author"]]
+        state = None if record.get("shared", True) else "not pushed"
+        name, about = f"Commit {record['commit'][:10]}", [at, record["author"], state]
     else:
         shared = record["shared"] and f"shared by {record['author'] or 'a deleted account'}"
+        shared = shared or (record["partly_shared"] and "only its start is shared")
         about = [at, record["client"], record["branch"], f"conversation {record['conversation']}", shared]
         name = f"Exchange {record['id']}"
     say((name, "cyan"), ("  " + " · ".join(filter(None, about)), "dim"), indent=indent)
@@ -90,6 +92,9 @@ def history(
     ] = None,
     share: Annotated[int | None, typer.Option(metavar="ID", help="Let the scope's members see this exchange.")] = None,
     unshare: Annotated[int | None, typer.Option(metavar="ID", help="Make this exchange private again.")] = None,
+    erase: Annotated[
+        str | None, typer.Option(metavar="ID", help="Remove this record for good. A commit's hash will do too.")
+    ] = None,
     keep: Annotated[
         str | None, typer.Option(metavar="DAYS", help="Remove history once it is so old, or keep it `forever`.")
     ] = None,
@@ -97,8 +102,12 @@ def history(
     as_json: JsonOption = False,
 ) -> None:
     """List the captured exchanges and commits, the latest first."""
-    if sum(each is not None for each in (conversation, share, unshare, keep)) > 1:
-        raise InvalidError("Give only one of a conversation, --share, --unshare and --keep.")
+    if sum(each is not None for each in (conversation, share, unshare, erase, keep)) > 1:
+        raise InvalidError("Give only one of a conversation, --share, --unshare, --erase and --keep.")
+    if erase is not None:
+        from keepwell.cli.history.forgetting import erase_record  # It loads the code of capture, which is slow.
+
+        return erase_record(erase, scope, as_json)
     with session(scope) as server:
         if keep is not None:
             days = server.call("POST", f"{HISTORY}/retention", days=_days(keep))["days"]
@@ -120,20 +129,3 @@ def history(
     if not listed:
         say(f"{server.scope_name} has no such history. `keepwell capture` brings in this repository's.")
     return server.say_scope()
-
-
-def forget(
-    conversation: Annotated[str, typer.Argument(help="Its id, as `keepwell history` shows it, or the start of that.")],
-    scope: ScopeOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Remove one of your conversations from the history for good. It is never captured again."""
-    with session(scope) as server:
-        answer = server.call("POST", f"{HISTORY}/forget", conversation=conversation)
-    if as_json:
-        say_json(answer)
-    elif answer["forgotten"]:
-        say(f"Forgot {counted(answer['forgotten'], 'exchange')} of conversation {answer['conversation']}.")
-        say(("The assistant's own transcript is untouched, and so are entries that were made from it.", "dim"))
-    else:
-        say("That conversation was forgotten already.")

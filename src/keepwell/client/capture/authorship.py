@@ -12,7 +12,7 @@ from itertools import accumulate, groupby, takewhile
 from typing import NamedTuple
 from zlib import crc32
 
-from keepwell.formats.transcripts.edits import Hunk
+from keepwell.assistants.transcripts.edits import Hunk
 
 MAX_HASHES = 60_000  # of one edit, which is about 4,000 lines of code
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|[^\w\s\"'`,;()]")

@@ -1,169 +1,142 @@
-"""One run of capture: read what is new, and send it in batches."""
+"""Reading what is new in a repository's conversations and commits, apart from what the person has kept out."""
 
-import json
 import zlib
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
+from keepwell.assistants.transcripts.exchanges import Exchange
+from keepwell.assistants.transcripts.reading import Transcript
 from keepwell.client.capture import commits, sources
-from keepwell.client.capture.records import Record, Recorder
-from keepwell.client.capture.sources import Source, Whereabouts
-from keepwell.client.capture.switch import switch_file
+from keepwell.client.capture.progress import Progress, stamp_of
+from keepwell.client.capture.records import Record, Recorder, record_key
+from keepwell.client.capture.sources import Source, WorkingTrees
+from keepwell.client.choices import Choices, all_tombstones
 from keepwell.client.code.git import Repository
-from keepwell.client.connection import encoded
-from keepwell.client.files import replace_file
 from keepwell.domain.errors import InvalidError
-from keepwell.formats.transcripts.exchanges import Bookmark
-from keepwell.formats.transcripts.reading import Transcript, opened
-
-_BATCH_RECORDS = 100
-_BATCH_BYTES = 4_000_000
-_CHECKED_BYTES = 512
-
-
-def progress_file(repository: Repository, scope_uuid: str) -> Path:
-    return switch_file(repository.root).with_name(f"keepwell-progress-{scope_uuid}")
-
-
-class Progress:
-    """How far each transcript and the branch have been read. It only saves time: the server stores nothing twice."""
-
-    def __init__(self, file: Path | None = None) -> None:
-        self.known: dict[str, Any] = {}
-        with suppress(OSError, ValueError):
-            self.known = dict(json.loads(file.read_bytes())) if file else {}
-
-    def save(self, file: Path) -> None:
-        with suppress(OSError):
-            kept = {name: each for name, each in self.known.items() if name == "HEAD" or Path(name).exists()}
-            replace_file(file, json.dumps(kept), secret=True)
-
-    def is_unchanged(self, file: Path) -> bool:
-        return bool(self.known.get(str(file), {}).get("stamp") == _stamp(file))
-
-    def bookmark(self, file: Path) -> Bookmark | None:
-        """Return where to go on reading, unless the file has been rewritten since."""
-        with suppress(KeyError, TypeError):
-            known = self.known[str(file)]
-            if _check(file, (bookmark := Bookmark(*known["bookmark"])).offset) == known["check"]:
-                return bookmark
-        return None
-
-    def note(self, file: Path, stamp: list[int], bookmark: Bookmark | None = None) -> None:
-        self.known[str(file)] = {
-            "stamp": stamp,
-            "bookmark": bookmark,
-            "check": bookmark and _check(file, bookmark.offset),
-        }
-
-
-def _stamp(file: Path) -> list[int]:
-    return [(status := file.stat()).st_size, status.st_mtime_ns]
-
-
-def _check(file: Path, offset: int) -> int:
-    with opened(file) as stream:
-        stream.seek(max(0, offset - _CHECKED_BYTES))
-        return zlib.crc32(stream.read(min(offset, _CHECKED_BYTES) + 100))
+from keepwell.domain.history import record_tombstone, tombstones_of
 
 
 class Capture:
-    """Reads records. What it could not use is in `problems` and `left_out` afterwards."""
+    """Reads records. What it could not use is in `problems`, `left_out` and `forgotten` afterwards."""
 
-    def __init__(self, repository: Repository | None, progress: Progress, *, with_edits: bool = True) -> None:
-        self._repository, self.progress = repository, progress
-        self._where = Whereabouts(repository)
-        self._recorder = Recorder(repository, self._where, with_edits=with_edits)
+    def __init__(
+        self,
+        repository: Repository | None,
+        chosen: Choices,
+        progress: Progress | None = None,
+        *,
+        with_edits: bool = True,
+    ) -> None:
+        self.repository, self.progress, self._chosen = repository, progress or Progress(), chosen
+        self._trees = WorkingTrees(repository)
+        self._recorder = Recorder(repository, self._trees, with_edits=with_edits)
+        self._buried, self._skipped = all_tombstones(), set(chosen.skipped)
         self.problems: list[tuple[Path, str]] = []
         self.files = 0
         self.left_out = 0  # other projects' transcripts in a folder that the user named
+        self.forgotten: set[str] = set()  # the tombstones of the records that were left out as forgotten or erased
+        self.paused = 0  # exchanges from while capture was off
 
     def of_assistants(self, also: Source | None = None) -> Iterator[Record]:
         """Read this repository's conversations where the assistants keep them, and in a file that a hook named."""
-        found = {
-            source.file: source for source in (*([also] if also else ()), *sources.kept_by_assistants(self._where))
-        }
-        ours = []
-        for source in found.values():
-            with suppress(OSError):  # an assistant can delete or move a file at any moment
-                if not self.progress.is_unchanged(source.file):
-                    if self._where.started_here(source) or self._where.moved_here(source):
-                        ours.append(source)
-                    else:
-                        self.progress.note(source.file, _stamp(source.file))
-        return self._read(ours)
+        return self._records(self._exchanges(self._changed_sources(also)))
+
+    def keys(self) -> set[str]:
+        """Return the keys of all this repository's exchanges."""
+        return {record_key(exchange) for exchange, _ in self._exchanges(self._changed_sources())}
 
     def of_path(self, path: Path) -> Iterator[Record]:
         """Read what the user has named. Of a folder that holds this repository's conversations, only those count."""
         if not path.is_dir():
-            return self._read([Source(path)], named=True)
+            return self._records(self._exchanges([Source(path)], named=True))
         found = list(map(Source, sources.files_in(path)))
         if not found:
             self.problems.append((path, "It holds no .jsonl, .json or .zip file."))
         folders = {source: sources.start_of(source)[0] for source in found}
-        has_ours = any(map(self._where.is_ours, folders.values()))
+        has_ours = any(map(self._trees.is_ours, folders.values()))
         chosen = [
             source
             for source, folder in folders.items()
-            if not folder or self._where.is_ours(folder) or not (has_ours or self._where.is_anothers(folder))
+            if not folder or self._trees.is_ours(folder) or not (has_ours or self._trees.is_anothers(folder))
         ]
         self.left_out = len(found) - len(chosen)
-        return self._read(chosen, named=True)
+        return self._records(self._exchanges(chosen, named=True))
 
     def of_commits(self) -> Iterator[Record]:
-        if self._repository is None:
-            return
-        head = self._repository.head()
-        found = commits.commits(self._repository, self.progress.known.get("HEAD"))
-        yield from filter(None, map(self._recorder.of_commit, found))
-        self.progress.known["HEAD"] = head
+        if self.repository and self._chosen.commits and (head := self.repository.head()):
+            ids = commits.listed(self.repository, head, self.progress.head)
+            yield from self.of_commit_ids(ids, self.repository.unpushed(head) if ids else ())
+            self.progress.head = head
 
-    def _read(self, chosen: Iterable[Source], *, named: bool = False) -> Iterator[Record]:
+    def of_commit_ids(self, ids: list[str], unpushed: Collection[str] = ()) -> Iterator[Record]:
+        assert self.repository
+        for commit in commits.telling(self.repository, ids):
+            record = self._recorder.of_commit(commit, pushed=commit.id not in unpushed)
+            if record and not self._is_forgotten(record["key"]):
+                yield record
+
+    def branches_have_moved(self) -> bool:
+        """Tell whether anything was committed, pushed or fetched since this was last asked."""
+        before = self.progress.branches
+        self.progress.branches = zlib.crc32(repr(self.repository and self.repository.branches()).encode())
+        return self.progress.branches != before
+
+    def _is_forgotten(self, key: str, conversation: str | None = None) -> bool:
+        """What a forgotten conversation has said since gets a tombstone too, which keeps its forks' copies out."""
+        if not self._buried or self._buried.isdisjoint(tombstones_of(key, conversation)):
+            return False
+        self._buried.add(own := record_tombstone(key))
+        self.forgotten.add(own)
+        return True
+
+    def _changed_sources(self, also: Source | None = None) -> list[Source]:
+        found = {each.file: each for each in (*([also] if also else ()), *sources.kept_by_assistants(self._trees))}
+        ours = []
+        for source in found.values():
+            with suppress(OSError):  # an assistant can delete or move a file at any moment
+                if not self.progress.is_unchanged(source.file):
+                    if self._trees.started_here(source) or self._trees.moved_here(source):
+                        ours.append(source)
+                    else:
+                        self.progress.note(source.file, stamp_of(source.file))
+        return ours
+
+    def _records(self, exchanges: Iterable[tuple[Exchange, str | None]]) -> Iterator[Record]:
         """Subagents' edits come last, so that the exchanges which they belong to are there."""
         of_subagents: list[Record] = []
-        for source in chosen:
-            try:
-                for record in self._records(source, named):
-                    if record["prompt"]:
-                        yield record
-                    else:
-                        of_subagents.append(record)
-            except (InvalidError, OSError) as error:
-                self.problems.append((source.file, str(error).removeprefix(f"{source.file}: ")))
+        for exchange, started_in in exchanges:
+            key = record_key(exchange)
+            if key in self._skipped or self._chosen.was_paused_at(exchange.at or 0):
+                self.paused += bool(exchange.prompt)
+            elif self._is_forgotten(key, exchange.conversation):
+                continue
+            elif (record := self._recorder.of_exchange(exchange, started_in)) and record["prompt"]:
+                yield record
+            elif record:
+                of_subagents.append(record)
         yield from of_subagents
 
-    def _records(self, source: Source, named: bool) -> Iterator[Record]:
-        file, where, stamp = source.file, self._where, _stamp(source.file)
+    def _exchanges(self, chosen: Iterable[Source], *, named: bool = False) -> Iterator[tuple[Exchange, str | None]]:
+        """Yield each exchange that took place in this repository, with the folder in which its conversation began."""
+        for source in chosen:
+            try:
+                yield from self._exchanges_in(source, named)
+            except (InvalidError, OSError) as error:
+                self.problems.append((source.file, str(error).removeprefix(f"{source.file}: ")))
+
+    def _exchanges_in(self, source: Source, named: bool) -> Iterator[tuple[Exchange, str | None]]:
+        file, trees, stamp = source.file, self._trees, stamp_of(source.file)
         transcript = Transcript(file, self.progress.bookmark(file), source.cwd)
         started_in, remote = sources.start_of(source)
-        is_ours, count = named or where.is_ours(started_in, remote), 0
+        is_ours, count = named or trees.is_ours(started_in, remote), 0
         for count, exchange in enumerate(transcript.exchanges(), 1):
             started_in = started_in or exchange.cwd
             # A conversation can wander off into another repository, and into this one.
-            if where.root_of(exchange.cwd) or (is_ours and (named or not where.is_anothers(exchange.cwd))):
-                at = exchange.at or stamp[1] / 1e9 + count / 1000
-                yield from filter(None, [self._recorder.of_exchange(exchange, started_in, at)])
+            if trees.root_of(exchange.cwd) or (is_ours and (named or not trees.is_anothers(exchange.cwd))):
+                exchange.at = exchange.at or stamp[1] / 1e9 + count / 1000
+                yield exchange, started_in
         self.files += 1
-        if not count and stamp[0]:
-            known = (
-                "No prompt was found in it." if transcript.is_recognised else "It is in no format that Keepwell knows."
-            )
-            self.problems.append((file, known))
+        if problem := transcript.problem:
+            self.problems.append((file, problem))
         self.progress.note(file, stamp, transcript.bookmark)
-
-
-def send(records: Iterable[Record], store: Callable[[list[Record]], dict[str, Any]]) -> Counter[str]:
-    """Send records in batches, and add up the counts in the answers."""
-    counts, batch, size = Counter[str](), list[Record](), 0
-    for record in records:
-        batch.append(record)
-        size += len(encoded(record))
-        if len(batch) == _BATCH_RECORDS or size > _BATCH_BYTES:
-            counts.update(store(batch))
-            batch, size = [], 0
-    if batch:
-        counts.update(store(batch))
-    return counts

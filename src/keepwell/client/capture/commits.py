@@ -21,67 +21,10 @@ _ROUTINE = re.compile(
     r"|(?:bump|release|prepare)(?: (?:the )?(?:version|release))?(?: to| for)? v?[\d.]+\S*"
     r"|(?:update|create|delete|add) [\w./-]+\.\w+|add files via upload"
 )
-_EMPTY_WORDS = frozenset(
-    [
-        "a",
-        "add",
-        "added",
-        "again",
-        "and",
-        "bug",
-        "bugs",
-        "bump",
-        "change",
-        "changes",
-        "chore",
-        "cleanup",
-        "code",
-        "comments",
-        "commit",
-        "done",
-        "feedback",
-        "file",
-        "files",
-        "fix",
-        "fixed",
-        "fixes",
-        "fmt",
-        "format",
-        "formatting",
-        "in",
-        "initial",
-        "lint",
-        "linting",
-        "minor",
-        "misc",
-        "more",
-        "of",
-        "oops",
-        "pr",
-        "progress",
-        "refactor",
-        "review",
-        "small",
-        "some",
-        "stuff",
-        "temp",
-        "test",
-        "tests",
-        "the",
-        "things",
-        "tmp",
-        "to",
-        "tweak",
-        "tweaks",
-        "typo",
-        "typos",
-        "update",
-        "updated",
-        "updates",
-        "version",
-        "wip",
-        "work",
-    ]
+_EMPTY_WORD = re.compile(
+    r"a|add(?:ed)?|again|and|bugs?|bump|changes?|chore|cleanup|code|comments|commit|done|feedback|files?|fix(?:e[ds])?"
+    r"|fmt|format(?:ting)?|in|initial|lint(?:ing)?|minor|misc|more|of|oops|pr|progress|refactor|review|small|some|stuff"
+    r"|te?mp|tests?|the|things|to|tweaks?|typos?|update[ds]?|version|wip|work"
 )
 
 
@@ -100,25 +43,18 @@ def says_something(commit: Commit) -> bool:
     subject, _, body = _TRAILER.sub("", commit.message).strip().partition("\n")
     said = body if _ROUTINE.fullmatch(subject) else f"{subject} {body}"
     words = re.findall(r"[^\W\d_]+", said.lower())
-    telling = [word for word in words if word not in _EMPTY_WORDS]
-    return bool(telling) and (
-        len(words) > 1 or (len(telling[0]) > 3 and not said.isascii())
-    )  # some scripts have no spaces
+    first = next((word for word in words if not _EMPTY_WORD.fullmatch(word)), "")
+    return bool(first) and (len(words) > 1 or (len(first) > 3 and not said.isascii()))  # Some scripts have no spaces.
 
 
-def commits(repository: Repository, since: str | None = None) -> Iterator[Commit]:
-    """Yield the commits of the current branch that say something, the oldest first, without those that `since` has."""
-    if repository.head() is None:
-        return
-    ids = repository.text(
-        "rev-list",
-        "--reverse",
-        f"--max-count={MAX_COMMITS}",
-        "--ignore-missing",
-        "HEAD",
-        *([f"^{since}"] if since else ()),
-        "--",
-    ).split()
+def listed(repository: Repository, head: str, since: str | None) -> list[str]:
+    """Return the ids of the commits up to `head`, the oldest first, without those that `since` has."""
+    options = ("--reverse", f"--max-count={MAX_COMMITS}", "--ignore-missing")
+    return repository.text("rev-list", *options, head, *([f"^{since}"] if since else ()), "--").split()
+
+
+def telling(repository: Repository, ids: list[str]) -> Iterator[Commit]:
+    """Yield those of the commits that say something."""
     for start in range(0, len(ids), _AT_ONCE):
         yield from filter(says_something, read(repository, ids[start : start + _AT_ONCE]))
 

@@ -10,21 +10,22 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from keepwell.assistants.transcripts.edits import Edit
+from keepwell.assistants.transcripts.exchanges import Exchange, key_of
 from keepwell.client.capture import authorship
 from keepwell.client.capture.branches import Branches
 from keepwell.client.capture.commits import Commit
-from keepwell.client.capture.sources import Whereabouts
+from keepwell.client.capture.sources import WorkingTrees
 from keepwell.client.code.anchoring import Checkout
 from keepwell.client.code.git import Repository
 from keepwell.client.code.lines import working_lines
 from keepwell.domain.code.anchors import Anchor
 from keepwell.domain.code.refs import Ref
 from keepwell.domain.errors import KeepwellError
-from keepwell.domain.history import MAX_FILES, MAX_TEXT_LENGTH, without_private, without_recalled
+from keepwell.domain.history import MAX_FILES, MAX_TEXT_LENGTH, without_recalled
+from keepwell.domain.private_text import ends_of, without_private
 from keepwell.domain.proposals import proposals_in
 from keepwell.domain.secrets import redacted
-from keepwell.formats.transcripts.edits import Edit
-from keepwell.formats.transcripts.exchanges import Exchange, key_of
 
 Record = dict[str, Any]
 
@@ -35,10 +36,14 @@ _ASSISTANTS_TREE = re.compile(r"^\.claude/worktrees/[^/]+/")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
+def record_key(exchange: Exchange) -> str:
+    return key_of(exchange.client, exchange.key)
+
+
 def _kept(text: str) -> str:
-    """Secrets are found before a long text is cut, since the cut could go through one."""
-    text, half = redacted(without_recalled(without_private(_UNSTORABLE.sub("\ufffd", text)))), MAX_TEXT_LENGTH // 2 - 5
-    return text if len(text) <= MAX_TEXT_LENGTH else f"{text[:half]}\n[…]\n{text[-half:]}"
+    """Secrets are found before the last cut, since a cut could go through one."""
+    public = without_recalled(ends_of(without_private(text), 2 * MAX_TEXT_LENGTH))
+    return ends_of(redacted(_UNSTORABLE.sub("\ufffd", public)), MAX_TEXT_LENGTH)
 
 
 def _label(text: str | None) -> str | None:
@@ -50,13 +55,13 @@ def _slashed(path: str) -> str:
 
 
 class Recorder:
-    def __init__(self, repository: Repository | None, where: Whereabouts, *, with_edits: bool = True) -> None:
+    def __init__(self, repository: Repository | None, where: WorkingTrees, *, with_edits: bool = True) -> None:
         self._repository, self._where, self._name = repository, where, repository and repository.name()[:200]
         self._branches = cache(lambda root: Branches(Repository(root)))
         self._with_edits, self._path = with_edits, cache(self._inner_path)
         self._code = lru_cache(_FILES_IN_MEMORY)(lambda path: code_of(self._checkout.repository, path))
 
-    def of_commit(self, commit: Commit) -> Record | None:
+    def of_commit(self, commit: Commit, *, pushed: bool) -> Record | None:
         return (
             {
                 "kind": "commit",
@@ -67,14 +72,15 @@ class Recorder:
                 "repo": self._name,
                 "commit": commit.id,
                 "author": _label(commit.author),
+                "pushed": pushed,
             }
             if (message := _kept(commit.message))
             else None
         )
 
-    def of_exchange(self, exchange: Exchange, started_in: str | None, at: float) -> Record | None:
+    def of_exchange(self, exchange: Exchange, started_in: str | None) -> Record | None:
         """Return None if nothing is left. A prompt that is private as a whole takes its answer and its edits along."""
-        prompt = _kept(exchange.prompt)
+        prompt, at = _kept(exchange.prompt), exchange.at or 0
         made = exchange.edits if self._with_edits else []
         edits = [(path, edit) for edit in made if (path := self._path(edit.path, exchange.cwd, started_in))]
         if not (prompt if exchange.prompt else edits):
@@ -82,7 +88,7 @@ class Recorder:
         answer, hashed = _kept(exchange.answer) if prompt else "", list(_hashed(edits))
         return {
             "kind": "exchange",
-            "key": key_of(exchange.client, exchange.key),
+            "key": record_key(exchange),
             "at": at,
             "prompt": prompt,
             "answer": answer,

@@ -1,6 +1,5 @@
 """Finding the transcripts of one repository among all that the assistants keep."""
 
-import hashlib
 import json
 import os
 import re
@@ -10,13 +9,14 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from keepwell.client.assistants import installed
+from keepwell.assistants import ASSISTANTS
+from keepwell.assistants.transcripts.reading import SUFFIXES, opened
 from keepwell.client.code.git import Repository
 from keepwell.client.projects import marker_file, repositories_around
 from keepwell.domain.code.repositories import normal_address
-from keepwell.formats.transcripts.reading import SUFFIXES, opened
 
 _HEAD_BYTES = (65_536, 4_000_000)  # the folder is nearly always in the first, unless a prompt with images comes before
+_PLACE = re.compile(rb'"(cwd|repository_url)": ?("(?:[^"\\]|\\.){1,4096}")')
 _NO_TRANSCRIPT = re.compile(r"\.meta\.json$|^(?:journal|history|session_index)\.jsonl$|^(?:logs|sessions-index)\.json$")
 
 
@@ -25,7 +25,7 @@ class Source(NamedTuple):
     cwd: str | None = None  # for a format that does not record it
 
 
-class Whereabouts:
+class WorkingTrees:
     """Tells whether a folder that a transcript names is this repository's."""
 
     def __init__(self, repository: Repository | None) -> None:
@@ -61,7 +61,12 @@ class Whereabouts:
 
     def moved_here(self, source: Source) -> bool:
         """Claude Code's /cd moves a transcript to the folder that is named after the new project."""
-        return _dashed(source.file.parent.name) in map(_dashed, self.trees)
+        if _dashed(source.file.parent.name) not in map(_dashed, self.trees):
+            return False
+        # Several projects can have that name, so the transcript must have been in this one.
+        with suppress(OSError), opened(source.file) as stream:
+            return any(self.root_of(json.loads(found[2])) for line in stream if (found := _PLACE.search(line)))
+        return False
 
 
 def start_of(source: Source) -> tuple[str | None, str | None]:
@@ -69,7 +74,7 @@ def start_of(source: Source) -> tuple[str | None, str | None]:
     found: dict[bytes, str] = {}
     with suppress(OSError, EOFError, ValueError), opened(source.file) as stream:
         for size in () if source.cwd else _HEAD_BYTES:
-            for name, value in re.findall(rb'"(cwd|repository_url)": ?("(?:[^"\\]|\\.){1,4096}")', stream.read(size)):
+            for name, value in _PLACE.findall(stream.read(size)):
                 found.setdefault(name, json.loads(value))
             if b"cwd" in found:
                 break
@@ -93,24 +98,8 @@ def files_in(folder: Path) -> list[Path]:
     return sorted((file for file in named if file.is_file() and not _NO_TRANSCRIPT.search(file.name)), key=age)
 
 
-def kept_by_assistants(where: Whereabouts) -> Iterator[Source]:
-    """Yield every transcript that may be this repository's. `Whereabouts.started_here` tells which are."""
-    folders, trees = {each.name: each.folder for each in installed.assistants()}, where.trees
-    for project in (folders["claude"] / "projects").glob("*"):
-        yield from (Source(file) for file in files_in(project) if file.suffix == ".jsonl")
-    for name in ("sessions", "archived_sessions"):
-        yield from map(Source, files_in(folders["codex"] / name))
-    by_hash = {hashlib.sha256(os.fsencode(tree)).hexdigest(): str(tree) for tree in trees}
-    for gemini in (folders["gemini"], Path.home() / ".cache/.gemini"):  # the second is for macOS's sandbox
-        with suppress(OSError, ValueError, KeyError, AttributeError):
-            by_hash |= {
-                name: path for path, name in json.loads((gemini / "projects.json").read_bytes())["projects"].items()
-            }
-        for project in gemini.glob("tmp/*"):
-            marker = project / ".project_root"
-            if cwd := marker.read_text("utf-8", "replace").strip() if marker.is_file() else by_hash.get(project.name):
-                yield from (Source(file, cwd) for file in files_in(project / "chats"))
-    by_slug = {_dashed(tree): str(tree) for tree in trees}
-    for project in (folders["cursor"] / "projects").glob("*"):
-        if cwd := by_slug.get(_dashed(project.name)):
-            yield from (Source(file, cwd) for file in files_in(project / "agent-transcripts"))
+def kept_by_assistants(where: WorkingTrees) -> Iterator[Source]:
+    """Yield every transcript that may be this repository's. `WorkingTrees.started_here` tells which are."""
+    for assistant in ASSISTANTS.values():
+        for folder in assistant.transcript_folders(where.trees):
+            yield from (Source(file, folder.cwd) for file in files_in(folder.path))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from keepwell.client.code.anchoring import Checkout, Summary, files_of, is_source, with_files
+from keepwell.client.code.anchoring import Checkout, Finding, Summary, files_of, is_source, with_files
 from keepwell.client.code.git import GitError, Repository
 from keepwell.client.connection import RefusedError
 from keepwell.domain.code.anchors import Anchor
@@ -22,6 +22,8 @@ class Adoption:
     checkouts: Sequence[Checkout]
     store: Callable[[int, list[Ref]], object]
     """This sends an entry's completed references to the server."""
+    is_teams: bool
+    """In a team's scope, a reference is completed only from code that the default branch has."""
     adopted: list[dict[str, Any]] = field(default_factory=list)
     unwatched: list[dict[str, Any]] = field(default_factory=list)
     _refusal: str | None = None
@@ -35,6 +37,10 @@ class Adoption:
                 if ref.fingerprint or ref in known or is_source(entry, ref):
                     continue
                 try:
+                    if self.is_teams and not (ref.at or checkout.is_on_default_branch([Finding(ref)])):
+                        raise InvalidError(
+                            "Its file differs here from the default branch. Check it once that is merged."
+                        )
                     if (full := _completed(checkout, ref, entry.get("updated_at"))) != ref:
                         known[ref] = full
                 except KeepwellError as error:

@@ -218,21 +218,36 @@ class Checkout:
             return Drift("gone", None)
         return Drift("changed", anchor)
 
-    def files_now(self, entry: Summary, findings: Sequence[Finding]) -> tuple[list[dict[str, Any]], bool]:
-        """Return all the entry's file references, anchored to the code as it is, and whether that is all committed."""
+    @cached_property
+    def _unmerged(self) -> list[Anchor]:
+        """These are the files in which the working tree differs from the default branch."""
+        if (default := self.repository.default_branch()) is None:
+            return [_ROOT]
+        differing = self.repository.fields("diff", "--name-only", "--no-renames", "-z", default, "--")
+        return [Anchor(path) for path in (*differing, *self.repository.untracked())]
+
+    def is_on_default_branch(self, findings: Sequence[Finding]) -> bool:
+        """Tell whether all the files that these findings are about are here just as the default branch has them."""
+        places = [Anchor.parse(each.ref.value) for each in findings]
+        places += [each.drift.now for each in findings if each.drift and each.drift.now]
+        return not any(
+            file == _ROOT or Anchor(place.path).overlaps(file) for place in places for file in self._unmerged
+        )
+
+    def files_now(self, entry: Summary, findings: Sequence[Finding]) -> list[dict[str, Any]]:
+        """Return all the entry's file references, anchored to the code as it is."""
         drifts = {finding.ref: finding.drift for finding in findings}
-        refs, committed = [], True
+        refs = []
         for ref in files_of(entry):
             if (drift := drifts.get(ref)) and drift.now is None:
-                ref = replace(ref, at=None, fingerprint=GONE)
+                ref = replace(ref, at=self.repository.head(), fingerprint=GONE)
             elif drift and drift.now:
                 owner, anchor = self.owner(drift.now)
                 pinned = owner._pinned(anchor)
                 if pinned.at or drift.stale:
                     ref = replace(pinned, repo=ref.repo if owner is self else pinned.repo, title=ref.title)
-                    committed &= pinned.at is not None
             refs.append(asdict(ref))
-        return refs, committed
+        return refs
 
 
 def is_source(entry: Summary, ref: Ref) -> bool:
@@ -245,4 +260,4 @@ def with_files(entry: Summary, files: Sequence[Mapping[str, Any]]) -> Summary:
 
 
 def files_of(entry: Summary) -> list[Ref]:
-    return [Ref(**ref) for ref in entry.get("anchors", entry["files"])]
+    return [Ref(**ref) for ref in entry["anchors"]]

@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,7 +31,9 @@ _ENVIRONMENT = {
 }
 # Git sets these for its hooks. They describe the outer repository, and would lead git astray in a submodule.
 _LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-_TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop")
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1"}  # A partial clone would otherwise ask its remote for every object that it lacks.
+_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+_TRUNKS = ("origin/HEAD", "origin/main", "origin/master", *_USUAL_DEFAULTS)
 _ROOT_FILE = "keepwell-root"
 
 
@@ -124,6 +126,37 @@ class Repository:
         if written.startswith("ref: refs/heads/") and not written.endswith("/.invalid"):
             return written.removeprefix("ref: refs/heads/")
         return self.text("branch", "--show-current").strip() or "HEAD"
+
+    def branches(self) -> dict[str, str]:
+        """Return the commit of every local and remote branch, by its full name."""
+        listed = self.text("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes")
+        return dict(line.split(" ") for line in listed.split("\n") if line)
+
+    def default_branch(self) -> str | None:
+        """Return the full name of the remote's default branch or, if no remote has a branch, of the local one.
+
+        It is None if it cannot be told, as in a clone that has fetched only a feature branch.
+        """
+        names = self.branches()
+        remotes = {name.split("/")[2] for name in names if name.startswith("refs/remotes/")}
+        if remotes:
+            remote = min(remotes, key=lambda name: (name != "origin", name != "upstream", name))
+            candidates = [f"refs/remotes/{remote}/{name}" for name in ("HEAD", *_USUAL_DEFAULTS)]
+        else:
+            candidates = [*(f"refs/heads/{name}" for name in _USUAL_DEFAULTS), *(names if len(names) == 1 else ())]
+        return next((name for name in candidates if name in names), None)
+
+    def unpushed(self, *tips: str) -> set[str]:
+        """Return the commits up to these tips that the remote lacks. With none, the local default branch stands in."""
+        default = self.default_branch() or "refs/remotes/"
+        published = f"--glob={default.rpartition('/')[0]}/*" if default.startswith("refs/remotes/") else default
+        return set(self.text("rev-list", "--ignore-missing", *tips, "--not", published, "--").split())
+
+    def existing(self, commits: Iterable[str]) -> list[str]:
+        """Return those of the full ids that this clone has, whether or not a branch holds them."""
+        asked = "".join(f"{commit}\n" for commit in commits if commit.isalnum())
+        answers = self.run("cat-file", "--batch-check", stdin=asked, environment=_OFFLINE).decode().splitlines()
+        return [id for id, kind, *_ in map(str.split, answers) if kind == "commit"]
 
     def commit(self, revision: str) -> str:
         """Return the full id of a commit."""
@@ -241,9 +274,8 @@ class Repository:
     def _lookup(self, revision: str) -> str | None:
         if not re.fullmatch(r"\w[\w./~^-]*", revision):
             return None
-        # A partial clone would otherwise ask its remote for every commit that it does not know.
         arguments = ("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
-        answer = self.run(*arguments, succeeds_with=(0, 1), environment={"GIT_NO_LAZY_FETCH": "1"})
+        answer = self.run(*arguments, succeeds_with=(0, 1), environment=_OFFLINE)
         commit = answer.decode().strip()
         return commit if commit.isalnum() else None
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypedDict
 
-from keepwell.client.hooks.dialects import Call
+from keepwell.assistants.base import Call
 from keepwell.client.local import locks
 
 KEPT_DAYS = 30
@@ -48,7 +48,9 @@ def remembered(call: Call) -> Iterator[Told]:
                     last = json.loads(os.read(descriptor, 100_000))
                     told["is_echo"] = last["call"] == this_call and time.time() - last["at"] < ECHO_SECONDS
                     told["lacks_brief"] = last["lacks_brief"]
-                    if call.event == "prompt" or call.resumed or told["is_echo"]:  # any other start is an empty context
+                    if (
+                        call.event == "prompt" or call.keeps_context or told["is_echo"]
+                    ):  # any other start is an empty context
                         told["shown"] = list(map(int, last["shown"]))
         yield told
         if descriptor is not None:

@@ -4,19 +4,22 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from keepwell.assistants import ASSISTANTS, assistant_named
+from keepwell.assistants.base import Assistant, Call, Event, read_call
 from keepwell.client.capture.switch import catch_up
 from keepwell.client.connection import Connection
 from keepwell.client.hooks.conversations import remembered
-from keepwell.client.hooks.dialects import Call, read_call
 from keepwell.client.local import background
 from keepwell.client.projects import repositories_around
 from keepwell.client.target import Target, find_target
+from keepwell.client.upgrade_notice import notice_once
 from keepwell.domain.errors import KeepwellError
+from keepwell.domain.private_text import ends_of, without_private
 from keepwell.domain.terminal_text import harmless
 
 SECONDS = 4
@@ -34,13 +37,14 @@ def run(arguments: Sequence[str]) -> None:
     deadline.start()
     with suppress(Exception):
         event, options = _read_arguments(arguments)
-        sent = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
-        call, text = read_call(event, options.get("client"), json.loads(sent.strip() or "{}")), ""
+        sent = json.loads((b"" if sys.stdin.isatty() else sys.stdin.buffer.read()).strip() or "{}")
+        assistant = _caller(options.get("client"), sent)
+        call, text = (assistant.read_call if assistant else read_call)(_event_named(event), sent), ""
         if folder := options.get("data-dir"):
             os.environ["KEEPWELL_DATA_DIR"] = folder
         with suppress(Exception):
             text = "" if call.event == "turn-end" else harmless(_text(call, options))
-        if answer := call.answer(text):
+        if answer := assistant.answer(call, text) if assistant else text:
             os.write(sys.stdout.fileno(), f"{answer}\n".encode())
         if call.event != "prompt":  # a start catches up on the turns that ended with no hook
             catch_up(call.folder, call.transcript)
@@ -53,8 +57,26 @@ def _read_arguments(arguments: Sequence[str]) -> tuple[str, dict[str, str]]:
     return event, {name.lstrip("-"): value for name, value in zip(words[::2], words[1::2], strict=True)}
 
 
+def _caller(named: str | None, sent: Mapping[str, Any]) -> Assistant | None:
+    """Some assistants also run the hooks of others, so the input decides before the option. None means plain text."""
+    known = next((each for each in ASSISTANTS.values() if each.is_caller(sent)), None)
+    return known or (assistant_named(named) if named else None)
+
+
+def _event_named(name: str) -> Event:
+    """An event also goes by the name that any assistant has for it, in any letter case."""
+
+    def bare(name: str) -> str:
+        return name.lower().replace("-", "").replace("_", "")
+
+    names = (pair for each in ASSISTANTS.values() for pair in each.events.items())
+    return next(event for event, theirs in names if bare(name) in (bare(event), bare(theirs)))
+
+
 def _text(call: Call, options: dict[str, str]) -> str:
     target = find_target(call.folder)
+    if call.event == "prompt" and (notice := notice_once(target, "assistant")):
+        return f"The user has not yet been told this. {notice}"
     if (connection := _connection(target)) is None:
         return ""
     asked: dict[str, Any] = {"scope": options.get("scope", target.scope), "tokens": options.get("tokens")}
@@ -74,13 +96,15 @@ def _text(call: Call, options: dict[str, str]) -> str:
                 ask("brief", **_branch(call.folder))
                 told["lacks_brief"] = False
             if call.event == "prompt":
-                prompt = _ends_of(_public(call.prompt)).replace("\0", " ")
+                prompt = _sendable(call.prompt, target)
                 ask("recall", prompt=prompt, exclude=told["shown"], conversation=call.conversation)
     return "\n\n".join(filter(None, texts))
 
 
 def _connection(target: Target) -> Connection | None:
     """Opening the data folder in this process would take seconds, so with no background server there is no answer."""
+    if not target.takes_hooks:
+        return None
     if target.url:
         from keepwell.client.remote import Remote
 
@@ -88,19 +112,14 @@ def _connection(target: Target) -> Connection | None:
     return background.Background(SECONDS, waits=False) if background.is_wanted() else None
 
 
-def _public(prompt: str) -> str:
-    """Drop the text in `<private>` tags. Few prompts have one, so the others are spared the import."""
-    if "<private" not in prompt.lower():
-        return prompt
-    from keepwell.domain.history import without_private
+def _sendable(prompt: str, target: Target) -> str:
+    """Return the prompt without its private parts and, if it is to leave this machine, without its secrets."""
+    text = ends_of(without_private(prompt), 2 * MAX_PROMPT_LENGTH).replace("\0", " ")
+    if target.url:
+        from keepwell.domain.secrets import redacted
 
-    return without_private(prompt)
-
-
-def _ends_of(prompt: str) -> str:
-    """Shorten a huge prompt in the middle: people write their question before or after what they paste."""
-    half = MAX_PROMPT_LENGTH // 2
-    return prompt if len(prompt) <= MAX_PROMPT_LENGTH else f"{prompt[: half - 1]}\n{prompt[-half:]}"
+        text = redacted(text)
+    return ends_of(text, MAX_PROMPT_LENGTH)
 
 
 def _branch(folder: Path) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import keepwell
+from keepwell import version
 from keepwell.client.files import replace_file
 from keepwell.client.local import locks
 
@@ -37,7 +37,7 @@ class Announcement(NamedTuple):
 
 def this_build() -> list[int]:
     """Return the version's numbers and the time of its installation, which also orders two builds of one version."""
-    return [*map(int, re.findall(r"\d+", keepwell.__version__)[:3]), int(Path(keepwell.__file__).stat().st_mtime)]
+    return [*map(int, re.findall(r"\d+", version.VERSION)[:3]), int(Path(version.__file__).stat().st_mtime)]
 
 
 def these_settings() -> str:

@@ -2,12 +2,12 @@
 
 from typing_extensions import TypedDict
 
-from keepwell import __version__
 from keepwell.domain.errors import KeepwellError
 from keepwell.operations.identity import scopes
 from keepwell.transport.actions.declarations import Dialect
+from keepwell.version import VERSION
 
-SERVER = {"name": "keepwell", "version": __version__}
+SERVER = {"name": "keepwell", "version": VERSION}
 
 
 class Refusal(TypedDict):

@@ -49,6 +49,7 @@ class AnchoredEntry(Summary):
     anchors: list[Ref]  # These are the same files, with all that is known of them.
     imported_from: str | None
     updated_at: float
+    flagged_at: list[str]  # the commits at which it was found to be stale
 
 
 class Anchored(TypedDict):
@@ -115,13 +116,14 @@ def _summary(entry: Entry) -> Summary:
     }
 
 
-def _anchored(entry: Entry) -> AnchoredEntry:
+def _anchored(scope: ReadScope, entry: Entry) -> AnchoredEntry:
     source = code_anchors.imported_from(entry)
     return AnchoredEntry(
         **_summary(entry),
         anchors=[ref for ref in entry.content.refs if ref.type == "file"],
         imported_from=source.value if source else None,
         updated_at=entry.updated_at,
+        flagged_at=code_anchors.flagged_at(scope, entry),
     )
 
 
@@ -129,7 +131,7 @@ def _anchored(entry: Entry) -> AnchoredEntry:
 def list_anchored(scope: ReadScope, after: Annotated[Natural, Field(description="The last id seen.")] = 0) -> Anchored:
     """List the entries that have a file reference, 500 at a time, by id."""
     entries = code_anchors.anchored(scope, after, PAGE + 1)
-    return {"entries": list(map(_anchored, entries[:PAGE])), "has_more": len(entries) > PAGE}
+    return {"entries": [_anchored(scope, entry) for entry in entries[:PAGE]], "has_more": len(entries) > PAGE}
 
 
 @native.route("POST", f"{API}/why", max_body_bytes=8 * MEGABYTE)
@@ -170,6 +172,13 @@ def pin_refs(
 def mark_stale(scope: WriteScope, entry_id: Positive, reason: Text, files: Files | None = None) -> Done:
     """Flag an entry whose code has changed. Every answer warns of it until it is confirmed or replaced."""
     code_anchors.mark_stale(scope, entry_id, reason, [file.ref() for file in files or ()])
+    return {"entry_id": entry_id}
+
+
+@native.route("DELETE", f"{API}/stale")
+def clear_stale(scope: WriteScope, entry_id: Positive) -> Done:
+    """Take the flag off an entry whose code is as it was again. Its anchors stay as they are."""
+    code_anchors.clear_stale(scope, entry_id)
     return {"entry_id": entry_id}
 
 

@@ -19,7 +19,7 @@ from keepwell.domain.history import LATEST_MOMENT, MAX_FILES, MAX_TEXT_LENGTH, C
 from keepwell.domain.metadata import parse_where
 from keepwell.domain.retrieval import Verdict
 from keepwell.domain.selection import Selection
-from keepwell.operations.history import capturing, privacy, reading
+from keepwell.operations.history import capturing, forgetting, privacy, reading
 from keepwell.settings import MEGABYTE
 from keepwell.transport.actions.arguments import (
     AnyCase,
@@ -36,6 +36,7 @@ from keepwell.transport.actions.arguments import (
 
 HISTORY = f"{API}/history"
 MAX_CAPTURED = 500  # in one request
+MAX_TOMBSTONES = 200_000
 MAX_BODY_BYTES = 16 * MEGABYTE
 
 Label = Annotated[str, NumberAsText, text_of(200)]
@@ -129,11 +130,21 @@ class RecordHits(TypedDict):
 class Forgotten(TypedDict):
     conversation: str
     forgotten: int
+    forks: list[str]  # the other conversations that had some of those exchanges too
+    tombstones: list[str]
 
 
-class Erased(TypedDict):
+class Tombstones(TypedDict):
+    tombstones: list[str]
+
+
+class Erased(Tombstones):
     record_id: int
-    kind: Kind
+
+
+class Checkpoint(TypedDict):
+    checkpoint: str
+    is_intact: bool
 
 
 class Commits(TypedDict):
@@ -276,16 +287,36 @@ def forget_conversation(scope: ReadScope, conversation: Conversation) -> Forgott
     """Remove one of your conversations for good, from all your scopes. It is never captured again. This needs a key
     that may write, but no role beyond a reader's.
     """
-    forgotten = privacy.forget(scope, conversation)
-    return {"conversation": forgotten.conversation, "forgotten": forgotten.exchanges}
+    name, count, forks, tombstones = forgetting.forget(scope, conversation)
+    return {"conversation": name, "forgotten": count, "forks": forks, "tombstones": tombstones}
 
 
 @native.route("POST", f"{HISTORY}/erase")
-def erase_record(scope: ReadScope, record_id: Positive) -> Erased:
+def erase_record(scope: ReadScope, record_id: Annotated[Label, Field(description="Or a commit's hash.")]) -> Erased:
     """Remove one exchange or commit for good. The person who captured it can, and so can the scope's owner. This
     needs a key that may write.
     """
-    return {"record_id": record_id, "kind": privacy.erase(scope, record_id).said.kind}
+    found = reading.id_named(scope, record_id.strip())
+    return {"record_id": found, "tombstones": forgetting.erase(scope, found)}
+
+
+@native.route("POST", f"{HISTORY}/tombstones", max_body_bytes=MAX_BODY_BYTES)
+def exchange_tombstones(
+    scope: ReadScope, tombstones: Annotated[Listed[Label], Field(max_length=MAX_TOMBSTONES)]
+) -> Tombstones:
+    """Remove what you have forgotten or erased elsewhere, given the tombstones that those calls returned, and list
+    your tombstones here. This needs a key that may write.
+    """
+    return {"tombstones": forgetting.exchange_tombstones(scope, tombstones)}
+
+
+@native.route("POST", f"{HISTORY}/checkpoint")
+def set_checkpoint(scope: WriteScope, previous: Label | None = None) -> Checkpoint:
+    """Note that you have sent all that you have. If the `previous` checkpoint is missing, the server was restored from
+    an earlier backup, `is_intact` is false, and you should send everything again.
+    """
+    token, is_intact = capturing.checkpoint(scope, previous)
+    return {"checkpoint": token, "is_intact": is_intact}
 
 
 @native.route("GET", f"{HISTORY}/unpushed")

@@ -9,7 +9,6 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from keepwell import __version__
 from keepwell.access import ReadScope
 from keepwell.dialects.native.code import RepoId
 from keepwell.dialects.native.dialect import API, native
@@ -22,8 +21,10 @@ from keepwell.domain.text import shortened
 from keepwell.operations.assist import hook_context
 from keepwell.operations.entries.code_anchors import Trail
 from keepwell.operations.history import reading as history
+from keepwell.operations.identity import scopes
 from keepwell.operations.retrieval.excerpts import Excerpt
 from keepwell.transport.actions.arguments import Listed, Positive, Text, at_most, text_of
+from keepwell.version import VERSION
 
 DEFAULT_TOKENS = 1_500
 MAX_TOKENS = 3_000  # Claude Code cuts a hook's output at 10,000 characters
@@ -49,7 +50,9 @@ class _Line(NamedTuple):
 
 class Whereabouts(TypedDict):
     scope_id: int
+    scope_uuid: str
     scope_name: str
+    shared: bool  # it has other members than you
     can_write: bool
     user: str
     version: str
@@ -176,9 +179,11 @@ def find_scope(scope: ReadScope) -> Whereabouts:
     """Say which scope a name or an id means, or which one is the credential's usual one."""
     return {
         "scope_id": scope.id,
+        "scope_uuid": scope.info.uuid,
         "scope_name": scope.info.name,
+        "shared": scope.id in scopes.shared_scope_ids(scope.caller),
         "can_write": scope.can_write,
         "user": scope.caller.user.name,
-        "version": __version__,
+        "version": VERSION,
         "notice": scope.runtime.model.problem,
     }

@@ -52,6 +52,12 @@ class RepoIdentity(NamedTuple):
             agreements.add(same_name(self.name, other.name))
         return "same" if all(agreements) else "unsure" if any(agreements) else "different"
 
+    def is_clone_of(self, name: str | None, repo_id: str | None) -> bool:
+        """Tell whether this is surely that repository. A name alone proves nothing, and neither does a root alone."""
+        other = RepoIdentity.parse(name, repo_id)
+        is_provable = (self.addresses and other.addresses) or (self.root and other.root and same_name(self.name, name))
+        return bool(is_provable) and self.compare(other) == "same"
+
     def _has_remote(self, address: str) -> bool:
         return any(f"/{own}".endswith(f"/{address}") for own in self.addresses)
 

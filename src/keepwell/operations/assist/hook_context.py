@@ -37,8 +37,7 @@ class Brief:
     recent: list[Entry]
 
 
-def brief(scope: ReadScope, changed_files: Collection[str] = (), repo: Trail | str | None = None) -> Brief:
-    trail = repo if isinstance(repo, Trail) else Trail(repo=repo)
+def brief(scope: ReadScope, changed_files: Collection[str], trail: Trail) -> Brief:
     static: list[Entry] = []
     with suppress(ForbiddenError):  # the credential need not include the personal scope
         static = listing.static(scope.caller.personal_scope().db, PER_SECTION)
@@ -117,8 +116,3 @@ def past_exchange(scope: ReadScope, prompt: str, conversation: str, exclude: Col
                 if not match.excerpt.is_related and said.conversation != conversation and said.answer:
                     return None if match.record.id in exclude else match
     return None
-
-
-def bearing_on(scope: ReadScope, prompt: str) -> list[tuple[Entry, str]]:
-    """Return what `offered_for` does, as entries with the text of their passages."""
-    return [(excerpt.entry, excerpt.passage.text) for excerpt in offered_for(scope, prompt)]

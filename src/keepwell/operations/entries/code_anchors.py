@@ -70,9 +70,8 @@ def anchored(scope: ReadScope, after: int, limit: int) -> list[Entry]:
     return anchor_rows.with_files(scope.db, after, limit)
 
 
-def anchored_to(scope: ReadScope, paths: Collection[str], repo: Trail | str | None) -> list[Entry]:
+def anchored_to(scope: ReadScope, paths: Collection[str], trail: Trail) -> list[Entry]:
     """Return the current entries that refer to these files or to their folders, the latest first."""
-    trail = repo if isinstance(repo, Trail) else Trail(repo=repo)
     places = {str(place).lower() for path in map(PurePosixPath, paths) for place in (path, *path.parents)}
     found = [
         entry
@@ -146,6 +145,17 @@ def mark_stale(scope: WriteScope, entry_id: int, reason: str, files_now: Sequenc
             events.record(tx, Event("memory_updated", "memory", entry.uid, "Marked memory stale", {"stale": reason}))
 
 
+def flagged_at(scope: ReadScope, entry: Entry) -> list[str]:
+    """Return the commits at which a stale entry's code was seen to have changed."""
+    seen = anchor_rows.refs_now(scope.db, entry.id) if entry.stale else ()
+    return [ref.at for ref in seen if ref.at and ref not in entry.content.refs]
+
+
+def clear_stale(scope: WriteScope, entry_id: int) -> None:
+    with scope.transaction() as tx:
+        entry_writes.revise(tx, entry := entry_writes.require(tx, entry_id), entry.content, stale=None)
+
+
 def confirm(scope: WriteScope, entry_id: int, files_now: Sequence[Ref] = ()) -> None:
     """Say that the entry still holds, and anchor it to the code as it was last seen. Code that is gone is dropped."""
     with scope.transaction() as tx:
@@ -157,7 +167,7 @@ def confirm(scope: WriteScope, entry_id: int, files_now: Sequence[Ref] = ()) -> 
 def refs_as_checked(db: ScopeReader, entry: Entry) -> tuple[Ref, ...]:
     """Return the entry's references. Those of a stale entry are moved to the code as it was when it was flagged."""
     files_now = anchor_rows.refs_now(db, entry.id) if entry.stale else ()
-    # Released clients say that code is gone by taking the commit off its reference.
+    # A flag that version 0.1 stored says that code is gone by lacking the reference's commit.
     had_commit = [ref for ref in entry.content.refs if ref.at]
     remaining = [ref for ref in files_now if ref.is_watched or not any(map(ref.is_same_as, had_commit))]
     return _with_files(entry, remaining) if files_now else entry.content.refs

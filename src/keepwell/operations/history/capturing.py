@@ -1,12 +1,14 @@
 """Storing what a client has captured. Sending a record again adds only what it has gained since."""
 
+import secrets
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
 from keepwell.access import ReadScope, WriteScope
-from keepwell.domain.history import Captured, Record, record_tombstone, tombstones_of, without_private, without_recalled
+from keepwell.domain.history import Captured, Record, record_tombstone, tombstones_of, without_recalled
+from keepwell.domain.private_text import without_private
 from keepwell.domain.proposals import Proposal
 from keepwell.domain.secrets import redacted
 from keepwell.operations.core import embedding
@@ -61,7 +63,7 @@ def _without_the_others(other: WriteScope, batch: Sequence[Captured], counts: Co
             settled.add(said.key)
     if moved:
         with other.transaction() as tx:
-            record_rows.remove(tx, moved)
+            record_rows.discard(tx, moved)
     return [said for said in batch if said.key not in settled]
 
 
@@ -75,7 +77,13 @@ def withdraw(scope: WriteScope, commits: Collection[str]) -> None:
     """Drop commits that were never pushed, and that an amendment or a reset has done away with."""
     if own := stores.existing(scope, private=True):
         with own.transaction() as tx:
-            record_rows.remove(tx, [id for commit, id in record_rows.commit_ids(tx).items() if commit in commits])
+            record_rows.discard(tx, [id for commit, id in record_rows.commit_ids(tx).items() if commit in commits])
+
+
+def checkpoint(scope: WriteScope, previous: str | None) -> tuple[str, bool]:
+    """Note that a machine has sent all that it has. Return the new token, and whether its previous one was found."""
+    with stores.opened(scope, private=True).transaction() as tx:
+        return (token := secrets.token_hex(8)), store_rows.replace_checkpoint(tx, previous, token)
 
 
 def _cleaned(said: Captured) -> Captured:
@@ -103,6 +111,8 @@ def _store_all(
     known |= record_rows.by_keys(tx, [said.key for said in again if said.key in new])
     for said in again:
         stored = known.get(said.key) or _going_on(tx, said)
+        if stored and said.conversation and said.conversation != stored.said.conversation:
+            record_rows.add_fork(tx, stored.id, said.conversation)
         if stored and (grown := stores.grow(tx, stored, said)):
             known[said.key], changed[said.key] = stored._replace(said=grown), stored.id
             yield "updated"

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from keepwell.access import ReadScope
+from keepwell.domain.code.refs import SHORTEST_HASH
 from keepwell.domain.errors import InvalidError, NotFoundError
 from keepwell.domain.history import FileEdit, Kind, Record
 from keepwell.domain.metadata import parse_where
@@ -61,6 +62,15 @@ def get(scope: ReadScope, record_id: int) -> Record:
     if (record := by_ids(scope, [record_id]).get(record_id)) is None:
         raise NotFoundError("This scope's history has no record {id}.", id=record_id)
     return record
+
+
+def id_named(scope: ReadScope, name: str) -> int:
+    """Return the id of the commit whose hash starts with this, or else the id that it spells."""
+    commits = (record_rows.commit_ids(store.db) for store in scope.history_stores() if len(name) >= SHORTEST_HASH)
+    found = [id for each in commits for hash, id in each.items() if hash.startswith(name.lower())]
+    if len(found) != 1 and not (name.isdecimal() and len(name) < 16):
+        raise NotFoundError("This scope's history has no record {id}.", id=name)
+    return found[0] if len(found) == 1 else int(name)
 
 
 def latest(

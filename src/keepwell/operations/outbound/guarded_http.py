@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 
 import httpx2
 
-from keepwell import __version__
 from keepwell.domain.watches import is_public
 from keepwell.settings import Settings
+from keepwell.version import VERSION
 
 TIMEOUT_SECONDS = 5.0
 CONNECT_SECONDS = 2.0  # for each address, so that a dead one leaves time for the next
@@ -68,7 +68,7 @@ async def _exchange(
     """Connect to a checked address, so that no second lookup can lead elsewhere. TLS still checks the host's name."""
     timeout, named = httpx2.Timeout(None, connect=CONNECT_SECONDS), {"sni_hostname": url.raw_host.decode()}
     # A compressed answer could grow past any limit.
-    own = {"Host": url.netloc.decode(), "User-Agent": f"keepwell/{__version__}", "Accept-Encoding": "identity"}
+    own = {"Host": url.netloc.decode(), "User-Agent": f"keepwell/{VERSION}", "Accept-Encoding": "identity"}
     async with (
         asyncio.timeout(TIMEOUT_SECONDS),
         httpx2.AsyncClient(verify=_tls(), trust_env=False, timeout=timeout, headers=headers | own) as client,

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func, select, tuple_, update
+from sqlalchemy import ColumnElement, Select, Table, delete, func, select, tuple_, union, union_all, update
 
 from keepwell.domain.code.refs import Ref
 from keepwell.domain.history import Captured, FileEdit, Kind, Record
@@ -13,7 +13,7 @@ from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.entries import entry_rows
 from keepwell.storage.tables import entries, scopes, users
-from keepwell.storage.tables.history import edits, records
+from keepwell.storage.tables.history import edits, forks, records
 
 _c = records.c
 _PLAIN = ("kind", "at", "repo", "branch", "client", "conversation", "commit", "author")
@@ -63,6 +63,28 @@ def rewrite(tx: ScopeWriter, record_id: int, said: Captured) -> None:
 
 def remove(tx: ScopeWriter, ids: Collection[int]) -> None:
     entry_rows.remove(tx, among(entries.c.id, "ids", ids))
+
+
+def discard(tx: ScopeWriter, ids: Collection[int]) -> None:
+    """Delete records whose words live on elsewhere. That is no erasure, so the database's files are not rewritten."""
+    if tx.run(delete(entries).where(in_scope(entries), among(entries.c.id, "ids", ids))):
+        tx.new_epoch()
+
+
+def add_fork(tx: ScopeWriter, record_id: int, conversation: str) -> None:
+    statement = tx.transaction.upsert(forks).values(scope_id=tx.scope_id, entry_id=record_id, conversation=conversation)
+    tx.run(statement.on_conflict_do_nothing())
+
+
+def conversations_by_key(db: ScopeReader, containing: str | None = None) -> list[tuple[str, str]]:
+    """Return each record's key with every conversation that has it, or only those of one conversation's records."""
+    both = union_all(
+        *(select(each.c.entry_id, each.c.conversation).where(in_scope(each)) for each in (records, forks))
+    ).cte()
+    statement = select(entries.c.uid, both.c.conversation).join(both, both.c.entry_id == entries.c.id)
+    if containing is not None:
+        statement = statement.where(entries.c.id.in_(select(both.c.entry_id).where(both.c.conversation == containing)))
+    return [(key, conversation or "") for key, conversation in db.all(statement)]
 
 
 def count(db: ScopeReader) -> int:
@@ -122,8 +144,13 @@ def of_conversation(db: ScopeReader, conversation: str) -> list[Record]:
 
 
 def conversations_starting(db: ScopeReader, start: str, limit: int) -> list[str]:
-    begins = func.lower(_c.conversation).startswith(start.lower(), autoescape=True)
-    return db.column(select(_c.conversation).where(in_scope(records), begins).distinct().limit(limit))
+    """Return the ids of conversations that start so. A fork counts even if all its exchanges are another's too."""
+
+    def starting(table: Table) -> Select[str]:
+        begins = func.lower(table.c.conversation).startswith(start.lower(), autoescape=True)
+        return select(table.c.conversation).where(in_scope(table), begins)
+
+    return db.column(union(starting(records), starting(forks)).limit(limit))
 
 
 def add_edits(tx: ScopeWriter, made: Iterable[tuple[int, FileEdit]]) -> None:

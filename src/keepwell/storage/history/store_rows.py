@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, delete, select
 
 from keepwell.domain.identity.accounts import Scope
 from keepwell.storage.db.database import Reader, Transaction
@@ -12,7 +12,7 @@ from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.entries import trash_rows
 from keepwell.storage.identity.scope_rows import SCOPE_COLUMNS
 from keepwell.storage.tables import scopes, users
-from keepwell.storage.tables.history import tombstones
+from keepwell.storage.tables.history import checkpoints, tombstones
 
 _SEEN_BY = often(
     select(*SCOPE_COLUMNS)
@@ -44,6 +44,16 @@ def buried(db: ScopeReader, digests: Collection[str]) -> set[str]:
     """Return those of the digests that have a tombstone."""
     digest = tombstones.c.digest
     return set(db.column(select(digest).where(in_scope(tombstones), among(digest, "digests", digests))))
+
+
+def all_tombstones(db: ScopeReader) -> list[str]:
+    return db.column(select(tombstones.c.digest).where(in_scope(tombstones)))
+
+
+def replace_checkpoint(tx: ScopeWriter, previous: str | None, token: str) -> bool:
+    """Store a checkpoint in place of the previous one, and tell whether that was there."""
+    tx.insert_all(checkpoints, [{"token": token}])
+    return bool(tx.run(delete(checkpoints).where(in_scope(checkpoints), checkpoints.c.token == previous)))
 
 
 def bury(tx: ScopeWriter, digests: Collection[str]) -> None:

@@ -52,6 +52,24 @@ proposals = numbered(
     Index(None, "scope_id", "entry_id"),
 )
 
+# A fork copies exchanges. Each is stored under the conversation that was read first, and listed here for the others.
+forks = Table(
+    "history_forks",
+    metadata,
+    Column("scope_id", Id, primary_key=True),
+    Column("entry_id", Id, primary_key=True),
+    Column("conversation", Text, primary_key=True),
+    of_entry(),
+)
+
+# Each machine that captures leaves a random token. If it misses that later, the database was restored from a backup.
+checkpoints = Table(
+    "history_checkpoints",
+    metadata,
+    owned_by("scope_id", "scopes", primary_key=True),
+    Column("token", Text, primary_key=True),
+)
+
 # The digests of what must not come back: forgotten conversations and exchanges, and settled proposals.
 tombstones = Table(
     "history_tombstones",

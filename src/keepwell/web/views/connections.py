@@ -2,8 +2,10 @@
 
 from starlette.responses import Response
 
+from keepwell.assistants import ASSISTANTS
+from keepwell.assistants.base import HttpServer
+from keepwell.assistants.settings import snippet
 from keepwell.domain.identity import oauth
-from keepwell.formats.assistants.settings import ASSISTANTS, HttpServer, snippet
 from keepwell.operations.identity import credentials
 from keepwell.transport.requests import url_of
 from keepwell.web.grants import grant_from
@@ -19,7 +21,7 @@ def _is_private(visit: Visit) -> bool:
 @get("/connect")
 def connect(visit: Visit) -> Response:
     url = url_of(visit.request)
-    snippets = {name: snippet(name, HttpServer(f"{url}/mcp")).strip() for name in ASSISTANTS}
+    snippets = {name: snippet(each, HttpServer(f"{url}/mcp")).strip() for name, each in ASSISTANTS.items()}
     return visit.render("connect.html", url=url, snippets=snippets, private=_is_private(visit))
 
 

@@ -3,10 +3,10 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from keepwell import __version__
 from keepwell.transport.path_prefix import path_of
 from keepwell.transport.requests import url_of
 from keepwell.transport.visitors import is_browsing
+from keepwell.version import VERSION
 from keepwell.web.guides import Call, directory_of
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get
@@ -34,7 +34,7 @@ def front_door(visit: Visit) -> Response:
 @get("/api", public=True, only=_browsing)
 def portal(visit: Visit) -> Response:
     directory = directory_of(visit.request)
-    return visit.render("portal/portal.html", directory=directory, version=__version__, url=url_of(visit.request))
+    return visit.render("portal/portal.html", directory=directory, version=VERSION, url=url_of(visit.request))
 
 
 def render_guide(visit: Visit, calls: list[Call]) -> Response:

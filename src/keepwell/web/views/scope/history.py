@@ -8,7 +8,7 @@ from keepwell.access import OwnerScope, ReadScope, WriteScope
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.history import Kind, Record
 from keepwell.domain.text import shortened
-from keepwell.operations.history import privacy, reading
+from keepwell.operations.history import forgetting, privacy, reading
 from keepwell.operations.retrieval.excerpts import Excerpt, Marked
 from keepwell.web import markdown
 from keepwell.web.page_request import Visit
@@ -104,7 +104,7 @@ def unshare(visit: Visit, scope: WriteScope, record_id: int) -> Response:
 
 @post(RECORD + "/forget")
 def forget(visit: Visit, scope: WriteScope, record_id: int) -> Response:
-    privacy.forget(scope, reading.get(scope, record_id).said.conversation or "")
+    forgetting.forget(scope, reading.get(scope, record_id).said.conversation or "")
     return visit.redirect(f"/scopes/{scope.id}/history", visit.gettext("The conversation is forgotten for good."))
 
 

@@ -1,1 +1,0 @@
-"""Changing the settings of the coding assistants on this machine."""

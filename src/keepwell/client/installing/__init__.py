@@ -1,0 +1,1 @@
+"""Changing the settings files of the assistants on this machine."""

@@ -1,0 +1,41 @@
+"""The commands by which an assistant starts Keepwell. They do not depend on its PATH or its other variables."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from keepwell.assistants.base import Assistant, StdioServer
+from keepwell.client.local.folder import Folder
+
+_KEEPWELL = ("-P", "-m", "keepwell")  # -P keeps the files of the open project off the import path
+
+
+def _chosen_folder() -> str | None:
+    is_chosen = os.environ.get("KEEPWELL_DATA_DIR") or os.environ.get("XDG_DATA_HOME")
+    return str(Folder().path) if is_chosen else None
+
+
+def stdio_server(assistant: Assistant) -> StdioServer:
+    """Return the command that serves this shell's memory over MCP."""
+    arguments = ("--project", assistant.project_argument) if assistant.project_argument else ()
+    inherited = sorted(name for name in os.environ if name.startswith(("KEEPWELL_", "XDG_CONFIG_HOME", "HF_HOME")))
+    env = {"KEEPWELL_DATA_DIR": folder} if (folder := _chosen_folder()) else {}
+    passed_on = tuple(name for name in inherited if name not in env)
+    return StdioServer(sys.executable, (*_KEEPWELL, "mcp", *arguments), env, passed_on)
+
+
+def hook_command(assistant: Assistant, event: str) -> str:
+    """Return a line for `sh` or PowerShell. It succeeds even after Keepwell is removed, so it never blocks a prompt."""
+    words = [Path(sys.executable).as_posix(), *_KEEPWELL, "hook", event, "--client", assistant.name]
+    if folder := _chosen_folder():
+        words += ["--data-dir", Path(folder).as_posix()]
+    line = shlex.join(words)
+    if sys.platform == "win32" and line.startswith("'") and assistant.name != "claude":  # Claude Code uses Git's bash
+        line = f"& {line}"
+    return f"{line}; exit 0"
+
+
+def is_temporary() -> bool:
+    """Tell whether this copy of Keepwell lies in a cache, as one that `uvx` or `pipx run` fetched does."""
+    return any((folder / "CACHEDIR.TAG").exists() for folder in Path(sys.prefix).parents)
