@@ -11,11 +11,12 @@ import pytest
 
 from keepwell.cli import local
 from keepwell.domain.errors import UnusableDatabaseError
+from keepwell.operations.core import embedding
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
 from tests.support.clients import http_client, ids, mcp_client
 from tests.support.needs import need
-from tests.support.servers import Installation, eventually, free_port
+from tests.support.servers import Installation, eventually, free_port, serving
 
 KEY = r"mk_live_\w{40}"
 
@@ -184,3 +185,11 @@ def test_an_emptied_database_is_refused_and_not_taken_for_a_new_one(tmp_path, le
     assert file.read_bytes() == left
     file.unlink()
     Runtime.open(settings).close()
+
+
+def test_readyz_does_not_say_ready_with_what_it_read_before_the_model_loaded(tmp_path, monkeypatch):
+    with serving(tmp_path, embedding_model="none") as server, http_client(server.url) as http:
+        model = server.runtime.model
+        model.settled = False
+        monkeypatch.setattr(embedding, "count_pending", lambda _: setattr(model, "settled", True) or 0)
+        assert [http.get("/readyz").status_code for _ in range(2)] == [503, 200]

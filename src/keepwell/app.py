@@ -66,11 +66,12 @@ def _dialects_described() -> dict[str, Any]:
 def readyz(request: Request) -> Response:
     """Answers 200 once the database is ready and the model has loaded or is known to be unavailable."""
     runtime = runtime_of(request)
+    is_settled = runtime.model.settled  # This is read first, since the model may load while the rest is read.
     try:
         state = {"meaning": runtime.model.encoder is not None, "pending": embedding.count_pending(runtime)}
     except UnavailableError as error:
         return Json({"error": str(error)}, 503)
-    return Json(state, 200 if runtime.model.settled else 503)
+    return Json(state, 200 if is_settled else 503)
 
 
 def create_app(runtime: Runtime) -> FastAPI:

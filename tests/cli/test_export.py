@@ -9,12 +9,15 @@ import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
+from keepwell.domain.code.refs import Ref
 from keepwell.domain.transfer.records import SourceFile
 from keepwell.formats import sources
 from keepwell.formats.exports import archive as archive_format
 from keepwell.formats.exports.archive import read_archive, zipped
 from keepwell.formats.reading import read_files
+from keepwell.operations.curation import review
 from keepwell.operations.entries import attachments, code_anchors, trash
+from keepwell.operations.history import privacy
 from keepwell.operations.identity import accounts, scopes
 from keepwell.operations.transfer import exporting
 from keepwell.operations.transfer.imports import Import
@@ -22,6 +25,7 @@ from keepwell.settings import Plan
 from tests.memoryvault.support import Vault
 from tests.support.clients import ids
 from tests.support.people import Person
+from tests.support.transcripts import captured
 
 
 @pytest.fixture
@@ -320,3 +324,38 @@ def test_export_then_import_is_the_identity(server):
 
     with closing(Person(server)) as ana:
         check()
+
+
+def test_the_markdown_export_keeps_stale_marks_and_dismissed_findings(ana):
+    vault = Vault(ana)
+    one, other = (vault.save(value, "fact", key="port") for value in ("80", "443"))
+    ana.mcp_with(ana.add_key(write=True, default_scope_id=ana.scope_id)).memory_conflict_resolve(
+        a_id=one, b_id=other, status="dismissed", note="Both are open"
+    )
+    anchored = ana.save("Retry thrice", refs=[{"type": "file", "value": "a.py:1-2", "at": "abcdef0"}])
+    code_anchors.mark_stale(ana.scope, anchored, "a.py has changed", [Ref.parse("file", "a.py:3-4", at="1234567")])
+    exported, ana.scope_id = exporting.as_markdown(ana.scope), ana.add_scope("Copy")
+    assert imported(ana.scope, exported).problems == []
+
+    (stale,) = code_anchors.stale_entries(ana.scope, 5)
+    assert (stale.stale, code_anchors.refs_as_checked(ana.scope.db, stale)[0].value) == ("a.py has changed", "a.py:3-4")
+    findings = review.findings(ana.scope, 10)
+    assert (findings.conflicts, len(findings.kept_apart)) == ([], 1)
+
+
+def test_an_empty_scope_takes_an_archives_choices_unless_it_has_its_own(ana):
+    text = "DB_PASSWORD=" + "Marmalade2031!"
+    scopes.set_secrets_policy(ana.scope, "warn")
+    privacy.keep_for(ana.scope, 30)
+    ana.save(text)
+    exported, ana.scope_id = exporting.as_archive(ana.scope), ana.add_scope("Copy")
+    assert "takes the archive's policy" in str(imported(ana.scope, exported).problems[0])
+    assert (ana.scope.info.secrets, ana.scope.info.history_days) == ("warn", 30)
+    assert ana.search()["entries"][0]["entry_text"] == text
+
+    ana.scope_id = ana.add_scope("Strict")
+    scopes.set_secrets_policy(ana.scope, "redact")
+    captured(ana.scope, "Words from long ago", at=1e9)
+    imported(ana.scope, exported)
+    assert (ana.scope.info.secrets, ana.scope.info.history_days) == ("redact", None)
+    assert ana.search()["entries"][0]["entry_text"] == "DB_PASSWORD=[redacted:secret]"

@@ -115,6 +115,50 @@ def test_a_statement_that_grew_or_changed_its_block_is_stale(checkout, anchored,
     assert states(checkout, refs) == ["stale"]
 
 
+CHARGE = """\
+export function charge(order) {
+  if (order.isPaid) {
+    audit(order.id)
+    sendReceipt(order.customer, order.total)
+  }
+  return order
+}
+"""
+RECEIPT = "    sendReceipt(order.customer, order.total)\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "state"),
+    [
+        ("a.js", RECEIPT + "  }\n", "  }\n" + RECEIPT[2:], "stale"),
+        ("a.js", RECEIPT, "  } else {\n" + RECEIPT, "stale"),
+        ("a.ts", RECEIPT, "    if (order.wantsMail)\n  " + RECEIPT, "stale"),
+        ("a.go", RECEIPT, "    for i := 0; i < 3; i++ {\n  " + RECEIPT + "    }\n", "stale"),
+        ("a.js", "    audit(order.id)\n" + RECEIPT, RECEIPT + "    audit(order.id)\n", "fresh"),
+        ("a.js", ") {\n", ")\n  {\n", "fresh"),
+        (
+            "a.js",
+            RECEIPT + "  }\n  return order\n",
+            "  }\n  return order\n}\nfunction mail(order) {\n" + RECEIPT,
+            "fresh",
+        ),
+    ],
+)
+def test_a_call_that_changes_its_block_between_braces_is_stale(checkout, anchored, path, old, new, state):
+    (ref,) = anchored(path, CHARGE, ":4")
+    checkout.write(path, CHARGE.replace(old, new))
+    assert outcome(checkout, ref).startswith(("changed", "gone") if state == "stale" else ("moved", "unchanged"))
+
+
+def test_a_fingerprint_that_knows_nothing_of_braces_still_finds_its_code(checkout):
+    checkout.write("a.js", CHARGE)
+    ref = pin(checkout, "a.js:4")
+    made = Fingerprint.parse(ref.fingerprint)
+    released = replace(made, passage=made.passage._replace(owner=0, blocks=0, depth=0))
+    checkout.write("a.js", "// Billing\n" + CHARGE)
+    assert outcome(checkout, replace(ref, fingerprint=str(released))) == "moved a.js:5"
+
+
 def test_lines_are_followed_into_a_new_function_and_a_new_file(checkout, anchored):
     (ref,) = anchored("pay.py", PYTHON, ":4-5")
     lines = PYTHON.splitlines(keepends=True)

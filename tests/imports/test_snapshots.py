@@ -4,8 +4,9 @@ import re
 
 import pytest
 
+from keepwell.domain.code.refs import Ref
 from keepwell.operations.curation import policies, review
-from keepwell.operations.entries import attachments, links, replacing
+from keepwell.operations.entries import attachments, code_anchors, links, replacing
 from keepwell.operations.transfer import snapshots
 from tests.imports.support import entries
 from tests.memoryvault.support import Vault
@@ -95,3 +96,14 @@ def test_taking_a_snapshot_says_when_it_drops_the_oldest(ana, http):
         (True, False),
         (True, True),
     ]
+
+
+def test_a_snapshot_brings_back_the_mark_on_a_stale_entry(ana):
+    entry_id = ana.save("Retry thrice", refs=[{"type": "file", "value": "a.py:1-2", "at": "abcdef0"}])
+    code_anchors.mark_stale(ana.scope, entry_id, "a.py has changed", [Ref.parse("file", "a.py:3-4", at="1234567")])
+    taken = snapshots.take_snapshot(ana.scope).snapshot.uid
+    code_anchors.confirm(ana.scope, entry_id)
+    snapshots.restore_snapshot(ana.scope, taken)
+    (entry,) = code_anchors.stale_entries(ana.scope, 5)
+    assert (entry.stale, entry.content.refs[0].value) == ("a.py has changed", "a.py:1-2")
+    assert code_anchors.refs_as_checked(ana.scope.db, entry)[0].value == "a.py:3-4"

@@ -7,7 +7,7 @@ import random
 
 import pytest
 
-from keepwell import Memory
+from keepwell import InvalidError, Memory
 from keepwell.operations.entries import editing
 from keepwell.operations.transfer import exporting, snapshots
 
@@ -67,3 +67,15 @@ def test_metadata_survives_other_dialects_edits_versions_snapshots_and_exports(a
         )
         with Memory(url=ana.server.url, key=ana.key, scope=scope_id) as copy:
             assert [hit.metadata for hit in copy.search("second", where=metadata)] == [metadata]
+
+
+@pytest.mark.parametrize("name", ["created_at", "date", "tags", "id", "metadata.user"])
+def test_where_refuses_an_entrys_own_field_unless_metadata_has_that_key(memory, name):
+    assert list(memory.list(where={name: "a"})) == []
+    memory.add("Carts expire after a day.", metadata={"user": "a"})
+    for attempt in (lambda: list(memory.list(where={name: "a"})), lambda: memory.search("carts", where={name: "a"})):
+        with pytest.raises(InvalidError, match="own fields") as refusal:
+            attempt()
+        assert refusal.value.field == f"where.{name}"
+    own = memory.add("Carts hold fifty items.", metadata={name: "a"})
+    assert (list(memory.list(where={name: "a"})), list(memory.list(where={name: "b"}))) == ([own], [])

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -138,3 +139,33 @@ def test_an_erased_entry_is_nowhere_in_the_folder_or_in_an_export(tmp_path):
         ] == []
         archive = zipfile.ZipFile(io.BytesIO(exporting.as_archive(owners_scope(runtime)))).read("keepwell.json")
         assert (b"Kept" in archive, secret.encode() in archive) == (True, False)
+
+
+FORKING = """
+import os, sys
+from keepwell import Memory, UnavailableError
+
+def in_child(work):
+    if not (child := os.fork()):
+        try:
+            work()
+            print("saved")
+        except UnavailableError as error:
+            print("refused" if "forked" in str(error) else error)
+        sys.exit()
+    os.waitpid(child, 0)
+
+with Memory(sys.argv[1]) as memory:
+    in_child(lambda: memory.add("Through the parent's Memory"))
+    in_child(lambda: Memory(sys.argv[1] + "/.").add("Through a new Memory"))
+    memory.add("By the parent")
+in_child(lambda: Memory(sys.argv[1]).add("After the parent has closed"))
+print(*(entry.text for entry in Memory(sys.argv[1]).list()), sep="\\n")
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_is_refused_a_folder_that_was_open_at_the_fork(tmp_path, monkeypatch):
+    monkeypatch.setenv("KEEPWELL_EMBEDDING_MODEL", "none")
+    done = subprocess.run([sys.executable, "-u", "-c", FORKING, tmp_path], capture_output=True, text=True, timeout=120)
+    assert done.stdout.splitlines() == ["refused", "refused", "saved", "After the parent has closed", "By the parent"]

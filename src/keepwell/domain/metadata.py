@@ -70,6 +70,11 @@ def parse_where(where: Mapping[str, Any]) -> Where:
     return tuple(ranges for path, test in where.items() for ranges in _conditions(checked(path, "where"), test))
 
 
+def any_value_of(path: str) -> Where:
+    """Return the condition that an entry's metadata has a value at this path."""
+    return (((_hash(path), _hash(path) + b"\xff"),),)
+
+
 def _plain_values(value: Any, path: str | None = None, depth: int = 0) -> Iterator[tuple[str, Any]]:
     """Yield each plain value with its path. A dot leads into an object, and a list's items have the list's path."""
     if depth > MAX_DEPTH:

@@ -5,7 +5,7 @@ import re
 from keepwell.formats import zips
 from keepwell.formats.apps import bear, evernote, google_keep, joplin, logseq, notion, roam, simplenote
 from keepwell.formats.converters import asciidoc, org, plain_text, restructured_text
-from keepwell.formats.exports import archive, knowledge_graph, markdown_export, memory_lists
+from keepwell.formats.exports import archive, knowledge_graph, markdown_export, melso, mem4dev, memory_lists
 from keepwell.formats.limits import MAX_FILE_BYTES
 from keepwell.formats.markup import documents
 from keepwell.formats.paths import IGNORE_FILE, extension
@@ -26,6 +26,8 @@ READERS = (
     org.READER,
     plain_text.READER,
     archive.MEMORYVAULT_READER,
+    mem4dev.READER,
+    melso.READER,
     knowledge_graph.READER,
     memory_lists.READER,
     roam.READER,

@@ -16,6 +16,7 @@ from keepwell.domain.transfer.provenance import Listing, short_digest
 from keepwell.domain.transfer.records import Problem, Reading, SourceFile
 from keepwell.formats import readers
 from keepwell.formats.assembly import assemble
+from keepwell.formats.counting import TooManyRecordsError, check_count, records_in
 from keepwell.formats.drafts import Container, Findings
 from keepwell.formats.exports.archive import begins_as_archive
 from keepwell.formats.gathering import Describer, gather
@@ -66,6 +67,7 @@ class _Reader:
     def __init__(self) -> None:
         self._findings, self._allowance = Findings(), Allowance(MAX_UNPACKED_BYTES)
         self._listings: list[Listing] = []
+        self._count = 0
 
     def list_uploads(self, files: Sequence[SourceFile]) -> None:
         """Note which files each uploaded folder holds.
@@ -85,6 +87,8 @@ class _Reader:
                 again.append(source)
             else:
                 unread[source.path] = File(source, unread)
+                self._count += records_in(source.path, source.data)
+                check_count(self._count)
         for reader in readers.READERS:
             for file in [file for file in unread.values() if file.extension in reader.extensions]:
                 with self._reporting(file.path, unread):
@@ -166,6 +170,8 @@ class _Reader:
     def _reporting(self, path: str, unread: dict[str, File]) -> Iterator[None]:
         try:
             yield
+        except TooManyRecordsError:
+            raise
         except KeepwellError as error:
             unread.pop(path, None)
             self._findings.problems.append(Problem(path, None, error.message))

@@ -1,5 +1,6 @@
 """Calling Keepwell's own routes inside this process, on a data folder, as its owner."""
 
+import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -12,6 +13,7 @@ from starlette.responses import Response
 from keepwell.access import Caller, acting_as
 from keepwell.client.connection import Connection, encoded
 from keepwell.dialects.native import native
+from keepwell.domain.errors import UnavailableError
 from keepwell.operations.identity import accounts
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
@@ -25,9 +27,22 @@ class InProcess(Connection):
     """A connection that needs no server. Arguments still pass through JSON, so that it behaves as a remote one does."""
 
     def __init__(self, caller: Caller) -> None:
-        self._caller = caller
+        self._caller, self._process = caller, os.getpid()
+
+    def check_process(self) -> None:
+        """Refuse a forked child. It inherits SQLite's connections without their locks, and would lose what it saves."""
+        if self.is_inherited:
+            raise UnavailableError(
+                "This folder was open when the process was forked, so the child cannot use it safely. Close every "
+                "Memory of the folder before the fork and open it afterwards, or start the child with `spawn`."
+            )
+
+    @property
+    def is_inherited(self) -> bool:
+        return os.getpid() != self._process
 
     def send(self, method: str, path: str, arguments: Mapping[str, Any]) -> Iterable[bytes]:
+        self.check_process()
         result = _ENDPOINTS[method, path].call(self._caller, parse_json(encoded(arguments)))
         if isinstance(result, Response):
             return [bytes(result.body)]
@@ -61,13 +76,14 @@ def embedded(settings: Settings) -> Iterator[InProcess]:
 
     Callers in one process that open the same folder share its model and indexes.
     """
+    name = os.path.realpath(settings.data_dir) + (settings.database if settings.database_url else "")
     with _folders_lock:
-        folder = _folders[settings.database] = _folders.get(settings.database) or _open(settings)
+        folder = _folders[name] = _folders.get(name) or _open(settings)
         folder.users += 1
     try:
         yield folder.connection
     finally:
         with _folders_lock:
             folder.users -= 1
-            if not folder.users:
-                _folders.pop(settings.database).resources.close()
+            if not (folder.users or folder.connection.is_inherited):  # Only the parent may finish the folder's work.
+                _folders.pop(name).resources.close()

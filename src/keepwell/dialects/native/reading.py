@@ -12,7 +12,6 @@ from keepwell.dialects.native.dialect import API, native
 from keepwell.dialects.native.inputs import Kind, Where
 from keepwell.dialects.native.shapes import EntryShape
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.metadata import parse_where
 from keepwell.domain.retrieval import Verdict
 from keepwell.domain.selection import Selection
 from keepwell.domain.tags import tag_key
@@ -20,6 +19,7 @@ from keepwell.operations.assist import hook_context
 from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
 from keepwell.operations.retrieval.searching import DEFAULT_CANDIDATES, Search
+from keepwell.operations.retrieval.where import conditions
 from keepwell.transport.actions.arguments import Day, Integer, NumberAsText, Positive, Tags, Text, between
 
 MAX_PAGE = 1_000
@@ -85,7 +85,7 @@ def page_entries(
         raise InvalidError("is not the `next_cursor` of a page", "cursor")
     selection = Selection(
         tags=list(map(tag_key, tags or ())),
-        where=parse_where(where or {}),
+        where=conditions(scope, where),
         kind=kind,
         date_from=date_from,
         date_to=date_to,
@@ -134,7 +134,7 @@ def search_entries(
     """
     selection = Selection(
         tags=list(map(tag_key, tags or ())),
-        where=parse_where(where or {}),
+        where=conditions(scope, where),
         kind=kind,
         date_from=date_from,
         date_to=date_to,

@@ -10,6 +10,7 @@ from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.native.dialect import API, native
 from keepwell.domain.transfer.provenance import Listing
 from keepwell.domain.transfer.records import Reading, Record, SourceFile
+from keepwell.formats.counting import check_count, listed_records
 from keepwell.operations.transfer import exporting
 from keepwell.operations.transfer.imports import Import
 from keepwell.settings import MEGABYTE
@@ -18,7 +19,11 @@ from keepwell.transport.actions.arguments import AnyCase, Text
 MAX_IMPORT_BYTES = 150 * MEGABYTE  # This leaves room for the largest file in Base64.
 
 
-@native.route("POST", f"{API}/import", max_body_bytes=MAX_IMPORT_BYTES, bulk=True)
+def _check_records(body: bytes) -> None:
+    check_count(listed_records(body))
+
+
+@native.route("POST", f"{API}/import", max_body_bytes=MAX_IMPORT_BYTES, check_body=_check_records, bulk=True)
 def import_records(
     scope: WriteScope,
     records: list[Record],

@@ -13,6 +13,7 @@ from typing import Any, Literal
 from keepwell.domain.code.refs import Ref
 from keepwell.domain.curation.state import Alias, Logged, Resolution, Snapshot, Trust
 from keepwell.domain.entries import Content
+from keepwell.domain.identity.accounts import SecretsPolicy
 from keepwell.domain.metadata import Metadata
 from keepwell.domain.watches import Watch
 
@@ -128,6 +129,8 @@ class Archive:
     instructions: str = ""
     language: str = "en"
     context_ranking: bool = True
+    secrets: SecretsPolicy | None = None  # This is set if the owner has chosen a policy.
+    history_days: int | None = None
     entries: tuple[ArchivedEntry, ...] = ()
     links: tuple[ArchivedLink, ...] = ()
     files: Files = field(default_factory=dict, repr=False)

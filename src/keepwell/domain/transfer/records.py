@@ -68,6 +68,11 @@ class Exported:
     replaced_by: str | None = None
     """This is the origin of the successor that a mark names. A link says so itself."""
     attachments: tuple[RecordAttachment, ...] = ()
+    # A record's digest is made of its `repr`. These are left out of it, so that stored digests still match.
+    stale: str | None = field(default=None, repr=False)
+    references_now: tuple[RecordReference, ...] = field(default=(), repr=False)
+    kept_apart: tuple[RecordLink, ...] = field(default=(), repr=False)
+    """Someone dismissed the finding that these entries conflict with this one, or repeat it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

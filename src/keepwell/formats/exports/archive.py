@@ -11,6 +11,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from pydantic import TypeAdapter, ValidationError
 
 from keepwell.domain.errors import InvalidError, TooLargeError
+from keepwell.domain.identity.accounts import SecretsPolicy
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Files
 from keepwell.domain.transfer.records import Export
 from keepwell.formats import memoryvault
@@ -34,6 +35,8 @@ class Manifest:
     instructions: str = ""
     language: str = "en"
     context_ranking: bool = True
+    secrets: SecretsPolicy | None = None
+    history_days: int | None = None
     entries: tuple[ArchivedEntry, ...]
     links: tuple[ArchivedLink, ...] = ()
     curation: dict[str, Any] = field(default_factory=dict)  # The rest of the archive is in MemoryVault's spelling.

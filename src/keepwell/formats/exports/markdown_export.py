@@ -74,7 +74,8 @@ def _read(first: File, findings: Findings) -> None:
         successor = next((origin for origin, _ in links(name, _exact(front).get("replaced_by"))), None)
         # An entry that a link replaces needs no mark of its own.
         is_marked = front.get("status") == "obsolete" and (exported.obsolete_since or record.origin not in replaced)
-        exported = replace(exported, replaced_by=successor if is_marked else None)
+        kept_apart = tuple(RecordLink("relates_to", *link) for link in links(name, front.get("kept_apart")))
+        exported = replace(exported, replaced_by=successor if is_marked else None, kept_apart=kept_apart)
         findings.records.append(replace(record, links=linked[name], obsolete=bool(is_marked), exported=exported))
 
 
@@ -121,6 +122,8 @@ def _entry(file: File, findings: Findings) -> _Read:
         archived_at=archived_at,
         obsolete_since=_day(exact.get("obsolete_since")),
         attachments=tuple(_attachments(file, front, findings)),
+        stale=_text(front.get("stale")),
+        references_now=tuple(filter(None, map(_reference, _listed(exact.get("references_now"))))),
         **scores,
     )
     return _Read(record, front, exported)

@@ -52,6 +52,9 @@ def write_folder(archive: Archive, files: Files, obsolete: Collection[str]) -> I
         if link.start in names and link.end in names:
             label = f" ({link.label})" if link.label else ""
             links[link.start][link.type].append(f"[[{names[link.end]}]]{label}")
+    for each in archive.resolutions:
+        if each.status == "dismissed" and each.a in names and each.b in names:
+            links[each.a]["kept_apart"].append(f"[[{names[each.b]}]]" + (f" ({each.note})" if each.note else ""))
     for entry in kept:
         attached = {
             f"attachments/{names[entry.uid]}/{number}-{_slug(path.stem)}{path.suffix}": files[file.path]
@@ -59,7 +62,7 @@ def write_folder(archive: Archive, files: Files, obsolete: Collection[str]) -> I
             for path in [PurePosixPath(file.name)]
         }
         status = "obsolete" if entry.uid in obsolete else "archived" if entry.archived_at else None
-        extra = {"status": status, **links[entry.uid], "attachments": list(attached)}
+        extra = {"status": status, "stale": entry.stale, **links[entry.uid], "attachments": list(attached)}
         yield f"{names[entry.uid]}.md", _document(entry, extra, names).encode()
         yield from attached.items()
 
@@ -79,6 +82,7 @@ def _document(entry: ArchivedEntry, extra: Mapping[str, Any], names: Mapping[str
         "archived_at": entry.archived_at,
         "obsolete_since": now.marked_obsolete,
         "replaced_by": successor and f"[[{successor}]]",
+        "references_now": list(map(_reference, entry.refs_now)),
         "attachments": [{"name": file.name, "created_at": file.created_at} for file in entry.attachments],
     }
     state = {"created_at": entry.created_at, "confidence": entry.confidence, "importance": entry.importance}

@@ -93,6 +93,8 @@ def _memory(row: Row) -> ArchivedEntry | None:
         origin=own.text("origin", MAX_ORIGIN_LENGTH),
         origin_digest=own.text("origin_digest"),
         provenance=own.text("provenance", MAX_PROVENANCE_LENGTH),
+        stale=own.text("stale") or None,
+        refs_now=tuple(own.each("refs_now", _ref)),
         attachments=tuple(own.each("attachments", _attachment)),
     )
 

@@ -56,6 +56,8 @@ def _memory_row(entry: ArchivedEntry) -> Data:
         origin=entry.origin,
         origin_digest=entry.origin_digest,
         provenance=entry.provenance,
+        stale=entry.stale,
+        refs_now=list(map(asdict, entry.refs_now)),
         attachments=[{"name": file.name, "created_at": file.created_at} for file in entry.attachments],
     )
     return {

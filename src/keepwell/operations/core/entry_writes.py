@@ -76,7 +76,7 @@ def revise(tx: ScopeWriter, entry: Entry, content: Content, embedding: Embedding
         feed.store_passages(tx, entry.id, embedding, replace=True)
     if content.text != old.text:
         curation_rows.reopen_dismissed(tx, entry.id)
-    if entry.stale and _files(content) != _files(old):
+    if entry.stale and _files(content) != _files(old) and "refs_now" not in columns:
         columns["stale"] = None  # to anchor an entry anew is to confirm it
     if content != old:
         entry_rows.rewrite(tx, entry, content, **columns)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from keepwell.access import ReadScope
 from keepwell.domain.entries import Entry
-from keepwell.domain.excerpts import heading_at
+from keepwell.domain.excerpts import heading_at, without_markup
 from keepwell.domain.retrieval import Hit
 from keepwell.domain.text import fold
 from keepwell.domain.transfer.records import whole_of
@@ -22,11 +22,6 @@ _LEAD = 60  # characters before a match
 _MEANING = 0.5  # The best passage by meaning counts this share of the question's words that the entry lacks.
 _PLACES = 50  # This many occurrences of each word are tried as the start of an excerpt.
 _TITLE_LINE = re.compile(r"\s*# [^\n]*")
-_SECTION = re.compile(r"^ {0,3}#{1,6} +(.*?):?$", re.MULTILINE)
-_LINK_END = r'\]\((?:[^()\s]|\([^()\s]*\))*(?: "[^"\n]{0,200}")?\)'  # a URL may hold brackets, and have a title
-_MARKUP = re.compile(
-    rf"^ {{0,3}}(?:>|[-*+] |```.*|[-|: ]{{3,}}$)|\*\*|`|\[(?=[^][]*{_LINK_END})|{_LINK_END}", re.MULTILINE
-)
 
 
 class Marked(NamedTuple):
@@ -139,8 +134,7 @@ def _stretch(entry: Entry, start: int, length: int) -> str:
     end = start + length
     if end < len(text):
         end = max(text.rfind(" ", end - _LEAD, end), 0) or end
-    plain = _MARKUP.sub("", _SECTION.sub(r"\1:", text[start:end]))
-    return "…" * (start > body) + " ".join(plain.split()) + "…" * (end < len(text))
+    return "…" * (start > body) + without_markup(text, start, end) + "…" * (end < len(text))
 
 
 def _marked(text: str, question: str, language: str) -> Marked:

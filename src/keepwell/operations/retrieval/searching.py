@@ -138,7 +138,7 @@ def _filtered(scope: ReadScope, search: Search) -> Found:
 
 def _ranked(scope: ReadScope, search: Search) -> Found:
     chosen, model = search.selection, scope.runtime.model
-    encoder = model.encoder
+    problem, encoder = model.problem, model.encoder  # The model may load during the search.
     if chosen.needs_database:
         chosen = replace(chosen, among=listing.ids(scope.db, replace(chosen, include_obsolete=True)))
     query = Query(
@@ -176,7 +176,7 @@ def _ranked(scope: ReadScope, search: Search) -> Found:
         len(omitted),
         ranking.truncated,
         has_more=end < total,
-        notice=model.problem or _backlog_notice(ranking.unembedded) or model.reranker_problem,
+        notice=problem or _backlog_notice(ranking.unembedded) or model.reranker_problem,
         ranked_verdict=verdict,
         total_related=sum(hit.id not in matches for hit in hits),
         corrected=ranking.corrected,

@@ -14,6 +14,7 @@ from keepwell.storage.background import watch_rows
 from keepwell.storage.curation import curation_rows
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.entries import archive_rows, event_rows
+from keepwell.storage.identity import scope_rows
 
 MAX_ATTACHED_BYTES = 1024 * MEGABYTE  # The zip is made in memory.
 
@@ -73,6 +74,8 @@ def as_archive(scope: ReadScope) -> bytes:
             instructions=described.instructions,
             language=info.language,
             context_ranking=info.context_ranking,
+            secrets=scope_rows.chosen_secrets_policy(scope.runtime.database, scope.id),
+            history_days=info.history_days,
         )
         manifest = manifest_of(with_history(scope, db, archive))
     return write_archive(manifest, archive.files)

@@ -130,6 +130,11 @@ def chosen_secrets_policy(db: Reader, scope_id: int) -> SecretsPolicy | None:
     return policy
 
 
+def has_history(db: Reader, scope_id: int) -> bool:
+    stores = select(scopes.c.id).where(scopes.c.history_of == scope_id)
+    return db.value(select(entries.c.id).where(entries.c.scope_id.in_(stores)).limit(1)) is not None
+
+
 def add_member(tx: Transaction, scope_id: int, user_id: int, role: Role) -> None:
     row = tx.upsert(members).values(scope_id=scope_id, user_id=user_id, role=role, created_at=time.time())
     tx.run(row.on_conflict_do_update(index_elements=["scope_id", "user_id"], set_={"role": role}))

@@ -123,6 +123,8 @@ class Endpoint(Action):
     methods: list[str]
     path: str
     max_body_bytes: int | None = None  # where the usual limit is too small
+    check_body: Callable[[bytes], None] | None = None
+    """This refuses a body that would cost too much to parse."""
 
     def counter(self, caller: Caller) -> str:
         return f"route:{caller.user.id}:{caller.credential.id}:{self.name}"
@@ -189,6 +191,7 @@ class Dialect:
         *,
         hourly: int | None = None,
         max_body_bytes: int | None = None,
+        check_body: Callable[[bytes], None] | None = None,
         bulk: bool = False,
     ) -> Callable[[Handler], Handler]:
         def declare(handler: Handler) -> Handler:
@@ -201,6 +204,7 @@ class Dialect:
                     hourly=hourly,
                     bulk=bulk,
                     max_body_bytes=max_body_bytes,
+                    check_body=check_body,
                 )
             )
             return handler

@@ -25,6 +25,8 @@ async def answer(endpoint: Endpoint, held: AsyncExitStack, request: Request) -> 
     """Answer a request. A bulk endpoint keeps its turn in `held`, which the caller closes after sending the answer."""
 
     def work() -> Response:
+        if endpoint.check_body:
+            endpoint.check_body(body)
         result = endpoint.call(caller, _arguments(request, body))
         if isinstance(result, Iterator):
             lines = _lines(result, endpoint, partial(turns_of(request).run, caller, writes=endpoint.writes))

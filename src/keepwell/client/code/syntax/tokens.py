@@ -13,7 +13,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from keepwell.client.code.lines import Lines
-from keepwell.client.code.syntax import punctuation
+from keepwell.client.code.syntax import braces, punctuation
 from keepwell.client.code.syntax.languages import Language, language_of
 from keepwell.client.code.syntax.lexing import Gap, Token, scan
 from keepwell.client.code.syntax.punctuation import CLOSERS, OPENERS
@@ -26,11 +26,11 @@ _PRIME, _BASE = 2**61 - 1, 0x1F3D5B79A2C4E681
 
 
 class Nesting(NamedTuple):
-    """The blocks around a statement, in a language whose blocks are made by indentation."""
+    """The blocks around a statement."""
 
     owner: str = ""  # This is the name of the nearest function or class.
     blocks: tuple[str, ...] = ()  # These are the keywords of the blocks inside that.
-    depth: int = 0
+    depth: int = 0  # This is counted only where indentation makes the blocks.
 
 
 class Code:
@@ -99,6 +99,10 @@ class Code:
         return list(accumulate(hashes, lambda total, each: (total + each) * _BASE % _PRIME, initial=0))
 
     def nesting(self, position: int) -> Nesting:
+        if self.language.expressions and not self.language.indented:
+            owner, inside = braces.blocks_at(self.tokens[:position])
+            # The brace tells this owner from the empty one of a fingerprint that knows nothing of braces.
+            return Nesting("{" + owner, inside)
         headers: list[list[str]] = []
         header = 0
         for index, token in enumerate(self.tokens[:position] if self.language.indented else ()):

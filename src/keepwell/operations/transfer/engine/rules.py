@@ -1,7 +1,7 @@
 """The rules for what an import does where the scope and the archive disagree."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 from keepwell.domain.curation.duplicates import MERGE_LABELS
@@ -28,6 +28,11 @@ class Revision(NamedTuple):
 
 def columns_of(entry: ArchivedEntry, *names: str) -> dict[str, Any]:
     return {name: getattr(entry, name) for name in names}
+
+
+def staleness_of(entry: ArchivedEntry) -> dict[str, Any]:
+    """Return the columns that mark an entry as stale. A copy without the mark says nothing about today's code."""
+    return {"stale": entry.stale, "refs_now": list(map(asdict, entry.refs_now)) or None} if entry.stale else {}
 
 
 class Rules:
@@ -71,7 +76,9 @@ class LaterWins(Rules):
         if brought.trashed_at is not None:
             return None
         if brought.now.written_at > stored.updated_at:
-            return Revision(content, columns_of(brought, *SCORES, *(ORIGIN if brought.origin else ())))
+            return Revision(
+                content, columns_of(brought, *SCORES, *(ORIGIN if brought.origin else ())) | staleness_of(brought)
+            )
         return None if stored.trashed_at is None else Revision(stored.content, {})
 
 
@@ -97,7 +104,7 @@ class ArchiveWins(Rules):
             columns |= columns_of(brought, *ORIGIN)
         elif stored.origin and content.text != old.text:
             columns["origin_digest"] = None  # The entry no longer says what its last import said.
-        return Revision(content, columns)
+        return Revision(content, columns | staleness_of(brought))
 
     def _overrides(self, name: str, value: float | None, stored: float | None) -> bool:
         if name in _USAGE and not self.lowers_usage:

@@ -13,6 +13,8 @@ def with_clean_surroundings(archive: Archive) -> Archive:
     """Return the archive without the secrets in earlier versions, provenance, labels, notes, events and snapshots."""
     return replace(
         archive,
+        context=without_secrets(archive.context),
+        instructions=without_secrets(archive.instructions),
         entries=tuple(map(_entry, archive.entries)),
         links=tuple(replace(link, label=without_secrets(link.label)) for link in archive.links),
         trust=[_row(each, "source_key", "notes") for each in archive.trust],

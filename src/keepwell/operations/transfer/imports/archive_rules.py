@@ -8,6 +8,7 @@ from keepwell.domain.code.refs import Ref, with_ref
 from keepwell.domain.curation.memories import LAST_MOMENT, MAX_ID_LENGTH
 from keepwell.domain.entries import MAX_LABEL_LENGTH, MAX_TEXT_LENGTH, Content
 from keepwell.domain.errors import InvalidError
+from keepwell.domain.history import MAX_DAYS
 from keepwell.domain.links import INVERSES
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import checked
@@ -44,6 +45,8 @@ def check(manifest: Manifest, files: Mapping[str, bytes]) -> Archive:
 
 def _check_all(archive: Manifest, files: Mapping[str, bytes]) -> None:
     scopes.check_settings(archive.context, archive.instructions, archive.language)
+    if archive.history_days is not None and not 1 <= archive.history_days <= MAX_DAYS:
+        raise InvalidError("must be a number of days from 1 to {limit:,}", "history_days", limit=MAX_DAYS)
     lists: dict[str, Sequence[ArchivedEntry | ArchivedLink]] = {"entries": archive.entries, "links": archive.links}
     for name, items in lists.items():
         if len({item.uid for item in items}) < len(items):

@@ -18,9 +18,16 @@ from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import checked, heading
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry
 from keepwell.domain.transfer.provenance import MAX_PROVENANCE_LENGTH, Provenance
-from keepwell.domain.transfer.records import MAX_ORIGIN_LENGTH, Exported, Record, RecordAttachment, fitting_metadata
+from keepwell.domain.transfer.records import (
+    MAX_ORIGIN_LENGTH,
+    Exported,
+    Record,
+    RecordAttachment,
+    RecordReference,
+    fitting_metadata,
+)
 from keepwell.operations.entries import attachments
-from keepwell.operations.transfer.engine.rules import ORIGIN, SCORES, Revision, Rules, columns_of
+from keepwell.operations.transfer.engine.rules import ORIGIN, SCORES, Revision, Rules, columns_of, staleness_of
 from keepwell.storage.db.scoped import ScopeReader
 
 Reporter = Callable[[str], None]
@@ -48,12 +55,12 @@ def content_of(record: Record, today: date, report: Reporter) -> Content:
         report(problem)
     if record.date and record.date > content.event_date and not record.part_of:
         report(Message("Its date, {date}, is in the future, so the record is dated today.", date=record.date))
-    return replace(content, refs=refs_of(record, report))
+    return replace(content, refs=refs_of(record.references, report))
 
 
-def refs_of(record: Record, report: Reporter = lambda problem: None) -> tuple[Ref, ...]:
+def refs_of(references: Sequence[RecordReference], report: Reporter = lambda problem: None) -> tuple[Ref, ...]:
     refs: tuple[Ref, ...] = ()
-    for given in record.references:
+    for given in references:
         try:
             refs = with_ref(refs, Ref.parse(**asdict(given)))
         except InvalidError as error:
@@ -63,6 +70,7 @@ def refs_of(record: Record, report: Reporter = lambda problem: None) -> tuple[Re
 
 def _check_state(record: Record, exported: Exported) -> None:
     checked(exported.author or "", "author", MAX_LABEL_LENGTH)
+    checked(exported.stale or "", "stale", MAX_LABEL_LENGTH)
     for name in (*SCORES, "created_at"):
         highest = LAST_MOMENT if name.endswith("_at") else 1
         if not 0 <= (getattr(exported, name) or 0) <= highest:
@@ -140,7 +148,7 @@ class SourceWins(Rules):
         if intent.text and intent.exported:
             names = ("key", "source", "static", "marked_replaced_by")
             new = replace(new, **{name: getattr(content, name) for name in names})
-            columns |= columns_of(brought, *SCORES)
+            columns |= columns_of(brought, *SCORES) | staleness_of(brought)
         return Revision(new, columns)
 
 

@@ -7,11 +7,12 @@ from dataclasses import replace
 from datetime import date
 from functools import cached_property, partial
 from itertools import count
-from uuid import NAMESPACE_URL, uuid5
+from uuid import NAMESPACE_URL, uuid4, uuid5
 
 from keepwell.access import WriteScope
+from keepwell.domain.curation.state import Resolution
 from keepwell.domain.entries import MAX_LABEL_LENGTH
-from keepwell.domain.errors import KeepwellError, TooLargeError
+from keepwell.domain.errors import KeepwellError
 from keepwell.domain.links import REPLACES
 from keepwell.domain.messages import Message
 from keepwell.domain.text import digest, shortened
@@ -26,7 +27,6 @@ from keepwell.domain.transfer.archives import (
 from keepwell.domain.transfer.provenance import Listing
 from keepwell.domain.transfer.records import (
     EXPORTED,
-    MAX_RECORDS,
     Exported,
     Problem,
     Record,
@@ -34,6 +34,7 @@ from keepwell.domain.transfer.records import (
     Unlinked,
     whole_of,
 )
+from keepwell.formats.counting import check_count
 from keepwell.formats.values import clean, one_line
 from keepwell.operations.entries import links
 from keepwell.operations.identity import scopes
@@ -56,10 +57,7 @@ class RecordImport(Job):
     def __init__(
         self, scope: WriteScope, records: Sequence[Record], listings: Sequence[Listing] = (), *, refresh: bool = False
     ) -> None:
-        if len(records) > MAX_RECORDS:
-            raise TooLargeError(
-                "An import takes up to {limit:,} records. Import the files in several parts.", limit=MAX_RECORDS
-            )
+        check_count(len(records))
         made = _ArchiveOfRecords(scope, records, listings, refresh)
         super().__init__(Merge(scope, made.archive, made.rules), lambda uid: made.file_of.get(uid, uid))
         self.report.problems += made.problems
@@ -98,7 +96,8 @@ class _ArchiveOfRecords:
         self.up_to_date = sum(len(source.parts) for source in self._incoming) - len(entries)
         entries += self._newly_replaced()
         links = (ArchivedLink(k.uid, k.start, k.end, k.type, k.label, False, self._now) for k in self._links.added)
-        self.archive = Archive(entries=tuple(entries), links=tuple(links), files=self._files)
+        dismissed = [each for source in to_write for each in self._dismissals(source.first)]
+        self.archive = Archive(entries=tuple(entries), links=tuple(links), files=self._files, resolutions=dismissed)
         self.rules = SourceWins(self._intents, self._leftovers(), self._links.dropped)
 
     def _report(self, record: Record, message: str) -> None:
@@ -236,11 +235,18 @@ class _ArchiveOfRecords:
             importance=exported.importance,
             created_at=exported.created_at or self._now,
             archived_at=exported.archived_at,
+            stale=exported.stale,
+            refs_now=record_rules.refs_of(exported.references_now),
             origin=part + source.stored_as,
             origin_digest=earlier.origin_digest if earlier and not rewrites else source.digests[part],
             provenance=source.provenance(part).dumps(),
             attachments=() if source.is_as_released else tuple(self._attachments(record)),
         )
+
+    def _dismissals(self, record: Record) -> Iterator[Resolution]:
+        for link in record.exported.kept_apart if record.exported else ():
+            if (one := self._uids.get(record.origin)) and (other := self._uids.get(link.target)) and one != other:
+                yield Resolution(str(uuid4()), one, other, "dismissed", None, _label(link.label), self._now, self._now)
 
     def _attachments(self, record: Record) -> Iterator[ArchivedFile]:
         for attachment, content in record_rules.attached(record, partial(self._report, record)):

@@ -261,7 +261,7 @@ class Incoming:
         return any(
             stored.parts[part].origin_digest
             == digest(repr((text, reading.title, reading.date, reading.tags, obsolete, reading.kind, day, refs)))
-            for refs in (*sources, refs_of(self.records.get(part, record)))
+            for refs in (*sources, refs_of(self.records.get(part, record).references))
             for obsolete, day in dict.fromkeys(standings)
         )
 
