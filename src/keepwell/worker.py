@@ -47,6 +47,7 @@ HANDLERS: dict[str, Handler] = {
     "sweep": _sweep,
     events.WEBHOOK: delivery.deliver,
     addresses.CONFIRMATION: letters.send_confirmation,
+    letters.LETTER: letters.send_queued,
 }
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from keepwell.domain.text import heading
+from keepwell.domain.text import first_heading
 
 
 @pytest.mark.parametrize(
@@ -20,5 +20,5 @@ from keepwell.domain.text import heading
     ],
 )
 def test_a_comment_in_a_code_fence_is_no_title(code: str) -> None:
-    assert heading(f"Run this:\n{code}") is None
-    assert heading(f"Run this:\n{code}\n# Clean up \nNow.") == "Clean up"
+    assert first_heading(f"Run this:\n{code}") is None
+    assert first_heading(f"Run this:\n{code}\n# Clean up \nNow.") == "Clean up"

@@ -4,12 +4,13 @@ import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.needs import need
 from tests.support.visitors import PASSWORD
 
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+expect.set_options(timeout=30_000)
 
 
 def node_tool(path):
@@ -29,3 +30,7 @@ def choose_password(page, link):
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_role("button", name="Save and sign in").click()
     page.wait_for_url("**/scopes")
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).click()

@@ -27,7 +27,7 @@ def signed_in(person):
 
 def words(answer):
     """A page's text."""
-    return " ".join(unescape(re.sub(r"<[^>]*>", " ", answer.text)).split())
+    return " ".join(unescape(re.sub(r"(?s)<template.*?</template>|<[^>]*>", " ", answer.text)).split())
 
 
 def hidden_in(answer, name):

@@ -1,9 +1,12 @@
 import json
 import threading
+from contextlib import ExitStack, closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 import pytest
 
+from tests.support.browsers import choose_password, chromium
 from tests.support.servers import serving
 from tests.support.visitors import signed_in
 
@@ -59,3 +62,50 @@ def http(ana):
     client = signed_in(ana)
     client.base_url = f"{ana.server.url}/scopes/{ana.scope_id}"
     return client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def expects_refusals():
+    """Override this to let requests fail, which the browser reports as errors in its console."""
+    return False
+
+
+@pytest.fixture
+def window(browser, site, expects_refusals):
+    """Opens a browser's first tab, or a further one `beside` another.
+
+    The test fails on an error in any tab's console, and on a request to another host.
+    """
+    errors = []
+
+    def note(page, message):
+        if message.type == "error" and not (expects_refusals and message.text.startswith("Failed to load resource")):
+            errors.append((page.url, message.text))
+
+    with ExitStack() as stack:
+
+        def opened(beside=None, **options):
+            new = None if beside else stack.enter_context(closing(browser.new_context(base_url=site.url, **options)))
+            page = (new or beside.context).new_page()
+            page.asked = []
+            page.on("console", lambda message: note(page, message))
+            page.on("pageerror", lambda error: errors.append((page.url, error)))
+            page.on("request", lambda sent: urlsplit(sent.url).hostname == "127.0.0.1" or errors.append(sent.url))
+            page.on("dialog", lambda dialog: (page.asked.append(dialog.message), dialog.accept()))
+            return page
+
+        yield opened
+    assert errors == []
+
+
+@pytest.fixture
+def page(window, ana):
+    choose_password(opened := window(), ana.password_link)
+    opened.goto(f"/scopes/{ana.scope_id}")
+    return opened

@@ -3,7 +3,7 @@
 import re
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -24,7 +24,7 @@ from keepwell.storage.identity import user_rows
 from keepwell.web.routing import PAGES
 from keepwell.web.themes import THEMES
 from tests.support.apps import App, Memory
-from tests.support.browsers import choose_password, chromium, node_tool
+from tests.support.browsers import node_tool, press
 from tests.support.clients import Blocking, http_client
 from tests.support.people import Person
 from tests.support.servers import eventually, listening
@@ -43,47 +43,12 @@ OPEN_ALL = """() => {
   return ['.sidebar:has(.jump)', '.tabs'].filter((part) => document.querySelector(part));
 }"""
 BY_LOOKS = ["color-contrast", "link-in-text-block", "scrollable-region-focusable", "button-name"]
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture
-def window(browser, site):
-    errors = []
-    with ExitStack() as stack:
-
-        def opened():
-            page = stack.enter_context(closing(browser.new_page(base_url=site.url)))
-            page.on("console", lambda message: message.type == "error" and errors.append((page.url, message.text)))
-            page.on("pageerror", lambda error: errors.append((page.url, error)))
-            page.on("request", lambda sent: urlsplit(sent.url).hostname == "127.0.0.1" or errors.append(sent.url))
-            page.on("dialog", lambda dialog: dialog.accept())
-            return page
-
-        yield opened
-    assert errors == []
 
 
 @pytest.fixture
 def ana(site):
     with closing(Person(site)) as person:
         yield person
-
-
-@pytest.fixture
-def page(window, ana):
-    choose_password(opened := window(), ana.password_link)
-    opened.goto(f"/scopes/{ana.scope_id}")
-    return opened
-
-
-def press(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).click()
 
 
 def test_the_sdk_signs_in_through_the_consent_page(site, ana, window):
@@ -329,15 +294,6 @@ def test_the_palette_takes_an_early_enter_a_number_and_signing_out(ana, page):
         page.keyboard.type(typed)
         page.keyboard.press("Enter")
         page.wait_for_url(address)
-
-
-def test_review_moves_the_focus_to_the_next_finding(ana, page):
-    for text in ("Tea", "Tea", "Coffee", "Coffee", "Milk", "Milk"):
-        memories.save_memory(ana.scope, Content(text=text, event_date=ana.caller.today), {})
-    page.goto(f"/scopes/{ana.scope_id}/review")
-    third = page.locator("[data-place=duplicate-3] button").first.get_attribute("aria-label")
-    page.locator("[data-place=duplicate-2] button").last.click()
-    expect(page.get_by_role("button", name=third)).to_be_focused()
 
 
 def test_a_folder_is_planned_and_then_imported_without_choosing_it_again(ana, page, tmp_path):

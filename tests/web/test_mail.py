@@ -8,9 +8,12 @@ from types import SimpleNamespace
 import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
+from sqlalchemy import select
 
+from keepwell.operations.identity import profiles
 from keepwell.operations.outbound import mail
 from keepwell.settings import Settings
+from keepwell.storage.tables import jobs
 from keepwell.web import letters as account_letters
 from tests.support.certificates import trusted_context
 from tests.support.people import Person
@@ -19,10 +22,13 @@ from tests.support.visitors import PASSWORD, invite, shown_once, signed_in, visi
 
 
 @contextmanager
-def mailbox(**options):
+def mailbox(refusals=(), **options):
+    """A mail server, which first gives each answer in the list `refusals` to one letter."""
     letters = []
 
     async def receive(_server, _session, envelope):
+        if refusals:
+            return refusals.pop()
         if not envelope.content.isascii() and "BODY=8BITMIME" not in envelope.mail_options:
             return "554 8-bit data was not declared"
         letters.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
@@ -90,6 +96,52 @@ def test_a_password_goes_only_encrypted_to_the_named_server(tmp_path, monkeypatc
         settings = Settings(data_dir=tmp_path, smtp_url=f"{scheme}://ana%40example.com:p%2Fss@{address}")
         assert mail.send(settings, mail.Letter("luis@example.com", "Hello", "Text")) == sent
     assert (len(letters), logins) == (sent, [(b"ana@example.com", b"p/ss")] * sent)
+
+
+@pytest.mark.parametrize(("scheme", "encryption"), [("smtps", "ssl_context"), ("smtp", "tls_context")])
+def test_each_letter_is_sent_encrypted_after_a_login_and_again_after_a_421(tmp_path, monkeypatch, scheme, encryption):
+    monkeypatch.setattr(account_letters, "RETRY_SECONDS", (0, 0))
+    refusals = []
+
+    def authenticate(_server, _session, _envelope, _mechanism, login):
+        return AuthResult(success=(login.login, login.password) == (b"keepwell", b"hush"), handled=False)
+
+    # aiosmtpd counts only STARTTLS as encryption.
+    options = {"auth_required": True, "require_starttls": True} if scheme == "smtp" else {"auth_require_tls": False}
+    options[encryption] = trusted_context("127.0.0.1", tmp_path, monkeypatch)
+    with (
+        mailbox(refusals, authenticator=authenticate, **options) as (address, letters),
+        serving(tmp_path, embedding_model="none", smtp_url=f"{scheme}://keepwell:hush@{address}") as server,
+    ):
+
+        def link_sent_by(request):
+            refusals.extend(["421 Try again later"] * 2)
+            request()
+            letter = eventually(lambda: letters and letters.pop())
+            assert refusals == []
+            return re.search(r"http\S+", letter.get_content())[0]
+
+        ana, http, moved = Person(server), visitor(server), {"email": "moved@example.com", "password": PASSWORD}
+        reset = link_sent_by(lambda: http.post("/forgot", data={"email": ana.email}))
+        assert http.post(reset, data={"password": PASSWORD}).status_code == 303
+        confirmation = link_sent_by(lambda: http.post("/account/email", data=moved))
+        assert link_sent_by(lambda: http.get(confirmation)) == server.url
+        wrong = Settings(data_dir=tmp_path, smtp_url=f"{scheme}://keepwell:wrong@{address}")
+        assert (mail.send(wrong, mail.Letter("luis@example.com", "Hello", "Text")), letters) == (False, [])
+
+
+def test_a_waiting_reset_mail_keeps_its_link_sealed_and_is_dropped_once_a_newer_link_exists(tmp_path, monkeypatch):
+    monkeypatch.setattr(account_letters, "RETRY_SECONDS", (0.1,) * 600)
+    with (
+        mailbox(["421 Try again later"] * 601) as (address, _),
+        serving(tmp_path, embedding_model="none", smtp_url=f"smtp://{address}") as server,
+    ):
+        ana, waiting = Person(server), select(jobs.c.payload).where(jobs.c.lane == "mail")
+        visitor(server).post("/forgot", data={"email": ana.email})
+        assert "/password/" not in str(eventually(lambda: server.runtime.database.all(waiting)))
+        from_operator = profiles.reset_link(server.runtime, ana.caller.user)
+        eventually(lambda: not server.runtime.database.all(waiting))
+        assert visitor(server).get(from_operator).status_code == 200
 
 
 def test_a_relay_on_this_machine_may_insist_on_starttls_with_any_certificate(tmp_path, monkeypatch):
@@ -179,4 +231,5 @@ def test_a_confirmation_is_tried_again_and_can_be_asked_for_five_times_an_hour(m
     http.post("/signup", data={"email": "slow@example.com", "password": PASSWORD})
     link = link_for("slow@example.com")
     assert [http.post("/account/email/again").status_code for _ in range(6)] == [303] * 5 + [429]
-    assert (failures, http.get(link).status_code) == ([], 303)
+    *_, newest = (link_for("slow@example.com") for _ in range(5))
+    assert (failures, http.get(link).status_code, http.get(newest).status_code) == ([], 404, 303)

@@ -9,10 +9,13 @@ from babel.messages.pofile import read_po
 
 from keepwell.domain.errors import PlanLimitError
 from keepwell.operations.entries import code_anchors
+from keepwell.operations.history import proposals
+from keepwell.operations.identity import scopes
 from keepwell.web import languages, manual_pages
 from tests.support.messages import interface_messages
 from tests.support.people import Person
 from tests.support.servers import serving
+from tests.support.transcripts import RULE, captured
 from tests.support.visitors import hidden_in, shown_once, signed_in, visitor, words
 
 
@@ -190,3 +193,40 @@ def test_an_unexpected_error_is_a_page_with_the_requests_id(ana, http, monkeypat
     assert (failed.status_code, "zanzibar" in failed.text) == (500, False)
     assert "The server failed unexpectedly. Its log has more under request r-1." in words(failed)
     assert "default-src 'none'" in failed.headers["Content-Security-Policy"]
+
+
+def test_in_spanish_the_notice_about_meaning_and_a_full_quota_read_as_spanish(tmp_path):
+    settings = {"plans": {"small": {"scopes": 1}}, "default_plan": "small", "embedding_model": "./missing"}
+    with serving(tmp_path, **settings) as server, closing(Person(server)) as ana:
+        http = signed_in(ana)
+        http.post("/account", data={"name": "Ana", "time_zone": "UTC", "language": "es"})
+        ana.save("Las facturas salen el lunes")
+        found = words(http.get(f"/scopes/{ana.scope_id}?q=facturas"))
+        assert "La búsqueda por significado está desactivada: no existe la carpeta missing." in found
+        assert "límite de ámbitos propios de tu plan es 1." in words(http.post("/scopes", data={"name": "Otro"}))
+
+
+def test_every_form_that_saves_text_warns_of_the_secret_that_it_removed(ana, http):
+    token = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    scopes.set_secrets_policy(ana.scope, "warn")
+    entry, text = ana.save(f"Once {token}"), f"Deploy with {token}"
+    ana.call("update_entry", entry_id=entry, entry_text="Clean")
+    scopes.set_secrets_policy(ana.scope, "redact")
+    captured(ana.scope, RULE)
+    for address, sent in (
+        ("new", {"text": text}),
+        (f"entries/{entry}/versions", {"version": 1}),
+        (f"entries/{entry}/edit", {"text": text, "version": 3}),
+        (f"entries/{entry}/refs", {"type": "url", "value": f"https://a.example/?token={token}"}),
+        ("new", {"text": f"{text} again", "replaces": entry}),
+        (f"review/proposals/{proposals.waiting(ana.scope, 1)[0].id}/accept", {"text": text}),
+        ("settings", {"name": "Work", "language": "en", "instructions": text}),
+        ("snapshots", {"label": text}),
+    ):
+        page = http.post(address, data=sent, follow_redirects=True).text
+        assert re.search(r'banner warning" role="alert">.*A secret \(github-token\) in the \w+ was replaced', page), (
+            address
+        )
+        assert token not in page, address
+    imported = http.post("import", files={"files": ("deploy.md", f"# Deploy\n\n{text}")})
+    assert "A secret (github-token) in the text was replaced" in words(imported)

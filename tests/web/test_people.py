@@ -1,17 +1,21 @@
 """Accounts, sharing and mail, through the pages."""
 
 import time
+from urllib.parse import quote_plus
 
 import pytest
 from sqlalchemy import select
 
+from keepwell.operations.core import quotas
 from keepwell.operations.entries import attachments
-from keepwell.operations.identity import credentials, scopes
+from keepwell.operations.identity import credentials, profiles, scopes
+from keepwell.settings import Plan
+from keepwell.storage.identity import user_rows
 from keepwell.storage.tables import metadata
 from tests.support.apps import App
 from tests.support.clock import travel
 from tests.support.servers import serving
-from tests.support.visitors import PASSWORD, invite, shown_once, signed_in, visitor, words
+from tests.support.visitors import PASSWORD, hidden_in, invite, shown_once, signed_in, visitor, words
 
 pytestmark = pytest.mark.one_database
 
@@ -118,3 +122,84 @@ def test_plans_bound_sharing_on_both_sides(person, ana):
     assert http.post(f"/scopes/{free.personal_id}/members", data={"email": ana.email}).status_code == 403
     person("Luis").share_with(free, "reader")
     assert http.post(shown_once(invite(owner, ana, free.email))).status_code == 402
+
+
+def test_a_guest_in_a_full_scope_is_told_whose_plan_it_is_and_no_refused_save_counts(server, person, luis, monkeypatch):
+    monkeypatch.setitem(server.runtime.settings.plans, "tiny", Plan(entries=1))
+    owner = person("Mei", plan="tiny")
+    owner.share_with(luis, "writer")
+    owner.save("The only entry")
+    refused = signed_in(luis).post(f"/scopes/{owner.scope_id}/new", data={"text": "One more"})
+    assert "In the plan of this scope's owner, the limit on entries is 1" in words(refused)
+    for path, entry in (
+        ("/api/keepwell/entries", {"text": "More"}),
+        ("/api/v1/entries/bulk", {"entry_text": "More"}),
+        ("/api/v1/entries/bulk", {"entry_text": "More", "event_date": "2999-01-01"}),
+    ):
+        answer = luis.http.post(path, json={"scope": owner.scope_id, "scope_id": owner.scope_id, "entries": [entry]})
+        assert answer.status_code == 402 or answer.json()["failed_count"] == 1
+    assert quotas.usage(owner.caller).used["interactions"] == 1
+
+
+def test_only_the_newest_password_link_works(server, ana):
+    links = [ana.password_link, *(profiles.reset_link(server.runtime, ana.caller.user) for _ in range(2))]
+    assert [visitor(server).get(link).status_code for link in links] == [404, 404, 200]
+
+
+def test_an_invited_person_without_a_password_is_led_to_one(ana, luis):
+    page = visitor(ana.server).get(shown_once(invite(signed_in(ana), ana, luis.email)))
+    assert ("If you have no password yet" in words(page), "href='/forgot'" in page.text) == (True, True)
+
+
+def test_withdrawing_an_invitation_that_was_accepted_meanwhile_says_so(ana, luis):
+    owner = signed_in(ana)
+    signed_in(luis).post(shown_once(invite(owner, ana, luis.email)))
+    refused = owner.post(f"/scopes/{ana.scope_id}/members/withdraw", data={"email": luis.email})
+    assert (refused.status_code, "no longer open" in words(refused)) == (404, True)
+
+
+def test_scopes_of_one_name_are_told_apart_in_every_list(server, ana, luis):
+    ana.share_with(luis, "writer")
+    http, second = signed_in(luis), luis.add_scope("work")
+    luis.add_key(scopes={ana.scope_id: True, luis.scope_id: True, second: True})
+    names = ["Work (Ana)", f"Work (Luis, #{luis.scope_id})", f"work (Luis, #{second})"]
+    for address, times in (("/scopes", 1), ("/api-keys", 3), (App(server).address, 2)):
+        page = words(http.get(address))
+        assert min(page.count(name) for name in names) >= times, address
+        assert "Personal (" not in page
+    assert all(f'data-command="{name}"' in http.get("/account").text for name in names)
+
+
+def test_a_key_shows_the_default_scope_that_automatic_chose_and_when_that_is_shared(ana, luis):
+    http = signed_in(ana)
+    assert "Default scope: Work Never used" in words(http.get("/api-keys"))
+    ana.share_with(luis, "reader")
+    assert "Default scope: Work That scope is shared now" in words(http.get("/api-keys"))
+
+
+def test_leaving_and_removing_say_where_private_history_goes_and_only_the_owners_archive_has_the_trash(ana, luis):
+    ana.share_with(luis, "reader")
+    owner, reader, home = signed_in(ana), signed_in(luis), f"/scopes/{ana.scope_id}"
+    assert "private history moves to their personal scope" in owner.get(f"{home}/members").text
+    assert "private history moves to your personal scope" in reader.get(f"{home}/members").text
+    assert ["the trash too" in words(http.get(f"{home}/data")) for http in (owner, reader)] == [True, False]
+
+
+def test_a_stale_tab_undoes_no_setting_that_it_left_alone(server, ana, luis):
+    with server.runtime.database.transaction() as tx:
+        user_rows.set_columns(tx, ana.caller.user.id, operator=True)
+    http, row = signed_in(ana), f"/operator/users/{luis.caller.user.id}"
+    http.post(row, data={"plan": luis.caller.user.plan, "operator": "on"})
+    seen = [hidden_in(http.get(page), "seen") for page in (f"/operator?q={luis.email}", "/account")]
+    http.post(row, data={"plan": luis.caller.user.plan})
+    http.post("/account", data={"name": "Ana", "time_zone": "Asia/Tokyo", "language": "en"})
+
+    saved = http.post(f"{row}?q={luis.email[:4]}&page=2", data={"plan": "free", "operator": "on", "seen": seen[0]})
+    http.post("/account", data={"name": "Anna", "time_zone": "UTC", "language": "en", "seen": seen[1]})
+
+    assert (luis.caller.user.plan, luis.caller.user.operator) == ("free", False)
+    assert (ana.caller.user.name, ana.caller.user.time_zone) == ("Anna", "Asia/Tokyo")
+    assert saved.headers["location"] == "/operator?q=luis&page=2"
+    assert f'action="{row}?q={quote_plus(luis.email)}"' in http.get("/operator", params={"q": luis.email}).text
+    with server.runtime.database.transaction() as tx:
+        user_rows.set_columns(tx, ana.caller.user.id, operator=False)

@@ -1,13 +1,14 @@
 """Replacing an entry, restoring a version and editing from a stale tab do what the page says."""
 
 import re
+from itertools import pairwise
 
 import pytest
 
 from keepwell.domain.code.refs import Ref
 from keepwell.operations.entries import code_anchors
 from keepwell.operations.retrieval import searching
-from tests.support.visitors import hidden_in, signed_in, visitor, words
+from tests.support.visitors import hidden_in, signed_in, words
 
 pytestmark = pytest.mark.one_database
 
@@ -129,10 +130,61 @@ def test_a_relations_target_is_a_number_only_when_it_is_nothing_else(ana, http):
     assert ana.get(start)["relations"] == {"refines": [titled], "continues": [other]}
 
 
-def test_text_survives_a_sign_in_that_expired_while_it_was_typed(ana, http):
-    entry = ana.save("First")
-    held = visitor(ana.server).post(
-        f"/scopes/{ana.scope_id}/entries/{entry}/edit", data={"text": "Long <work>", "tags": "a", "version": 1}
+def test_a_replacement_notices_an_edit_that_was_made_while_it_was_written(ana, http):
+    old = ana.save("Retry three times", tags=["pay"])
+    mine = {"text": "Retry twice", "tags": "pay", "replaces": old}
+    seen = hidden_in(http.get(f"new?replaces={old}"), "version")
+    ana.call("update_entry", entry_id=old, entry_text="Retry five times", add_tags=["bank"])
+    refused = http.post("new", data=mine | {"version": seen})
+    assert (refused.status_code, ana.get(old)["obsolete"]) == (409, False)
+    assert all(part in refused.text for part in ("<ins>five </ins>", "Retry twice</textarea>", 'value="pay, bank"'))
+    assert (
+        created(http.post("new", data=mine | {"version": hidden_in(refused, "version")})) == ana.get(old)["replaced_by"]
     )
-    assert (held.status_code, "Long &lt;work&gt;</textarea>" in held.text) == (401, True)
-    assert (hidden_in(held, "tags"), hidden_in(held, "version"), ana.get(entry)["entry_text"]) == ("a", "1", "First")
+
+
+@pytest.mark.parametrize("deleted", ["B", "BC", "CB"])
+def test_a_chain_leads_past_its_deleted_entries(ana, http, deleted):
+    ids = {"A": ana.save("# Step A")}
+    for old, new in pairwise("ABCD"):
+        ids[new] = ana.save(f"# Step {new}", relations=[{"type": "replaces", "target": ids[old]}])
+    for name in deleted:
+        http.post(f"entries/{ids[name]}/delete")
+    left = [name for name in ids if name not in deleted]
+    assert f"Replaced by Step {left[1]}" in words(http.get(f"entries/{ids['A']}"))
+    for name in left:
+        chain = re.search(r'<ol class="chain">.*?</ol>', http.get(f"entries/{ids[name]}").text, re.DOTALL)[0]
+        assert re.findall(r"Step (\w)", chain) == left
+
+
+def test_an_action_that_changes_nothing_says_so(ana, http):
+    entry, other = ana.save("First"), ana.save("Other")
+    for text in ("Second", "First"):
+        ana.call("update_entry", entry_id=entry, entry_text=text)
+    repeated = {"relations": {"relation": "refines", "target": other}, "refs": {"type": "issue", "value": "A-1"}}
+    for path, sent in repeated.items():
+        assert "added" in words(http.post(f"entries/{entry}/{path}", data=sent, follow_redirects=True))
+    idle = {"versions": {"version": 1}, "edit": {"text": "First", "version": 4}, "obsolete": {"obsolete": "no"}}
+    for path, sent in (repeated | idle).items():
+        page = words(http.post(f"entries/{entry}/{path}", data=sent, follow_redirects=True))
+        assert re.search("nothing has changed.*4 versions", page), path
+
+
+@pytest.mark.parametrize("labels", [{"kind": "fact", "key": "port"}, {"kind": "journal"}, {"key": "port"}])
+def test_a_known_text_with_another_kind_or_key_is_saved_with_them(ana, http, labels):
+    plain = created(http.post("new", data={"text": "We listen on 443"}))
+    labelled = created(http.post("new", data={"text": "We listen on 443"} | labels))
+    content = searching.get_entry(ana.scope, labelled).content
+    assert (labelled != plain, content.kind, content.key) == (True, labels.get("kind", "note"), labels.get("key"))
+    again = http.post("new", data={"text": "We listen on 443", "tags": "web"} | labels, follow_redirects=True)
+    assert "was there already. It now has what you added" in words(again)
+
+
+def test_any_two_versions_are_compared(ana, http):
+    entry = ana.save("Pool size is 10")
+    for size in (20, 30, 40):
+        ana.call("update_entry", entry_id=entry, entry_text=f"Pool size is {size}")
+    for query in ("version=4&against=1", "version=1&against=4"):
+        page = http.get(f"entries/{entry}/versions?{query}")
+        assert ("<del>10</del><ins>40</ins>" in page.text, "From version 1 to version 4" in page.text) == (True, True)
+    assert hidden_in(page, "version") == "1"

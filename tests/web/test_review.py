@@ -9,7 +9,9 @@ import pytest
 from keepwell.domain.dates import DAY
 from keepwell.domain.entries import Content
 from keepwell.operations.entries import attachments, code_anchors, saving
+from keepwell.operations.history import proposals
 from keepwell.operations.retrieval import searching
+from tests.support.transcripts import RULE, captured
 from tests.support.visitors import signed_in, words
 
 pytestmark = pytest.mark.one_database
@@ -37,20 +39,46 @@ def test_the_winner_of_a_conflict_replaces_the_loser_and_a_dismissed_one_stays_a
     assert [ana.get(id)["obsolete"] for id in (old, new, tea, coffee)] == [True, False, False, False]
 
 
-def test_duplicates_merge_without_losing_tags_or_text(ana, http, monkeypatch):
+def test_duplicates_merge_without_losing_tags(ana, http, monkeypatch):
     monkeypatch.setattr("keepwell.operations.curation.review.LOOSELY_COMPARED", 2)
     copy, kept = remember(ana, "Lunch at noon", tags=("food",)), remember(ana, "Lunch at noon")
-    _, joined = (remember(ana, text, key="desk") for text in ("By the door", "Second floor"))
+    remember(ana, "By the door", key="desk"), remember(ana, "by the door.", key="Desk")
     remember(ana, "Went running"), remember(ana, "went  running")
     assert "Duplicates 2" in click(http, "Keep apart: went running")
     click(http, "Merge: Lunch")
-    assert "Nothing to review" in click(http, "Merge: desk")
+    assert "Nothing to review" in click(http, "Merge: Desk")
     assert (ana.get(kept)["entry_text"], ana.get(kept)["tags"]) == ("Lunch at noon", ["food"])
-    assert ana.get(joined)["entry_text"] == "Second floor\n\n---\n\nBy the door"
     assert searching.get_entry(ana.scope, copy).archived_at
     for entries in ("", "x y", f"{kept} {kept}"):
         assert http.post("review/merge", data={"entries": entries}).status_code == 400
     assert http.post("review/merge", data={"entries": f"{copy} {kept}"}).status_code == 409
+
+
+def test_two_notes_that_give_one_key_opposite_texts_are_a_conflict_and_no_copies(ana, http):
+    for text in ("Deploys on Friday are fine", "Never deploy on Friday"):
+        remember(ana, text, key="friday")
+    page = words(http.get("review"))
+    assert re.search("Conflicts 1.*Never deploy.*are fine", page)
+    assert ("Duplicates" in page, "Merge" in page) == (False, False)
+
+
+@pytest.mark.parametrize("in_text", [False, True])
+def test_one_text_under_two_titles_is_a_duplicate_and_no_replacement(ana, http, monkeypatch, in_text):
+    monkeypatch.setattr("keepwell.operations.curation.review.LOOSELY_COMPARED", 2 * in_text)
+    text = "Spot quotes are valid for 48 hours."
+    for title in ("Quotes", "Spot prices"):
+        kept = remember(ana, f"# {title}\n\n{text}") if in_text else remember(ana, text, given_title=title)
+    page = words(http.get("review"))
+    assert re.search(r"Duplicates 1.*Spot prices.*1 copy: #\d+ Quotes", page)
+    assert "May have been replaced" not in page
+    assert "Nothing to review" in click(http, "Merge")
+    assert ana.get(kept)["entry_text"].count(text) == 1
+
+
+def test_a_proposal_that_is_reworded_to_blanks_is_refused(ana, http):
+    captured(ana.scope, RULE)
+    refused = http.post(f"review/proposals/{proposals.waiting(ana.scope, 1)[0].id}/accept", data={"text": " \r\n"})
+    assert (refused.status_code, "Must not be empty" in words(refused), ana.search()["entries"]) == (400, True, [])
 
 
 def test_a_fading_entry_is_kept_or_archived_and_comes_back(ana, http):

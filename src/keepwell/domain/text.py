@@ -10,6 +10,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # The accents of Latin, Greek and Cyrillic. Marks of other scripts are part of their letters.
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _TITLE = re.compile(r" {0,3}#[ \t]+(\S.*)")
+_OPENING_TITLE = re.compile(r"\ufeff?(?:[ \t]*+[\r\n])*+ {0,3}#[ \t]+(\S[^\r\n]*)")
 # A fence may open inside a list item. After backticks, another backtick on the line makes it inline code.
 _FENCE = re.compile(r"[ \t]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _MARKED_LINE = re.compile(r"(?<![^\r\n])[-*+.)\d \t]*+[#`~<][^\r\n]*")
@@ -44,6 +45,12 @@ def fold(text: str) -> str:
 
 
 def heading(text: str) -> str | None:
+    """Return a text's title, which is its first line if that starts with `# `. Blank lines before it do not count."""
+    found = _OPENING_TITLE.match(text)
+    return found[1].strip() if found else None
+
+
+def first_heading(text: str) -> str | None:
     """Return the text of the first `# ` line that is not inside a code fence or an HTML comment."""
     if "#" not in text:
         return None

@@ -10,6 +10,7 @@ from starlette.datastructures import ImmutableMultiDict, UploadFile
 
 from keepwell.domain.dates import parse_day
 from keepwell.domain.errors import InvalidError, KeepwellError
+from keepwell.domain.text import digest
 
 
 def whole_number(text: str) -> int:
@@ -62,6 +63,15 @@ class Fields:
         return chosen
 
 
+def fingerprint(value: str) -> str:
+    return digest(storable(value))[:8]
+
+
+def fingerprints(stored: Mapping[str, str]) -> str:
+    """Return the value of a form's `seen` field, from which `Visit.changes_to` learns what the form showed at first."""
+    return " ".join(map(fingerprint, stored.values()))
+
+
 @dataclass
 class Refusal:
     """A form's error, which the page shows once: beside its field, else in its form, else at the top."""
@@ -84,6 +94,7 @@ class Form:
     action: str
     sent: Fields | None = None
     refusal: Refusal | None = None
+    theirs: Mapping[str, str] | None = None  # These values were stored by someone else while the form was open.
 
     def value(self, name: str, default: Any = "") -> Any:
         return default if self.sent is None else self.sent[name]

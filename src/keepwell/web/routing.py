@@ -64,7 +64,7 @@ class Page:
     max_files: int = 1
     bulk: bool = False  # it reads or writes a whole scope
     only_reads: bool = False  # it is a POST that changes nothing, and so need not queue behind writes
-    keeps_text: bool = False  # its form's `text` is too precious to lose when the sign-in has expired
+    long_fields: tuple[str, ...] = ()  # Whatever goes wrong, the answer shows the text of these fields again.
 
     @property
     def writes(self) -> bool:
@@ -86,14 +86,19 @@ class Page:
         visit = Visit(request)
         try:
             check_same_origin(request)
+            if self.long_fields:  # They are read first, since checking the sign-in can fail too.
+                visit.form = Fields(await request.form(max_files=0, max_part_size=MAX_FORM_BYTES))
+                visit.long_fields = self.long_fields
             visit.signed_in = caller = await run_in_threadpool(_signed_in, request)
-            if caller is None and not (self.public or self.keeps_text):
+            if self.long_fields:
+                _check_typist(visit)
+            if caller is None and not self.public:
                 return _to_sign_in(visit)
             if caller and self.bulk:  # before the form, so that an account has one large one in memory
                 await held.enter_async_context(turns_of(request).bulk(caller, writes=self.writes))
             async with request.form(max_files=self.max_files, max_part_size=MAX_FORM_BYTES) as sent:
                 visit.form = Fields(sent)
-                answer = partial(self._answer if caller or self.public else _hold_for_sign_in, visit)
+                answer = partial(self._answer, visit)
                 if caller is None:
                     return await run_in_threadpool(answer)
                 return await turns_of(request).run(caller, answer, writes=self.writes)
@@ -107,7 +112,10 @@ class Page:
             if self.back is None:
                 raise
             visit.error = error
-            return self.back(visit, **_arguments(self.back, visit))
+            response = self.back(visit, **_arguments(self.back, visit))
+            if self.long_fields and not visit.form_is_redrawn:
+                raise
+            return response
 
 
 PAGES: list[Page] = []
@@ -151,10 +159,13 @@ def failure_page(request: Request) -> Response:
     return response
 
 
-def _hold_for_sign_in(visit: Visit) -> Response:
-    response = visit.render("signin/expired.html")
-    response.status_code = 401
-    return response
+def _check_typist(visit: Visit) -> None:
+    """Refuse a text unless the person who typed it is still signed in. Nobody else is shown it."""
+    if visit.signed_in is None:
+        raise UnauthorizedError("Your sign-in has expired.")
+    if visit.form["typist"] not in ("", visit.caller.user.uuid):
+        visit.long_fields = ()
+        raise ForbiddenError("Someone else has signed in since this form was opened, so nothing was saved.")
 
 
 def _signed_in(request: Request) -> Caller | None:

@@ -7,21 +7,13 @@ from functools import cache, partial
 from zoneinfo import ZoneInfo
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
 from keepwell.domain.dates import MINUTE, local_day
 from keepwell.domain.text import shortened
-from keepwell.operations.retrieval.excerpts import Marked, opening
-from keepwell.web import markdown
+from keepwell.operations.retrieval.excerpts import opening
+from keepwell.web import markdown, matches, titles
+from keepwell.web.forms import fingerprints
 from keepwell.web.languages import Language
-
-
-def _highlighted(marked: Marked) -> Markup:
-    pieces, at = [], 0
-    for start, end in marked.spans:
-        pieces += [marked.text[at:start], Markup("<mark>{}</mark>").format(marked.text[start:end])]
-        at = end
-    return Markup().join([*pieces, marked.text[at:]])
 
 
 def _size(language: Language, size: float) -> str:
@@ -59,7 +51,10 @@ def environment(language: Language) -> Environment:
         "relative": partial(_relative, language),
         "number": language.number,
         "size": partial(_size, language),
-        "highlighted": _highlighted,
+        "highlighted": matches.highlighted,
+        "plain": titles.plain,
+        "plain_marked": titles.plain_marked,
+        "fingerprints": fingerprints,
         "local_day": lambda value, zone: local_day(zone, value),
         "opening": opening,
         "shortened": shortened,

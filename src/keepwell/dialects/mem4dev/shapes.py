@@ -13,6 +13,7 @@ from keepwell.domain.entries import Entry
 from keepwell.domain.errors import KeepwellError
 from keepwell.domain.links import Link
 from keepwell.domain.retrieval import Hit
+from keepwell.domain.text import first_heading
 from keepwell.transport.requests import status_of
 
 _CODES = {
@@ -121,7 +122,7 @@ def summary(entry: Entry, hit: Hit | None = None, *, explain: bool = False) -> S
     content = entry.content
     shaped: Summary = {
         "id": entry.id,
-        "title": content.title,
+        "title": content.title or first_heading(content.text),  # mem4dev takes it from any line.
         "event_date": content.event_date,
         "tags": list(content.tags),
         "author": entry.author,

@@ -28,6 +28,7 @@ from keepwell.domain.entries import Content
 from keepwell.domain.errors import InvalidError, KeepwellError, PlanLimitError
 from keepwell.domain.links import Edge, Link
 from keepwell.operations.assist.hints import replacement_question
+from keepwell.operations.core import quotas
 from keepwell.operations.entries import editing, links, saving, trash
 from keepwell.operations.entries.editing import Edit
 from keepwell.operations.entries.saving import Draft, Relation, Saved
@@ -121,6 +122,8 @@ def add_entries_bulk(scope: WriteScope, entries: Entries) -> SaveResults:
     for outcome in outcomes.values():
         if isinstance(outcome, PlanLimitError) and not saved:
             raise outcome
+    if not saved:
+        quotas.refund_interaction(scope.caller, scope)
     results = [_result(scope, index, outcomes[index], failures) for index, (_, failures) in drafted.items()]
     results += [_result(scope, index, error, {}) for (_, index), error in refused.items()]
     results.sort(key=lambda result: result["index"])

@@ -10,6 +10,7 @@ from keepwell.domain.code.refs import Ref, with_ref
 from keepwell.domain.curation.memories import age, plain, tag_fields, tag_set
 from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError
+from keepwell.domain.text import heading
 
 MERGE_LABELS = MERGED, CONSOLIDATED = "merged", "consolidated duplicate"  # of the link that replaces a copy
 SEPARATOR = "\n\n---\n\n"
@@ -37,13 +38,28 @@ def _wording(content: Content) -> str:
     return plain(content.text).rstrip(".")
 
 
+def _body(content: Content) -> str:
+    """Return the wording below the text's title, or the title if the text has nothing else."""
+    below = content.text.lstrip().partition("\n")[2] if heading(content.text) else ""
+    return plain(below).rstrip(".") or _wording(content)
+
+
 def same_text(entries: Iterable[Entry]) -> bool:
-    """Tell whether the entries have the same text, apart from case, spacing and a final full stop."""
-    return len({_wording(entry.content) for entry in entries}) == 1
+    """Tell whether the entries have the same text, apart from their titles, case, spacing and a final full stop."""
+    return len({_body(entry.content) for entry in entries}) == 1
+
+
+def copies_among(entries: Iterable[Entry]) -> list[Duplicates]:
+    """Return the groups of entries that have the same text, kind and key. These are what Review calls duplicates."""
+    groups: dict[tuple[str, str, str], list[Entry]] = defaultdict(list)
+    for entry in entries:
+        groups[entry.content.kind, plain(entry.content.key or ""), _body(entry.content)].append(entry)
+    ranked = (best_first(group) for group in groups.values() if len(group) > 1)
+    return [Duplicates(fingerprint(first.content), first, others) for first, *others in ranked]
 
 
 def find_duplicates(entries: Iterable[Entry]) -> list[Duplicates]:
-    """Return the groups of duplicates.
+    """Return the groups of duplicates by MemoryVault's rule.
 
     Entries with one key are duplicates. Without a key, the whole text must agree.
     """

@@ -6,6 +6,7 @@ An entry is obsolete if a `replaces` link or a mark says so. The result is store
 from collections import defaultdict
 from collections.abc import Collection
 
+from keepwell.domain.entries import Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.entries import entry_rows, link_rows
@@ -14,6 +15,22 @@ from keepwell.storage.entries import entry_rows, link_rows
 def replaced_by(db: ScopeReader, ids: Collection[int]) -> set[int]:
     """Return the ids of the entries that these entries replace, by a link or by a mark."""
     return {*link_rows.replaced(db, ids), *entry_rows.marked_as_replaced_by(db, ids)}
+
+
+def live_successor(db: ScopeReader, entry: Entry) -> Entry | None:
+    """Return the entry that replaces this one. If that is in the trash, return the one that replaced it in turn."""
+    seen = {entry.id}
+    while entry.obsolete and (next_id := _next_id(db, entry)) and next_id not in seen:
+        seen.add(next_id)
+        if (newer := entry_rows.by_ids(db, [next_id], trashed_too=True).get(next_id)) is None or not newer.trashed_at:
+            return newer
+        entry = newer
+    return None
+
+
+def _next_id(db: ScopeReader, entry: Entry) -> int | None:
+    named = entry.replaced_by or entry.content.marked_replaced_by
+    return named or max((link.from_id for link in link_rows.replacing(db, [entry.id])), default=None)
 
 
 def refuse_cycle(db: ScopeReader, new_id: int, old_id: int, field: str) -> None:

@@ -18,10 +18,15 @@ from keepwell.storage.entries import attachment_rows
 from keepwell.storage.identity import scope_rows
 
 Quota = Literal["scopes", "entries", "storage_bytes", "accepted_scopes"]
-_UNITS = {
-    "scopes": "own scopes",
-    "entries": "entries",
-    "accepted_scopes": "scopes from other accounts",
+_FULL = {
+    "scopes": Message("Your plan's limit on own scopes is {limit:,}. Delete one, or ask for a larger plan."),
+    "accepted_scopes": Message(
+        "Your plan's limit on scopes from other accounts is {limit:,}. Leave one, or ask for a larger plan."
+    ),
+    "entries": Message(
+        "In the plan of this scope's owner, the limit on entries is {limit:,}, for all their scopes together. "
+        "The owner can remove some, or ask for a larger plan."
+    ),
 }
 
 
@@ -50,7 +55,7 @@ def _interactions(user_id: int) -> Counter:
 
 
 def count_interaction(caller: Caller, scope: ReadScope | None, hourly: Hourly | None = None) -> None:
-    """Count a call against the plan of the scope's owner, or refuse it. A refused call is not counted.
+    """Count a call against the plan of the scope's owner, or refuse it. A call that is refused here is not counted.
 
     A call that names no scope is never refused, because callers need it to learn of the limit and to list scopes.
     """
@@ -78,6 +83,11 @@ def count_interaction(caller: Caller, scope: ReadScope | None, hourly: Hourly | 
         )
 
 
+def refund_interaction(caller: Caller, scope: ReadScope | None) -> None:
+    """Take back the count of a call that was refused later. Its hourly count stays, since that limits attempts."""
+    caller.runtime.tally.add(_interactions(scope.info.owner_id if scope else caller.user.id), amount=-1)
+
+
 def check_room(tx: Transaction, owner_id: int, plan: Plan, quota: Quota, adding: int = 1) -> None:
     """Raise an error if the addition would pass a quota. The result holds until the transaction ends."""
     if (limit := getattr(plan, quota)) is None or adding <= 0:
@@ -87,11 +97,7 @@ def check_room(tx: Transaction, owner_id: int, plan: Plan, quota: Quota, adding:
         return
     if quota == "storage_bytes":
         raise _storage_is_full(limit, used, attachment_rows.bytes_in_trash(tx, owner_id))
-    raise PlanLimitError(
-        "The plan's limit on {things} is {limit:,}. Remove some, or ask for a larger plan.",
-        things=Message(_UNITS[quota]),
-        limit=limit,
-    )
+    raise PlanLimitError(_FULL[quota].template, limit=limit)
 
 
 def _storage_is_full(limit: int, used: int, trashed: int) -> PlanLimitError:
@@ -100,13 +106,13 @@ def _storage_is_full(limit: int, used: int, trashed: int) -> PlanLimitError:
     }
     if trashed:
         return PlanLimitError(
-            "The plan's limit on attachments is {limit:,} MB, and {used:,} MB are used, {trashed:,} MB of them by "
-            "entries in the trash. The scope's owner can delete those for good on the Trash page.",
+            "In the plan of this scope's owner, the limit on attachments is {limit:,} MB, and {used:,} MB are used, "
+            "{trashed:,} MB of them by entries in the trash. The owner can delete those for good on the Trash page.",
             **sizes,
         )
     return PlanLimitError(
-        "The plan's limit on attachments is {limit:,} MB, and {used:,} MB are used. "
-        "Remove some, or ask for a larger plan.",
+        "In the plan of this scope's owner, the limit on attachments is {limit:,} MB, and {used:,} MB are used. "
+        "The owner can remove some, or ask for a larger plan.",
         **sizes,
     )
 

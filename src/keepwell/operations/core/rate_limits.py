@@ -51,6 +51,8 @@ def spend_on_read(runtime: Runtime, limit: Limit, who: str) -> None:
 
 def _refusal(counter: Counter) -> RateLimitError:
     wait = max(math.ceil(counter.ends_at - time.time()), 1)
+    if wait <= MINUTE:
+        return RateLimitError("Too many attempts. Try again in a minute.", wait)
     return RateLimitError("Too many attempts. Try again in {minutes} minutes.", wait, minutes=math.ceil(wait / MINUTE))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.curation.decay import Decay
-from keepwell.domain.curation.duplicates import Duplicates, find_duplicates, same_text
+from keepwell.domain.curation.duplicates import Duplicates, copies_among, same_text
 from keepwell.domain.curation.scores import Scored
 from keepwell.domain.curation.state import pair_key
 from keepwell.domain.dates import DAY
@@ -27,6 +27,7 @@ MAX_UNDONE = 20  # how many of the latest dismissals are offered for undoing
 LOOSELY_COMPARED = 100  # the newest entries, among which case and spacing hide no duplicate
 
 Settled = Collection[frozenset[int]]
+Changes = Sequence[tuple[Entry, Entry]]
 
 
 class Findings(NamedTuple):
@@ -36,7 +37,7 @@ class Findings(NamedTuple):
     fading: list[Scored]
     idle_days: float  # after which an entry is fading
     kept_apart: Sequence[list[Entry]] = ()  # the pairs that were dismissed last
-    changes: Sequence[tuple[Entry, Entry]] = ()  # each entry that a later one seems to outdate, with that one
+    changes: Changes = ()  # each entry that a later one seems to outdate, with that one
 
 
 def findings(scope: ReadScope, limit: int, *, about: int | None = None) -> Findings:
@@ -46,9 +47,8 @@ def findings(scope: ReadScope, limit: int, *, about: int | None = None) -> Findi
     rule = Decay(curation_rows.policy(db).decay_days)
     unused = review_rows.unused_since(db, time.time() - rule.period_days * DAY, rule.max_links, limit)
     in_conflict = _conflicts(scope, keyed, settled, limit)
-    doubled = list(islice(_duplicates(db, keyed, settled), limit))
-    listed = [{one.entry.id, other.entry.id} for one, other in in_conflict]
-    listed += [{entry.id for entry in (group.survivor, *group.others)} for group in doubled]
+    changes = searching.changes(scope, [about] if about else [], newest_too=True)
+    doubled = list(islice(_duplicates(db, keyed, changes, settled), limit))
     return Findings(
         code_anchors.stale_entries(scope, limit),
         in_conflict,
@@ -56,21 +56,21 @@ def findings(scope: ReadScope, limit: int, *, about: int | None = None) -> Findi
         list(scoring.scored_by_id(scope, unused).values()),
         rule.period_days,
         [scoring.in_order(db, pair) for pair in review_rows.dismissed_pairs(db, MAX_UNDONE)],
-        _changes(scope, listed, about)[:limit],
+        _changes(changes, in_conflict, about)[:limit],
     )
 
 
-def _changes(scope: ReadScope, listed: Sequence[set[int]], about: int | None) -> list[tuple[Entry, Entry]]:
-    """Return the pairs in which a later entry seems to outdate an earlier one, unless another finding shows them."""
-    found = searching.changes(scope, [about] if about else [], newest_too=True)
-    pairs = [(old, new) for old, new in found if not any({old.id, new.id} <= ids for ids in listed)]
+def _changes(found: Changes, in_conflict: Sequence[tuple[Scored, Scored]], about: int | None) -> Changes:
+    """Return the pairs in which a later entry seems to outdate an earlier one, unless they are another finding."""
+    listed = [{one.entry.id, other.entry.id} for one, other in in_conflict]
+    pairs = [(old, new) for old, new in found if {old.id, new.id} not in listed and not copies_among([old, new])]
     return sorted(pairs, key=lambda pair: (about not in (pair[0].id, pair[1].id), -pair[1].id, -pair[0].id))
 
 
 def _conflicts(scope: ReadScope, keyed: list[list[Twin]], settled: Settled, limit: int) -> list[tuple[Scored, Scored]]:
-    """Return the entries that contradict each other by a link, and the facts that give one key two values."""
-    of_facts = (combinations(group, 2) for group in keyed if group[0].kind == "fact" and _differ(group))
-    differing = ((a.id, b.id) for a, b in chain.from_iterable(of_facts) if a.digest != b.digest)
+    """Return the entries that contradict each other by a link, and the notes or facts that give one key two texts."""
+    with_one_key = (combinations(group, 2) for group in keyed if group[0].kind != "journal" and _differ(group))
+    differing = ((a.id, b.id) for a, b in chain.from_iterable(with_one_key) if a.digest != b.digest)
     linked = review_rows.contradictions(scope.db, MAX_SUSPECTS)
     pairs: dict[frozenset[int], tuple[int, int]] = {}
     for pair in chain(linked, differing):
@@ -87,21 +87,20 @@ def _differ(group: Sequence[Twin]) -> bool:
     return len({twin.digest for twin in group}) > 1
 
 
-def _duplicates(db: ScopeReader, keyed: list[list[Twin]], settled: Settled) -> Iterator[Duplicates]:
+def _duplicates(db: ScopeReader, keyed: list[list[Twin]], changes: Changes, settled: Settled) -> Iterator[Duplicates]:
     def suspects() -> Iterator[list[Entry]]:
         yield [entry for entry in memory_rows.newest(db, with_obsolete(), LOOSELY_COMPARED) if not entry.obsolete]
-        for group in chain(review_rows.with_one_text(db, MAX_SUSPECTS), (g for g in keyed if g[0].kind != "fact")):
+        for group in chain(review_rows.with_one_text(db, MAX_SUSPECTS), keyed):
             ids = [twin.id for twin in group[: duplicates.MAX_MERGED]]
             if any(frozenset(pair) not in settled for pair in combinations(ids, 2)):
                 yield scoring.in_order(db, ids)
+        yield from map(list, changes)
 
     shown: set[int] = set()
     for entries in suspects():
-        for group in find_duplicates(entry for entry in entries if entry.id not in shown):
+        for group in copies_among(entry for entry in entries if entry.id not in shown):
             first = group.survivor
             others = [other for other in group.others if frozenset((first.id, other.id)) not in settled]
-            if first.content.kind == "fact":  # one that says something else is a conflict
-                others = [other for other in others if same_text([first, other])]
             if others:
                 shown.update(entry.id for entry in (first, *others))
                 yield group._replace(others=others[: duplicates.MAX_MERGED - 1])

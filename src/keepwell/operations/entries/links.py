@@ -52,12 +52,16 @@ def may_replace(scope: ReadScope, entry: Entry) -> bool:
     return scope.can_write and (scope.role == "owner" or scope.caller.user.id == entry.author_id)
 
 
-def check_replaceable(scope: ReadScope, entry: Entry, *, by: int | None = None) -> None:
-    """Refuse to give an entry a second successor, or one that the author rule forbids."""
+def check_replaceable(
+    scope: ReadScope, entry: Entry, *, by: int | None = None, seen_version: int | None = None
+) -> None:
+    """Refuse a second successor, one that the author rule forbids, and one that was written for an older version."""
     if not may_replace(scope, entry):
         raise ForbiddenError(_NOT_THE_AUTHOR)
     if entry.replaced_by not in (None, by):
         raise StaleError("Entry {old} was already replaced by entry {new}.", old=entry.id, new=entry.replaced_by)
+    if seen_version not in (None, entry.version):
+        raise StaleError("Someone changed this entry while you were writing its replacement.")
 
 
 def _permitted_ends(scope: WriteScope, tx: ScopeWriter, edge: Edge) -> tuple[Entry, Entry]:

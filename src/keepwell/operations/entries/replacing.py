@@ -28,12 +28,14 @@ def successor_of(scope: WriteScope, old: Entry, fields: Mapping[str, Any]) -> Co
     return replace(content, refs=(*content.refs, *(ref for ref in anchors if ref.type == "file" and ref != source)))
 
 
-def replace_entry(scope: WriteScope, entry_id: int, fields: Mapping[str, Any], *, hint: bool = True) -> Saved:
-    """Save the successor and the link together, or neither."""
+def replace_entry(
+    scope: WriteScope, entry_id: int, fields: Mapping[str, Any], *, hint: bool = True, seen_version: int | None = None
+) -> Saved:
+    """Save the successor and the link together, or neither. Refuse if the entry has moved past `seen_version`."""
     old = entry_writes.require(scope.db, entry_id)
-    links.check_replaceable(scope, old)
+    links.check_replaceable(scope, old, seen_version=seen_version)
     content = successor_of(scope, old, fields)
     if not old.stale and replace(content, event_date=old.content.event_date, refs=old.content.refs) == old.content:
         raise InvalidError("The replacement says the same as the entry. Change something first.")
-    draft = Draft(content, {0: Relation(REPLACES, entry_id, exclusive=True)})
+    draft = Draft(content, {0: Relation(REPLACES, entry_id, exclusive=True, seen_version=seen_version)})
     return saving.save_all(scope, [draft], hint=hint)[0]

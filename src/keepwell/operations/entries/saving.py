@@ -32,6 +32,7 @@ class Relation(NamedTuple):
     target: int | None = None
     target_index: int | None = None
     exclusive: bool = False  # refuse to replace a target that another entry has replaced already
+    seen_version: int | None = None  # With `exclusive`, refuse a target that has moved past this version.
 
 
 class Receipt(NamedTuple):
@@ -53,6 +54,7 @@ class Saved:
     id: int
     uid: str
     duplicate: bool
+    enriched: bool = False  # The entry was there already, and has gained tags or references.
     relation_errors: dict[int, KeepwellError] = field(default_factory=dict)
     similar: Sequence[tuple[Entry, float]] = ()
     warnings: Sequence[str] = ()  # what whoever saved it should know, though nothing failed
@@ -169,9 +171,16 @@ def _twin(scope: WriteScope, tx: ScopeWriter, drafts: Mapping[int, Draft], posit
         for entry in entry_rows.with_text(tx, content.text)
         if (entry.author_id, entry.content.event_date, entry.archived_at) == same
         and entry.id not in targets
-        and (not content.metadata or entry.content.metadata == content.metadata)
+        and _says_no_more(content, entry.content)
     )
     return next((twin for twin in twins if not twin.obsolete or _arrives_obsolete(drafts, position)), None)
+
+
+def _says_no_more(repeated: Content, stored: Content) -> bool:
+    """Tell whether the stored entry has each label that a save gives. Otherwise that save would lose the label."""
+    given = (name for name in ("given_title", "key", "source", "metadata") if getattr(repeated, name))
+    same = all(getattr(repeated, name) == getattr(stored, name) for name in given)
+    return same and repeated.kind in ("note", stored.kind)
 
 
 def _arrives_obsolete(drafts: Mapping[int, Draft], position: int) -> bool:
@@ -188,8 +197,8 @@ def _store(scope: WriteScope, tx: ScopeWriter, draft: Draft, made: Embedding, tw
     content = draft.content
     editing.check_successor(tx, twin and twin.id, content.marked_replaced_by)
     if twin:
-        editing.apply(tx, twin, _enriched(twin.content, content))
-        return Saved(twin.id, twin.uid, duplicate=True, warnings=ref_warnings(content.refs))
+        enriched = editing.apply(tx, twin, _enriched(twin.content, content))
+        return Saved(twin.id, twin.uid, duplicate=True, enriched=enriched, warnings=ref_warnings(content.refs))
     ((entry_id, uid),) = entry_writes.insert(scope, tx, [NewEntry(content, made, draft.columns)])
     return Saved(entry_id, uid, duplicate=False, warnings=ref_warnings(content.refs))
 
@@ -211,7 +220,9 @@ def _relate(
 ) -> None:
     edge = Edge.named(entry_id, relation.name, _target(relation, batch))
     if relation.exclusive:
-        links.check_replaceable(scope, entry_writes.require(tx, edge.to_id), by=entry_id)
+        links.check_replaceable(
+            scope, entry_writes.require(tx, edge.to_id), by=entry_id, seen_version=relation.seen_version
+        )
     links.add(scope, tx, edge, cap)
 
 

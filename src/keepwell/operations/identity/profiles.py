@@ -36,6 +36,12 @@ class _LapsedError(NotFoundError):
         super().__init__("This link was used or has expired. Ask for a new one.")
 
 
+def account(runtime: Runtime, user_id: int) -> User:
+    if user := user_rows.by_id(runtime.database, user_id):
+        return user
+    raise NotFoundError("There is no such account.")
+
+
 def set_profile(caller: Caller, name: str, time_zone: str, language: str) -> None:
     columns = {"name": one_line(name, "name", MAX_NAME_LENGTH), "time_zone": dates.time_zone(time_zone)}
     with caller.runtime.database.transaction() as tx:
@@ -112,6 +118,10 @@ def reset_link(runtime: Runtime, user: User, lifetime: float = RESET_LINK_SECOND
         return accounts.password_link(runtime, tx, user, lifetime)
 
 
+def is_live_link(runtime: Runtime, ticket: str) -> bool:
+    return ticket_rows.password_holder(runtime.database, digest(ticket)) is not None
+
+
 def link_holder(runtime: Runtime, ticket: str) -> User:
     user_id = ticket_rows.password_holder(runtime.database, digest(ticket))
     if user := user_id and user_rows.by_id(runtime.database, user_id):
@@ -120,12 +130,20 @@ def link_holder(runtime: Runtime, ticket: str) -> User:
 
 
 def set_password_by_link(
-    runtime: Runtime, ticket: str, password: str, email: str = "", name: str = "", *, revoke: bool = False
+    runtime: Runtime,
+    ticket: str,
+    password: str,
+    email: str = "",
+    name: str = "",
+    *,
+    revoke: bool = False,
+    time_zone: str | None = None,
 ) -> User:
     """Set the password, and end every sign-in. The first owner, who has neither yet, also gives an address and a name.
 
     `revoke` also ends keys and apps, and pauses watches. That always happens if the address was never confirmed,
     since someone else may have made the account in this person's name. The link confirms the address.
+    With a first password, `time_zone` takes the place of the one that was guessed when the account was made.
     """
     user, hash = link_holder(runtime, ticket), passwords.hashed(password)
     with runtime.database.transaction() as tx:
@@ -134,6 +152,8 @@ def set_password_by_link(
         if user.email == FIRST_OWNER:
             accounts.set_email(tx, user, email or user.email)
             user_rows.set_columns(tx, user.id, name=one_line(name.strip() or user.name, "name", MAX_NAME_LENGTH))
+        if time_zone and not user_rows.password_hash(tx, user.id):
+            user_rows.set_columns(tx, user.id, time_zone=dates.time_zone(time_zone))
         _set_password(tx, user, hash, revoke=revoke or user.is_unconfirmed)
         user_rows.set_columns(tx, user.id, unconfirmed_email=None)
     return user

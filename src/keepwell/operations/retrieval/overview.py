@@ -84,10 +84,10 @@ def replacement_chain(scope: ReadScope, entry: Entry) -> list[Entry]:
     """Return what the entry replaced, the entry, and what replaced any of those. It is empty for an entry alone."""
     chain, older = {entry.id: entry}, [entry.id]
     while older and len(chain) <= MAX_CHAIN_STEPS:
-        found = entry_rows.by_ids(
-            scope.db, sorted(obsolete.replaced_by(scope.db, older) - chain.keys())[:MAX_CHAIN_STEPS]
-        )
+        ids = sorted(obsolete.replaced_by(scope.db, older) - chain.keys())[:MAX_CHAIN_STEPS]
+        found = {id: each for id, each in entry_rows.by_ids(scope.db, ids, trashed_too=True).items() if each.obsolete}
         chain, older = found | chain, list(found)
+    chain = {id: each for id, each in chain.items() if not each.trashed_at}
     # Other dialects let two entries replace the same one, and neither may hide the other.
     rivals = entry_rows.by_ids(
         scope.db, [link.from_id for link in link_rows.replacing(scope.db, chain)][:MAX_CHAIN_STEPS]
@@ -100,6 +100,6 @@ def replacement_chain(scope: ReadScope, entry: Entry) -> list[Entry]:
 def successors(db: ScopeReader, entry: Entry) -> list[Entry]:
     """Return the entry's replacement, that one's replacement, and so on up to the latest."""
     found: list[Entry] = []
-    while entry.replaced_by and (newer := entry_rows.by_ids(db, [entry.replaced_by])) and len(found) < MAX_FOLLOWED:
-        found.append(entry := newer[entry.replaced_by])
+    while len(found) < MAX_FOLLOWED and (newer := obsolete.live_successor(db, entry)):
+        found.append(entry := newer)
     return found

@@ -26,6 +26,7 @@ MAX_QUESTION_LENGTH = 10_000
 DEFAULT_CANDIDATES = 50
 FILTERED_CANDIDATES = 200  # more, since a text filter drops some afterwards
 MAX_CANDIDATES = 1_000
+COUNTED_RESULTS = 100  # Obsolete entries are counted among this many results.
 WARMED_SCOPES = 3
 
 
@@ -79,6 +80,12 @@ class Found:
         return [each for each in self.results if not (each.hit and best) or relevance.is_worth_quoting(each.hit, best)]
 
 
+class LeftOut(NamedTuple):
+    entries: int
+    has_match: bool  # One of them is more than related.
+    is_exact: bool = True  # If this is false, there may be more.
+
+
 def get_entry(scope: ReadScope, entry_id: int) -> Entry:
     return entry_writes.require(scope.db, entry_id)
 
@@ -113,6 +120,21 @@ def find(scope: ReadScope, search: Search) -> Found:
     if checked(search.question, "question", MAX_QUESTION_LENGTH).strip():
         return _ranked(scope, search)
     return _filtered(scope, search) if search.text_filter else _listed(scope, search)
+
+
+def left_out_as_obsolete(scope: ReadScope, search: Search, found: Found) -> LeftOut:
+    """Return what including obsolete entries would add to a search that gave `found`.
+
+    `omitted_obsolete` cannot tell that for a question, because it counts candidates before they are judged.
+    """
+    if found.ranked_verdict is None:
+        return LeftOut(found.omitted_obsolete, found.omitted_obsolete > 0)
+    if search.selection.include_obsolete or (found.verdict == "answered" and not found.omitted_obsolete):
+        return LeftOut(0, False)
+    selection = replace(search.selection, include_obsolete=True)
+    wider = find(scope, replace(search, selection=selection, limit=COUNTED_RESULTS, offset=0))
+    hits = [hit for entry, hit in wider.results if hit and entry.obsolete]
+    return LeftOut(len(hits), any(not hit.related for hit in hits), is_exact=not wider.has_more)
 
 
 def _listed(scope: ReadScope, search: Search) -> Found:

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from keepwell.domain.messages import Message
 from keepwell.search.semantic.calibration import Calibration
 from keepwell.search.semantic.encoder import Encoder, Prefixes
 from keepwell.search.semantic.model_files import (
@@ -43,12 +44,14 @@ class Model:
         self.setting = setting.strip() or DEFAULT_MODEL
         self.encoder: Encoder | None = None
         self.reranker: Reranker | None = None
-        self.problem: str | None = "Search by meaning is off until the model has loaded; words are searched meanwhile."
+        self.problem: str | None = Message(
+            "Search by meaning is off until the model has loaded; words are searched meanwhile."
+        )
         self.reranker_problem: str | None = None
         self._loading = threading.Lock()
         self._encoder_source = self._reranker_source = None
         if self.setting.lower() == "none":
-            self.problem = (
+            self.problem = Message(
                 "Search by meaning is off because KEEPWELL_EMBEDDING_MODEL is 'none'; unset it to turn it on."
             )
         else:
@@ -74,12 +77,12 @@ class Model:
                 try:
                     self.encoder, self.problem = self._encoder_source.open(), None
                 except (UnavailableModelError, OSError) as error:
-                    self.problem = f"Search by meaning is off: {error}"
+                    self.problem = Message("Search by meaning is off: {reason}", reason=_reason(error))
             if self._reranker_source and not self.reranker:
                 try:
                     self.reranker, self.reranker_problem = self._reranker_source.open(), None
                 except (UnavailableModelError, OSError) as error:
-                    self.reranker_problem = f"Reranking is off: {error}"
+                    self.reranker_problem = Message("Reranking is off: {reason}", reason=_reason(error))
             self.settled = True
 
     def _read_encoder(self, folder: Path, weights: Path) -> Encoder:
@@ -107,6 +110,10 @@ class Model:
                 prefixes=_prefixes(folder, Path(self.setting).name),
                 languages=_languages(folder / CARD),
             )
+
+
+def _reason(error: UnavailableModelError | OSError) -> str:
+    return error.message if isinstance(error, UnavailableModelError) else str(error)
 
 
 def _read_reranker(folder: Path, weights: Path) -> Reranker:

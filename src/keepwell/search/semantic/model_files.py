@@ -10,6 +10,9 @@ from typing import Generic, TypeVar
 
 import huggingface_hub as hub
 
+from keepwell.domain.errors import KeepwellError
+from keepwell.domain.messages import Message
+
 T = TypeVar("T")
 
 SAFETENSORS = "model.safetensors"
@@ -23,13 +26,13 @@ MODULES = "modules.json"
 CARD = "README.md"
 HUB_TIMEOUT_SECONDS = 5
 
-_NEEDS = (
-    f"It needs {TOKENIZER}, and either {SAFETENSORS} with {CONFIG}, "
+_NEEDS = Message(
+    "It needs tokenizer.json, and either model.safetensors with config.json, "
     "or model.onnx or model_quantized.onnx at its top or in onnx/."
 )
 
 
-class UnavailableModelError(Exception):
+class UnavailableModelError(KeepwellError):
     """Why there is no model, and what to do about it."""
 
 
@@ -51,7 +54,11 @@ class ModelSource(Generic[T]):
         if folder.is_dir():
             return self._open_folder(folder)
         if folder.is_absolute() or self._name.startswith((".", "~")):
-            raise UnavailableModelError(f"there is no folder {folder}. Put the model there, or set {self._variable}.")
+            raise UnavailableModelError(
+                "there is no folder {folder}. Put the model there, or set {setting}.",
+                folder=folder,
+                setting=self._variable,
+            )
         if cached := self._cached():
             try:
                 return self._open_folder(cached)
@@ -93,29 +100,43 @@ class ModelSource(Generic[T]):
             raise
         except Exception as error:  # the client's errors and its transport's share no base
             raise UnavailableModelError(
-                f"{self._name} could not be downloaded from Hugging Face ({type(error).__name__}). "
-                f"Check the name and the network, or set {self._variable} to a folder that holds the model."
+                "{name} could not be downloaded from Hugging Face ({cause}). "
+                "Check the name and the network, or set {setting} to a folder that holds the model.",
+                name=self._name,
+                cause=type(error).__name__,
+                setting=self._variable,
             ) from error
-        raise UnavailableModelError(f"{self._name} lacks files; choose another model in {self._variable}. {_NEEDS}")
+        raise UnavailableModelError(
+            "{name} lacks files; choose another model in {setting}. {needs}",
+            name=self._name,
+            setting=self._variable,
+            needs=_NEEDS,
+        )
 
     def _open_folder(self, folder: Path) -> T:
         if not (weights := _weights(lambda file: (folder / file).is_file())):
-            raise UnavailableModelError(f"{folder} holds no model. {_NEEDS}")
+            raise UnavailableModelError("{folder} holds no model. {needs}", folder=folder, needs=_NEEDS)
         self._require_extra(weights)
         try:
             return self._read(folder, folder / weights)
         except Exception as error:  # the runtime and the tokenizer raise plain exceptions
             refusal = UnavailableModelError if isinstance(error, NotImplementedError) else _DamagedError
             raise refusal(
-                f"the model in {folder} is damaged or is not {self._kind} ({str(error).strip()[:200]}). "
-                f"Replace its files, or set {self._variable} to another model."
+                "the model in {folder} is damaged or is not {kind} ({cause}). "
+                "Replace its files, or set {setting} to another model.",
+                folder=folder,
+                kind=Message(self._kind),
+                cause=str(error).strip()[:200],
+                setting=self._variable,
             ) from error
 
     def _require_extra(self, weights: str) -> None:
         if weights == SAFETENSORS and not all(map(importlib.util.find_spec, ("onnx", "safetensors"))):
             raise UnavailableModelError(
-                f"{self._name} comes as safetensors, which only the extra `models` can read. "
-                f"Install `keepwell[models]`, or unset {self._variable}."
+                "{name} comes as safetensors, which only the extra `models` can read. "
+                "Install `keepwell[models]`, or unset {setting}.",
+                name=self._name,
+                setting=self._variable,
             )
 
 

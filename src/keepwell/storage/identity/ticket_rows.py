@@ -23,7 +23,14 @@ def _live(purpose: str) -> ColumnElement[bool]:
     return (tickets.c.purpose == purpose) & (tickets.c.expires_at > time.time())
 
 
+def _drop_all(tx: Transaction, purpose: str, user_id: int) -> None:
+    tx.run(delete(tickets).where(tickets.c.purpose == purpose, tickets.c.user_id == user_id))
+
+
 def add(tx: Transaction, hash: str, purpose: str, user_id: int, lifetime: float, **columns: Any) -> None:
+    """Add a ticket. One that sets a password or confirms an address cancels the account's earlier one."""
+    if purpose in ("password", "address"):
+        _drop_all(tx, purpose, user_id)
     now = time.time()
     tx.insert(
         tickets, hash=hash, purpose=purpose, user_id=user_id, created_at=now, expires_at=now + lifetime, **columns
@@ -50,7 +57,7 @@ def address_to_confirm(db: Reader, hash: str) -> tuple[int, str] | None:
 
 
 def drop_password_links(tx: Transaction, user_id: int) -> None:
-    tx.run(delete(tickets).where(tickets.c.purpose == "password", tickets.c.user_id == user_id))
+    _drop_all(tx, "password", user_id)
 
 
 def _invitations(db: Reader, condition: ColumnElement[bool]) -> list[Invitation]:

@@ -95,7 +95,12 @@ class Action:
             if self.writes:
                 scope = scope.as_owner() if self.needs is OwnerScope else scope.for_writing()
         quotas.count_interaction(caller, scope, Hourly(self.counter(caller), self.hourly) if self.hourly else None)
-        result = self.handler(scope or caller, **arguments)
+        try:
+            result = self.handler(scope or caller, **arguments)
+        except KeepwellError:
+            if self.writes:
+                quotas.refund_interaction(caller, scope)
+            raise
         if self.dialect.names_ignored and (ignored := unknown_arguments(self.arguments, given)):
             return _with_ignored(result, ignored)
         return result

@@ -1,15 +1,20 @@
-// Shows an answer as it is written, and keeps it in the browser's history for whoever opens a source and comes back.
+// Shows an answer as it is written. The tab keeps it for as long as the entries behind it stay as they are.
 
+import { explain, pageIn } from "./drafts.js";
+import * as kept from "./kept.js";
 import { linesOf } from "./requests.js";
 
-const form = document.querySelector("form.ask");
-const { question, obsolete } = form.elements;
-const [answer, offline, stopped, stop] = ["#answer", "#offline", "#stopped", "#stop"].map((id) => document.querySelector(id));
-let running, asked;
+const POLL_MS = 2500;
 
-/** Stores what the page shows. Browsers limit how often a page may do this, so it is not done for each word. */
+const form = document.querySelector("form.ask");
+const { question } = form.elements;
+const [answer, offline, stopped, outdated, stop] = ["#answer", "#offline", "#stopped", "#outdated", "#stop"].map((id) => document.querySelector(id));
+const key = `answer ${location.pathname}`;
+const source = () => answer.querySelector("[data-source]")?.dataset.source;
+let running;
+
 function remember(finished) {
-  history.replaceState({ ...asked, html: answer.innerHTML, finished }, "");
+  if (source()) kept.keep(key, { source: source(), html: answer.innerHTML, finished });
 }
 
 /** Ends the look of an answer that is still being written. Whatever was written stays. */
@@ -23,11 +28,7 @@ function settle() {
 async function ask(signal) {
   const body = new URLSearchParams(new FormData(form));
   const response = await fetch(form.action, { method: "POST", body, signal, headers: { Accept: "application/x-ndjson" } });
-  // A refusal costs nothing, and the page that comes back says why.
-  if (!response.ok || response.redirected) {
-    history.replaceState(null, "");
-    return form.submit();
-  }
+  if (!response.ok) return explain(form, await pageIn(response));
   for await (const { html, text } of linesOf(response)) {
     if (html === undefined) answer.querySelector(".writing").append(text);
     else {
@@ -42,8 +43,9 @@ form.addEventListener("submit", async (event) => {
   running?.abort();
   const { signal } = (running = new AbortController());
   answer.replaceChildren();
-  asked = { question: question.value, obsolete: obsolete.checked };
-  [offline.hidden, stopped.hidden, stop.hidden, answer.ariaBusy] = [true, true, false, true];
+  kept.drop(key);
+  form.querySelector(".failed")?.remove();
+  [offline.hidden, stopped.hidden, outdated.hidden, stop.hidden, answer.ariaBusy] = [true, true, true, false, true];
   await ask(signal).catch(() => signal.aborted || (offline.hidden = false));
   if (!signal.aborted) settle();
 });
@@ -56,12 +58,31 @@ stop.addEventListener("click", () => {
   remember(false);
 });
 
-answer.addEventListener("click", () => stop.hidden || remember(false));
+addEventListener("pagehide", () => stop.hidden || remember(false));
 
-if (history.state?.html) {
-  ({ question: question.value, obsolete: obsolete.checked, html: answer.innerHTML, finished: stopped.hidden } = history.state);
+async function takeDownIfOutdated() {
+  const checked = source();
+  if (!checked || document.hidden || (await kept.statusOf(checked)) !== 410 || checked !== source()) return;
+  running?.abort();
+  answer.replaceChildren();
+  kept.drop(key);
+  settle();
+  [outdated.hidden, stopped.hidden] = [false, true];
+}
+
+async function showEarlierAnswer() {
+  const earlier = kept.items().get(key);
+  const status = earlier && (await kept.statusOf(earlier.source));
+  if (running) return;
+  outdated.hidden = status !== 410;
+  if (status !== 204) return;
+  [answer.innerHTML, stopped.hidden] = [earlier.html, earlier.finished];
   settle();
 }
+
+showEarlierAnswer();
+setInterval(takeDownIfOutdated, POLL_MS);
+document.addEventListener("visibilitychange", takeDownIfOutdated);
 
 question.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing) return;

@@ -1,5 +1,7 @@
 // What every page has. Each of these is a convenience: the pages work without it.
 
+import { rememberPlace, returnToPlace } from "./place.js";
+
 const BUSY_MS = 10_000; // a page is not told when a person stops its loading
 
 async function copy(button) {
@@ -23,16 +25,18 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const { confirm: question, confirmIf: field } = event.target.dataset;
+  if (question && (!field || event.target.elements[field].value.trim()) && !confirm(question)) event.preventDefault();
   // A snapshot of a large scope takes seconds, in which a second click would take another.
   if (event.defaultPrevented || event.target.method !== "post") return;
   if (event.target.ariaBusy) event.preventDefault();
+  rememberPlace(event.target);
   event.target.ariaBusy = true;
   setTimeout(() => (event.target.ariaBusy = null), BUSY_MS);
 });
 
-addEventListener("pageshow", () => document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
+// A page that the browser has kept in memory may show what was erased since, or what belongs to someone who has left.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 document.addEventListener("keydown", (event) => {
   const { target, key } = event;
@@ -43,18 +47,24 @@ document.addEventListener("keydown", (event) => {
     search.select();
   }
   if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.matches("textarea")) target.form.requestSubmit();
+  const stops = [search, ...document.querySelectorAll(".cover, .finder a")];
+  const next = stops.includes(target) && stops[stops.indexOf(target) + { ArrowDown: 1, ArrowUp: -1 }[key]];
+  if (next) {
+    event.preventDefault();
+    next.focus();
+  }
 });
 
 const zone = document.querySelector('input[type="hidden"][name="time_zone"]');
 if (zone) zone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-const shownOnce = document.querySelector("[data-reload]");
-if (shownOnce) history.replaceState(null, "", shownOnce.dataset.reload);
+// Reloading a form's answer, or going back to it, would send the form again. It leads to the form's own page instead.
+if ("posted" in document.body.dataset && document.referrer.startsWith(`${location.origin}/`)) history.replaceState(null, "", document.referrer);
 
 const tab = document.querySelector(".tabs [aria-current]");
 if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.clientWidth / 2;
 
-document.querySelector("[aria-invalid]")?.focus();
+returnToPlace();
 
 // A person can type before the page's own script has arrived. By this event it has, and is told.
 document.addEventListener("DOMContentLoaded", () => {

@@ -6,7 +6,9 @@ const suggestions = document.querySelector("#suggestions");
 
 const suggest = suggester(suggestions?.dataset.source, (entries, words) => {
   // The browser lists only options that hold what was typed, which a match by meaning may not.
-  const option = ([id, label]) => new Option(label.toLowerCase().includes(words.toLowerCase()) ? "" : words, `#${id} ${label}`);
+  const option = ([id, label, standing]) => {
+    return new Option(label.toLowerCase().includes(words.toLowerCase()) ? "" : words, `#${id} ${label}${standing && ` (${standing})`}`);
+  };
   suggestions.replaceChildren(...entries.map(option));
 });
 

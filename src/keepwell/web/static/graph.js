@@ -139,6 +139,8 @@ root.querySelector(".finder input").addEventListener("input", ({ target }) => {
   const found = words.length ? nodes.filter((node) => words.every((word) => folded(`#${node.id} ${node.label}`).includes(word))) : [];
   matches = words.length ? new Set(found) : null;
   root.querySelector(".finder ul").replaceChildren(...found.slice(0, LISTED).map(listItem));
+  const note = root.querySelector(".finder .hint");
+  note.textContent = words.length && !found.length ? note.dataset.none : "";
   redraw();
 });
 

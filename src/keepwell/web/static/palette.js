@@ -50,7 +50,7 @@ function run(at) {
 const suggest = suggester(`${palette.dataset.scope}/suggestions`, (entries) => {
   awaiting = false;
   const link = (id) => make("a", { href: `${palette.dataset.scope}/entries/${id}` });
-  show([...matching(), ...entries.map(([id, label]) => ({ element: link(id), label, aside: `#${id}` }))], chosen);
+  show([...matching(), ...entries.map(([id, label, standing]) => ({ element: link(id), label, aside: `${standing} #${id}` }))], chosen);
   if (entered && palette.open) run(chosen);
 });
 
@@ -108,6 +108,8 @@ for (const { label, keys } of commands.filter(({ keys }) => keys)) {
   help.querySelector("dl").append(make("dt", { textContent: label }), make("dd"));
   help.querySelector("dl").lastChild.append(make("kbd", { textContent: keys }));
 }
+
+for (const row of help.querySelectorAll("[data-needs-search]")) row.hidden = !document.querySelector('[aria-keyshortcuts="/"]');
 
 // Speech input types letters, so they can be turned off.
 letters.checked = !localStorage.getItem("no-letters");

@@ -6,6 +6,7 @@ const TYPING_PAUSE_MS = 120;
 const POLL_MS = 2500;
 
 const form = document.querySelector("#search");
+const filters = form.querySelector(".filters");
 const results = () => document.querySelector("#results");
 let running = null;
 let pause;
@@ -40,6 +41,7 @@ function show(html) {
   }
   if (focused) document.querySelector(`#${focused} .cover`)?.focus({ preventScroll: true });
   document.querySelector("#announcer").textContent = results().querySelector(".summary span, h2")?.textContent ?? "";
+  filters.querySelector("summary .badge").textContent = results().dataset.filters;
   upToDate = true;
 }
 
@@ -79,13 +81,13 @@ form.addEventListener("submit", (event) => {
   search();
 });
 
-document.addEventListener("keydown", (event) => {
-  const stops = [form.elements.q, ...results().querySelectorAll(".cover")];
-  const at = stops.indexOf(event.target);
-  const next = at >= 0 && stops[at + { ArrowDown: 1, ArrowUp: -1 }[event.key]];
-  if (!next) return;
+form.querySelector(".clear").addEventListener("click", (event) => {
   event.preventDefault();
-  next.focus();
+  for (const field of filters.querySelectorAll("input, select")) field.type === "checkbox" ? (field.checked = false) : (field.value = "");
+  search();
 });
+
+// On a phone, the open filters would push every result off the screen.
+if (results().dataset.filters && matchMedia("(width > 52rem)").matches) filters.open = true;
 
 setInterval(() => document.hidden || running || load(), POLL_MS);

@@ -2,7 +2,6 @@
 
 from urllib.parse import urlencode
 
-from starlette.background import BackgroundTask
 from starlette.responses import Response
 
 from keepwell.domain.dates import time_zones
@@ -18,15 +17,19 @@ def account(visit: Visit) -> Response:
     names = [(code, languages.language(code).name) for code in languages.CODES]
     sign_ins = credentials.active(visit.caller, "signin")
     standing = profiles.standing_access(visit.runtime, visit.caller.user)
-    return visit.render(
-        "account.html", languages=names, zones=time_zones().values(), sign_ins=sign_ins, standing=standing
-    )
+    choices = {"languages": names, "zones": time_zones().values()}
+    return visit.render("account.html", stored=_profile(visit), sign_ins=sign_ins, standing=standing, **choices)
+
+
+def _profile(visit: Visit) -> dict[str, str]:
+    return {name: getattr(visit.caller.user, name) for name in ("name", "time_zone", "language")}
 
 
 @post("/account", back=account)
 def set_profile(visit: Visit) -> Response:
-    language = languages.language(visit.form["language"])
-    profiles.set_profile(visit.caller, visit.form["name"], visit.form["time_zone"], language.code)
+    chosen = _profile(visit) | visit.changes_to(_profile(visit))
+    language = languages.language(chosen["language"])
+    profiles.set_profile(visit.caller, chosen["name"], chosen["time_zone"], language.code)
     return visit.redirect("/account", language.gettext("Saved."))
 
 
@@ -57,9 +60,8 @@ def confirm_email(visit: Visit, ticket: str) -> Response:
             f"/login?{urlencode({'next': visit.path})}", visit.gettext("Sign in to confirm your address.")
         )
     email = addresses.confirm(visit.caller, ticket)
-    response = visit.redirect("/account", visit.gettext("Your address %(email)s is confirmed.", email=email))
-    response.background = BackgroundTask(letters.tell_of_new_address, visit.runtime, visit.caller.user, email)
-    return response
+    letters.tell_of_new_address(visit.runtime, visit.caller.user, email)
+    return visit.redirect("/account", visit.gettext("Your address %(email)s is confirmed.", email=email))
 
 
 @post("/account/password", back=account)

@@ -6,7 +6,7 @@ from keepwell.assistants import ASSISTANTS
 from keepwell.assistants.base import HttpServer
 from keepwell.assistants.settings import snippet
 from keepwell.domain.identity import oauth
-from keepwell.operations.identity import credentials
+from keepwell.operations.identity import credentials, scopes
 from keepwell.transport.requests import url_of
 from keepwell.web.grants import grant_from
 from keepwell.web.page_request import Visit
@@ -31,7 +31,8 @@ def keys_page(visit: Visit) -> Response:
 
 
 def _keys(visit: Visit, **shown: str) -> Response:
-    return visit.render("keys.html", keys=credentials.active(visit.caller, "key"), private=_is_private(visit), **shown)
+    keys, shared = credentials.active(visit.caller, "key"), scopes.shared_scope_ids(visit.caller)
+    return visit.render("keys.html", keys=keys, shared=shared, private=_is_private(visit), **shown)
 
 
 @post("/api-keys", back=keys_page)
@@ -49,7 +50,7 @@ def revoke_key(visit: Visit, uuid: str) -> Response:
 @get("/apps")
 def apps_page(visit: Visit) -> Response:
     apps = [(app, oauth.destination(app.redirect_uri or "")) for app in credentials.active(visit.caller, "oauth")]
-    return visit.render("apps.html", apps=apps)
+    return visit.render("apps.html", apps=apps, shared=scopes.shared_scope_ids(visit.caller))
 
 
 @post("/apps/{uuid}/revoke")

@@ -4,7 +4,9 @@ from typing import Any
 
 from starlette.responses import Response
 
-from keepwell.operations.identity import administration
+from keepwell.domain.errors import ForbiddenError
+from keepwell.domain.identity.accounts import User
+from keepwell.operations.identity import administration, profiles
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
 
@@ -13,7 +15,18 @@ PAGE = 50
 
 def _page(visit: Visit, **context: Any) -> Response:
     found = administration.list_users(visit.caller, visit.query["q"], PAGE + 1, (visit.page_number - 1) * PAGE)
-    return visit.render("operator.html", accounts=found[:PAGE], has_more=len(found) > PAGE, **context)
+    listed = [(user, _stored(user)) for user in found[:PAGE]]
+    return visit.render("operator.html", accounts=listed, has_more=len(found) > PAGE, **context)
+
+
+def _stored(user: User) -> dict[str, str]:
+    return {"plan": user.plan, "operator": "on" * user.operator}
+
+
+def _account(visit: Visit, user_id: int) -> User:
+    if not visit.caller.user.operator:
+        raise ForbiddenError("Only an operator of this server can do this.")
+    return profiles.account(visit.runtime, user_id)
 
 
 @get("/operator")
@@ -29,8 +42,10 @@ def add_user(visit: Visit) -> Response:
 
 @post("/operator/users/{user_id}", back=operator_page)
 def configure_user(visit: Visit, user_id: int) -> Response:
-    administration.configure_user(visit.caller, user_id, visit.form["plan"], "operator" in visit.form)
-    return visit.redirect("/operator", visit.gettext("Saved."))
+    stored = _stored(_account(visit, user_id))
+    chosen = stored | visit.changes_to(stored)
+    administration.configure_user(visit.caller, user_id, chosen["plan"], bool(chosen["operator"]))
+    return visit.back_to("/operator", visit.gettext("Saved."))
 
 
 @post("/operator/users/{user_id}/password", back=operator_page)

@@ -22,10 +22,14 @@ def _next(visit: Visit) -> str:
     return wanted if re.fullmatch(r"/(?!/)[\w\-.~/?&=%+]{0,4000}", wanted, re.ASCII) else HOME
 
 
+def _time_zone(visit: Visit) -> str | None:
+    """Return the time zone that the browser supplied, unless this machine does not know it."""
+    return time_zones().get(visit.form["time_zone"].lower())
+
+
 def newcomer(visit: Visit) -> dict[str, Any]:
-    """Return the details of a new account. The browser supplies the time zone, which this machine may not know."""
-    zone = time_zones().get(visit.form["time_zone"].lower())
-    return {"name": visit.form["name"].strip(), "time_zone": zone, "language": visit.language.code}
+    """Return the details of a new account."""
+    return {"name": visit.form["name"].strip(), "time_zone": _time_zone(visit), "language": visit.language.code}
 
 
 @get("/login", public=True)
@@ -90,6 +94,12 @@ def password_page(visit: Visit, ticket: str) -> Response:
 def set_password(visit: Visit, ticket: str) -> Response:
     form = visit.form
     user = profiles.set_password_by_link(
-        visit.runtime, ticket, form["password"], form["email"], form["name"], revoke="revoke" in form
+        visit.runtime,
+        ticket,
+        form["password"],
+        form["email"],
+        form["name"],
+        revoke="revoke" in form,
+        time_zone=_time_zone(visit),
     )
     return visit.sign_in(user, HOME)

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from typing import Any
+from urllib.parse import urlencode
 
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
@@ -12,6 +13,7 @@ from keepwell.operations.outbound import llm
 from keepwell.web import markdown
 from keepwell.web.page_request import UNBUFFERED, Visit
 from keepwell.web.routing import get, post
+from keepwell.web.views import drafts
 from keepwell.web.views.scope.entries import entry_address
 
 
@@ -20,15 +22,18 @@ def ask_page(visit: Visit, scope: ReadScope) -> Response:
     return visit.render("scope/ask.html", scope=scope)
 
 
-@post("/scopes/{scope_id}/ask", back=ask_page, only_reads=True)
+@post("/scopes/{scope_id}/ask", back=ask_page, only_reads=True, long_fields=("question",))
 def ask(visit: Visit, scope: ReadScope) -> Response:
     """Send a plain form the page, and ask.js lines of JSON: `html` replaces the answer, `text` adds to it."""
     evidence = asking.gather(scope, visit.form["question"], include_obsolete="obsolete" in visit.form)
     addresses = [entry_address(scope, source.entry.id) for source in evidence.sources]
+    cited = [source.entry for source in evidence.sources]
+    source = urlencode({"scope": scope.id, "entry": [each.id for each in cited], "state": drafts.state_of(cited)}, True)
+    about = {"evidence": evidence, "source": f"/drafts/source?{source}"}
 
     def shown(**state: Any) -> dict[str, str]:
         blank = {"writing": False, "answer": None, "failure": None}
-        return {"html": visit.fragment("scope/answer.html", scope=scope, evidence=evidence, **blank | state)}
+        return {"html": visit.fragment("scope/answer.html", scope=scope, **about, **blank | state)}
 
     try:
         pieces, first = asking.write_answer(scope, evidence), {}

@@ -11,14 +11,15 @@ from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import Edge, Link
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import fold
+from keepwell.operations.core import obsolete
 from keepwell.operations.curation import scoring
 from keepwell.operations.entries import attachments, code_anchors, editing, links, trash
-from keepwell.operations.entries.editing import Edit
+from keepwell.operations.entries.editing import Edit, Edited
 from keepwell.operations.retrieval import overview, searching
 from keepwell.operations.retrieval.excerpts import without_title
 from keepwell.operations.retrieval.searching import Search
 from keepwell.transport.downloads import as_download
-from keepwell.web import repository_urls
+from keepwell.web import repository_urls, titles
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
 
@@ -48,6 +49,7 @@ def entry_page(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
         scores=scoring.scored(scope, [entry])[0],
         body=without_title(entry),
         chain=overview.replacement_chain(scope, entry),
+        successor=obsolete.live_successor(scope.db, entry),
         relations=[
             (link, others[link.other(entry_id)], removable(link)) for link in linked if link.other(entry_id) in others
         ],
@@ -60,11 +62,17 @@ def entry_page(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
     )
 
 
+def after_edit(visit: Visit, scope: ReadScope, edited: Edited, notice: str) -> Response:
+    """Go to the entry, and give the notice only if the edit has changed something."""
+    notice = notice if edited.changed else visit.gettext("The entry was like that already, so nothing has changed.")
+    return visit.redirect(entry_address(scope, edited.entry.id), notice, edited.warnings)
+
+
 def _apply(visit: Visit, scope: WriteScope, entry_id: int, edit: Edit, notice: str) -> Response:
     edited = editing.edit_entry(scope, entry_id, edit)
     for error in edited.errors.values():
         raise error
-    return visit.redirect(entry_address(scope, entry_id), visit.with_warnings(notice, edited.warnings))
+    return after_edit(visit, scope, edited, notice)
 
 
 @post(ENTRY + "/delete", back=entry_page)
@@ -105,7 +113,8 @@ def _named_entry(scope: ReadScope, typed: str) -> int:
     if named := re.fullmatch(r"(?:\S*/entries/|#)([0-9]{1,15})\b.*|([0-9]{1,15})", typed := typed.strip()):
         return int(named[1] or named[2])
     search = Search(question=typed[:MAX_LABEL_LENGTH], selection=Selection(include_obsolete=True), mode="lexical")
-    titled = [entry for entry, _ in searching.find(scope, search).results if fold(entry.content.label) == fold(typed)]
+    found, title = searching.find(scope, search).results, fold(titles.plain(typed))
+    titled = [entry for entry, _ in found if fold(titles.plain(entry.content.label)) == title]
     if len(titled) != 1:
         raise InvalidError("choose an entry from the list, or give its number", "target")
     return titled[0].id

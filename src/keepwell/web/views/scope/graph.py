@@ -5,6 +5,7 @@ from starlette.responses import Response
 from keepwell.access import ReadScope
 from keepwell.domain.links import INVERSES
 from keepwell.operations.retrieval import overview
+from keepwell.web import titles
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get
 
@@ -14,7 +15,7 @@ def graph_page(visit: Visit, scope: ReadScope) -> Response:
     graph = overview.graph(scope)
     used = {edge.type for edge in graph.edges}
     data = {
-        "nodes": [(node.id, node.label, node.obsolete) for node in graph.nodes],
+        "nodes": [(node.id, titles.plain(node.label), node.obsolete) for node in graph.nodes],
         "edges": [*graph.edges, *((*pair, "inferred") for pair in graph.inferred)],
     }
     types = [type for type in INVERSES if type in used]

@@ -1,5 +1,6 @@
 """The History page, and a conversation opened at one of its exchanges."""
 
+from functools import partial
 from typing import NamedTuple
 
 from starlette.responses import Response
@@ -8,9 +9,10 @@ from keepwell.access import OwnerScope, ReadScope, WriteScope
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.history import Kind, Record
 from keepwell.domain.text import shortened
-from keepwell.operations.history import forgetting, privacy, reading
+from keepwell.operations.history import addresses, forgetting, privacy, reading
 from keepwell.operations.retrieval.excerpts import Excerpt, Marked
-from keepwell.web import markdown
+from keepwell.operations.retrieval.searching import MAX_QUESTION_LENGTH
+from keepwell.web import markdown, matches
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
 from keepwell.web.views.scope import scopes
@@ -21,6 +23,7 @@ RECORD = HISTORY + "/{record_id}"
 AROUND = 10  # exchanges on each side of the one that was opened
 _KINDS: dict[str, Kind] = {"exchange": "exchange", "commit": "commit"}
 _TITLE_LENGTH = 140
+MAX_PAGES = 25  # A search can be followed this far.
 
 
 class Row(NamedTuple):
@@ -28,6 +31,7 @@ class Row(NamedTuple):
     title: Marked
     body: Marked
     is_related: bool = False
+    position: int | None = None  # This is where the match stands in the record's text.
 
 
 def _row(record: Record, excerpt: Excerpt | None = None) -> Row:
@@ -41,7 +45,28 @@ def _row(record: Record, excerpt: Excerpt | None = None) -> Row:
     text, spans = excerpt.passage
     cut = len(title) if text.startswith(title) else 0
     body = Marked(text[cut:], [(start - cut, end - cut) for start, end in spans if start >= cut])
-    return Row(record, Marked(title, [span for span in spans if span[1] <= cut]), body, excerpt.is_related)
+    return Row(
+        record,
+        Marked(title, [span for span in spans if span[1] <= cut]),
+        body,
+        excerpt.is_related,
+        matches.position_of(excerpt.passage, said.text),
+    )
+
+
+def _search(scope: ReadScope, question: str, kind: Kind | None, page: int) -> reading.Found:
+    """Return a page of results.
+
+    The order depends a little on the limit. So that no record is shown twice or never, all pages after the first are
+    cut from one long list, without those on the first.
+    """
+    find = partial(reading.find, scope, question, excerpt_length=EXCERPT_LENGTH, kind=kind)
+    first = find(PAGE)
+    if page == 1:
+        return first
+    found, shown = find(MAX_PAGES * PAGE), {match.record.id for match in first.matches}
+    rest = [match for match in found.matches if match.record.id not in shown][(page - 2) * PAGE :]
+    return found._replace(matches=rest[:PAGE], has_more=len(rest) > PAGE or found.has_more)
 
 
 @get(HISTORY)
@@ -51,7 +76,7 @@ def history_page(visit: Visit, scope: ReadScope) -> Response:
     rows: list[Row] = []
     try:
         if question:
-            found = reading.find(scope, question, PAGE, excerpt_length=EXCERPT_LENGTH, kind=kind)
+            found = _search(scope, question, kind, visit.page_number)
             rows = [_row(record, excerpt) for record, excerpt in found.matches]
         else:
             latest = reading.latest(scope, PAGE + 1, kind=kind, before=reading.position_in(visit.query["before"]))
@@ -60,13 +85,22 @@ def history_page(visit: Visit, scope: ReadScope) -> Response:
     except InvalidError as error:
         problem = visit.language.explain(error)
     shown = {"question": question, "kind": kind, "found": found, "older": older, "problem": problem}
-    shared = reading.shared_ids(scope, [row.record for row in rows])
-    return visit.render("history/list.html", scope=scope, rows=rows, shared=shared, **shown)
+    audience = _audience(scope, [row.record for row in rows])
+    return visit.render("history/list.html", scope=scope, rows=rows, last_page=MAX_PAGES, **audience, **shown)
+
+
+def _audience(scope: ReadScope, records: list[Record]) -> dict[str, set[int]]:
+    return {"shared": reading.shared_ids(scope, records), "partly_shared": reading.partly_shared_ids(scope, records)}
 
 
 @get(RECORD)
 def record_page(visit: Visit, scope: ReadScope, record_id: int) -> Response:
-    opened = reading.get(scope, record_id)
+    """Show a conversation at one record. `q` and `at` say what a search has matched in that record, and where."""
+    opened, question = addresses.record_at(scope, record_id), visit.query["q"][:MAX_QUESTION_LENGTH].strip()
+    if opened.id != record_id:
+        address = visit.address.replace(visit.path, RECORD.format(scope_id=scope.id, record_id=opened.id), 1)
+        return visit.redirect(address + ("#match" if question else f"#record-{opened.id}"))
+    marked = matches.shown(opened.said, question, visit.query.number("at") if question else None, scope.info.language)
     whole = reading.conversation(scope, opened.said.conversation) if opened.said.conversation else [opened]
     place = next((place for place, each in enumerate(whole) if each.said.at >= opened.said.at), 0)
     start, end = max(0, place - AROUND), place + AROUND + 1
@@ -74,12 +108,13 @@ def record_page(visit: Visit, scope: ReadScope, record_id: int) -> Response:
         "history/conversation.html",
         scope=scope,
         opened=opened,
-        records=whole[start:end],
+        records=[(each, marked if each.id == opened.id else matches.shown(each.said)) for each in whole[start:end]],
+        may_erase=partial(forgetting.may_erase, scope),
         earlier=whole[start - 1] if start else None,
         later=next(iter(whole[end:]), None),
         count=len(whole),
-        shared=reading.shared_ids(scope, whole[start:end]),
         edits=reading.edited_lines(scope, whole[start:end]),
+        **_audience(scope, whole[start:end]),
     )
 
 
@@ -96,16 +131,22 @@ def share(visit: Visit, scope: WriteScope, record_id: int) -> Response:
 
 
 @post(RECORD + "/unshare")
-def unshare(visit: Visit, scope: WriteScope, record_id: int) -> Response:
+def unshare(visit: Visit, scope: ReadScope, record_id: int) -> Response:
     privacy.unshare(scope, record_id)
     address = _address(scope, record_id) if reading.by_ids(scope, [record_id]) else f"/scopes/{scope.id}/history"
     return visit.redirect(address, visit.gettext("Only its author can see that exchange now."))
 
 
 @post(RECORD + "/forget")
-def forget(visit: Visit, scope: WriteScope, record_id: int) -> Response:
+def forget(visit: Visit, scope: ReadScope, record_id: int) -> Response:
     forgetting.forget(scope, reading.get(scope, record_id).said.conversation or "")
     return visit.redirect(f"/scopes/{scope.id}/history", visit.gettext("The conversation is forgotten for good."))
+
+
+@post(RECORD + "/erase")
+def erase(visit: Visit, scope: ReadScope, record_id: int) -> Response:
+    forgetting.erase(scope, record_id)
+    return visit.redirect(f"/scopes/{scope.id}/history", visit.gettext("The record is erased for good."))
 
 
 @post("/scopes/{scope_id}/retention", back=scopes.settings)

@@ -5,6 +5,7 @@ from typing import Any
 from starlette.responses import Response
 
 from keepwell.access import OwnerScope, ReadScope
+from keepwell.domain.errors import NotFoundError
 from keepwell.domain.identity.accounts import normal_email
 from keepwell.operations.identity import membership, scopes
 from keepwell.operations.outbound import mail
@@ -48,6 +49,8 @@ def invite(visit: Visit, scope: OwnerScope) -> Response:
 
 @post(MEMBERS + "/withdraw", back=members)
 def withdraw(visit: Visit, scope: OwnerScope) -> Response:
+    if normal_email(visit.form["email"]) not in [each.email for each in membership.open_invitations(scope)]:
+        raise NotFoundError("That invitation is no longer open. If it was accepted, the person is among the members.")
     membership.withdraw(scope, visit.form["email"])
     return _back(visit, scope, visit.gettext("Invitation withdrawn."))
 
@@ -67,7 +70,9 @@ def remove(visit: Visit, scope: OwnerScope, user_id: int) -> Response:
 @post("/scopes/{scope_id}/leave", back=members)
 def leave(visit: Visit, scope: ReadScope) -> Response:
     membership.leave(scope)
-    return visit.redirect("/scopes", visit.gettext("You left the scope."))
+    return visit.redirect(
+        "/scopes", visit.gettext("You left the scope. Any private history of yours is now in your personal scope.")
+    )
 
 
 @get("/invitations/{ticket}", public=True)

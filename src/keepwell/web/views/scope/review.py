@@ -1,11 +1,12 @@
 """The Review page: proposals, and what is out of date, in conflict, doubled or fading. One click settles each."""
 
-import re
+from collections.abc import Iterable
 from functools import partial
 
 from starlette.responses import Response
 
 from keepwell.access import ReadScope, WriteScope
+from keepwell.domain.text import checked
 from keepwell.operations.curation import review
 from keepwell.operations.entries import attachments, code_anchors, links
 from keepwell.operations.history import proposals
@@ -36,16 +37,14 @@ def _finding(visit: Visit) -> tuple[list[int], list[int]]:
     return _numbers(visit, "entries"), _numbers(visit, "versions")
 
 
-def _settled(visit: Visit, scope: ReadScope, notice: str) -> Response:
-    """Return to the place of the finding that was settled, where the next one now stands."""
-    place = visit.form["place"] if re.fullmatch(r"[a-z]+-[0-9]{1,2}", visit.form["place"]) else ""
-    return visit.redirect(REVIEW.format(scope_id=scope.id) + f"#{place}" * bool(place), notice)
+def _settled(visit: Visit, scope: ReadScope, notice: str, warnings: Iterable[str] = ()) -> Response:
+    return visit.back_to(REVIEW.format(scope_id=scope.id), notice, warnings)
 
 
-@post(REVIEW + "/proposals/{proposal_id}/accept", back=review_page)
+@post(REVIEW + "/proposals/{proposal_id}/accept", back=review_page, long_fields=("text",))
 def accept(visit: Visit, scope: WriteScope, proposal_id: int) -> Response:
-    saved = proposals.accept(scope, proposal_id, visit.form["text"])
-    return _settled(visit, scope, visit.gettext("Saved as entry %(id)s.", id=saved.id))
+    saved = proposals.accept(scope, proposal_id, checked(visit.form["text"], "text", required="text" in visit.form))
+    return _settled(visit, scope, visit.gettext("Saved as entry %(id)s.", id=saved.id), saved.warnings)
 
 
 @post(REVIEW + "/proposals/{proposal_id}/dismiss", back=review_page)

@@ -23,7 +23,7 @@ TAGS_PAGE = 300
 @get("/scopes")
 def home(visit: Visit) -> Response:
     caller = visit.caller
-    latest = [(scope, searching.find(scope, Search(limit=3))) for scope in caller.scopes()]
+    latest = [(scope, searching.find(scope, Search(limit=3))) for scope in visit.scopes]
     connected = any(each.last_used_at for each in credentials.active(caller, "key", "oauth"))
     return visit.render("scopes.html", latest=latest, shared=scopes.shared_scope_ids(caller), connected=connected)
 
@@ -37,16 +37,31 @@ def create(visit: Visit) -> Response:
 def settings(visit: Visit, scope: ReadScope) -> Response:
     names = [(code, visit.language.name_of(code)) for code in LANGUAGES]
     languages = sorted(names, key=lambda pair: fold(pair[1]))
-    return visit.render("scope/settings.html", scope=scope, about=scopes.describe_scope(scope), languages=languages)
+    return visit.render("scope/settings.html", scope=scope, stored=_stored(scope), languages=languages)
 
 
-@post("/scopes/{scope_id}/settings", back=settings)
+def _stored(scope: ReadScope) -> dict[str, str]:
+    """Return the scope's settings as its form holds them."""
+    about, info = scopes.describe_scope(scope), scope.info
+    return {
+        "name": info.name,
+        "language": info.language,
+        "context": about.context,
+        "instructions": about.instructions,
+        "secrets": info.secrets,
+        "context_ranking": "1" * info.context_ranking,
+    }
+
+
+@post("/scopes/{scope_id}/settings", back=settings, long_fields=("context", "instructions"))
 def configure(visit: Visit, scope: OwnerScope) -> Response:
-    texts = {name: visit.form[name] for name in ("name", "context", "instructions", "language")}
-    scopes.configure_scope(scope, context_ranking="context_ranking" in visit.form, **texts)
-    if "secrets" in visit.form:
-        scopes.set_secrets_policy(scope, visit.form["secrets"])
-    return visit.redirect(visit.path, visit.gettext("Saved."))
+    stored = _stored(scope)
+    chosen = stored | (changed := visit.changes_to(stored))
+    texts = {name: chosen[name] for name in ("name", "context", "instructions", "language")}
+    if policy := changed.get("secrets"):  # It comes first, so that it holds for the texts that were sent with it.
+        scopes.set_secrets_policy(scope, policy)
+    warnings = scopes.configure_scope(scope, context_ranking=bool(chosen["context_ranking"]), **texts)
+    return visit.redirect(visit.path, visit.gettext("Saved."), warnings)
 
 
 @post("/scopes/{scope_id}/reindex", back=settings)
@@ -98,4 +113,4 @@ def restore(visit: Visit, scope: OwnerScope, entry_id: int) -> Response:
 @post("/scopes/{scope_id}/trash/{entry_id}/erase", back=trash_page)
 def erase(visit: Visit, scope: OwnerScope, entry_id: int) -> Response:
     trash.erase_entry(scope, entry_id, only_from_trash=True)
-    return visit.redirect(f"/scopes/{scope.id}/trash", visit.gettext("The entry is deleted for good."))
+    return visit.back_to(f"/scopes/{scope.id}/trash", visit.gettext("The entry is deleted for good."))

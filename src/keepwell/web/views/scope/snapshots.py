@@ -4,6 +4,7 @@ from starlette.responses import Response
 
 from keepwell.access import OwnerScope, ReadScope, WriteScope
 from keepwell.domain.curation.state import POLICY_RANGES
+from keepwell.domain.secrets.screening import screen_fields
 from keepwell.domain.transfer.archives import Counts
 from keepwell.operations.curation import policies
 from keepwell.operations.transfer import snapshots
@@ -32,7 +33,7 @@ def take(visit: Visit, scope: WriteScope) -> Response:
         notice = visit.gettext("Snapshot taken. The oldest was dropped, since the limit is %(count)s.", count=kept)
     else:
         notice = visit.gettext("Snapshot taken.")
-    return visit.redirect(visit.path, notice)
+    return visit.redirect(visit.path, notice, screen_fields({"label": visit.form["label"]}, scope.info.secrets)[1])
 
 
 @post(SNAPSHOTS + "/{snapshot}/restore", back=snapshots_page, bulk=True)

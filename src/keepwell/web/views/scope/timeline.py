@@ -6,14 +6,16 @@ from starlette.responses import HTMLResponse, Response
 
 from keepwell.access import ReadScope
 from keepwell.domain.curation.memories import split_tags
-from keepwell.domain.entries import KINDS
+from keepwell.domain.entries import KINDS, Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.selection import Selection
 from keepwell.domain.tags import clean_tags, tag_key
+from keepwell.operations.curation import review
 from keepwell.operations.retrieval import overview, searching
 from keepwell.operations.retrieval.excerpts import excerpts
 from keepwell.operations.retrieval.searching import Search
 from keepwell.transport.requests import Json
+from keepwell.web import titles
 from keepwell.web.forms import Fields, whole_number
 from keepwell.web.page_request import NO_STORE, Visit
 from keepwell.web.routing import get
@@ -41,20 +43,21 @@ def _selection(scope: ReadScope, query: Fields) -> Selection:
 
 def _results(visit: Visit, scope: ReadScope) -> dict[str, Any]:
     question = visit.query["q"].strip()
-    shown = {"scope": scope, "question": question, "filtered": any(any(visit.query.all(name)) for name in FILTERS)}
+    filters = sum(bool(value) for name in FILTERS for value in visit.query.all(name))
+    shown = {"scope": scope, "question": question, "filters": filters}
     try:
         selection, offset = _selection(scope, visit.query), (visit.page_number - 1) * PAGE
-        found = searching.find(
-            scope,
-            Search(
-                question=question, selection=selection, limit=PAGE, offset=offset, as_you_type=True, matches_first=True
-            ),
+        search = Search(
+            question=question, selection=selection, limit=PAGE, offset=offset, as_you_type=True, matches_first=True
         )
+        found = searching.find(scope, search)
     except InvalidError as error:
         return shown | {"found": None, "problem": visit.language.explain(error)}
     shown["kinds"] = {} if question else overview.kinds(scope, selection)
     return shown | {
         "found": found,
+        "left_out": searching.left_out_as_obsolete(scope, search, found),
+        "has_archive": not found.results and bool(review.archived(scope, 1, 0)),
         "excerpts": excerpts(scope, found.results, found.corrected or question, EXCERPT_LENGTH),
     }
 
@@ -70,7 +73,9 @@ def timeline(visit: Visit, scope: ReadScope) -> Response:
     facets = overview.facets(scope)
     common = {tag_key(tag): tag for tag in facets.tags[:OFFERED_TAGS]}
     tags = [(tag, key in chosen) for key, tag in (common | chosen).items()]
-    return visit.render("scope/timeline.html", tags=tags, authors=facets.authors, **_results(visit, scope))
+    return visit.render(
+        "scope/timeline.html", tags=tags, authors=facets.authors, filter_names=FILTERS, **_results(visit, scope)
+    )
 
 
 @get("/scopes/{scope_id}/suggestions", gives="data")
@@ -80,7 +85,17 @@ def suggestions(visit: Visit, scope: ReadScope) -> Response:
     numbered = searching.get_entries(scope, [whole_number(typed.removeprefix("#"))])
     search = Search(question=typed, selection=Selection(include_obsolete=True), limit=8, as_you_type=True)
     found = numbered | {entry.id: entry for entry, _ in searching.find(scope, search).results}
-    return Json([(id, entry.content.label) for id, entry in found.items()], 200, NO_STORE)
+    listed = [(id, titles.plain(entry.content.label), _standing(visit, entry)) for id, entry in found.items()]
+    return Json(listed, 200, NO_STORE)
+
+
+def _standing(visit: Visit, entry: Entry) -> str:
+    """Return what a list must say of an entry that no longer holds, or may not."""
+    if entry.archived_at:
+        return visit.gettext("Archived")
+    if entry.obsolete:
+        return visit.gettext("Obsolete")
+    return visit.gettext("May be out of date") if entry.warning else ""
 
 
 @get("/scopes/{scope_id}/tags/suggestions", gives="data")

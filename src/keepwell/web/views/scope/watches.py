@@ -57,7 +57,7 @@ def watches_page(visit: Visit, scope: WriteScope) -> Response:
 
 
 def _back(visit: Visit, scope: WriteScope, notice: str) -> Response:
-    return visit.redirect(WATCHES.format(scope_id=scope.id), notice)
+    return visit.back_to(WATCHES.format(scope_id=scope.id), notice)
 
 
 @post(WATCHES, back=watches_page)
