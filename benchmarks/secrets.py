@@ -31,7 +31,7 @@ def kept_out(rounds: int, seed: int) -> None:
     ]
     with tempfile.TemporaryDirectory() as folder:
         with Memory(folder) as memory:
-            memory._call("PUT", "/api/keepwell/secrets", policy="redact")
+            memory._api.set_secrets_policy("redact")
             memory.add_many(text for *_, text in pasted)
         data = b"\n".join(path.read_bytes() for path in Path(folder).rglob("*") if path.is_file())
     stored = "\n".join(set(re.findall(r"[!-~]{10,}", data.decode("latin-1"))))

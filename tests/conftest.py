@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from keepwell.cli import garbage
+from keepwell import garbage
 from tests.support.databases import KINDS, empty_database
 from tests.support.people import Person
 from tests.support.servers import Installation, serving

@@ -99,3 +99,12 @@ def _refuse_emptied(database: Database, settings: Settings) -> None:
             file=file,
             name=file.name,
         )
+
+
+def served_settings() -> Settings:
+    """Read the settings, with the URL of the server that last started on this data folder unless one is given."""
+    settings = read_settings()
+    if not settings.model_fields_set & {"public_url", "host", "port"}:
+        with suppress(OSError):
+            return settings.model_copy(update={"public_url": settings.url_file.read_text("utf-8").strip() or None})
+    return settings

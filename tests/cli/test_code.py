@@ -262,7 +262,7 @@ def test_a_released_anchor_gains_a_fingerprint_and_then_survives_a_squash(keepwe
     ref = {"type": "file", "value": "src/refund.py:1-4", "repo": "bakery", "title": None, "at": at[:10]}
     entry = ana.save("Refund", refs=[ref])
     assert keepwell.json("check")["adopted"] == []
-    assert ana.get(entry)["refs"] == [ref] == ana.http.get("/api/keepwell/anchored").json()["entries"][0]["files"]
+    assert ana.get(entry)["refs"] == [ref]
 
     shop.squash("topic")
     clone = shop.clone("fresh")

@@ -77,7 +77,7 @@ def test_a_file_is_followed_when_rewritten_after_its_rename(checkout: Checkout) 
     checkout.commit()
     checkout.commit(files={"b.py": COOL * 5 + EDITED})
     assert outcome(checkout, "a.py", at) == ("changed", "b.py")
-    assert Tracker(checkout.repository).locate(Anchor.parse("a.py:7"), at) == Anchor("b.py", 23, 23)
+    assert Tracker(checkout.repository).drift(Anchor.parse("a.py:7"), at).now == Anchor("b.py", 23, 23)
 
 
 def test_a_folder_moves_changes_and_goes(checkout: Checkout) -> None:

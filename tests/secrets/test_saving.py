@@ -223,7 +223,7 @@ def test_a_memoryvault_import_brings_no_secret_in_its_snapshots_or_changelog(ana
 
 def test_the_library_warns_and_a_redacting_folder_holds_no_secret(tmp_path):
     with Memory(tmp_path / "warns") as memory:
-        memory._call("PUT", f"{API}/secrets", policy="warn")
+        memory._api.set_secrets_policy("warn")
         entry = memory.add(TEXT)
         assert "github-token" in entry.warnings[0]
         assert entry == memory.get(entry.id)

@@ -8,7 +8,7 @@ from keepwell.cli.installation import server
 from tests.support.servers import eventually, free_port, listens
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["keepwell.cli.installation.server", "psycopg", "pytest"])
+_FORKS.set_forkserver_preload(["keepwell.server.foreground", "psycopg", "pytest"])
 
 
 def _serve(environment):

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from keepwell.cli import garbage
+from keepwell import garbage
 
 
 def main() -> None:

@@ -1,23 +1,34 @@
 """`keepwell check`."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
+from keepwell.cli.entries import json_shapes
 from keepwell.cli.output import counted, progress_bar, say, say_heading, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.client.code.adoption import Adoption
-from keepwell.client.code.anchoring import Checkout, Finding, Summary, anchored_entries, files_of, with_files
-from keepwell.domain.code.refs import GONE
+from keepwell.client.code.anchoring import AnchoredEntry, Checkout, Finding, anchored_entries
+from keepwell.domain.code.refs import GONE, Ref
 from keepwell.domain.errors import InvalidError, KeepwellError, NotFoundError
 from keepwell.domain.text import shortened
 
+if TYPE_CHECKING:
+    from keepwell.dialects.native.code import AnchoredShape
+
 STALE, UNCHECKED = 1, 2  # These are the exit codes of `check`.
-PIN, STALE_FLAG = "/api/keepwell/pin", "/api/keepwell/stale"
-_NOT_REPORTED = ("anchors", "imported_from", "updated_at", "flagged_at")
+_NOT_REPORTED = ("imported_from", "updated_at", "flagged_at")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+class Checked(NamedTuple):
+    entry: AnchoredShape
+    findings: list[Finding]
+    is_marked: bool
 
 
 def _what_happened(finding: Finding) -> str:
@@ -26,21 +37,21 @@ def _what_happened(finding: Finding) -> str:
     return f"{finding.ref.value} {'is gone' if gone else 'has changed'} since {since}"
 
 
-def _files_now(entry: Summary, findings: Mapping[Checkout, Sequence[Finding]]) -> list[dict[str, Any]]:
+def _files_now(entry: AnchoredEntry, findings: Mapping[Checkout, Sequence[Finding]]) -> Sequence[Ref]:
     for checkout, found in findings.items():
-        entry = with_files(entry, checkout.files_now(entry, found))
-    return list(entry["anchors"])
+        entry = entry._replace(files=checkout.files_now(entry, found))
+    return entry.files
 
 
-def anchor_anew(server: Session, checkouts: Sequence[Checkout], entry: Summary) -> list[dict[str, Any]]:
+def anchor_anew(server: Session, checkouts: Sequence[Checkout], entry: AnchoredEntry) -> Sequence[Ref]:
     """Anchor an entry to its code as it is now, and return its file references."""
     files = _files_now(entry, {checkout: checkout.check_or_assume(entry) for checkout in checkouts})
-    server.call("POST", "/api/keepwell/confirm", entry_id=entry["id"], files=files)
+    server.api.confirm_entry(entry.id, files)
     return files
 
 
 def _confirm(server: Session, checkouts: Sequence[Checkout], ids: Sequence[int]) -> None:
-    entries = {entry["id"]: entry for entry in anchored_entries(server.connection, server.scope_id)} if ids else {}
+    entries = {entry.id: entry for entry, _ in anchored_entries(server.api)} if ids else {}
     for entry_id in ids:
         if not (entry := entries.get(entry_id)):
             raise NotFoundError(f"{server.scope_name} has no entry {entry_id} with a file reference.")
@@ -52,7 +63,7 @@ def _confirm(server: Session, checkouts: Sequence[Checkout], ids: Sequence[int])
                 "Confirm it once your change is merged and pulled."
             )
         files = anchor_anew(server, checkouts, entry)
-        dropped = [f" It is no longer anchored to {file['value']}." for file in files if file["fingerprint"] == GONE]
+        dropped = [f" It is no longer anchored to {file.value}." for file in files if file.fingerprint == GONE]
         say("Confirmed ", (f"#{entry_id}", "cyan"), ".", *dropped, stderr=True)
 
 
@@ -61,32 +72,34 @@ def _counts(server: Session, findings: Mapping[Checkout, Sequence[Finding]]) -> 
     return not server.is_teams or all(checkout.is_on_default_branch(found) for checkout, found in findings.items())
 
 
-def _mark(server: Session, entry: Summary, by_checkout: Mapping[Checkout, Sequence[Finding]]) -> bool:
+def _mark(
+    server: Session, entry: AnchoredEntry, shape: AnchoredShape, by_checkout: Mapping[Checkout, Sequence[Finding]]
+) -> bool:
     """Flag a stale entry, or take the flag off one whose code is as it was again. Tell whether it was flagged."""
     findings = [finding for found in by_checkout.values() for finding in found]
     if not _counts(server, by_checkout):
         return False
     if stale := [finding for finding in findings if finding.stale]:
         reason = shortened("; ".join(map(_what_happened, stale)), 2_000)
-        server.call("POST", STALE_FLAG, entry_id=entry["id"], reason=reason, files=_files_now(entry, by_checkout))
+        server.api.mark_stale(entry.id, reason, _files_now(entry, by_checkout))
         return True
     # A checkout that lacks the commit at which the entry was flagged may simply be behind.
-    has_seen_it = all(any(each.repository.has(commit) for each in by_checkout) for commit in entry["flagged_at"])
-    watched = [ref for ref in files_of(entry) if ref.is_watched]
-    if entry["stale"] and has_seen_it and 0 < len(watched) == sum(bool(each.drift) for each in findings):
-        server.call("DELETE", STALE_FLAG, entry_id=entry["id"])
+    has_seen_it = all(any(each.repository.has(commit) for each in by_checkout) for commit in shape["flagged_at"])
+    watched = [ref for ref in entry.files if ref.is_watched]
+    if shape["stale"] and has_seen_it and 0 < len(watched) == sum(bool(each.drift) for each in findings):
+        server.api.clear_stale(entry.id)
     return False
 
 
-def _check_all(server: Session, adoption: Adoption, mark: bool) -> list[tuple[Summary, list[Finding]]]:
-    checked: list[tuple[Summary, list[Finding]]] = []
-    current = [entry for entry in anchored_entries(server.connection, server.scope_id) if not entry["obsolete"]]
+def _check_all(server: Session, adoption: Adoption, mark: bool) -> list[Checked]:
+    checked = []
+    current = [(entry, shape) for entry, shape in anchored_entries(server.api) if not shape["obsolete"]]
     with progress_bar() as progress:
-        for entry in map(adoption.complete, progress.track(current, description="Checking")):
+        for listed, shape in progress.track(current, description="Checking"):
+            entry = adoption.complete(listed, shape["updated_at"])
             by_checkout = {checkout: checkout.check(entry) for checkout in adoption.checkouts}
             findings = [finding for found in by_checkout.values() for finding in found]
-            reported = {key: value for key, value in entry.items() if key not in _NOT_REPORTED}
-            checked.append((reported | {"marked": mark and _mark(server, entry, by_checkout)}, findings))
+            checked.append(Checked(shape, findings, mark and _mark(server, entry, shape, by_checkout)))
     return checked
 
 
@@ -103,28 +116,25 @@ def check(
         checkouts = Checkout(Path.cwd()).with_submodules()
         with session(scope) as server:
             _confirm(server, checkouts, confirm or ())
-            adoption = Adoption(
-                checkouts, lambda id, refs: server.call("POST", PIN, entry_id=id, pins=refs), server.is_teams
-            )
+            adoption = Adoption(checkouts, server.api.pin_refs, server.is_teams)
             checked = _check_all(server, adoption, mark)
     except KeepwellError as error:
         warn(f"keepwell: {error}")
         raise typer.Exit(UNCHECKED) from None
-    stale = [(entry, found) for entry, findings in checked if (found := [each for each in findings if each.stale])]
+    stale = [each._replace(findings=found) for each in checked if (found := [f for f in each.findings if f.stale])]
     problems = [
         {"id": entry["id"], "ref": finding.ref.value, "problem": finding.problem}
-        for entry, findings in checked
+        for entry, findings, _ in checked
         for finding in findings
         if finding.problem
     ]
-    watched = sum(any(each.drift or each.problem for each in findings) for _, findings in checked)
+    watched = sum(any(each.drift or each.problem for each in findings) for _, findings, _ in checked)
     left_out = len(checked) - watched
     if as_json:
-        listed = [{**entry, "changes": list(map(_change, findings))} for entry, findings in stale]
-        report = {"checked": watched, "left_out": left_out, "stale": listed, "problems": problems}
+        report = {"checked": watched, "left_out": left_out, "stale": list(map(_reported, stale)), "problems": problems}
         say_json(report | {"adopted": adoption.adopted, "unwatched": adoption.unwatched})
     else:
-        for entry, findings in stale:
+        for entry, findings, _ in stale:
             _say_stale(entry, findings)
         for each in adoption.adopted:
             say((f"#{each['id']} ", "cyan"), f"{each['ref']} is watched from now on.")
@@ -132,7 +142,7 @@ def check(
             warn(f"#{each['id']} {each['ref']} is not watched. {each['reason']}")
         for problem in problems:
             warn(f"#{problem['id']} {problem['ref']} was not checked. {problem['problem']}")
-        unmarked = sum(mark and not entry["marked"] for entry, _ in stale)
+        unmarked = sum(mark and not each.is_marked for each in stale)
         outcome = f"{counted(watched, 'anchored entry', 'anchored entries')}, {len(stale):,} stale"
         say(outcome, " and marked." if mark and stale and not unmarked else ".")
         if unmarked:
@@ -143,6 +153,11 @@ def check(
             say(("If one still holds: keepwell check --confirm ID. If not: keepwell replace ID TEXT", "dim"))
         server.say_scope()
     raise typer.Exit(STALE if stale else UNCHECKED if problems else 0)
+
+
+def _reported(checked: Checked) -> dict[str, Any]:
+    shape = {name: value for name, value in json_shapes.summary(checked.entry).items() if name not in _NOT_REPORTED}
+    return shape | {"marked": checked.is_marked, "changes": list(map(_change, checked.findings))}
 
 
 def _change(finding: Finding) -> dict[str, Any]:
@@ -157,8 +172,8 @@ def _change(finding: Finding) -> dict[str, Any]:
     }
 
 
-def _say_stale(entry: Summary, findings: Sequence[Finding]) -> None:
-    say_heading({**entry, "stale": None}, entry["title"])
+def _say_stale(entry: AnchoredShape, findings: Sequence[Finding]) -> None:
+    say_heading(entry | {"stale": None}, entry["title"], entry["event_date"])
     for finding in findings:
         say((_what_happened(finding), "yellow"), indent=2)
         change = _change(finding)

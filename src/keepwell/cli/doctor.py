@@ -4,13 +4,14 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import typer
 
 from keepwell.assistants import ASSISTANTS
 from keepwell.cli.output import say, say_json
 from keepwell.cli.session import JsonOption, connected, key_command, remote
+from keepwell.client.api import Api
 from keepwell.client.capture.switch import switches
 from keepwell.client.choices import choices_for
 from keepwell.client.code.git import GitError, NotARepositoryError, Repository
@@ -33,7 +34,7 @@ class Check(NamedTuple):
 
 
 def _scope(connection: Connection, target: Target) -> Iterator[Check]:
-    found: Any = connection.call("GET", "/api/keepwell/scope", scope=target.scope)
+    found = Api(connection, target.scope).find_scope()
     yield Check("ok", f"You are {found['user']}, in scope {found['scope_id']} ({found['scope_name']}).")
     if not found["can_write"]:
         yield Check("note", "You can read this scope but not write to it.", "Use a key with write access to save.")

@@ -1,25 +1,16 @@
 """The installation on this machine, for commands that work on its database."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 
 from keepwell.access import Caller, acting_as
 from keepwell.operations.identity import accounts
-from keepwell.runtime import Runtime, read_settings
-from keepwell.settings import Settings
-
-
-def _as_served(settings: Settings) -> Settings:
-    """Take the URL of the server that last started on this data folder, unless the environment gives one."""
-    if not settings.model_fields_set & {"public_url", "host", "port"}:
-        with suppress(OSError):
-            return settings.model_copy(update={"public_url": settings.url_file.read_text("utf-8").strip() or None})
-    return settings
+from keepwell.runtime import Runtime, served_settings
 
 
 @contextmanager
 def opened() -> Iterator[Runtime]:
-    with closing(Runtime.open(_as_served(read_settings()))) as runtime:
+    with closing(Runtime.open(served_settings())) as runtime:
         yield runtime
 
 

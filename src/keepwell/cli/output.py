@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,9 @@ from keepwell.domain.terminal_text import harmless
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+    from keepwell.dialects.native.code import Summary
+    from keepwell.dialects.native.shapes import EntryShape
 
 Part = str | tuple[str, str]
 """Text, or text with a style: a colour, `bold` or `dim`."""
@@ -60,13 +63,13 @@ def counted(number: int, one: str, several: str = "") -> str:
     return f"{number:,} {one if number == 1 else several or one + 's'}"
 
 
-def say_heading(entry: Mapping[str, Any], title: str) -> None:
+def say_heading(entry: "EntryShape | Summary", title: str, day: str, tags: Sequence[str] = ()) -> None:
     """Print the lines that open an entry in any list."""
-    about = " · ".join(filter(None, [entry["event_date"], entry["author"], ", ".join(entry.get("tags", ()))]))
+    about = " · ".join(filter(None, [day, entry["author"], ", ".join(tags)]))
     say((f"#{entry['id']} ", "cyan"), (title, "dim" if entry["obsolete"] else "bold"), (f"  {about}", "dim"))
     if entry["obsolete"]:
         say((f"Replaced by #{entry['replaced_by']}" if entry["replaced_by"] else "Obsolete", "yellow"), indent=2)
-    if entry.get("stale"):
+    if entry["stale"]:
         say((f"May be stale: {entry['stale']}", "yellow"), indent=2)
 
 

@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import typer
 
 from keepwell.cli.output import say, warn
 from keepwell.client import projects
+from keepwell.client.api import Api
 from keepwell.client.connection import Connection, HttpConnection
 from keepwell.client.local import background
 from keepwell.client.local.background import Background, StartError
 from keepwell.client.target import Target, find_target
 from keepwell.client.upgrade_notice import notice_once
 from keepwell.domain.errors import UnauthorizedError, UnavailableError
+from keepwell.version import OLDEST_SERVER, version_numbers
 
 ScopeOption = Annotated[
     str | None, typer.Option("--scope", help="The scope's id or name.", show_default="the repository's, or your first")
@@ -25,22 +27,12 @@ Origin = Literal["named", "project", "usual"]
 
 
 class Session(NamedTuple):
-    connection: Connection
+    api: Api
     scope_id: int
     scope_name: str
     scope_uuid: str
     is_teams: bool  # Only what is on the repository's default branch may change a team's scope.
     origin: Origin
-    is_bound: bool
-
-    def call(self, method: str, path: str, /, **arguments: Any) -> Any:
-        """Call one of Keepwell's own routes in this scope."""
-        return self.connection.call(method, path, scope=self.named, **arguments)
-
-    @property
-    def named(self) -> int | None:
-        """Only a call that names a shared scope may save there, so a default must not pass for a name."""
-        return None if self.origin == "usual" and not self.is_bound else self.scope_id
 
     @property
     def option(self) -> str:
@@ -101,9 +93,10 @@ def connected(target: Target, *, needs_model: bool = False) -> Iterator[Connecti
     if connection := remote(target) if target.url else background_server():
         yield connection
     else:
-        from keepwell.cli.installation.in_process import in_process
+        from keepwell.library.embedded import opened
+        from keepwell.runtime import served_settings
 
-        with in_process(needs_model=needs_model) as embedded:
+        with opened(served_settings(), needs_model=needs_model, is_brief=True) as embedded:
             yield embedded
 
 
@@ -116,10 +109,10 @@ def session(scope: str | None, *, needs_model: bool = False) -> Iterator[Session
 
 
 def session_on(connection: Connection, target: Target, origin: Origin = "project") -> Session:
-    found = connection.call("GET", "/api/keepwell/scope", scope=target.scope)
-    if "scope_uuid" not in found:
+    found = Api(connection, target.scope).find_scope()
+    if version_numbers(found["version"]) < OLDEST_SERVER:
         raise UnavailableError(f"{target.url} is version {found['version']}, which is too old. Upgrade that server.")
+    # Only a call that names a shared scope may save there, so a default must not pass for a name.
+    api = Api(connection, None if origin == "usual" and not target.is_bound else found["scope_id"])
     is_teams = bool(target.url) or found["shared"]
-    return Session(
-        connection, found["scope_id"], found["scope_name"], found["scope_uuid"], is_teams, origin, target.is_bound
-    )
+    return Session(api, found["scope_id"], found["scope_name"], found["scope_uuid"], is_teams, origin)

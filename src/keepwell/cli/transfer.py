@@ -1,12 +1,14 @@
 """The commands `keepwell import` and `keepwell export`."""
 
+from __future__ import annotations
+
 import base64
 import io
 import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -14,6 +16,9 @@ from keepwell.cli.output import counted, progress_bar, say, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.domain.errors import InvalidError, KeepwellError, TooLargeError
 from keepwell.domain.transfer.records import Export, Problem, Reading, Record
+
+if TYPE_CHECKING:
+    from keepwell.dialects.native.transfer import ImportLine
 
 _COUNTS = ("added", "updated", "removed", "unchanged", "links_added", "links_removed", "attachments_added")
 _COUNTED_BY_THE_FIRST_PART: dict[str, Any] = {"added": 0, "updated": 0, "unchanged": 0, "changes": []}
@@ -27,13 +32,11 @@ def read(paths: Sequence[Path]) -> Reading:
     return import_sources.read(paths)
 
 
-def send(
-    server: Session, path: str, on_written: Callable[[int], None] = lambda count: None, **arguments: Any
-) -> dict[str, Any]:
-    """Send one request of an import, show its progress, and return its report."""
+def report_of(lines: Iterable[ImportLine], on_written: Callable[[int], None] = lambda count: None) -> dict[str, Any]:
+    """Show the progress of one request of an import, and return its report."""
     with progress_bar() as progress:
         task = progress.add_task("Importing", total=None)
-        for line in server.connection.stream("POST", path, scope=server.named, **arguments):
+        for line in lines:
             if "report" in line:
                 return dict(line["report"])
             on_written(line.get("written", 0))
@@ -45,7 +48,7 @@ class _Sender:
     """Sends an import's requests, and keeps count of what the server has stored in case one is cut off."""
 
     def __init__(self, server: Session, dry_run: bool) -> None:
-        self._server, self._dry_run = server, dry_run
+        self._api, self._dry_run = server.api, dry_run
         self.reports: list[dict[str, Any]] = []
         self.unreported = 0
         """The request under way has added or changed at least so many entries."""
@@ -53,18 +56,18 @@ class _Sender:
     def _note(self, written: int) -> None:
         self.unreported = written
 
-    def _send(self, path: str, **arguments: Any) -> dict[str, Any]:
-        report = send(self._server, path, self._note, dry_run=self._dry_run, **arguments)
+    def _send(self, lines: Iterable[ImportLine]) -> dict[str, Any]:
+        report = report_of(lines, self._note)
         self.unreported = 0
         return report
 
     def send_records(self, reading: Reading, refresh: bool) -> None:
         """Attachments follow the records, some at a time, since together they may be too much for one request."""
-        path, bare = "/api/keepwell/import", list(map(_without_attachments, reading.records))
-        self.reports.append(self._send(path, records=bare, listings=reading.listings, refresh=refresh))
+        bare = list(map(_without_attachments, reading.records))
+        self.reports.append(self._send(self._api.import_records(bare, self._dry_run, reading.listings, refresh)))
         earlier = {problem["message"] for problem in self.reports[-1]["problems"]}
         for group in _with_attachments(reading.records):
-            report = self._send(path, records=group)
+            report = self._send(self._api.import_records(group, self._dry_run))
             problems = [problem for problem in report["problems"] if problem["message"] not in earlier]
             counted_before = {"links_added": 0, "links_removed": 0, "removed": 0, "skipped": [], "problems": problems}
             self.reports.append(report | _COUNTED_BY_THE_FIRST_PART | counted_before)
@@ -73,7 +76,7 @@ class _Sender:
         is_archive = export.format == "keepwell"
         for position, part in enumerate(_parts(export.file.data) if is_archive else [export.file.data]):
             content = base64.b64encode(part).decode()
-            report = self._send("/api/keepwell/import/file", name=export.file.path, content=content)
+            report = self._send(self._api.import_file(export.file.path, content, self._dry_run))
             if is_archive and report["problems"] and not any(report[name] for name in _COUNTS):
                 raise InvalidError(report["problems"][0]["message"])
             self.reports.append(report | _COUNTED_BY_THE_FIRST_PART if position else report)
@@ -233,9 +236,7 @@ def export(
     if path.exists() and not (to_folder and path.is_dir() and not any(path.iterdir())):
         raise InvalidError(f"{path} already exists. Name a new {'folder' if to_folder else 'file'}, or remove it.")
     with session(scope) as server:
-        data = b"".join(
-            server.connection.send("GET", "/api/keepwell/export", {"scope": server.scope_id, "format": format})
-        )
+        data = b"".join(server.api.export_scope(format))
     try:
         if to_folder:
             zipfile.ZipFile(io.BytesIO(data)).extractall(path)

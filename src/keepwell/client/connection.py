@@ -20,8 +20,10 @@ from keepwell.domain.errors import (
     UnauthorizedError,
     UnavailableError,
 )
+from keepwell.version import VERSION
 
 TIMEOUT_SECONDS = 300
+HEADERS = {"Content-Type": "application/json", "User-Agent": f"keepwell/{VERSION}"}
 _NOT_OURS = "The answer is not Keepwell's. Check the server's URL."
 
 

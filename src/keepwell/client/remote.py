@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from keepwell.client.connection import TIMEOUT_SECONDS, HttpConnection, RefusedError, refusal
+from keepwell.client.connection import HEADERS, TIMEOUT_SECONDS, HttpConnection, RefusedError, refusal
 from keepwell.domain.errors import KeepwellError, UnavailableError
 
 
@@ -22,7 +22,7 @@ class Remote(HttpConnection):
     ) -> Iterator[bytes]:
         address = urlsplit(self.url)
         proxy = _proxy_for(address)
-        sent = {"Content-Type": "application/json", **(headers or {})}
+        sent = {**HEADERS, **(headers or {})}
         if self._key:
             sent["Authorization"] = f"Bearer {self._key}"
         try:

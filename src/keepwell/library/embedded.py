@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +14,11 @@ from keepwell.access import Caller, acting_as
 from keepwell.client.connection import Connection, encoded
 from keepwell.dialects.native import native
 from keepwell.domain.errors import UnavailableError
+from keepwell.operations.core import embedding
 from keepwell.operations.identity import accounts
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
+from keepwell.storage.db.patience import if_possible
 from keepwell.transport.actions.arguments import parse_json
 from keepwell.worker import Worker
 
@@ -60,25 +62,28 @@ _folders: dict[str, _Folder] = {}
 _folders_lock = threading.Lock()
 
 
-def _open(settings: Settings) -> _Folder:
-    with ExitStack() as resources:
-        runtime = resources.enter_context(closing(Runtime.open(settings)))
-        runtime.model.load()
-        connection = InProcess(acting_as(runtime, accounts.owner(runtime)))
-        resources.callback(Worker(runtime).finish_due_jobs)
-        resources.enter_context(Worker(runtime).running())
-        return _Folder(connection, resources.pop_all())
+@contextmanager
+def opened(settings: Settings, *, needs_model: bool = True, is_brief: bool = False) -> Iterator[InProcess]:
+    """Open a data folder, and run its background jobs. A brief use does only those that are due at its end."""
+    with closing(Runtime.open(settings)) as runtime:
+        if needs_model:
+            runtime.model.load()
+        if needs_model and is_brief:
+            with if_possible():
+                embedding.embed_some(runtime)
+        with nullcontext() if is_brief else Worker(runtime).running():
+            yield InProcess(acting_as(runtime, accounts.owner(runtime)))
+        Worker(runtime).finish_due_jobs()
 
 
 @contextmanager
 def embedded(settings: Settings) -> Iterator[InProcess]:
-    """Open a data folder and run its background jobs.
-
-    Callers in one process that open the same folder share its model and indexes.
-    """
+    """Open a data folder. Callers in one process that open the same folder share its model and indexes."""
     name = os.path.realpath(settings.data_dir) + (settings.database if settings.database_url else "")
     with _folders_lock:
-        folder = _folders[name] = _folders.get(name) or _open(settings)
+        if name not in _folders:
+            _folders[name] = _Folder((resources := ExitStack()).enter_context(opened(settings)), resources)
+        folder = _folders[name]
         folder.users += 1
     try:
         yield folder.connection

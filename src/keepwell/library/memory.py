@@ -4,11 +4,13 @@ import datetime
 import os
 import re
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict
 
+from keepwell.client import api
+from keepwell.client.api import Api
 from keepwell.client.connection import Connection, encoded
 from keepwell.client.local import background
 from keepwell.client.local.background import Background, StartError
@@ -21,8 +23,6 @@ from keepwell.domain.metadata import check_metadata, parse_where
 from keepwell.domain.tags import clean_tags
 from keepwell.library.results import Entry, Hit, Hits
 
-API = "/api/keepwell"
-_ENTRY = API + "/entries/{entry_id}"
 _PAGE = 500
 _BATCH_ENTRIES = 100
 _BATCH_BYTES = 8_000_000
@@ -64,18 +64,19 @@ class Memory:
         if path == "":
             raise InvalidError("must not be empty", "path")
         is_named = isinstance(scope, str) and scope.strip()
+        is_bound = False
         if path is None and not url:
             target = find_target(Path.cwd())
-            url, key, scope = target.url, key or target.key, scope or target.scope
+            url, key, scope, is_bound = target.url, key or target.key, scope or target.scope, target.is_bound
         with ExitStack() as resources:
-            self._connection = _remote(url, key) if url else _local(path, resources)
+            connection = _remote(url, key) if url else _local(path, resources)
             if not url and is_named:
-                scope = self._connection.call("POST", f"{API}/scopes", name=scope)["id"]
-            found = self._connection.call("GET", f"{API}/scope", scope=scope)
+                scope = Api(connection).ensure_scope(str(scope))["id"]
+            found = Api(connection, scope).find_scope()
             self.scope_id: int = found["scope_id"]
             self.scope_name: str = found["scope_name"]
             # The server lets only a call that names a shared scope save there, so a default must not pass for a name.
-            self._scope = self.scope_id if scope else None
+            self._open_api = Api(connection, self.scope_id if scope or is_bound else None)
             # A program that ends without closing still has its counts stored and its webhooks sent.
             self._close = weakref.finalize(self, resources.pop_all().close)
 
@@ -104,7 +105,7 @@ class Memory:
         With `replaces`, that entry becomes obsolete, and the new one inherits the tags and metadata that you leave out.
         A call that repeats an `idempotency_key` returns the entry that the first call saved.
         """
-        entry = _fields(text=text, tags=tags, metadata=metadata, date=date, replaces=replaces)
+        entry = api.NewEntry(**_fields(text=text, tags=tags, metadata=metadata, date=date), replaces=replaces, links=())
         try:
             return self._save([entry], idempotency_key)[0]
         except InvalidError as error:
@@ -126,7 +127,7 @@ class Memory:
 
     def get(self, id: int) -> Entry:
         """Return an entry, obsolete or not. One that is missing or in the trash raises `NotFoundError`."""
-        return Entry.from_json(self._call("GET", _ENTRY, entry_id=id)["entry"])
+        return Entry.from_json(self._api.read_entry(_checked_id(id))["entry"])
 
     def update(
         self,
@@ -143,35 +144,35 @@ class Memory:
         The earlier version is kept. With `version`, the call raises `StaleError` if someone else has edited it since.
         """
         fields = _fields(text=text, tags=tags, metadata=metadata, date=date)
-        answer = self._call("PATCH", _ENTRY, entry_id=id, version=version, **fields)
-        return Entry.from_json(answer["entry"] | {"warnings": answer["warnings"]})
+        answer = self._api.edit_entry(_checked_id(id), version=version, **fields)
+        return Entry.from_json(answer["entry"], answer["warnings"])
 
     def delete(self, id: int, *, forever: bool = False) -> None:
         """Move an entry to the trash for 30 days or, with `forever`, erase it at once."""
-        self._call(*("POST", _ENTRY + "/erase") if forever else ("DELETE", _ENTRY), entry_id=id)
+        (self._api.erase_entry if forever else self._api.trash_entry)(_checked_id(id))
 
     def restore(self, id: int) -> Entry:
         """Take an entry out of the trash, and return it. Only the scope's owner can."""
-        return Entry.from_json(self._call("POST", _ENTRY + "/restore", entry_id=id)["entry"])
+        return Entry.from_json(self._api.restore_entry(_checked_id(id))["entry"])
 
     def link(self, a: int, b: int, type: str = "relates_to") -> None:
         """Link two entries, so that "a <type> b" holds. The type `replaces` makes `b` obsolete."""
-        self._call("POST", _ENTRY + "/links", entry_id=a, target=b, type=type)
+        self._api.add_link(_checked_id(a), type, b)
 
     def unlink(self, a: int, b: int, type: str = "relates_to") -> None:
         """Remove a link that `link` made."""
-        self._call("DELETE", _ENTRY + "/links", entry_id=a, target=b, type=type)
+        self._api.remove_link(_checked_id(a), type, b)
 
     def list(
         self, where: Where | None = None, tags: Tags | None = None, *, include_obsolete: bool = False
     ) -> Iterator[Entry]:
         """Iterate over all the current entries that pass the filters, the last saved first."""
-        filters = _filters(where, tags) | {"include_obsolete": include_obsolete, "limit": _PAGE}
+        filters = _filters(where, tags) | {"include_obsolete": include_obsolete}
 
         def pages() -> Iterator[Entry]:
             cursor: str | None = ""
             while cursor is not None:
-                page = self._call("GET", f"{API}/entries", cursor=cursor, **filters)
+                page = self._api.page_entries(_PAGE, cursor, **filters)
                 yield from map(Entry.from_json, page["entries"])
                 cursor = page["next_cursor"]
 
@@ -196,22 +197,21 @@ class Memory:
         if history:
             if tags:
                 raise InvalidError("cannot be used with history, which has none", "tags")
-            found = self._call("POST", f"{API}/history/search", question=question, limit=limit, **_filters(where, None))
-            return Hits(map(Hit.from_record, found["history"]), found["verdict"], found["notice"])
+            past = self._api.search_history(question, limit, where=_filters(where, None)["where"])
+            return Hits(map(Hit.from_record, past["history"]), past["verdict"], past["notice"])
         filters = _filters(where, tags) | {"include_obsolete": include_obsolete}
-        found = self._call("POST", f"{API}/search", question=question, limit=limit, **filters)
+        found = self._api.search_entries(question, limit, **filters)
         return Hits(map(Hit.from_json, found["hits"]), found["verdict"], found.get("notice"))
 
-    def _save(self, entries: Iterable[Mapping[str, Any]], idempotency_key: str | None) -> Entries:
-        saved = self._call("POST", f"{API}/entries", entries=entries, idempotency_key=idempotency_key)
-        return [Entry.from_json(entry) for entry in saved["entries"]]
+    def _save(self, entries: Sequence[api.NewEntry], idempotency_key: str | None) -> Entries:
+        saved = self._api.save_entries(entries, idempotency_key=idempotency_key)
+        return [Entry.from_json(entry, entry["warnings"]) for entry in saved["entries"]]
 
-    def _call(self, method: str, path: str, /, **arguments: Any) -> Any:
+    @property
+    def _api(self) -> Api:
         if not self._close.alive:
             raise KeepwellError("This Memory is closed.")
-        if "entry_id" in arguments:
-            _check_id(arguments["entry_id"])
-        return self._connection.call(method, path, scope=self._scope, **arguments)
+        return self._open_api
 
 
 def _remote(url: str, key: str | None) -> Connection:
@@ -232,12 +232,13 @@ def _local(path: str | os.PathLike[str] | None, resources: ExitStack) -> Connect
     return resources.enter_context(embedded(settings))
 
 
-def _check_id(id: object) -> None:
+def _checked_id(id: object) -> int:
     """Refuse what cannot be an entry's id, because over HTTP it would become a part of the route's path."""
     if not re.fullmatch(r"-?[0-9]+", str(id)):
         raise InvalidError("must be a valid integer", "entry_id")
     if not re.fullmatch(r"[1-9][0-9]{0,14}", str(id)):
         raise EntryNotFoundError(str(id))
+    return int(str(id))
 
 
 def _tag_list(tags: Tags | None) -> list[str] | None:
@@ -252,31 +253,31 @@ def _tag_list(tags: Tags | None) -> list[str] | None:
 
 
 def _fields(
-    *, tags: Tags | None = None, metadata: Any = None, date: Day | None = None, **others: Any
-) -> dict[str, Any]:
+    *, text: str | None = None, tags: Tags | None = None, metadata: Any = None, date: Day | None = None
+) -> api.Fields:
     """Check what JSON would silently turn into something else, and return the arguments as the routes take them."""
     if metadata is not None:
         check_metadata(metadata := dict(metadata) if isinstance(metadata, Mapping) else metadata)
-    if not isinstance(others.get("text"), str | None):
+    if not isinstance(text, str | None):
         raise InvalidError("must be a text", "text")
-    return {"tags": _tag_list(tags), "metadata": metadata, "date": date, **others}
+    return {"tags": _tag_list(tags), "metadata": metadata, "date": date, "text": text}
 
 
-def _checked_item(position: int, entry: str | NewEntry) -> dict[str, Any]:
+def _checked_item(position: int, entry: str | NewEntry) -> api.NewEntry:
     given: Any = {"text": entry} if isinstance(entry, str) else entry
     try:
         if not isinstance(given, Mapping) or given.keys() - NewEntry.__annotations__.keys():
             raise InvalidError("must be a text, or a dict with text and perhaps tags, metadata, date and replaces")
-        fields = _fields(**given)
+        fields = _fields(**{name: value for name, value in given.items() if name != "replaces"})
         day = parse_day(str(fields["date"]), "date") if fields["date"] else datetime.date.min
         Content(text=fields.get("text") or "", event_date=day, tags=clean_tags(fields["tags"] or ())).check()
     except InvalidError as error:
         raise InvalidError(error.problem, f"entries[{position}]" + (f".{error.field}" if error.field else "")) from None
-    return fields
+    return api.NewEntry(**fields, replaces=given.get("replaces"), links=())
 
 
-def _batches(entries: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
-    batch: list[dict[str, Any]] = []
+def _batches(entries: Iterable[api.NewEntry]) -> Iterator[list[api.NewEntry]]:
+    batch: list[api.NewEntry] = []
     size = 0
     for entry in entries:
         batch.append(entry)
@@ -288,7 +289,7 @@ def _batches(entries: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]
         yield batch
 
 
-def _filters(where: Where | None, tags: Tags | None) -> dict[str, Any]:
+def _filters(where: Where | None, tags: Tags | None) -> api.Filters:
     if where is not None and not isinstance(where, Mapping):
         raise InvalidError("must be a dict", "where")
     parse_where(where or {})

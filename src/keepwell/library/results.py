@@ -1,9 +1,13 @@
 """What the methods of `Memory` return."""
 
 import datetime
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+if TYPE_CHECKING:
+    from keepwell.dialects.native.history import RecordHit
+    from keepwell.dialects.native.shapes import EntryShape
 
 Verdict = Literal["answered", "related", "nothing"]
 
@@ -38,13 +42,15 @@ class Entry:
     """What the save or the update that returned this entry wants you to know, such as that it holds a secret."""
 
     @classmethod
-    def from_json(cls, shape: Mapping[str, Any]) -> Self:
+    def from_json(cls, shape: "EntryShape", warnings: Iterable[str] = ()) -> Self:
         """Build one from an entry as Keepwell's own routes send it."""
-        values = {each.name: shape[each.name] for each in fields(cls) if each.name in shape}
+        names = {each.name for each in fields(cls)}
+        values: dict[str, Any] = {name: value for name, value in shape.items() if name in names}
         values["date"] = datetime.date.fromisoformat(shape["date"])
         values["links"] = [Link(link["type"], link["entry_id"], link["label"]) for link in shape["links"]]
         for name in ("created_at", "updated_at"):
-            values[name] = datetime.datetime.fromisoformat(shape[name])
+            values[name] = datetime.datetime.fromisoformat(values[name])
+        values["warnings"] = list(warnings)
         return cls(**values)
 
 
@@ -64,9 +70,10 @@ class Hit(Entry):
     """The id of a later entry that seems to outdate this one."""
 
     @classmethod
-    def from_record(cls, shape: Mapping[str, Any]) -> Self:
+    def from_record(cls, shape: "RecordHit") -> Self:
         """Build one from an exchange or a commit that a search of history found."""
-        own = {name: shape[name] for name in ("id", "author", "score", "excerpt", "related")}
+        names = ("id", "author", "score", "excerpt", "related")
+        own: dict[str, Any] = {name: value for name, value in shape.items() if name in names}
         at = datetime.datetime.fromisoformat(shape["at"])
         return cls(
             **own,

@@ -1,4 +1,4 @@
-"""The MCP server: which tools a credential sees, and how a call is answered. It serves HTTP and stdio alike."""
+"""The MCP server: which tools a credential sees, and how a call is answered."""
 
 import logging
 import time

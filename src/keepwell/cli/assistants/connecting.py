@@ -12,6 +12,7 @@ from keepwell.assistants.base import HttpServer, Server
 from keepwell.assistants.settings import snippet
 from keepwell.cli.output import say, warn
 from keepwell.client import projects
+from keepwell.client.api import Api
 from keepwell.client.code.git import GitError, Repository
 from keepwell.client.installing import connecting, launch
 from keepwell.client.remote import Remote
@@ -51,7 +52,8 @@ def connect(
         raise typer.BadParameter("is needed, since some repositories are bound to another place.", param_hint="--key")
     if url:
         # A wrong address or key is refused here, before anything is written.
-        Remote(url, given, timeout=20).call("GET", "/api/keepwell/scope" if given else "/readyz")
+        connection = Remote(url, given, timeout=20)
+        Api(connection).reachable_scopes() if given else connection.call("GET", "/readyz")
         remember(url, given)
     project = Path.cwd()
     with suppress(GitError):

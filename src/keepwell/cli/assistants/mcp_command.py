@@ -1,5 +1,6 @@
 """`keepwell mcp`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -21,9 +22,10 @@ def mcp(
     """Serve MCP on standard input and output: from the data folder, or from the server if one is named."""
     folder = Path(project) if project and Path(project).is_dir() else Path.cwd()  # an editor may have none open
     target = find_target(folder.absolute())
-    if connection := remote(target) if target.url else background_server(same_settings=False):
-        relay(connection, f"/mcp?tools={tools or ('' if target.url else 'core')}", target.scope, folder)
-    else:
-        from keepwell.cli.installation.stdio import serve_stdio
+    with ExitStack() as stack:
+        connection = remote(target) if target.url else background_server(same_settings=False)
+        if connection is None:
+            from keepwell.server.in_process import served_in_process
 
-        serve_stdio(tools or "core", target.scope, folder)
+            connection = stack.enter_context(served_in_process())
+        relay(connection, f"/mcp?tools={tools or ('' if target.url else 'core')}", target.scope, folder)

@@ -16,6 +16,7 @@ from keepwell.cli.assistants.connecting import CLIENTS, with_key
 from keepwell.cli.assistants.setup_project import Project, Step
 from keepwell.cli.output import say, say_json, warn
 from keepwell.cli.session import JsonOption, connected, current_target
+from keepwell.client.api import Api
 from keepwell.client.code.git import NotARepositoryError, Repository
 from keepwell.client.installing import connecting, journal, launch
 from keepwell.client.installing.connecting import SettingsError
@@ -135,7 +136,7 @@ def _set_up(
         except NotARepositoryError:
             say("This folder is in no git repository. Run this again in each repository that should have a memory.")
         if target.url:  # a wrong address or key is refused before anything is written
-            connection().call("GET", "/api/keepwell/scope")
+            Api(connection()).find_scope()
         steps = [*_steps(_edits(target, assistants), problems), *(project.steps(capture=capture) if project else ())]
         _carry_out(steps, problems, yes=yes, dry_run=dry_run)
         if problems and not dry_run:

@@ -1,10 +1,12 @@
 """The part of `keepwell setup` that is about one repository: its scope, documents, history and a first search."""
 
+from __future__ import annotations
+
 import secrets
 import shlex
 from collections.abc import Callable, Iterator
 from itertools import count
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from keepwell.cli import transfer
 from keepwell.cli.entries import reading
@@ -13,6 +15,7 @@ from keepwell.cli.history.places import share_tombstones
 from keepwell.cli.output import counted, say, warn
 from keepwell.cli.session import Session, session_on
 from keepwell.client import projects
+from keepwell.client.api import Api
 from keepwell.client.capture import pausing, switch
 from keepwell.client.choices import choices_for
 from keepwell.client.code.documents import documents
@@ -27,7 +30,9 @@ from keepwell.domain.code.repositories import RepoIdentity
 from keepwell.domain.errors import InvalidError, NotFoundError
 from keepwell.domain.text import fold
 
-API = "/api/keepwell"
+if TYPE_CHECKING:
+    from keepwell.dialects.native.scopes import ScopeShape
+
 _NAME_LENGTH = 80
 _SAMPLE = 100
 _FIRST_SCOPES = ("work", "personal")  # Every installation starts with these, and all folders share them.
@@ -51,7 +56,7 @@ class Project:
         self._own = projects.bindings_of(self.root, bindings := projects.read_bindings())
         self._taken = {each.scope for each in bindings if each.place == target.place}
         is_new = not target.url and not any(Folder().path.glob("*"))
-        self._scopes: list[dict[str, Any]] = [] if is_new else connection().call("GET", f"{API}/scopes")["scopes"]
+        self._scopes = [] if is_new else Api(connection()).reachable_scopes()["scopes"]
         committed = project_of(self.root)
         named = committed.scope if committed.server in (None, target.url) else None
         if scope and named and self._find(scope) != self._find(named):
@@ -74,14 +79,14 @@ class Project:
         except (InvalidError, NotFoundError):  # the key has no usual scope
             return
         (left,) = (each for each in self._scopes if each["id"] == server.scope_id)
-        if left != self._scope and not left["personal"] and server.call("GET", f"{API}/entries", limit=1)["entries"]:
+        if left != self._scope and not left["personal"] and server.api.page_entries(1)["entries"]:
             warn(
                 f"Until now, this repository has used the scope {server.scope_name}. Its entries stay there, and will "
                 f"not be recalled here. To keep using it, run: keepwell setup --scope {shlex.quote(server.scope_name)}"
             )
 
-    def _find(self, name: str) -> dict[str, Any] | None:
-        keys = ("id", "uuid", "name")
+    def _find(self, name: str) -> ScopeShape | None:
+        keys: tuple[Literal["id", "uuid", "name"], ...] = ("id", "uuid", "name")
         return next((each for key in keys for each in self._scopes if fold(str(each[key])) == fold(name)), None)
 
     def _free_name(self) -> str:
@@ -98,17 +103,17 @@ class Project:
             if not (found := self._find(each)) or not (found["uuid"] in taken or self._is_anothers(found))
         )
 
-    def _is_anothers(self, scope: dict[str, Any]) -> bool:
+    def _is_anothers(self, scope: ScopeShape) -> bool:
         """Tell whether a scope is about other repositories only. No binding says so after an undo, or to a teammate."""
         server = session_on(self._connection(), self._target._replace(scope=scope["uuid"]))
-        entries = server.call("GET", f"{API}/entries", limit=_SAMPLE, include_obsolete=True)["entries"]
+        entries = server.api.page_entries(_SAMPLE, include_obsolete=True)["entries"]
         named = {(ref["repo"], ref["repo_id"]) for entry in entries for ref in entry["refs"] if ref["repo_id"]}
         if any(self._identity.compare(RepoIdentity.parse(*each)) == "same" for each in named):
             return False
         if named:
             return True
-        captured = server.call("GET", f"{API}/history", kind="commit", limit=_SAMPLE)["history"]
-        return bool(captured) and not any(self._repository.has(each["commit"]) for each in captured)
+        captured = server.api.page_history(_SAMPLE, kind="commit")["history"]
+        return bool(captured) and not any(self._repository.has(str(each["commit"])) for each in captured)
 
     def steps(self, *, capture: bool | None) -> Iterator[Step]:
         where = self._target.url or "on this machine"
@@ -165,7 +170,7 @@ class Project:
         reading = transfer.read(paths)
         number = len(reading.records)
         if self._scope and number:
-            plan = transfer.send(self._session(), f"{API}/import", records=reading.records, dry_run=True)
+            plan = transfer.report_of(self._session().api.import_records(reading.records, dry_run=True))
             number = sum(plan[name] for name in _CHANGES[:3]) or any(plan[name] for name in _CHANGES)
         if number:
             places = [path.relative_to(self.root).as_posix() for path in paths]
@@ -174,14 +179,14 @@ class Project:
             yield Step(purpose, shown, lambda: self._import(reading))
 
     def _import(self, reading: Any) -> None:
-        report = transfer.send(self._session(), f"{API}/import", records=reading.records)
+        report = transfer.report_of(self._session().api.import_records(reading.records, dry_run=False))
         transfer.say_report(
             {"dry_run": False, "complete": True, **transfer.summed(reading, [report])}, self._session().scope_name
         )
 
     def _bind(self) -> None:
         """Put the new binding first. The repository's bindings in other places stay, so that it can return to them."""
-        self._scope = self._scope or self._connection().call("POST", f"{API}/scopes", name=self._name)
+        self._scope = self._scope or Api(self._connection()).ensure_scope(self._name)
         place, scope, identity = self._target.place, self._scope["uuid"], self._identity
         mark, listed = secrets.token_hex(8), projects.read_bindings()
         # Version 0.2 marked a repository with its scope, which other repositories may be bound to as well.
@@ -203,10 +208,10 @@ class Project:
     def show_a_search(self) -> None:
         """Ask about something that the scope holds, in the words of its title."""
         server = self._session()
-        latest = server.call("GET", f"{API}/entries", limit=200)["entries"]
+        latest = server.api.page_entries(200)["entries"]
         latest.sort(key=lambda entry: (bool(entry["title"]), len(entry["text"]) > 200), reverse=True)
         question = " ".join(reading.label(latest[0]).split()[:8]) if latest else "why"
         say((f"\n$ keepwell search {shlex.quote(question)}", "bold"))
-        reading.say_hits(server, server.call("POST", f"{API}/search", question=question, limit=3))
+        reading.say_hits(server, server.api.search_entries(question, 3))
         if not latest:
             say('Save the first entry with: keepwell add "We chose X because Y."')

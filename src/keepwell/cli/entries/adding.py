@@ -1,20 +1,24 @@
 """`keepwell add` and `replace`."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 from dataclasses import replace as with_fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from keepwell.cli.entries import json_shapes
-from keepwell.cli.entries.reading import API, EntryId, Tags
+from keepwell.cli.entries.reading import EntryId, Tags
 from keepwell.cli.entries.typing_in import entry_number, typed_text
 from keepwell.cli.output import say, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.domain.errors import InvalidError
 
 if TYPE_CHECKING:
+    from keepwell.client.api import NewEntry
+    from keepwell.dialects.native.shapes import EntryShape
     from keepwell.domain.code.refs import Ref
 
 TextArgument = Annotated[
@@ -28,7 +32,7 @@ PullRequests = Annotated[list[str] | None, typer.Option(help="A pull request's n
 Issues = Annotated[list[str] | None, typer.Option(help="An issue's key or number.")]
 
 
-def _refs(files: list[str], commits: list[str], **others: list[str] | None) -> list["Ref"]:
+def _refs(files: list[str], commits: list[str], **others: list[str] | None) -> list[Ref]:
     if not (files or commits or any(others.values())):
         return []
     # Reading code takes long to import, and most entries refer to none.
@@ -53,15 +57,15 @@ def _refs(files: list[str], commits: list[str], **others: list[str] | None) -> l
     return refs
 
 
-def _anchor_inherited(server: Session, saved: dict[str, Any]) -> None:
+def _anchor_inherited(server: Session, saved: EntryShape) -> None:
     """A replacement that inherits anchors is about the code as it is now."""
     if inherited := [ref for ref in saved["refs"] if ref["type"] == "file"]:
         from keepwell.cli.code import anchor_anew
-        from keepwell.client.code.anchoring import Checkout
+        from keepwell.client.code.anchoring import AnchoredEntry, Checkout
         from keepwell.client.code.git import GitError
 
         with suppress(GitError):
-            anchor_anew(server, Checkout(Path.cwd()).with_submodules(), {"id": saved["id"], "anchors": inherited})
+            anchor_anew(server, Checkout(Path.cwd()).with_submodules(), AnchoredEntry.of(saved["id"], inherited))
 
 
 def add(
@@ -82,8 +86,8 @@ def add(
 ) -> None:
     """Save a decision, a fact or a note."""
     replaces = replaces or []
-    linked: dict[str, Any] = {"replaces": replaces[1:], "implements": implements, "caused_by": caused_by}
-    entry = {
+    linked = {"replaces": replaces[1:], "implements": implements, "caused_by": caused_by}
+    entry: NewEntry = {
         "date": day,
         "tags": tags,
         "refs": _refs(file or [], commit or [], pull_request=pr, issue=issue),
@@ -91,9 +95,9 @@ def add(
         "links": [{"type": type, "entry_id": id} for type, ids in linked.items() for id in ids or ()],
     }
     with typed_text(text) as written, session(scope, needs_model=True) as server:
-        options = {"deduplicate": True, "similar": True, "skip_bad_links": True}
+        entry["text"] = written
         try:
-            answer = server.call("POST", f"{API}/entries", entries=[entry | {"text": written}], **options)
+            answer = server.api.save_entries([entry], deduplicate=True, similar=True, skip_bad_links=True)
         except InvalidError as error:
             raise InvalidError(str(error).removeprefix("entries[0].")) from None
         (saved,) = answer["entries"]
@@ -129,14 +133,13 @@ def replace(
     as_json: JsonOption = False,
 ) -> None:
     """Save an entry that overturns another. It inherits the tags and anchors that you do not give."""
-    refs, path = _refs(file or [], commit or [], pull_request=pr, issue=issue), API + "/entries/{entry_id}"
+    refs = _refs(file or [], commit or [], pull_request=pr, issue=issue)
     with session(scope, needs_model=True) as server:
-        old = server.call("GET", path, entry_id=entry_number(entry_id))["entry"]
+        old = server.api.read_entry(entry_number(entry_id))["entry"]
         with typed_text(text, old["text"]) as written:
             if written == old["text"]:
                 raise InvalidError("The text is the same as before, so nothing was saved.")
-            fields = {"text": written, "tags": tags, "date": day, "refs": refs or None}
-            answer = server.call("POST", f"{path}/replace", entry_id=old["id"], **fields)
+            answer = server.api.replace_entry(old["id"], text=written, tags=tags, date=day, refs=refs or None)
         saved = answer["entry"]
         if not file:
             _anchor_inherited(server, saved)

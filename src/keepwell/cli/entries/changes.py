@@ -7,13 +7,13 @@ from typing import Annotated
 import typer
 
 from keepwell.cli.entries import json_shapes
-from keepwell.cli.entries.reading import API, EntryId
+from keepwell.cli.entries.reading import EntryId
 from keepwell.cli.entries.typing_in import edited_text, entry_number, typed_text
 from keepwell.cli.output import say, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, session
+from keepwell.client.api import Changes
 from keepwell.domain.errors import InvalidError
 
-ENTRY = API + "/entries/{entry_id}"
 EntryIds = Annotated[list[str], typer.Argument(metavar="ID...", help="The entries' numbers.")]
 
 
@@ -34,13 +34,13 @@ def edit(
     as_json: JsonOption = False,
 ) -> None:
     """Correct an entry with options or, with none, in your editor. The earlier version is kept."""
-    fields = {"title": title, "tags": tags, "add_tags": add_tags, "remove_tags": remove_tags}
-    others = {name: value for name, value in {**fields, "date": day, "obsolete": obsolete}.items() if value is not None}
+    changes = Changes(title=title, tags=tags, add_tags=add_tags, remove_tags=remove_tags, date=day, obsolete=obsolete)
+    others = any(value is not None for value in changes.values())
     with session(scope, needs_model=True) as server:
-        old = server.call("GET", ENTRY, entry_id=entry_number(entry_id))["entry"]
+        old = server.api.read_entry(entry_number(entry_id))["entry"]
         source = typed_text(text) if text is not None else nullcontext() if others else edited_text(old["text"])
         with source as written:
-            answer = server.call("PATCH", ENTRY, entry_id=old["id"], version=old["version"], text=written, **others)
+            answer = server.api.edit_entry(old["id"], **changes | Changes(text=written, version=old["version"]))
     entry = answer["entry"]
     if as_json:
         say_json(json_shapes.entry(entry) | {"warnings": answer["warnings"]})
@@ -68,9 +68,7 @@ def link(
     source, target = map(entry_number, numbers)
     type = " ".join(word for word in words if word not in numbers) or type
     with session(scope) as server:
-        answer = server.call(
-            "DELETE" if remove else "POST", f"{ENTRY}/links", entry_id=source, type=type, target=target
-        )
+        answer = (server.api.remove_link if remove else server.api.add_link)(source, type, target)
     if as_json:
         return say_json(answer)
     outcome = "Removed" if remove else "Added" if answer["changed"] else "Kept"
@@ -94,8 +92,8 @@ def delete(
             listed = ", ".join(f"#{number}" for number in numbers)
             typer.confirm(f"Erase {listed} from {server.scope_name}? This cannot be undone.", abort=True, err=True)
         for number in numbers:
-            route = ("POST", f"{ENTRY}/erase") if forever else ("DELETE", ENTRY)
-            answers.append(answer := server.call(*route, entry_id=number, reactivate=reactivate))
+            remove = server.api.erase_entry if forever else server.api.trash_entry
+            answers.append(answer := remove(number, reactivate))
             if as_json:
                 continue
             if forever:
@@ -127,7 +125,7 @@ def restore(entry_ids: EntryIds, scope: ScopeOption = None, as_json: JsonOption 
     restored = []
     with session(scope) as server:
         for number in _numbers(entry_ids):
-            restored.append(server.call("POST", f"{ENTRY}/restore", entry_id=number)["entry"])
+            restored.append(server.api.restore_entry(number)["entry"])
             if not as_json:
                 say("Restored ", (f"#{number}", "cyan"), f" in {server.scope_name}.")
     if as_json:

@@ -1,17 +1,24 @@
-"""What `--json` prints for `add`, `search` and `show`: the native answers, under the names that scripts rely on."""
+"""What `--json` prints for entries: the native answers, under the names that scripts rely on."""
 
-from collections.abc import Mapping
-from typing import Any
+from __future__ import annotations
 
-Shape = Mapping[str, Any]
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from keepwell.dialects.native.code import Summary
+    from keepwell.dialects.native.reading import Hits
+    from keepwell.dialects.native.shapes import EntryShape
+    from keepwell.dialects.native.writing import SavedEntry
+
 
 # Under `relations`, a link of any other type counts as `relates_to`.
 _RELATIONS = {"replaces", "replaced_by", "caused_by", "causes", "implements", "implemented_by"}
 _RELATIONS |= {"refines", "refined_by", "continues", "continued_by"}
+_REF_FIELDS = ("type", "value", "repo", "title")
 _CANDIDATES = 50
 
 
-def entry(native: Shape) -> dict[str, Any]:
+def entry(native: EntryShape) -> dict[str, Any]:
     relations: dict[str, set[int]] = {}
     for link in native["links"]:
         relations.setdefault(link["type"] if link["type"] in _RELATIONS else "relates_to", set()).add(link["entry_id"])
@@ -21,26 +28,30 @@ def entry(native: Shape) -> dict[str, Any]:
         "event_date": native["date"],
         "relations": {name: sorted(ids) for name, ids in relations.items()},
         "refs": [
-            {name: ref[name] for name in ("type", "value", "repo", "title", "at") if name != "at" or ref["at"]}
+            {name: value for name, value in ref.items() if name in _REF_FIELDS or (name == "at" and value)}
             for ref in native["refs"]
         ],
     }
 
 
-def saved(native: Shape) -> dict[str, Any]:
+def summary(native: Summary) -> dict[str, Any]:
+    return {("files" if name == "anchors" else name): value for name, value in native.items()}
+
+
+def saved(native: SavedEntry) -> dict[str, Any]:
     return {
         "index": 0,
         "ok": True,
         "entry_id": native["id"],
         "duplicate": native["duplicate"],
-        "similar": [each | {"event_date": each["date"]} for each in native["similar"]],
+        "similar": [{**each, "event_date": each["date"]} for each in native["similar"]],
         "may_replace": native["may_replace"],
         "link_errors": native["link_errors"],
         "warnings": native["warnings"],
     }
 
 
-def found(native: Shape) -> dict[str, Any]:
+def found(native: Hits) -> dict[str, Any]:
     return {
         "ok": True,
         "entries": list(map(entry, native["hits"])),

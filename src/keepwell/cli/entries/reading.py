@@ -1,7 +1,9 @@
 """`keepwell search`, `list` and `show`."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,9 +12,13 @@ from keepwell.cli.entries.typing_in import entry_number
 from keepwell.cli.history.records import say_history_hits
 from keepwell.cli.output import counted, say, say_heading, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
+from keepwell.client.api import SearchOptions
 from keepwell.domain.text import shortened
 
-API = "/api/keepwell"
+if TYPE_CHECKING:
+    from keepwell.dialects.native.reading import Hits, HitShape
+    from keepwell.dialects.native.shapes import EntryShape
+
 _PAGE = 500
 Tags = Annotated[list[str] | None, typer.Option("--tag", help="Repeatable, or with commas between them.")]
 Since = Annotated[str | None, typer.Option(metavar="DATE", help="Only entries from this day on.")]
@@ -21,8 +27,12 @@ Obsolete = Annotated[bool, typer.Option("--obsolete", help="Include obsolete ent
 EntryId = Annotated[str, typer.Argument(metavar="ID", help="The entry's number.")]
 
 
-def label(entry: Mapping[str, Any]) -> str:
-    return str(entry["title"] or entry["key"] or shortened(entry["text"], 80))
+def label(entry: EntryShape) -> str:
+    return entry["title"] or entry["key"] or shortened(entry["text"], 80)
+
+
+def say_entry_heading(entry: EntryShape) -> None:
+    say_heading(entry, label(entry), entry["date"], entry["tags"])
 
 
 def search(
@@ -39,34 +49,36 @@ def search(
     as_json: JsonOption = False,
 ) -> None:
     """Find entries by meaning, words and dates."""
-    conditions = {"tags": tags, "date_from": since, "date_to": until, "as_of": as_of, "ref": ref}
     if history and (tags or as_of or ref or obsolete):
         raise typer.BadParameter("cannot be used with --tag, --as-of, --ref or --obsolete.", param_hint="--history")
     with session(scope, needs_model=bool(question)) as server:
-        asked = {"question": " ".join(question or ()), "limit": limit, **conditions}
+        asked = " ".join(question or ())
         if history:
-            answer = server.call("POST", f"{API}/history/search", **asked)
+            past = server.api.search_history(asked, limit, date_from=since, date_to=until)
+            say_json(past) if as_json else say_history_hits(server, past)
+            notice = past["notice"]
         else:
-            is_plain = server.origin == "project" and not any(conditions.values())
-            answer = server.call("POST", f"{API}/search", include_obsolete=obsolete, preferences=is_plain, **asked)
-    if as_json:
-        return say_json(answer if history else json_shapes.found(answer))
-    (say_history_hits if history else say_hits)(server, answer)
-    if question and answer.get("notice"):
-        warn(answer["notice"])
-    return server.say_scope()
+            options = SearchOptions(tags=tags, date_from=since, date_to=until, as_of=as_of, ref=ref)
+            options["preferences"] = server.origin == "project" and not any(options.values())
+            found = server.api.search_entries(asked, limit, **options | {"include_obsolete": obsolete})
+            say_json(json_shapes.found(found)) if as_json else say_hits(server, found)
+            notice = found.get("notice")
+    if not as_json:
+        if question and notice:
+            warn(notice)
+        server.say_scope()
 
 
-def say_hit(hit: Mapping[str, Any]) -> None:
-    say_heading(json_shapes.entry(hit), title := label(hit))
+def say_hit(hit: HitShape) -> None:
+    say_entry_heading(hit)
     if later := hit["maybe_replaced_by"]:
         say((f"May have been replaced by #{later}: see `keepwell review`.", "yellow"), indent=2)
-    if hit["excerpt"] not in ("", title):
+    if hit["excerpt"] not in ("", label(hit)):
         is_named = not hit["heading"] or hit["excerpt"].lstrip("…").startswith(hit["heading"])
         say(("" if is_named else f"{hit['heading']}: ", "bold"), hit["excerpt"], indent=2)
 
 
-def say_hits(server: Session, answer: Mapping[str, Any]) -> None:
+def say_hits(server: Session, answer: Hits) -> None:
     matches, related = ([hit for hit in answer["hits"] if hit["related"] == flag] for flag in (False, True))
     if answer["hits"] and "searched_for" in answer:
         say((f"Searched for “{answer['searched_for']}”.", "dim"))
@@ -99,19 +111,19 @@ def list_(
     """List entries, the last saved first."""
     if trash and (tags or since or until):
         raise typer.BadParameter("cannot be used with --tag, --since or --until.", param_hint="--trash")
-    path = f"{API}/trash" if trash else f"{API}/entries"
-    filters = {"tags": tags, "date_from": since, "date_to": until, "include_obsolete": obsolete or None}
-    listed: list[Mapping[str, Any]] = []
+    listed: list[EntryShape] = []
     cursor: str | None = ""
     with session(scope) as server:
+        current = partial(server.api.page_entries, tags=tags, date_from=since, date_to=until, include_obsolete=obsolete)
         while cursor is not None and len(listed) < limit:
-            page = server.call("GET", path, cursor=cursor, limit=min(limit - len(listed), _PAGE), **filters)
+            size = min(limit - len(listed), _PAGE)
+            page = server.api.page_trash(size, cursor) if trash else current(size, cursor)
             listed, cursor = listed + page["entries"], page["next_cursor"]
     if as_json:
         entries = list(map(json_shapes.entry, listed))
         return say_json({"scope_id": server.scope_id, "entries": entries, "has_more": cursor is not None})
     for entry in listed:
-        say_heading(json_shapes.entry(entry), label(entry))
+        say_entry_heading(entry)
     if not listed:
         say(f"The trash of {server.scope_name} is empty." if trash else f"{server.scope_name} has no such entries.")
     if cursor is not None:
@@ -126,11 +138,11 @@ def show(
 ) -> None:
     """Print an entry whole, with its links and references."""
     with session(scope) as server:
-        answer = server.call("GET", API + "/entries/{entry_id}", entry_id=entry_number(entry_id))
-    entry = json_shapes.entry(answer["entry"])
+        answer = server.api.read_entry(entry_number(entry_id))
+    entry = answer["entry"]
     if as_json:
-        return say_json(entry)
-    say_heading(entry, label(entry))
+        return say_json(json_shapes.entry(entry))
+    say_entry_heading(entry)
     if entry["archived"]:
         say(("Archived, so searches leave it out", "yellow"), indent=2)
     say("\n", entry["text"].removeprefix(f"# {entry['title']}\n").strip(), "\n")
@@ -138,6 +150,6 @@ def show(
         other = link["entry_id"]
         say((link["type"].replace("_", " "), "dim"), (f" #{other} ", "cyan"), answer["titles"].get(str(other), ""))
     for ref in entry["refs"]:
-        at = f" at {ref['at'][:10]}" if "at" in ref else ""
+        at = f" at {ref['at'][:10]}" if ref["at"] else ""
         say((ref["type"].replace("_", " "), "dim"), f" {ref['value']}", (at, "dim"))
     return server.say_scope()

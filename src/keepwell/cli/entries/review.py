@@ -1,7 +1,9 @@
 """`keepwell review`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -11,11 +13,13 @@ from keepwell.cli.output import say, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.domain.errors import InvalidError
 
-REVIEW = "/api/keepwell/review"
+if TYPE_CHECKING:
+    from keepwell.dialects.native.review import Findings
+
 Action = Literal["accept", "dismiss", "prefer", "apart", "merge", "confirm", "keep", "archive"]
 
 # Each sort of finding has a heading, and the commands that settle one. The numbers are those of its entries.
-_SORTS = {
+_SORTS: dict[Literal["stale", "changes", "conflicts", "duplicates", "fading"], tuple[str, str]] = {
     "stale": ("May be out of date", "review confirm {0}, or replace {0}"),
     "changes": ("May have been replaced by the later entry", "review prefer {1} {0}, or review apart {0} {1}"),
     "conflicts": ("Conflicts", "review prefer {0} {1}, review prefer {1} {0}, or review apart {0} {1}"),
@@ -57,11 +61,11 @@ def review(
             return _accept(server, numbers, text, as_json)
         if action == "dismiss":
             for number in numbers:
-                server.call("POST", REVIEW + "/proposals/{proposal_id}/dismiss", proposal_id=number)
+                server.api.dismiss_proposal(number)
         elif action:
-            server.call("POST", REVIEW, action=action, ids=numbers)
+            server.api.settle_finding(action, numbers)
         else:
-            found = server.call("GET", REVIEW, limit=limit)
+            found = server.api.list_findings(limit)
             return say_json({"scope_id": server.scope_id, **found}) if as_json else _say_findings(server, found)
     return say_json({"action": action, "ids": numbers}) if as_json else say(_DONE[action])
 
@@ -69,7 +73,7 @@ def review(
 def _accept(server: Session, numbers: Sequence[int], text: str | None, as_json: bool) -> None:
     saved = []
     for number in numbers:
-        answer = server.call("POST", REVIEW + "/proposals/{proposal_id}/accept", proposal_id=number, text=text)
+        answer = server.api.accept_proposal(number, text)
         saved.append(entry := answer["entry"])
         if not as_json:
             anchors = ", ".join(ref["value"] for ref in entry["refs"] if ref["type"] == "file")
@@ -90,7 +94,7 @@ def _say_commands(server: Session, commands: str) -> None:
     say(("keepwell " + ", ".join(each + server.option for each in commands.split(", ")), "dim"), indent=2)
 
 
-def _say_findings(server: Session, found: Mapping[str, Any]) -> None:
+def _say_findings(server: Session, found: Findings) -> None:
     if found["proposals"]:
         say(("Proposals", "bold"))
     for each in found["proposals"]:
@@ -105,7 +109,7 @@ def _say_findings(server: Session, found: Mapping[str, Any]) -> None:
             for entry in entries:
                 say((f"#{entry['id']} ", "cyan"), entry["title"], (f"  {entry['date']}", "dim"))
                 if sort == "stale":
-                    say((entry["stale"], "yellow"), indent=2)
+                    say((entry["stale"] or "", "yellow"), indent=2)
             ids = [str(entry["id"]) for entry in entries]
             _say_commands(server, commands.format(*ids, all=" ".join(ids)))
     if not any(found.values()):

@@ -1,9 +1,14 @@
 """`keepwell scan`."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from keepwell.cli.output import counted, say, say_json
 from keepwell.cli.session import JsonOption, ScopeOption, session
+
+if TYPE_CHECKING:
+    from keepwell.dialects.native.secrets import SecretPlace
 
 _PLACES = {
     "entry": "the {field}",
@@ -16,7 +21,7 @@ _PLACES = {
 }
 
 
-def _described(place: dict[str, Any]) -> str:
+def _described(place: SecretPlace) -> str:
     line = f", line {place['line']}" if place["line"] else ""
     return f"{', '.join(place['kinds'])} in {_PLACES[place['where']].format(**place)}{line}"
 
@@ -24,7 +29,7 @@ def _described(place: dict[str, Any]) -> str:
 def scan(scope: ScopeOption = None, as_json: JsonOption = False) -> None:
     """Find stored keys, tokens and passwords, also in earlier versions, snapshots, the trash and history."""
     with session(scope) as server:
-        answer = server.call("GET", "/api/keepwell/secrets")
+        answer = server.api.scan_for_secrets()
     if as_json:
         return say_json(answer)
     for finding in answer["findings"]:

@@ -13,11 +13,11 @@ from keepwell.assistants import ASSISTANTS
 from keepwell.cli.history.places import repository_here, share_tombstones
 from keepwell.cli.output import counted, progress_bar, say, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, connected, current_target, session_on
+from keepwell.client.api import NewRecord
 from keepwell.client.capture import pausing, switch
 from keepwell.client.capture.capturing import Capture
 from keepwell.client.capture.progress import progress_file
-from keepwell.client.capture.records import Record
-from keepwell.client.capture.sending import HISTORY, send
+from keepwell.client.capture.sending import send
 from keepwell.client.choices import choices_for
 from keepwell.client.code.git import Repository
 from keepwell.client.files import replace_file
@@ -102,11 +102,11 @@ def _capture(repository: Repository | None, commits: bool | None, *, with_edits:
     return Capture(repository, chosen, with_edits=with_edits)
 
 
-def _found(run: Capture, source: Path | None) -> Iterator[Record]:
+def _found(run: Capture, source: Path | None) -> Iterator[NewRecord]:
     return chain(run.of_path(source) if source else run.of_assistants(), run.of_commits())
 
 
-def _tallied(records: Iterable[Record], read: Counter[str]) -> Iterator[Record]:
+def _tallied(records: Iterable[NewRecord], read: Counter[str]) -> Iterator[NewRecord]:
     """Count exchanges and commits as they pass. A subagent's edits are neither."""
     with progress_bar() as progress:
         for record in progress.track(records, description="Capturing"):
@@ -122,7 +122,7 @@ def capture_past(
         warn(f"{failure} What you forgot only there may be captured again.")
     run, read = _capture(repository, commits), Counter[str]()
     run.branches_have_moved()
-    counts = send(server.connection, server.named, run, _tallied(_found(run, source), read))
+    counts = send(server.api, run, _tallied(_found(run, source), read))
     counts["forgotten"] += len(run.forgotten)
     if repository and not source:
         run.progress.save(progress_file(repository.root, server.scope_uuid))
@@ -133,7 +133,7 @@ def _wait_for_embedding(server: Session) -> None:
     """All is stored by now, so Ctrl-C only ends the waiting."""
     with suppress(KeyboardInterrupt), progress_bar() as progress:
         task = progress.add_task("Embedding", total=None)
-        for line in server.connection.stream("POST", f"{HISTORY}/embed", scope=server.scope_id):
+        for line in server.api.embed_history():
             progress.update(task, completed=line["done"], total=line["total"] or None)
 
 

@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from keepwell.cli.session import connected
+from keepwell.client.api import Api
 from keepwell.client.capture.capturing import Capture
 from keepwell.client.capture.progress import Progress, progress_file
 from keepwell.client.capture.sending import send
@@ -34,7 +35,7 @@ def _capture_new(repository: Repository, folder: Path, named: Source | None) -> 
     have_moved, found = capture.branches_have_moved(), chain(capture.of_assistants(named), capture.of_commits())
     if (first := next(found, None)) or have_moved or capture.forgotten:  # With nothing new, no server is woken.
         with connected(target) as connection:
-            send(connection, switch.scope, capture, chain(filter(None, [first]), found))
+            send(Api(connection, switch.scope), capture, chain(filter(None, [first]), found))
     capture.progress.save(file)
 
 

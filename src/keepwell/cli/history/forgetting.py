@@ -8,9 +8,8 @@ from keepwell.cli.history.places import earlier_places, repository_here, share_t
 from keepwell.cli.output import counted, say, say_json
 from keepwell.cli.session import JsonOption, ScopeOption, connected, current_target, session
 from keepwell.client import choices
+from keepwell.client.api import Api
 from keepwell.domain.errors import NotFoundError, UnavailableError
-
-HISTORY = "/api/keepwell/history"
 
 
 def forget(
@@ -24,15 +23,15 @@ def forget(
     for place in [target._replace(scope=scope), *earlier_places(repository)]:
         try:
             with connected(place) as connection:
-                answer = connection.call("POST", f"{HISTORY}/forget", scope=place.scope, conversation=conversation)
+                answer = Api(connection, place.scope).forget_conversation(conversation)
             break
         except NotFoundError as error:
             missing.append(error)
     else:
         raise missing[0]
-    _remove_everywhere(answer.pop("tombstones"))
+    _remove_everywhere(answer["tombstones"])
     if as_json:
-        say_json(answer)
+        say_json({name: value for name, value in answer.items() if name != "tombstones"})
     elif answer["forgotten"]:
         say(f"Forgot {counted(answer['forgotten'], 'exchange')} of conversation {answer['conversation']}.")
         for fork in answer["forks"]:
@@ -44,10 +43,10 @@ def forget(
 
 def erase_record(name: str, scope: str | None, as_json: bool) -> None:
     with session(scope) as server:
-        answer = server.call("POST", f"{HISTORY}/erase", record_id=name.strip().removeprefix("#"))
-    _remove_everywhere(answer.pop("tombstones"))
+        answer = server.api.erase_record(name.strip().removeprefix("#"))
+    _remove_everywhere(answer["tombstones"])
     if as_json:
-        return say_json(answer)
+        return say_json({"record_id": answer["record_id"]})
     say(f"Erased record {answer['record_id']} from {server.scope_name}. It is never captured again.")
     return say(("Git's own history and the assistant's own transcript are untouched.", "dim"))
 

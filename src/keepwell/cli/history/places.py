@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from keepwell.cli.session import connected
+from keepwell.client.api import Api
 from keepwell.client.capture.sending import exchange_tombstones
 from keepwell.client.capture.switch import switches
 from keepwell.client.code.git import NotARepositoryError, Repository
@@ -35,12 +36,9 @@ def share_tombstones(repository: Repository | None) -> list[str]:
         try:
             with connected(other) as connection:
                 try:
-                    exchange_tombstones(connection, other.scope, repository)
-                except (
-                    NotFoundError,
-                    InvalidError,
-                ):  # The person has left that scope, and their history has moved with them.
-                    exchange_tombstones(connection, None, repository)
+                    exchange_tombstones(Api(connection, other.scope), repository)
+                except (NotFoundError, InvalidError):  # The person has left the scope, and their history with them.
+                    exchange_tombstones(Api(connection), repository)
         except KeepwellError as error:
             failures.append(f"{other.url or Folder().path} also has history of this repository: {error}")
     return failures

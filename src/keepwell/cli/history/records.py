@@ -1,10 +1,12 @@
-"""`keepwell history` and `forget`, and how a record is printed."""
+"""`keepwell history`, and how a record is printed."""
+
+from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -13,28 +15,28 @@ from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.text import shortened
 
-HISTORY = "/api/keepwell/history"
+if TYPE_CHECKING:
+    from keepwell.dialects.native.history import RecordHits, RecordShape
+
 _PAGE = 200
 _SHOWN = 20
 _SHOWN_FILES = 5
 
-Record = Mapping[str, Any]
 
-
-def say_record_heading(record: Record, indent: int = 0) -> None:
+def say_record_heading(record: RecordShape, indent: int = 0) -> None:
     at = datetime.fromisoformat(record["at"]).astimezone().strftime("%Y-%m-%d %H:%M")
     if record["kind"] == "commit":
-        state = None if record.get("shared", True) else "not pushed"
-        name, about = f"Commit {record['commit'][:10]}", [at, record["author"], state]
+        state = None if record["shared"] else "not pushed"
+        name, about = f"Commit {str(record['commit'])[:10]}", [at, record["author"], state]
     else:
-        shared = record["shared"] and f"shared by {record['author'] or 'a deleted account'}"
-        shared = shared or (record["partly_shared"] and "only its start is shared")
+        shared = f"shared by {record['author'] or 'a deleted account'}" * record["shared"]
+        shared = shared or "only its start is shared" * record["partly_shared"]
         about = [at, record["client"], record["branch"], f"conversation {record['conversation']}", shared]
         name = f"Exchange {record['id']}"
     say((name, "cyan"), ("  " + " · ".join(filter(None, about)), "dim"), indent=indent)
 
 
-def say_record(record: Record, length: int | None = None) -> None:
+def say_record(record: RecordShape, length: int | None = None) -> None:
     """Print a record whole, or with each of its texts cut to a length."""
 
     def cut(text: str) -> str:
@@ -52,7 +54,7 @@ def say_record(record: Record, length: int | None = None) -> None:
     return None
 
 
-def say_history_hits(server: Session, answer: Mapping[str, Any]) -> None:
+def say_history_hits(server: Session, answer: RecordHits) -> None:
     hits = answer["history"]
     if not hits:
         say(f"Nothing relevant is in the history of {server.scope_name}.")
@@ -66,10 +68,10 @@ def say_history_hits(server: Session, answer: Mapping[str, Any]) -> None:
         say(hit["excerpt"], indent=2)
 
 
-def _pages(server: Session, kind: str | None, size: int) -> Iterator[Record]:
+def _pages(server: Session, kind: str | None, size: int) -> Iterator[RecordShape]:
     cursor: str | None = ""
     while cursor is not None:
-        page = server.call("GET", HISTORY, kind=kind, limit=size, cursor=cursor)
+        page = server.api.page_history(size, cursor, kind)
         yield from page["history"]
         cursor = page["next_cursor"]
 
@@ -110,15 +112,15 @@ def history(
         return erase_record(erase, scope, as_json)
     with session(scope) as server:
         if keep is not None:
-            days = server.call("POST", f"{HISTORY}/retention", days=_days(keep))["days"]
+            days = server.api.set_history_retention(_days(keep))["days"]
             span = f"for {counted(days, 'day')}" if days else "for good"
             return say_json({"days": days}) if as_json else say(f"{server.scope_name} keeps its history {span}.")
         if (record_id := unshare if share is None else share) is not None:
-            answer = server.call("POST", f"{HISTORY}/share", record_id=record_id, shared=share is not None)
+            answer = server.api.share_exchange(record_id, share is not None)
             state = f"visible to all members of {server.scope_name}" if share else "private again"
             return say_json(answer) if as_json else say(f"Exchange {record_id} is {state}.")
         if conversation is not None:
-            listed = server.call("GET", f"{HISTORY}/conversation", conversation=conversation)["history"]
+            listed = server.api.read_conversation(conversation)["history"]
         else:
             limit = limit or (None if as_json else _SHOWN)
             listed = list(islice(_pages(server, kind, min(limit or _PAGE, _PAGE)), limit))

@@ -1,11 +1,13 @@
 """`keepwell why`."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,6 +23,12 @@ from keepwell.client.code.git import Repository, ShallowCloneError
 from keepwell.client.code.history import History, history
 from keepwell.client.code.lines import working_lines
 from keepwell.domain.code.anchors import Anchor
+from keepwell.domain.code.refs import Ref
+
+if TYPE_CHECKING:
+    from keepwell.dialects.native.code import Lead
+    from keepwell.dialects.native.history import RecordShape
+    from keepwell.dialects.native.reading import HitShape
 
 MAX_COMMITS = 3
 MAX_GUESSES = 3
@@ -32,7 +40,7 @@ _WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[^\W\d_][^\W\d_A-Z]{2,}")
 _VIA = {"replaced_by": "replaces", "replaces": "replaced by", "implements": "implemented by", "caused_by": "led to"}
 
 
-def _reason(lead: Mapping[str, Any]) -> str:
+def _reason(lead: Lead) -> str:
     if via := lead["via"]:
         return f"{_VIA[via['relation']]} #{via['entry_id']}"
     names = {"file": "anchored to", "pull_request": "pull request"}
@@ -59,29 +67,31 @@ def why(
     from_here = History((typed.path,))  # A reference may also give a submodule's file by its path in this checkout.
     with session(scope, needs_model=True) as server:
         on_it = {
-            entry["id"]: refs
-            for entry in anchored_entries(server.connection, server.scope_id)
+            entry.id: refs
+            for entry, _ in anchored_entries(server.api)
             if (
                 refs := checkout.lying_on(entry, anchor, past)
                 or (here.lying_on(entry, typed, from_here) if checkout is not here else [])
             )
         }
-        leads = server.call(
-            "POST",
-            "/api/keepwell/why",
+        leads = server.api.explain_code(
             repo=checkout.name,
             repo_id=checkout.identity.repo_id,
             anchored=list(on_it),
             commits=[commit.id for commit in past.commits + past.merges],
-            tickets=[*past.pull_requests, *past.issues],
+            tickets=[*map(str, past.pull_requests), *past.issues],
         )["entries"]
-        exchanges = exchanges_behind(server.call, checkout.repository, anchor, past.paths)
+        exchanges = exchanges_behind(server.api, checkout.repository, anchor, past.paths)
         said = _commit_records(checkout.repository, past)
         guesses = _guesses(server, checkout.repository, anchor, said, {lead["id"] for lead in leads})
     for lead in leads:
-        lead["matched"][:0] = map(asdict, on_it.get(lead["id"], ()))
+        lead["matched"][:0] = [ref for ref in lead["anchors"] if Ref(**ref) in on_it.get(lead["id"], ())]
     if as_json:
-        found = {"entries": leads, "commits": list(map(asdict, past.commits)), "history": exchanges + said}
+        found = {
+            "entries": list(map(json_shapes.summary, leads)),
+            "commits": list(map(asdict, past.commits)),
+            "history": exchanges + said,
+        }
         say_json(
             {"anchor": str(typed), **found, "guesses": [json_shapes.entry(each) | {"guess": True} for each in guesses]}
         )
@@ -100,12 +110,15 @@ def why(
         server.say_scope()
 
 
-def _commit_records(repository: Repository, past: History) -> list[dict[str, Any]]:
+def _commit_records(repository: Repository, past: History) -> list[RecordShape]:
     """Return the latest commits that say something, or else the latest. Git has their ids right after any rebase."""
     latest = commits.read(repository, [commit.id for commit in past.commits[: 10 * MAX_COMMITS]])
     return [
         {
+            "id": 0,  # It comes from git, and may not be stored.
             "kind": "commit",
+            "repo": repository.name(),
+            "shared": True,
             "at": datetime.fromtimestamp(commit.at, UTC).isoformat().replace("+00:00", "Z"),
             "files": commit.files,
             "author": commit.author,
@@ -117,8 +130,8 @@ def _commit_records(repository: Repository, past: History) -> list[dict[str, Any
 
 
 def _guesses(
-    server: Session, repository: Repository, anchor: Anchor, said: Sequence[Mapping[str, Any]], known: set[int]
-) -> list[Mapping[str, Any]]:
+    server: Session, repository: Repository, anchor: Anchor, said: Sequence[RecordShape], known: set[int]
+) -> list[HitShape]:
     """Search the entries with the words of the code itself, and with its commit's subject.
 
     Clear matches come first. In a small scope anything can pass as related, so such a hit must share two words.
@@ -131,7 +144,7 @@ def _guesses(
     hits = [
         hit
         for question in dict.fromkeys(filter(None, questions))
-        for hit in server.call("POST", "/api/keepwell/search", question=question, limit=MAX_GUESSES)["hits"]
+        for hit in server.api.search_entries(question, MAX_GUESSES)["hits"]
     ]
     asked = _stems(" ".join(questions))
     kept = (hit for hit in hits if not hit["related"] or len(asked & _stems(f"{hit['title']} {hit['excerpt']}")) > 1)
@@ -150,16 +163,16 @@ def _words(lines: Sequence[bytes]) -> str:
     return " ".join(list(dict.fromkeys(word.lower()[:40] for word in found))[:_QUESTION_WORDS])
 
 
-def _say_guesses(guesses: Sequence[Mapping[str, Any]]) -> None:
+def _say_guesses(guesses: Sequence[HitShape]) -> None:
     if guesses:
         say(("A guess, from searching for this code's words:", "yellow"))
     for hit in guesses:
         say_hit(hit)
 
 
-def _say_leads(leads: Sequence[Mapping[str, Any]]) -> None:
+def _say_leads(leads: Sequence[Lead]) -> None:
     for lead in leads:
-        say_heading(lead, lead["title"])
+        say_heading(lead, lead["title"], lead["event_date"])
         if lead["gist"]:
             say(lead["gist"], indent=2)
         say((_reason(lead), "dim"), indent=2)

@@ -12,10 +12,10 @@ def serve(
     workers: Annotated[int, typer.Option(min=1, max=64, help="How many processes answer requests.")] = 1,
 ) -> None:
     """Start the server."""
-    from keepwell.cli.installation import server
+    from keepwell.server import foreground
 
     # Workers are new processes, and read their settings from the environment.
     os.environ.update(
         {f"KEEPWELL_{name}": str(value) for name, value in (("HOST", host), ("PORT", port)) if value is not None}
     )
-    server.run(workers)
+    foreground.run(workers)

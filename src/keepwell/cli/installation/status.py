@@ -8,6 +8,7 @@ import typer
 
 from keepwell.cli.output import say, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, current_target, remote, session
+from keepwell.client.api import Api
 from keepwell.client.local import background
 from keepwell.client.local.background import Background
 from keepwell.client.local.folder import Folder
@@ -18,7 +19,7 @@ from keepwell.domain.errors import KeepwellError, UnavailableError
 def _of_server(target: Target) -> tuple[dict[str, Any], str]:
     facts = {"mode": "server", "url": target.url}
     try:
-        version = remote(target).call("GET", "/api/keepwell/scope", scope=target.scope)["version"]
+        version = Api(remote(target), target.scope).find_scope()["version"]
     except KeepwellError as error:
         return facts | {"running": False}, str(error)
     return facts | {"running": True, "version": version}, f"Commands use {target.url}, which is version {version}."
@@ -46,7 +47,7 @@ def status(scope: ScopeOption = None, as_json: JsonOption = False) -> None:
     if facts["running"]:
         with suppress(KeepwellError):  # `keepwell doctor` tells what is wrong with a scope
             connection = remote(target) if target.url else Background(waits=False)
-            facts["scope"] = connection.call("GET", "/api/keepwell/scope", scope=target.scope)["scope_name"]
+            facts["scope"] = Api(connection, target.scope).find_scope()["scope_name"]
             finding += f" Here, commands work in the scope {facts['scope']}."
     if as_json:
         say_json(facts)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from keepwell.assistants.transcripts.exchanges import Exchange
 from keepwell.assistants.transcripts.reading import Transcript
+from keepwell.client.api import NewRecord
 from keepwell.client.capture import commits, sources
 from keepwell.client.capture.progress import Progress, stamp_of
-from keepwell.client.capture.records import Record, Recorder, record_key
+from keepwell.client.capture.records import Recorder, record_key
 from keepwell.client.capture.sources import Source, WorkingTrees
 from keepwell.client.choices import Choices, all_tombstones
 from keepwell.client.code.git import Repository
@@ -38,7 +39,7 @@ class Capture:
         self.forgotten: set[str] = set()  # the tombstones of the records that were left out as forgotten or erased
         self.paused = 0  # exchanges from while capture was off
 
-    def of_assistants(self, also: Source | None = None) -> Iterator[Record]:
+    def of_assistants(self, also: Source | None = None) -> Iterator[NewRecord]:
         """Read this repository's conversations where the assistants keep them, and in a file that a hook named."""
         return self._records(self._exchanges(self._changed_sources(also)))
 
@@ -46,7 +47,7 @@ class Capture:
         """Return the keys of all this repository's exchanges."""
         return {record_key(exchange) for exchange, _ in self._exchanges(self._changed_sources())}
 
-    def of_path(self, path: Path) -> Iterator[Record]:
+    def of_path(self, path: Path) -> Iterator[NewRecord]:
         """Read what the user has named. Of a folder that holds this repository's conversations, only those count."""
         if not path.is_dir():
             return self._records(self._exchanges([Source(path)], named=True))
@@ -63,13 +64,13 @@ class Capture:
         self.left_out = len(found) - len(chosen)
         return self._records(self._exchanges(chosen, named=True))
 
-    def of_commits(self) -> Iterator[Record]:
+    def of_commits(self) -> Iterator[NewRecord]:
         if self.repository and self._chosen.commits and (head := self.repository.head()):
             ids = commits.listed(self.repository, head, self.progress.head)
             yield from self.of_commit_ids(ids, self.repository.unpushed(head) if ids else ())
             self.progress.head = head
 
-    def of_commit_ids(self, ids: list[str], unpushed: Collection[str] = ()) -> Iterator[Record]:
+    def of_commit_ids(self, ids: list[str], unpushed: Collection[str] = ()) -> Iterator[NewRecord]:
         assert self.repository
         for commit in commits.telling(self.repository, ids):
             record = self._recorder.of_commit(commit, pushed=commit.id not in unpushed)
@@ -102,9 +103,9 @@ class Capture:
                         self.progress.note(source.file, stamp_of(source.file))
         return ours
 
-    def _records(self, exchanges: Iterable[tuple[Exchange, str | None]]) -> Iterator[Record]:
+    def _records(self, exchanges: Iterable[tuple[Exchange, str | None]]) -> Iterator[NewRecord]:
         """Subagents' edits come last, so that the exchanges which they belong to are there."""
-        of_subagents: list[Record] = []
+        of_subagents: list[NewRecord] = []
         for exchange, started_in in exchanges:
             key = record_key(exchange)
             if key in self._skipped or self._chosen.was_paused_at(exchange.at or 0):

@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from keepwell.assistants.transcripts.edits import Edit
 from keepwell.assistants.transcripts.exchanges import Exchange, key_of
+from keepwell.client.api import NewEdit, NewRecord
 from keepwell.client.capture import authorship
 from keepwell.client.capture.branches import Branches
 from keepwell.client.capture.commits import Commit
@@ -26,8 +26,6 @@ from keepwell.domain.history import MAX_FILES, MAX_TEXT_LENGTH, without_recalled
 from keepwell.domain.private_text import ends_of, without_private
 from keepwell.domain.proposals import proposals_in
 from keepwell.domain.secrets import redacted
-
-Record = dict[str, Any]
 
 MAX_EDIT_BYTES = 3_000_000  # of all the hashes of one exchange
 _MAX_ANCHORS = 3
@@ -56,12 +54,12 @@ def _slashed(path: str) -> str:
 
 class Recorder:
     def __init__(self, repository: Repository | None, where: WorkingTrees, *, with_edits: bool = True) -> None:
-        self._repository, self._where, self._name = repository, where, repository and repository.name()[:200]
+        self._repository, self._where, self._name = repository, where, repository.name()[:200] if repository else None
         self._branches = cache(lambda root: Branches(Repository(root)))
         self._with_edits, self._path = with_edits, cache(self._inner_path)
         self._code = lru_cache(_FILES_IN_MEMORY)(lambda path: code_of(self._checkout.repository, path))
 
-    def of_commit(self, commit: Commit, *, pushed: bool) -> Record | None:
+    def of_commit(self, commit: Commit, *, pushed: bool) -> NewRecord | None:
         return (
             {
                 "kind": "commit",
@@ -78,7 +76,7 @@ class Recorder:
             else None
         )
 
-    def of_exchange(self, exchange: Exchange, started_in: str | None) -> Record | None:
+    def of_exchange(self, exchange: Exchange, started_in: str | None) -> NewRecord | None:
         """Return None if nothing is left. A prompt that is private as a whole takes its answer and its edits along."""
         prompt, at = _kept(exchange.prompt), exchange.at or 0
         made = exchange.edits if self._with_edits else []
@@ -127,7 +125,7 @@ class Recorder:
         assert self._repository
         return Checkout(self._repository.root)
 
-    def _anchors(self, hashed: list[Record]) -> list[Ref]:
+    def _anchors(self, hashed: list[NewEdit]) -> list[Ref]:
         """Anchor to the longest run of each file's lines that still are as the exchange wrote them."""
         runs = []
         for path in dict.fromkeys(edit["path"] for edit in hashed):
@@ -146,7 +144,7 @@ def code_of(repository: Repository, path: str) -> authorship.Code:
     return authorship.Code(line.decode(errors="replace") for line in working_lines(repository, path) or ())
 
 
-def _hashed(edits: list[tuple[str, Edit]]) -> Iterator[Record]:
+def _hashed(edits: list[tuple[str, Edit]]) -> Iterator[NewEdit]:
     size = 0
     for path, edit in edits[: 4 * MAX_FILES]:
         hashes = authorship.packed(authorship.hashes_in(edit.hunks))

@@ -3,10 +3,9 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
-from keepwell.client.code.anchoring import Checkout, Finding, Summary, files_of, is_source, with_files
+from keepwell.client.code.anchoring import AnchoredEntry, Checkout, Finding
 from keepwell.client.code.git import GitError, Repository
 from keepwell.client.connection import RefusedError
 from keepwell.domain.code.anchors import Anchor
@@ -24,36 +23,36 @@ class Adoption:
     """This sends an entry's completed references to the server."""
     is_teams: bool
     """In a team's scope, a reference is completed only from code that the default branch has."""
-    adopted: list[dict[str, Any]] = field(default_factory=list)
-    unwatched: list[dict[str, Any]] = field(default_factory=list)
+    adopted: list[dict[str, str | int]] = field(default_factory=list)
+    unwatched: list[dict[str, str | int]] = field(default_factory=list)
     _refusal: str | None = None
 
-    def complete(self, entry: Summary) -> Summary:
+    def complete(self, entry: AnchoredEntry, saved_at: float) -> AnchoredEntry:
         """Return the entry with its references as the server now has them."""
         known: dict[Ref, Ref] = {}
         reasons: dict[Ref, str] = {}
         for checkout in self.checkouts:
             for ref in checkout.refs(entry):
-                if ref.fingerprint or ref in known or is_source(entry, ref):
+                if ref.fingerprint or ref in known or entry.came_from(ref):
                     continue
                 try:
                     if self.is_teams and not (ref.at or checkout.is_on_default_branch([Finding(ref)])):
                         raise InvalidError(
                             "Its file differs here from the default branch. Check it once that is merged."
                         )
-                    if (full := _completed(checkout, ref, entry.get("updated_at"))) != ref:
+                    if (full := _completed(checkout, ref, saved_at)) != ref:
                         known[ref] = full
                 except KeepwellError as error:
                     reasons.setdefault(ref, str(error))
-        if known and (refusal := self._refusal_to_store(entry["id"], list(known.values()))):
+        if known and (refusal := self._refusal_to_store(entry.id, list(known.values()))):
             reasons, known = reasons | dict.fromkeys(known, refusal), {}
-        self.adopted += [{"id": entry["id"], "ref": ref.value} for ref in known if not ref.is_watched]
+        self.adopted += [{"id": entry.id, "ref": ref.value} for ref in known if not ref.is_watched]
         self.unwatched += [
-            {"id": entry["id"], "ref": ref.value, "reason": reason}
+            {"id": entry.id, "ref": ref.value, "reason": reason}
             for ref, reason in reasons.items()
             if not (ref.is_watched or ref in known)
         ]
-        return with_files(entry, [asdict(known.get(ref, ref)) for ref in files_of(entry)])
+        return entry._replace(files=[known.get(ref, ref) for ref in entry.files])
 
     def _refusal_to_store(self, entry_id: int, refs: list[Ref]) -> str | None:
         """Store the references, or say why not. A server that has refused once is not asked again."""

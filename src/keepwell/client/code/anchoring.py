@@ -1,14 +1,17 @@
 """File references against a checkout: making them, finding them on some code, and checking them."""
 
+from __future__ import annotations
+
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
+from keepwell.client.api import Api
 from keepwell.client.code.drift import Drift, Tracker, anchor_of
 from keepwell.client.code.fingerprints import Fingerprint
 from keepwell.client.code.git import GitError, Repository, ShallowCloneError
@@ -16,13 +19,14 @@ from keepwell.client.code.history import History
 from keepwell.client.code.lines import follow, working_lines
 from keepwell.client.code.syntax.tokens import Code
 from keepwell.client.code.tracing import Tracer
-from keepwell.client.connection import Connection
 from keepwell.domain.code.anchors import Anchor, split_lines_off
 from keepwell.domain.code.refs import GONE, Ref
 from keepwell.domain.errors import InvalidError, KeepwellError, NotFoundError
 
-Summary = Mapping[str, Any]
-"""An entry, as the server lists it."""
+if TYPE_CHECKING:
+    from keepwell.dialects.native.code import AnchoredShape
+    from keepwell.dialects.native.shapes import RefShape
+
 
 _ROOT = Anchor(".")
 _AS_COPIED = re.compile(r"(?:#L|:)(\d+(?:-L?\d+)?)(?::\d+)?:?$")  # A forge writes #L3-L5, and a compiler :3:7.
@@ -41,11 +45,27 @@ class Finding:
         return self.drift is not None and self.drift.stale
 
 
-def anchored_entries(connection: Connection, scope_id: int) -> Iterator[Summary]:
+class AnchoredEntry(NamedTuple):
+    id: int
+    files: Sequence[Ref]
+    imported_from: str | None = None
+
+    @classmethod
+    def of(cls, id: int, files: Iterable[RefShape], imported_from: str | None = None) -> AnchoredEntry:
+        return cls(id, [Ref(**ref) for ref in files], imported_from)
+
+    def came_from(self, ref: Ref) -> bool:
+        """Tell whether the reference names the file that the entry was imported from, which is no anchor."""
+        return ref.value == self.imported_from and not ref.is_watched
+
+
+def anchored_entries(api: Api) -> Iterator[tuple[AnchoredEntry, AnchoredShape]]:
+    """Yield each entry that has a file reference, and all that the server says of it."""
     after, more = 0, True
     while more:
-        page = connection.call("GET", "/api/keepwell/anchored", scope=scope_id, after=after)
-        yield from page["entries"]
+        page = api.list_anchored(after)
+        for each in page["entries"]:
+            yield AnchoredEntry.of(each["id"], each["anchors"], each["imported_from"]), each
         after, more = page["entries"][-1]["id"] if page["entries"] else 0, page["has_more"]
 
 
@@ -63,10 +83,10 @@ class Checkout:
         self._has = cache(self.repository.has)
 
     @cached_property
-    def _submodules(self) -> dict[str, "Checkout"]:
+    def _submodules(self) -> dict[str, Checkout]:
         return {path: Checkout(self.repository.root / path, nested=True) for path in self.repository.submodules()}
 
-    def with_submodules(self) -> list["Checkout"]:
+    def with_submodules(self) -> list[Checkout]:
         return [self, *(each for inner in self._submodules.values() for each in inner.with_submodules())]
 
     def anchor(self, typed: str) -> Anchor:
@@ -76,7 +96,7 @@ class Checkout:
         place = self.repository.relative(from_root if from_root.exists() and not here.exists() else here) + lines
         return _ROOT if place == _ROOT.path else Anchor.parse(place)
 
-    def owner(self, anchor: Anchor) -> tuple["Checkout", Anchor]:
+    def owner(self, anchor: Anchor) -> tuple[Checkout, Anchor]:
         """Return the checkout whose repository holds this code, and the anchor from that one's root."""
         for folder, inner in self._submodules.items():
             if anchor.path.startswith(f"{folder}/"):
@@ -123,14 +143,17 @@ class Checkout:
         written = str(fingerprint) if fingerprint else None
         return Ref("file", str(anchor), self.name, at=commit, repo_id=self.identity.repo_id, fingerprint=written)
 
-    def refs(self, entry: Summary) -> list[Ref]:
+    def refs(self, entry: AnchoredEntry) -> list[Ref]:
         """Return the entry's file references that are about this repository."""
         # A reference that names no repository is the outer one's, and not every submodule's as well.
-        named = (ref for ref in files_of(entry) if ref.repo or ref.repo_id or not self._nested)
+        named = (ref for ref in entry.files if ref.repo or ref.repo_id or not self._nested)
         return [ref for ref in named if ref.belongs_to(self.identity, self._has) or self._got_code_of(ref)]
 
     def _got_code_of(self, ref: Ref) -> bool:
-        """Settle a doubt about the repository by the code. Code that a shared trunk already had proves nothing."""
+        """Tell whether this repository has the reference's code, where names and remotes leave the repository open.
+
+        Two forks both have the code from before they parted, so only code that came later counts for them.
+        """
         fingerprint, theirs = Fingerprint.parse(ref.fingerprint), ref.repository
         if not fingerprint or theirs.compare(self.identity) != "unsure":
             return False
@@ -139,7 +162,7 @@ class Checkout:
             return is_telling and self._tracer.trace(Anchor.parse(ref.value), fingerprint) is not None
         return False
 
-    def lying_on(self, entry: Summary, anchor: Anchor, history: History) -> list[Ref]:
+    def lying_on(self, entry: AnchoredEntry, anchor: Anchor, history: History) -> list[Ref]:
         return [ref for ref in self.refs(entry) if self._lies_on(ref, anchor, history)]
 
     def _lies_on(self, ref: Ref, anchor: Anchor, history: History) -> bool:
@@ -156,7 +179,7 @@ class Checkout:
                 return drift.now.overlaps(anchor) if drift and drift.now else by_name and anchor.start is None
         return any(map(written.overlaps, under_any_name))
 
-    def check(self, entry: Summary) -> list[Finding]:
+    def check(self, entry: AnchoredEntry) -> list[Finding]:
         findings = []
         for ref in self.refs(entry):
             try:
@@ -194,20 +217,18 @@ class Checkout:
             raise ShallowCloneError("the history of this code")
         return drift
 
-    def _commit_within(self, inner: "Checkout", commit: str | None) -> str | None:
+    def _commit_within(self, inner: Checkout, commit: str | None) -> str | None:
         """Return the commit that a submodule had in a commit of this repository."""
         if not (commit and self._has(commit)):
             return commit
         path = inner.repository.root.relative_to(self.repository.root).as_posix()
         return self._files.listing(commit, path).get(path, ("", commit))[1]
 
-    def check_or_assume(self, entry: Summary) -> list[Finding]:
+    def check_or_assume(self, entry: AnchoredEntry) -> list[Finding]:
         """Check as `check` does, but take code that cannot be followed to be where its reference says, if anywhere."""
         checked = {finding.ref: finding for finding in self.check(entry) if finding.drift}
         return [
-            checked.get(ref) or Finding(ref, self._assumed(ref))
-            for ref in self.refs(entry)
-            if not is_source(entry, ref)
+            checked.get(ref) or Finding(ref, self._assumed(ref)) for ref in self.refs(entry) if not entry.came_from(ref)
         ]
 
     def _assumed(self, ref: Ref) -> Drift | None:
@@ -234,11 +255,11 @@ class Checkout:
             file == _ROOT or Anchor(place.path).overlaps(file) for place in places for file in self._unmerged
         )
 
-    def files_now(self, entry: Summary, findings: Sequence[Finding]) -> list[dict[str, Any]]:
+    def files_now(self, entry: AnchoredEntry, findings: Sequence[Finding]) -> list[Ref]:
         """Return all the entry's file references, anchored to the code as it is."""
         drifts = {finding.ref: finding.drift for finding in findings}
         refs = []
-        for ref in files_of(entry):
+        for ref in entry.files:
             if (drift := drifts.get(ref)) and drift.now is None:
                 ref = replace(ref, at=self.repository.head(), fingerprint=GONE)
             elif drift and drift.now:
@@ -246,18 +267,5 @@ class Checkout:
                 pinned = owner._pinned(anchor)
                 if pinned.at or drift.stale:
                     ref = replace(pinned, repo=ref.repo if owner is self else pinned.repo, title=ref.title)
-            refs.append(asdict(ref))
+            refs.append(ref)
         return refs
-
-
-def is_source(entry: Summary, ref: Ref) -> bool:
-    """Tell whether the reference names the file that the entry was imported from, which is no anchor."""
-    return ref.value == entry.get("imported_from") and not ref.is_watched
-
-
-def with_files(entry: Summary, files: Sequence[Mapping[str, Any]]) -> Summary:
-    return {**entry, "anchors": files}
-
-
-def files_of(entry: Summary) -> list[Ref]:
-    return [Ref(**ref) for ref in entry["anchors"]]

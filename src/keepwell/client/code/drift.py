@@ -51,10 +51,6 @@ class Tracker:
             return _lines(changes, anchor, range(anchor.start - 1, min(anchor.end, len(old))))
         raise AnchorNotFoundError(f"{anchor} does not exist in commit {changes.commit[:12]}. Was it committed by then?")
 
-    def locate(self, anchor: Anchor, at: str | None) -> Anchor | None:
-        """Return where an anchor lies now, or None if its code is gone. With no commit, it is taken as written."""
-        return self.drift(anchor, at).now if at else anchor
-
 
 def _file(changes: Changes, path: str) -> Drift:
     anchor = Anchor(path)

@@ -1,5 +1,7 @@
 """What an assistant's hooks print. A hook must never get in the way: on any trouble it says nothing."""
 
+from __future__ import annotations
+
 import json
 import os
 import sys
@@ -7,10 +9,11 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from keepwell.assistants import ASSISTANTS, assistant_named
 from keepwell.assistants.base import Assistant, Call, Event, read_call
+from keepwell.client.api import Api, Branch
 from keepwell.client.capture.switch import catch_up
 from keepwell.client.connection import Connection
 from keepwell.client.hooks.conversations import remembered
@@ -21,6 +24,9 @@ from keepwell.client.upgrade_notice import notice_once
 from keepwell.domain.errors import KeepwellError
 from keepwell.domain.private_text import ends_of, without_private
 from keepwell.domain.terminal_text import harmless
+
+if TYPE_CHECKING:
+    from keepwell.dialects.native.recall import Recalled
 
 SECONDS = 4
 MAX_CHANGED_FILES = 2_000
@@ -79,12 +85,11 @@ def _text(call: Call, options: dict[str, str]) -> str:
         return f"The user has not yet been told this. {notice}"
     if (connection := _connection(target)) is None:
         return ""
-    asked: dict[str, Any] = {"scope": options.get("scope", target.scope), "tokens": options.get("tokens")}
+    api, tokens = Api(connection, options.get("scope", target.scope)), int(options.get("tokens", 0)) or None
     texts: list[str] = []
 
-    def ask(route: str, **arguments: Any) -> None:
-        answer = connection.call("POST", f"/api/keepwell/{route}", **asked, **arguments)
-        told["shown"] += [*answer.get("entry_ids", ()), *answer.get("history_ids", ())]
+    def tell(answer: Recalled) -> None:
+        told["shown"] += answer["entry_ids"] + answer["history_ids"]
         texts.append(answer["text"])
 
     with remembered(call) as told:
@@ -93,11 +98,11 @@ def _text(call: Call, options: dict[str, str]) -> str:
         told["lacks_brief"] |= call.event == "session-start"
         with suppress(KeepwellError):
             if told["lacks_brief"]:
-                ask("brief", **_branch(call.folder))
+                tell(api.get_brief(tokens, **_branch(call.folder)))
                 told["lacks_brief"] = False
             if call.event == "prompt":
                 prompt = _sendable(call.prompt, target)
-                ask("recall", prompt=prompt, exclude=told["shown"], conversation=call.conversation)
+                tell(api.recall_for_prompt(prompt, tokens, told["shown"], call.conversation))
     return "\n\n".join(filter(None, texts))
 
 
@@ -122,7 +127,7 @@ def _sendable(prompt: str, target: Target) -> str:
     return ends_of(text, MAX_PROMPT_LENGTH)
 
 
-def _branch(folder: Path) -> dict[str, Any]:
+def _branch(folder: Path) -> Branch:
     """Describe the repository and what its branch has changed. The two questions go to git side by side."""
     from keepwell.client.code.git import GitError, Repository
 
@@ -142,5 +147,5 @@ def _branch(folder: Path) -> dict[str, Any]:
         return {}
     finally:
         lister.join()
-    named = {"repo": identity.name, "repo_id": identity.repo_id, "branch": repository.branch()}
+    named: Branch = {"repo": identity.name, "repo_id": identity.repo_id, "branch": repository.branch()}
     return {**named, "commits": commits, "changed_files": changed[:MAX_CHANGED_FILES]}

@@ -128,7 +128,7 @@ class Background(HttpConnection):
 def _launch(folder: Folder) -> Callable[[], bool]:
     is_long = folder.log.exists() and folder.log.stat().st_size > _LOG_BYTES
     with open(folder.log, "wb" if is_long else "ab", opener=lambda name, mode: os.open(name, mode, 0o600)) as log:
-        command = [sys.executable, "-P", "-m", "keepwell.cli.installation.background"]
+        command = [sys.executable, "-P", "-m", "keepwell.server.background"]
         return detached(command, log.fileno(), KEEPWELL_DATA_DIR=str(folder.path))
 
 

@@ -8,7 +8,7 @@ import socket
 from collections.abc import Iterator, Mapping
 from io import BufferedReader
 
-from keepwell.client.connection import refusal
+from keepwell.client.connection import HEADERS, refusal
 from keepwell.client.local.folder import Announcement
 from keepwell.domain.errors import UnavailableError
 
@@ -30,7 +30,7 @@ def exchange(
 ) -> Iterator[bytes]:
     """Send a request, and yield the answer's body line by line."""
     fixed = {"Host": f"localhost:{server.port}", "Authorization": f"Bearer {server.key}", "Connection": "close"}
-    sent = {"Content-Type": "application/json", **headers, **fixed, "Content-Length": str(len(body))}
+    sent = {**HEADERS, **headers, **fixed, "Content-Length": str(len(body))}
     if not all(value.isprintable() for value in sent.values()):
         raise ValueError("a header holds a control character")
     lines = [f"{method} {path} HTTP/1.1", *(f"{name}: {value}" for name, value in sent.items()), "", ""]

@@ -1,12 +1,12 @@
 """Entries and the code that they are anchored to."""
 
-from datetime import date
 from typing import Annotated
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from keepwell.access import ReadScope, WriteScope
+from keepwell.dialects.native import shapes
 from keepwell.dialects.native.dialect import API, native
 from keepwell.domain.code.refs import MAX_REFS, Ref
 from keepwell.domain.code.repositories import MAX_IDENTITY_LENGTH
@@ -23,37 +23,26 @@ PAGE = 500
 RepoId = Annotated[str, text_of(MAX_IDENTITY_LENGTH), Field(description="The root commit and the remotes' addresses.")]
 
 
-class PlainRef(TypedDict):
-    """A reference with these fields and no others, which is what released clients can read."""
-
-    type: str
-    value: str
-    repo: str | None
-    title: str | None
-    at: str | None
-
-
 class Summary(TypedDict):
     id: int
     title: str
     gist: str
-    event_date: date
+    event_date: shapes.IsoDay
     author: str | None
     obsolete: bool
     replaced_by: int | None
     stale: str | None
-    files: list[PlainRef]
+    anchors: list[shapes.RefShape]  # its references to files
 
 
-class AnchoredEntry(Summary):
-    anchors: list[Ref]  # These are the same files, with all that is known of them.
+class AnchoredShape(Summary):
     imported_from: str | None
     updated_at: float
     flagged_at: list[str]  # the commits at which it was found to be stale
 
 
 class Anchored(TypedDict):
-    entries: list[AnchoredEntry]
+    entries: list[AnchoredShape]
     has_more: bool
 
 
@@ -63,7 +52,7 @@ class Via(TypedDict):
 
 
 class Lead(Summary):
-    matched: list[PlainRef]
+    matched: list[shapes.RefShape]
     via: Via | None
 
 
@@ -97,37 +86,32 @@ class KnownRef(FileInput):
 Files = Annotated[Listed[FileInput], Field(max_length=MAX_REFS, description="All of its file references, as of now.")]
 
 
-def _plain(ref: Ref) -> PlainRef:
-    return {"type": ref.type, "value": ref.value, "repo": ref.repo, "title": ref.title, "at": ref.at}
-
-
 def _summary(entry: Entry) -> Summary:
     content = entry.content
     return {
         "id": entry.id,
         "title": content.label,
         "gist": gist(content),
-        "event_date": content.event_date,
+        "event_date": str(content.event_date),
         "author": entry.author,
         "obsolete": entry.obsolete,
         "replaced_by": entry.replaced_by,
         "stale": entry.warning,
-        "files": [_plain(ref) for ref in content.refs if ref.type == "file"],
+        "anchors": shapes.refs(ref for ref in content.refs if ref.type == "file"),
     }
 
 
-def _anchored(scope: ReadScope, entry: Entry) -> AnchoredEntry:
+def _anchored(scope: ReadScope, entry: Entry) -> AnchoredShape:
     source = code_anchors.imported_from(entry)
-    return AnchoredEntry(
+    return AnchoredShape(
         **_summary(entry),
-        anchors=[ref for ref in entry.content.refs if ref.type == "file"],
         imported_from=source.value if source else None,
         updated_at=entry.updated_at,
         flagged_at=code_anchors.flagged_at(scope, entry),
     )
 
 
-@native.route("GET", f"{API}/anchored")
+@native.route("GET", f"{API}/anchored", oldest_command=(0, 3))
 def list_anchored(scope: ReadScope, after: Annotated[Natural, Field(description="The last id seen.")] = 0) -> Anchored:
     """List the entries that have a file reference, 500 at a time, by id."""
     entries = code_anchors.anchored(scope, after, PAGE + 1)
@@ -151,7 +135,7 @@ def explain_code(
         "entries": [
             Lead(
                 **_summary(lead.entry),
-                matched=list(map(_plain, lead.refs)),
+                matched=shapes.refs(lead.refs),
                 via=lead.via and Via(entry_id=lead.via.entry_id, relation=lead.via.relation),
             )
             for lead in code_anchors.behind(scope, trail)

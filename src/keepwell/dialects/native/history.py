@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 from typing import Annotated, NotRequired, get_args
 
 from pydantic import Base64Bytes, Field
@@ -13,6 +12,7 @@ from keepwell.dialects.native.code import KnownRef
 from keepwell.dialects.native.dialect import API, native
 from keepwell.dialects.native.inputs import Where
 from keepwell.dialects.native.reading import EXCERPT_LENGTH, Limit
+from keepwell.dialects.native.shapes import IsoMoment, moment
 from keepwell.domain.code.refs import MAX_REFS
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.history import LATEST_MOMENT, MAX_FILES, MAX_TEXT_LENGTH, Captured, FileEdit, Kind, Record
@@ -90,7 +90,7 @@ class EditShape(TypedDict):
 class RecordShape(TypedDict):
     id: int
     kind: Kind
-    at: datetime
+    at: IsoMoment
     files: Sequence[str]
     repo: str | None
     author: str | None
@@ -181,7 +181,7 @@ def records(scope: ReadScope, found: Sequence[Record]) -> list[RecordShape]:
         common: RecordShape = {
             "id": record.id,
             "kind": said.kind,
-            "at": datetime.fromtimestamp(said.at, UTC),
+            "at": moment(said.at),
             "files": said.files,
             "repo": said.repo,
             "author": record.author,

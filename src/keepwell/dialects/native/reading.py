@@ -30,7 +30,7 @@ Limit = Annotated[Integer, between(1, MAX_PAGE), Field(description="Up to 1,000.
 
 class LinkedTitles(TypedDict):
     entry: EntryShape
-    titles: dict[int, str]  # of the entries that it is linked to
+    titles: dict[str, str]  # of the entries that it is linked to
 
 
 class Page(TypedDict):
@@ -65,7 +65,7 @@ def read_entry(scope: ReadScope, entry_id: Positive) -> LinkedTitles:
     """Read one entry whole, with the titles of the entries that it is linked to."""
     (entry,) = shapes.entries(scope, [searching.get_entry(scope, entry_id)])
     others = searching.get_entries(scope, [link["entry_id"] for link in entry["links"]])
-    return {"entry": entry, "titles": {id: other.content.label for id, other in others.items()}}
+    return {"entry": entry, "titles": {str(id): other.content.label for id, other in others.items()}}
 
 
 @native.route("GET", f"{API}/entries")

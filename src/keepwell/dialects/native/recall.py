@@ -21,10 +21,8 @@ from keepwell.domain.text import shortened
 from keepwell.operations.assist import hook_context
 from keepwell.operations.entries.code_anchors import Trail
 from keepwell.operations.history import reading as history
-from keepwell.operations.identity import scopes
 from keepwell.operations.retrieval.excerpts import Excerpt
 from keepwell.transport.actions.arguments import Listed, Positive, Text, at_most, text_of
-from keepwell.version import VERSION
 
 DEFAULT_TOKENS = 1_500
 MAX_TOKENS = 3_000  # Claude Code cuts a hook's output at 10,000 characters
@@ -36,7 +34,7 @@ LAST_EXCHANGES = 2
 Tokens = Annotated[Positive, at_most(MAX_TOKENS), Field(description="The budget, up to 3,000.")]
 
 
-class Told(TypedDict):
+class Recalled(TypedDict):
     text: str
     entry_ids: list[int]  # of the entries that the text quotes
     history_ids: list[int]  # of the exchanges that it quotes; no entry has one of these ids
@@ -46,17 +44,6 @@ class _Line(NamedTuple):
     text: str
     entry_id: int | None = None
     history_id: int | None = None
-
-
-class Whereabouts(TypedDict):
-    scope_id: int
-    scope_uuid: str
-    scope_name: str
-    shared: bool  # it has other members than you
-    can_write: bool
-    user: str
-    version: str
-    notice: str | None
 
 
 def _quoted(text: str) -> str:
@@ -92,7 +79,7 @@ def _ending(answer: str, length: int = 450) -> str:
     return answer if len(answer) <= length else "…" + answer[-length:].partition(" ")[2]
 
 
-def _within(tokens: int, scope: ReadScope, sections: Mapping[str, Sequence[_Line]]) -> Told:
+def _within(tokens: int, scope: ReadScope, sections: Mapping[str, Sequence[_Line]]) -> Recalled:
     """Fit the sections into a budget. They take turns to add a line, so that a long one leaves room for the others."""
     opening = (
         f"From Keepwell, scope {scope.id} ({_quoted(scope.info.name)}). "
@@ -123,7 +110,7 @@ def get_brief(
     repo_id: RepoId | None = None,
     commits: Annotated[Listed[Text] | None, Field(description="The branch's latest commits.")] = None,
     branch: Annotated[Text | None, Field(description="With it, the brief says where your work on it stopped.")] = None,
-) -> Told:
+) -> Recalled:
     """A brief to start work with: the scope's context, your static memories, and current decisions."""
     found = hook_context.brief(scope, changed_files or (), Trail(repo=repo, repo_id=repo_id, commits=commits or ()))
     context = shortened(found.context, tokens * BYTES_PER_TOKEN // 4)
@@ -160,7 +147,7 @@ def recall_for_prompt(
     conversation: Annotated[
         Text | None, Field(description="The id of this conversation. With it, one exchange of another may be added.")
     ] = None,
-) -> Told:
+) -> Recalled:
     """The few entries that clearly bear on a prompt, or an empty text."""
     shown, personal = set(exclude or ()), hook_context.personal_beside(scope)
     entries = hook_context.offered_for(scope, prompt, shown)
@@ -172,18 +159,3 @@ def recall_for_prompt(
         "An earlier conversation that may bear on it:": [_exchange_line(past.record, past.answer)] if past else [],
     }
     return _within(tokens, scope, sections)
-
-
-@native.route("GET", f"{API}/scope")
-def find_scope(scope: ReadScope) -> Whereabouts:
-    """Say which scope a name or an id means, or which one is the credential's usual one."""
-    return {
-        "scope_id": scope.id,
-        "scope_uuid": scope.info.uuid,
-        "scope_name": scope.info.name,
-        "shared": scope.id in scopes.shared_scope_ids(scope.caller),
-        "can_write": scope.can_write,
-        "user": scope.caller.user.name,
-        "version": VERSION,
-        "notice": scope.runtime.model.problem,
-    }

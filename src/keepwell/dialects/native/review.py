@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -39,10 +38,10 @@ _OF_ONE: dict[Action, Callable[[WriteScope, int], object]] = {
 }
 
 
-class Listing(TypedDict):
+class ListedEntry(TypedDict):
     id: int
     title: str
-    date: date
+    date: shapes.IsoDay
     author: str | None
     stale: str | None
 
@@ -57,21 +56,25 @@ class ProposalShape(TypedDict):
 
 class Findings(TypedDict):
     proposals: list[ProposalShape]
-    stale: list[Listing]
-    changes: list[list[Listing]]  # an entry, and the later one that seems to outdate it
-    conflicts: list[list[Listing]]
-    duplicates: list[list[Listing]]  # the first of each group would stay
-    fading: list[Listing]
+    stale: list[ListedEntry]
+    changes: list[list[ListedEntry]]  # an entry, and the later one that seems to outdate it
+    conflicts: list[list[ListedEntry]]
+    duplicates: list[list[ListedEntry]]  # the first of each group would stay
+    fading: list[ListedEntry]
 
 
 class Settled(TypedDict):
     ids: list[int]
 
 
-def _listed(entries: Iterable[Entry]) -> list[Listing]:
+def _listed(entries: Iterable[Entry]) -> list[ListedEntry]:
     return [
-        Listing(
-            id=each.id, title=each.content.label, date=each.content.event_date, author=each.author, stale=each.warning
+        ListedEntry(
+            id=each.id,
+            title=each.content.label,
+            date=str(each.content.event_date),
+            author=each.author,
+            stale=each.warning,
         )
         for each in entries
     ]

@@ -9,6 +9,7 @@ from keepwell.dialects.native.dialect import API, native
 from keepwell.domain.identity.accounts import SecretsPolicy
 from keepwell.operations.identity import scopes
 from keepwell.transport.actions.arguments import NumberAsText, Text
+from keepwell.version import VERSION
 
 
 class ScopeShape(TypedDict):
@@ -30,6 +31,17 @@ class MadeScope(ScopeShape):
     created: bool
 
 
+class CurrentScope(TypedDict):
+    scope_id: int
+    scope_uuid: str
+    scope_name: str
+    shared: bool  # it has other members than you
+    can_write: bool
+    user: str
+    version: str
+    notice: str | None
+
+
 def _scope(scope: ReadScope) -> ScopeShape:
     return {
         "id": scope.id,
@@ -40,6 +52,21 @@ def _scope(scope: ReadScope) -> ScopeShape:
         "can_write": scope.can_write,
         "personal": scope.info.personal,
         "secrets": scope.info.secrets,
+    }
+
+
+@native.route("GET", f"{API}/scope")
+def find_scope(scope: ReadScope) -> CurrentScope:
+    """Say which scope a name or an id means, or which one is the credential's usual one."""
+    return {
+        "scope_id": scope.id,
+        "scope_uuid": scope.info.uuid,
+        "scope_name": scope.info.name,
+        "shared": scope.id in scopes.shared_scope_ids(scope.caller),
+        "can_write": scope.can_write,
+        "user": scope.caller.user.name,
+        "version": VERSION,
+        "notice": scope.runtime.model.problem,
     }
 
 

@@ -1,9 +1,13 @@
-"""How Keepwell's own routes show an entry. The types also describe the answers in the OpenAPI document."""
+"""How Keepwell's own routes show an entry.
+
+Every answer's type is as the JSON has it, since the types describe the OpenAPI document and also serve the client.
+"""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, date, datetime
-from typing import Any
+from datetime import UTC, datetime
+from typing import Annotated, Any
 
+from pydantic import WithJsonSchema
 from typing_extensions import TypedDict
 
 from keepwell.access import ReadScope
@@ -11,6 +15,9 @@ from keepwell.domain.code.refs import Ref
 from keepwell.domain.entries import Entry
 from keepwell.domain.links import Link
 from keepwell.operations.entries import links
+
+IsoDay = Annotated[str, WithJsonSchema({"type": "string", "format": "date"})]
+IsoMoment = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
 
 
 class LinkShape(TypedDict):
@@ -21,13 +28,23 @@ class LinkShape(TypedDict):
     label: str | None
 
 
+class RefShape(TypedDict):
+    type: str
+    value: str
+    repo: str | None
+    title: str | None
+    at: str | None
+    repo_id: str | None
+    fingerprint: str | None
+
+
 class EntryShape(TypedDict):
     id: int
     text: str
     title: str | None
     tags: list[str]
     metadata: dict[str, Any]
-    date: date
+    date: IsoDay
     kind: str
     key: str | None
     author: str | None
@@ -35,11 +52,30 @@ class EntryShape(TypedDict):
     replaced_by: int | None
     archived: bool
     stale: str | None
-    refs: list[Ref]
+    refs: list[RefShape]
     links: list[LinkShape]
     version: int
-    created_at: datetime
-    updated_at: datetime
+    created_at: IsoMoment
+    updated_at: IsoMoment
+
+
+def moment(seconds: float) -> IsoMoment:
+    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
+
+
+def refs(found: Iterable[Ref]) -> list[RefShape]:
+    return [
+        RefShape(
+            type=r.type,
+            value=r.value,
+            repo=r.repo,
+            title=r.title,
+            at=r.at,
+            repo_id=r.repo_id,
+            fingerprint=r.fingerprint,
+        )
+        for r in found
+    ]
 
 
 def _entry(entry: Entry, linked: Iterable[Link]) -> EntryShape:
@@ -50,7 +86,7 @@ def _entry(entry: Entry, linked: Iterable[Link]) -> EntryShape:
         "title": content.title,
         "tags": list(content.tags),
         "metadata": dict(content.metadata),
-        "date": content.event_date,
+        "date": str(content.event_date),
         "kind": content.kind,
         "key": content.key,
         "author": entry.author,
@@ -58,13 +94,13 @@ def _entry(entry: Entry, linked: Iterable[Link]) -> EntryShape:
         "replaced_by": entry.replaced_by,
         "archived": entry.archived_at is not None,
         "stale": entry.warning,
-        "refs": list(content.refs),
+        "refs": refs(content.refs),
         "links": [
             {"type": link.name_from(entry.id), "entry_id": link.other(entry.id), "label": link.label} for link in linked
         ],
         "version": entry.version,
-        "created_at": datetime.fromtimestamp(entry.created_at, UTC),
-        "updated_at": datetime.fromtimestamp(entry.updated_at, UTC),
+        "created_at": moment(entry.created_at),
+        "updated_at": moment(entry.updated_at),
     }
 
 

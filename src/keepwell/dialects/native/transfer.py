@@ -19,6 +19,9 @@ from keepwell.transport.actions.arguments import AnyCase, Text
 MAX_IMPORT_BYTES = 150 * MEGABYTE  # This leaves room for the largest file in Base64.
 
 
+ImportLine = dict[str, Any]
+
+
 def _check_records(body: bytes) -> None:
     check_count(listed_records(body))
 
@@ -30,7 +33,7 @@ def import_records(
     dry_run: bool = False,
     listings: list[Listing] | None = None,
     refresh: bool = False,
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[ImportLine]:
     """Add records, or update the entries that came from the same origins. The answer has a JSON object on each line:
     `done`, `total` and the entries `written` while it works, and last the `report`. With `refresh`, a record sets its
     entry even if it has not changed since the last import.
@@ -41,14 +44,14 @@ def import_records(
 @native.route("POST", f"{API}/import/file", max_body_bytes=MAX_IMPORT_BYTES, bulk=True)
 def import_file(
     scope: WriteScope, name: Text, content: Annotated[Base64Bytes, Field(description="Base64.")], dry_run: bool = False
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[ImportLine]:
     """Import one file of any format that Keepwell reads, such as an archive. It answers as the import of records."""
     from keepwell.formats.reading import read_files  # Its libraries are slow to load.
 
     return _progress(Import(scope, read_files([SourceFile(name, content)])), dry_run)
 
 
-def _progress(job: Import, dry_run: bool) -> Iterator[dict[str, Any]]:
+def _progress(job: Import, dry_run: bool) -> Iterator[ImportLine]:
     if not dry_run:
         yield from (progress._asdict() | {"written": job.written} for progress in job.run())
     report = job.report

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from keepwell.domain.code.anchors import Anchor
-from keepwell.domain.code.repositories import MAX_IDENTITY_LENGTH, RepoIdentity, same_name
+from keepwell.domain.code.repositories import MAX_IDENTITY_LENGTH, RepoIdentity
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.messages import Message
 from keepwell.domain.text import checked
@@ -107,10 +107,6 @@ class Ref:
     @property
     def repository(self) -> RepoIdentity:
         return RepoIdentity.parse(self.repo, self.repo_id)
-
-    def is_in(self, repo: str | None) -> bool:
-        """Tell whether the reference may be about a repository of this name. `belongs_to` can tell more."""
-        return same_name(self.repo, repo)
 
     def belongs_to(self, repository: RepoIdentity, has_commit: Callable[[str], bool]) -> bool:
         """Tell whether the reference is about this repository.

@@ -71,14 +71,6 @@ def merge_at_once(merge: Merge, strategy: Strategy = "merge") -> Counts:
     return merge.counts
 
 
-def bring_in(
-    scope: WriteScope, tx: ScopeWriter, bundle: Archive, *, alone: bool = False, keep_existing: bool = False
-) -> Counts:
-    """Merge an archive inside the caller's transaction. With `alone`, the scope's other entries go to the trash."""
-    rules = OnlyTheArchive if alone else StoredWins if keep_existing else ArchiveWins
-    return Merge(scope, bundle, rules(), announce=False).run_in(tx)
-
-
 def record_import(scope: WriteScope, tx: ScopeWriter, counts: Counts, strategy: Strategy = "merge") -> None:
     summary, payload = f"Imported brain data ({strategy})", {"strategy": strategy, **memoryvault.named_counts(counts)}
     events.record(tx, Event("brain_data_imported", "brain", scope.info.uuid, summary, payload))

@@ -8,7 +8,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, TypeVar, get_type_hints
+from typing import Any, Protocol, TypedDict, TypeVar, Unpack, get_type_hints
 
 from pydantic import create_model
 
@@ -130,9 +130,19 @@ class Endpoint(Action):
     max_body_bytes: int | None = None  # where the usual limit is too small
     check_body: Callable[[bytes], None] | None = None
     """This refuses a body that would cost too much to parse."""
+    oldest_command: tuple[int, ...] = ()
+    """A `keepwell` command of an earlier version would misuse the route, and is told to upgrade."""
 
     def counter(self, caller: Caller) -> str:
         return f"route:{caller.user.id}:{caller.credential.id}:{self.name}"
+
+
+class RouteOptions(TypedDict, total=False):
+    hourly: int
+    bulk: bool
+    max_body_bytes: int
+    check_body: Callable[[bytes], None]
+    oldest_command: tuple[int, ...]
 
 
 @dataclass(kw_only=True, eq=False)
@@ -189,28 +199,10 @@ class Dialect:
 
         return declare
 
-    def route(
-        self,
-        methods: str,
-        path: str,
-        *,
-        hourly: int | None = None,
-        max_body_bytes: int | None = None,
-        check_body: Callable[[bytes], None] | None = None,
-        bulk: bool = False,
-    ) -> Callable[[Handler], Handler]:
+    def route(self, methods: str, path: str, **options: Unpack[RouteOptions]) -> Callable[[Handler], Handler]:
         def declare(handler: Handler) -> Handler:
             self.endpoints.append(
-                Endpoint(
-                    dialect=self,
-                    handler=handler,
-                    methods=methods.split(),
-                    path=path,
-                    hourly=hourly,
-                    bulk=bulk,
-                    max_body_bytes=max_body_bytes,
-                    check_body=check_body,
-                )
+                Endpoint(dialect=self, handler=handler, methods=methods.split(), path=path, **options)
             )
             return handler
 

@@ -17,8 +17,10 @@ from keepwell.transport.actions.arguments import parse_json
 from keepwell.transport.actions.declarations import Dialect, Endpoint
 from keepwell.transport.fair_scheduling import Turns
 from keepwell.transport.requests import Json, caller_of, refusal, turns_of
+from keepwell.version import VERSION, version_numbers
 
 JSON_LINES = "application/x-ndjson"
+_UNNAMED_COMMAND = "keepwell/0.2"  # Up to this version, the command sent no User-Agent.
 
 
 async def answer(endpoint: Endpoint, held: AsyncExitStack, request: Request) -> Response:
@@ -35,12 +37,19 @@ async def answer(endpoint: Endpoint, held: AsyncExitStack, request: Request) -> 
 
     try:
         caller = await caller_of(request)  # before the body, so that a stranger's is never read
+        _check_command(endpoint, request.headers.get("user-agent", _UNNAMED_COMMAND))
         if endpoint.bulk:  # also before the body, so that an account has one large one in memory
             await held.enter_async_context(turns_of(request).bulk(caller, writes=endpoint.writes))
         body = await request.body()
         return await turns_of(request).run(caller, work, writes=endpoint.writes)
     except KeepwellError as error:
         return refusal(request, error, (endpoint.dialect.route_refusal or endpoint.dialect.refusal)(error))
+
+
+def _check_command(endpoint: Endpoint, user_agent: str) -> None:
+    program, _, version = user_agent.partition("/")
+    if program == "keepwell" and version_numbers(version) < endpoint.oldest_command:
+        raise InvalidError(f"This `keepwell` command is too old for the server. Upgrade it to version {VERSION}.")
 
 
 async def _lines(

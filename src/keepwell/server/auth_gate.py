@@ -1,4 +1,4 @@
-"""What stands between the background server's port and the application."""
+"""The check of credentials in front of the background server's application."""
 
 import asyncio
 import hmac
@@ -24,7 +24,7 @@ from keepwell.transport.requests import bearer_of
 _PRIVATE = "This Keepwell is private to the user who started it. To sign in, run: keepwell open"
 
 
-class Door:
+class AuthGate:
     """Lets in only who can read the data folder, and a browser that `keepwell open` has signed in.
 
     The whole application takes seconds to load. Until it has, the routes that commands and hooks call answer by

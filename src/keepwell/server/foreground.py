@@ -20,15 +20,15 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 
+from keepwell import garbage
 from keepwell.app import create_app
-from keepwell.cli import garbage
-from keepwell.cli.installation.background import PATIENCE_SECONDS
 from keepwell.client.local.background import Background
 from keepwell.client.local.folder import Announcement, Folder, these_settings, this_build
 from keepwell.domain.errors import UnavailableError
 from keepwell.operations.identity import accounts
 from keepwell.operations.identity.accounts import Welcome
 from keepwell.runtime import LocalAccess, Runtime, read_settings
+from keepwell.server.background import PATIENCE_SECONDS
 from keepwell.settings import Settings
 from keepwell.transport.monitoring import logs, metrics
 

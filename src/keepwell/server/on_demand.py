@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import uvicorn
 
-from keepwell.cli import garbage
+from keepwell import garbage
 from keepwell.client.local.folder import Announcement, Folder, these_settings, this_build
 from keepwell.domain.errors import KeepwellError
 from keepwell.operations.core import embedding
@@ -25,7 +25,7 @@ from keepwell.transport.monitoring import logs
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-    from keepwell.cli.installation.door import Door
+    from keepwell.server.auth_gate import AuthGate
 
 GRACE_SECONDS = 20
 _WATCH_SECONDS = 0.25
@@ -48,13 +48,13 @@ def serve(folder: Folder) -> None:
 
 async def _serve(folder: Folder, runtime: Runtime, listener: socket.socket) -> None:
     (model := threading.Thread(target=runtime.model.load)).start()  # beside the imports, on another core
-    from keepwell.cli.installation.door import Door
+    from keepwell.server.auth_gate import AuthGate
 
     assert runtime.local
     settings, key = runtime.settings, runtime.local.key
-    door = Door(runtime, key)
+    gate = AuthGate(runtime, key)
     quiet = {"log_config": None, "access_log": False, "proxy_headers": False, "lifespan": "off", "ws": "none"}
-    server = uvicorn.Server(uvicorn.Config(door, timeout_graceful_shutdown=GRACE_SECONDS, **quiet))  # type: ignore[arg-type]
+    server = uvicorn.Server(uvicorn.Config(gate, timeout_graceful_shutdown=GRACE_SECONDS, **quiet))  # type: ignore[arg-type]
     model.join()  # before the announcement, so that the first search is as good as the next
     sys.setswitchinterval(0.001)
     folder.announce(
@@ -62,12 +62,12 @@ async def _serve(folder: Folder, runtime: Runtime, listener: socket.socket) -> N
     )
     serving = asyncio.create_task(server.serve([listener]))
     latest = time.monotonic() + _LATEST_LOAD_SECONDS
-    while door.idle_seconds < _QUIET_SECONDS and not door.is_awaited and time.monotonic() < latest:
+    while gate.idle_seconds < _QUIET_SECONDS and not gate.is_awaited and time.monotonic() < latest:
         await asyncio.sleep(0.01)
     app = await asyncio.to_thread(_whole_application, runtime)
     async with app.router.lifespan_context(app):
-        door.whole.set_result(app)
-        while not serving.done() and not await asyncio.to_thread(_is_done, door, runtime, folder):
+        gate.whole.set_result(app)
+        while not serving.done() and not await asyncio.to_thread(_is_done, gate, runtime, folder):
             await asyncio.wait([serving], timeout=_WATCH_SECONDS)
         if not folder.lock.exists():
             os._exit(0)  # the folder has gone, and nothing must make it again
@@ -93,11 +93,11 @@ def _finish_due_jobs(runtime: Runtime) -> None:
     Worker(runtime).finish_due_jobs()
 
 
-def _is_done(door: "Door", runtime: Runtime, folder: Folder) -> bool:
+def _is_done(gate: "AuthGate", runtime: Runtime, folder: Folder) -> bool:
     """The server ends when it is asked to, when no command can find it, or when it is idle with nothing to embed."""
-    if door.is_asked_to_stop or folder.server() is None:
+    if gate.is_asked_to_stop or folder.server() is None:
         return True
-    is_idle = door.idle_seconds > 60 * runtime.settings.idle_minutes
+    is_idle = gate.idle_seconds > 60 * runtime.settings.idle_minutes
     with if_possible():
         return is_idle and not embedding.has_backlog(runtime)
     return is_idle
