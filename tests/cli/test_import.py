@@ -44,7 +44,7 @@ def test_records_arrive_with_their_dates_links_and_sources(keepwell, adr, ana):
 
 def test_a_dry_run_shows_the_plan_and_changes_nothing(keepwell, adr, ana):
     shown = keepwell("import", "docs/adr", "--dry-run").out
-    assert "add    Use RabbitMQ (obsolete)  docs/adr/0001-rabbit.md" in shown
+    assert "add    Use RabbitMQ  docs/adr/0001-rabbit.md · 2025-01-01 · obsolete" in shown
     assert "Plan for Work: 3 added, 2 links added." in shown
     assert by_title(ana) == {}
 

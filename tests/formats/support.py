@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from keepwell.domain.transfer.records import Reading, Record, SourceFile
 from keepwell.formats.reading import read_files
+from keepwell.operations.transfer.imports.record_links import Linkable, Stated, changes, follow
 
 
 def encode(content: object) -> bytes:
@@ -25,9 +26,21 @@ def only(path: str, content: object) -> Record:
 
 
 def links(reading: Reading) -> set[tuple[str | None, str, str | None]]:
-    """Every link, with its ends named by title."""
+    """Every link that an import into an empty scope would make, with its ends named by title."""
     titles = {record.origin: record.title for record in reading.records}
-    return {(record.title, link.type, titles[link.target]) for record in reading.records for link in record.links}
+    return {(titles[link.start], link.type, titles[link.end]) for link in followed(reading)}
+
+
+def followed(reading: Reading) -> list[Stated]:
+    files = [Linkable(each.origin, each.file, {""}, each.loose_links) for each in reading.records if each.file]
+    origins = {record.origin for record in reading.records}
+    stated = [Stated(each.origin, k.type, k.target, k.label) for each in reading.records for k in each.links]
+    return changes([*stated, *follow(files, origins)[0]], [], origins).added
+
+
+def obsolete(reading: Reading) -> list[bool]:
+    replaced = {link.end for link in followed(reading) if link.type == "replaces"}
+    return [record.obsolete or record.origin in replaced for record in reading.records]
 
 
 class _Unflagged(zipfile.ZipInfo):

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from keepwell.domain.transfer.records import Reading
-from tests.formats.support import links, only, read
+from tests.formats.support import links, obsolete, only, read
 
 OLD, NEW = "[1. Gas](0001-gas.md)", "[2. Wood](0002-wood.md)"
 
@@ -20,7 +20,7 @@ def pair(old: str = record("Gas"), new: str = record("Wood")) -> Reading:
 
 def assert_relation(reading: Reading, type_: str) -> None:
     assert links(reading) == {("Wood", type_, "Gas")}
-    assert [record.obsolete for record in reading.records] == [type_ == "replaces", False]
+    assert obsolete(reading) == [type_ == "replaces", False]
 
 
 @pytest.mark.parametrize(
@@ -113,13 +113,34 @@ def test_talk_of_replacing_is_only_a_mention(body: str) -> None:
     assert_relation(pair(new=record("Wood", body=body)), "relates_to")
 
 
-def test_a_rejected_record_replaces_nothing() -> None:
-    reading = pair(new=record("Wood", f"Rejected\n\nSupersedes {OLD}"))
-    assert [record.obsolete for record in reading.records] == [False, True]
+@pytest.mark.parametrize(
+    "status", ["Proposed", "**Draft**", "Propuesta", "- [x] Proposed\n- [ ] Accepted", "🟡 In review"]
+)
+def test_a_proposed_record_is_shown_as_proposed_and_replaces_nothing(status: str) -> None:
+    reading = pair(new=record("Wood", f"{status}\n\nSupersedes {OLD}"))
+    assert (links(reading), obsolete(reading)) == ({("Proposed: Wood", "relates_to", "Gas")}, [False, False])
 
 
 @pytest.mark.parametrize(
-    ("status", "obsolete"),
+    "status",
+    [
+        "~~Proposed~~ Accepted",
+        "Proposed 2024-01-02\n\nAccepted 2024-02-01",
+        "Proposed → Accepted",
+        "Accepted as proposed",
+    ],
+)
+def test_a_record_that_was_proposed_and_then_accepted_is_decided(status: str) -> None:
+    assert only("adr/0001-gas.md", record("Gas", status)).title == "Gas"
+
+
+def test_a_rejected_record_replaces_nothing() -> None:
+    reading = pair(new=record("Wood", f"Rejected\n\nSupersedes {OLD}"))
+    assert obsolete(reading) == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("status", "is_ended"),
     [
         *(
             (word, True)
@@ -132,8 +153,8 @@ def test_a_rejected_record_replaces_nothing() -> None:
         ("On hold", False),
     ],
 )
-def test_the_status_decides_whether_a_record_is_obsolete(status: str, obsolete: bool) -> None:
-    assert only("adr/0001-gas.md", record("Gas", status)).obsolete is obsolete
+def test_the_status_decides_whether_a_record_is_obsolete(status: str, is_ended: bool) -> None:
+    assert only("adr/0001-gas.md", record("Gas", status)).obsolete is is_ended
 
 
 @pytest.mark.parametrize(
@@ -205,28 +226,16 @@ def test_templates_and_indexes_are_not_records() -> None:
     assert len(reading.skipped) == 4
 
 
-def test_a_missing_successor_is_reported() -> None:
-    reading = read({"adr/0001-gas.md": record("Gas", "Superseded by ADR-9")})
-    assert reading.records[0].obsolete
-    assert "ADR 9" in reading.problems[0].message
-
-
 def test_records_cannot_replace_each_other() -> None:
     reading = read({"adr/1.md": record("A", "Supersedes ADR-2"), "adr/2.md": record("B", "Supersedes ADR-1")})
-    assert links(reading) == {("A", "replaces", "B")}
-    assert len(reading.problems) == 1
+    assert (links(reading), obsolete(reading)) == ({("A", "replaces", "B")}, [False, True])
 
 
-def test_every_part_of_a_long_replaced_record_keeps_its_facts() -> None:
+def test_a_long_record_is_split_at_its_headings() -> None:
     sections = "".join(f"## Part {n}\n\n{'Flour and water. ' * 170}\n\n" for n in range(4))
     reading = pair(f"# Gas\n\nDate: 2024-03-14\nTags: heat\n\n{sections}Heron.", record("Wood", f"Supersedes {OLD}"))
-    *parts, _ = reading.records
+    gas, _ = reading.records
 
-    assert [part.text[:16] for part in parts[1:]] == [f"# Gas\n\n## Part {n}" for n in (1, 2, 3)]
-    assert parts[-1].text.endswith("Heron.")
-    assert [(part.links[0].type, part.links[0].target) for part in parts[1:]] == [
-        ("continues", part.origin) for part in parts[:-1]
-    ]
-    assert {(part.title, part.date, part.tags, part.obsolete, part.references[0].value) for part in parts} == {
-        ("Gas", date(2024, 3, 14), ("heat",), True, "adr/0001-gas.md")
-    }
+    assert [part[:16] for part in gas.more] == [f"# Gas\n\n## Part {n}" for n in (1, 2, 3)]
+    assert gas.more[-1].endswith("Heron.")
+    assert (gas.title, gas.date, gas.tags, obsolete(reading)[0]) == ("Gas", date(2024, 3, 14), ("heat",), True)

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from tests.formats.support import links, only, read
+from tests.formats.support import followed, links, only, read
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ created: 2024-03-14
     reading = read({"a.md": burnt, "b.md": "---\ntitle: Timer\npermalink: kit/timer\n---\nx", "Insurer.md": "y"})
     (note,) = (record for record in reading.records if record.title == "Burnt batch: Monday")
     assert (note.date, set(note.tags)) == (date(2024, 3, 14), {"ovens", "loss", "cause", "timer"})
-    assert [(link.type, link.target, link.label) for link in note.links] == [
+    assert [(link.type, link.end, link.label) for link in followed(reading)] == [
         ("caused_by", "file:b.md", None),
         ("relates_to", "file:Insurer.md", "paid by"),
     ]
@@ -76,7 +76,7 @@ def test_an_instruction_file_links_to_what_it_includes() -> None:
 def test_a_comment_in_a_fence_is_no_place_to_split() -> None:
     fence = "```sh\n# not a heading\nmake\n```"
     reading = read({"AGENTS.md": f"# A\n\n{'x ' * 1000}\n\n## Build\n\n{fence}\n\n{'y ' * 2000}"})
-    assert reading.records[1].text.startswith(f"# A\n\n## Build\n\n{fence}")
+    assert reading.records[0].more[0].startswith(f"# A\n\n## Build\n\n{fence}")
 
 
 def test_tags_past_the_limits_are_reported() -> None:

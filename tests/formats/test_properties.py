@@ -44,7 +44,7 @@ def assert_sound(reading: Reading) -> None:
     origins = {record.origin for record in reading.records}
     assert len(origins) == len(reading.records)
     for record in reading.records:
-        assert 0 < len(record.text) <= MAX_TEXT
+        assert all(0 < len(text) <= MAX_TEXT for text in (record.text, *record.more))
         assert record.title is None or record.text.partition("\n")[0] == f"# {record.title}"
         assert b"\0" not in "".join([record.origin, record.text, *record.tags]).encode()
         assert len(record.tags) <= MAX_TAGS
@@ -107,4 +107,4 @@ def test_splitting_loses_nothing(runs: list[tuple[str, int]]) -> None:
     text = "Start" + "".join(piece * count for piece, count in runs[:6])
     reading = read({"m.json": [{"id": 1, "memory": text}]})
     assert_sound(reading)
-    assert "".join("".join(record.text for record in reading.records).split()) == "".join(text.split())
+    assert "".join("".join([reading.records[0].text, *reading.records[0].more]).split()) == "".join(text.split())

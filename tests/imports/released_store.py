@@ -1,13 +1,15 @@
-"""A store that Keepwell 0.1 filled by importing, and the files that it imported. The stored fixture never changes.
+"""Stores that releases filled by importing, and the files that they imported. The stored fixtures never change.
 
-It was made with: python -m tests.imports.released_store PATH_OF_A_CHECKOUT_OF_0.1
+Each was made with: python -m tests.imports.released_store VERSION PATH_OF_A_CHECKOUT_OF_IT
 """
 
 import gzip
 import json
+import os
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from tests.formats.support import zipped
 from tests.imports.support import graph, record, write
@@ -16,7 +18,10 @@ from tests.support.clients import http_client
 from tests.support.servers import Installation
 from tests.support.visitors import PASSWORD
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "imported-by-0.1" / "backup.db.gz"
+FIXTURES = {
+    version: Path(__file__).parents[1] / "fixtures" / f"imported-by-{version}" / "backup.db.gz"
+    for version in ("0.1", "0.2")
+}
 WAYS = ("repository", "folder", "upload", "zip")
 LONG = "".join(f"\n\n## Part {n}\n\n" + f"Sentence {n} of the plan. " * 150 for n in range(2))
 # Today's readers give most of these another title, date, text, tag or link than 0.1 did.
@@ -47,7 +52,8 @@ def on_disk(base, way):
         checkout = Checkout(base / "bakery")
         checkout.git("remote", "add", "origin", "git@git.example.com:bread/bakery.git")
         checkout.commit("Begin", FILES)
-        checkout.git("commit", "--amend", "--no-edit", "--date", "2023-05-06T12:00:00")
+        with mock.patch.dict(os.environ, GIT_COMMITTER_DATE=(moment := "2023-05-06T12:00:00Z")):  # for a fixed hash
+            checkout.git("commit", "--amend", "--no-edit", "--date", moment)
     return write(base / "bakery", FILES)
 
 
@@ -56,7 +62,7 @@ def uploaded(way):
     return files if way == "upload" else {"bakery.zip": zipped(files, utf8_flag=False)}
 
 
-def store(release):
+def store(version, release):
     with tempfile.TemporaryDirectory() as scratch:
         old = Installation(Path(scratch, "data"), PYTHONPATH=f"{release}/src", KEEPWELL_EMBEDDING_MODEL="none")
         with old.serving() as server, http_client(server.url) as http:
@@ -71,8 +77,8 @@ def store(release):
                 files = [("files", file) for file in uploaded(way).items()]
                 http.post(f"/scopes/{ids[way]}/import", files=files).raise_for_status()
         old.admin("backup", backup := Path(scratch, "backup"))
-        FIXTURE.write_bytes(gzip.compress(backup.read_bytes()))
+        FIXTURES[version].write_bytes(gzip.compress(backup.read_bytes()))
 
 
 if __name__ == "__main__":
-    store(sys.argv[1])
+    store(*sys.argv[1:])

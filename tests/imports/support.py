@@ -2,7 +2,7 @@ import json
 
 from keepwell.domain.transfer.records import SourceFile
 from keepwell.formats.reading import read_files
-from keepwell.operations.transfer.imports import Import
+from keepwell.operations.transfer.imports import Import, ImportOptions
 from keepwell.storage.curation import memory_rows
 from tests.formats.support import encode
 
@@ -15,7 +15,7 @@ def write(folder, files):
 
 
 def run(scope, reading, **options):
-    job = Import(scope, reading, **options)
+    job = Import(scope, reading, ImportOptions(**options))
     list(job.run())
     return job.report
 

@@ -63,9 +63,9 @@ def test_a_changed_file_sets_its_own_metadata_and_leaves_what_was_added_by_hand(
     upload(ana.scope, {"v/Oven.md": "---\nowner: Ana\ndraft: true\n---\nThe oven needs ninety minutes."})
     (entry,) = entries(ana.scope)
     editing.edit_entry(ana.scope, entry.id, editing.Edit(fields={"metadata": entry.content.metadata | {"seen": 1}}))
-    assert counts(upload(ana.scope, {"v/Oven.md": "---\nowner: Luis\n---\nThe oven needs ninety minutes."})) == {
-        "updated": 1
-    }
+    assert counts(
+        upload(ana.scope, {"v/Oven.md": "---\nowner: Luis\n---\nThe oven needs ninety minutes."}, source="v")
+    ) == {"updated": 1}
     assert entries(ana.scope)[0].content.metadata == {"owner": "Luis", "seen": 1}
 
 

@@ -57,9 +57,8 @@ def test_two_uploaded_folders_of_one_name_stay_apart_and_the_doubt_is_told(ana):
     assert counts(report) == {"added": 2}
     assert f"Entry {entries(ana.scope)[0].id} came from a file of the same name" in report.problems[0].message
     assert counts(upload(ana.scope, SHOP)) == counts(upload(ana.scope, BILLING)) == {"unchanged": 2}
-    later = {"adr/0003-cache.md": record(3, "Cache", "Prices are cached for an hour.")}
-    upload(ana.scope, BILLING | later)
-    assert counts(upload(ana.scope, SHOP | {path: text + "Stock too." for path, text in later.items()}))["added"] == 1
+    changed = BILLING | {"adr/0002-ledger.md": BILLING["adr/0002-ledger.md"] + "Ever."}
+    assert counts(upload(ana.scope, changed, source="ADR 2")) == {"updated": 1, "unchanged": 1}
 
 
 @pytest.mark.parametrize("form", ["alone", "zip"])
@@ -92,7 +91,7 @@ def test_two_repositories_of_one_name_stay_apart(keepwell, ana, tmp_path, monkey
     assert ["Something else" in text for text in texts(ana.scope) if "Rules" in text] == [False, True]
 
 
-def test_a_repository_that_has_moved_is_the_same_and_a_copy_of_its_template_is_not(keepwell, ana, tmp_path):
+def test_a_repository_that_has_moved_is_the_same_once_named_and_a_copy_of_its_template_is_not(keepwell, ana, tmp_path):
     rules = "# Rules\n\nRun the tests before each commit, and keep each change small.\n"
     template = repository(tmp_path / "template", "git@git.example.com:tools/template.git", {"CLAUDE.md": rules})
     shop, billing = (
@@ -103,7 +102,10 @@ def test_a_repository_that_has_moved_is_the_same_and_a_copy_of_its_template_is_n
         assert counts(keepwell.json("import", each.root)) == {"added": 1}
     moved = shop.clone("store", origin="https://code.example.org/retail/store")
     moved.commit("More", {"CLAUDE.md": f"{rules}Ask shop. Be kind.\n"})
-    assert counts(keepwell.json("import", moved.root)) == {"updated": 1}
+    plan = keepwell.json("import", moved.root, "--dry-run")
+    assert (counts(plan)["added"], "came from a file of the same name" in plan["problems"][0]["message"]) == (1, True)
+    assert counts(keepwell.json("import", moved.root, "--source", "shop")) == {"updated": 1}
+    assert counts(keepwell.json("import", moved.root)) == {"unchanged": 1}
     assert [text.rpartition("\n")[2] for text in texts(ana.scope)] == ["Ask shop. Be kind.", "Ask billing."]
 
 
@@ -114,7 +116,7 @@ def test_files_of_an_uploaded_folder_are_known_when_picked_alone(ana, http):
     assert counts(upload(ana.scope, alone)) == {"unchanged": 3}
     assert entries(ana.scope) == before
     edited = {"Oven.md": alone["Oven.md"].replace("ninety", "seventy"), "Till.md": "Count the till at noon."}
-    assert counts(upload(ana.scope, edited)) == {"updated": 1, "added": 1}
+    assert counts(upload(ana.scope, edited, source="notes")) == {"updated": 1, "added": 1}
     assert [entry.content.refs[0].value for entry in entries(ana.scope)] == [*sorted(NOTES), "Till.md"]
     assert counts(upload(ana.scope, NOTES | {f"notes/{name}": text for name, text in edited.items()})) == {
         "unchanged": 4
@@ -129,27 +131,38 @@ def test_a_folder_is_known_by_any_way_in(keepwell, ana, tmp_path):
     assert counts(keepwell.json("import", tmp_path / "one")) == {"unchanged": 3}
     (tmp_path / "one").rename(tmp_path / "two")
     write(tmp_path / "two", {"notes/Van.md": NOTES["notes/Van.md"] + " It is red."})
-    assert counts(keepwell.json("import", tmp_path / "two/notes")) == {"updated": 1, "unchanged": 2}
+    assert keepwell.json("import", tmp_path / "two/notes", "--dry-run")["added"] == 3
+    (tmp_path / "two/notes").rename(tmp_path / "two/bakery")
+    assert "added" not in counts(keepwell.json("import", tmp_path / "two/bakery", "--source", "Notes"))
+    assert counts(keepwell.json("import", tmp_path / "two/bakery")) == {"unchanged": 3}
+    assert texts(ana.scope)[2].endswith("It is red.")
 
 
-@pytest.mark.parametrize("way", ["repository", "folder", "named file", "upload"])
-def test_a_file_that_is_renamed_and_edited_is_the_same_entry_and_a_copy_is_not(keepwell, checkout, ana, tmp_path, way):
+@pytest.mark.parametrize("way", ["repository", "folder", "upload"])
+def test_a_renamed_file_is_the_same_entry_unless_it_was_edited_too_or_is_a_copy(keepwell, checkout, ana, tmp_path, way):
     base = checkout.root if way == "repository" else tmp_path
 
-    def bring(files, named):
+    def bring(files):
         if way == "upload":
-            return counts(upload(ana.scope, files))
+            return counts(upload(ana.scope, files, source="notes"))
         for old in base.glob("notes/*"):
             old.unlink()
-        return counts(keepwell.json("import", write(base, files) / (named if way == "named file" else "notes")))
+        return counts(keepwell.json("import", write(base, files) / "notes"))
 
-    bring(NOTES, "notes")
-    oven, renamed = entries(ana.scope)[0], dict(NOTES)
-    renamed["notes/Deck oven.md"] = renamed.pop("notes/Oven.md") + " Light it first."
-    assert bring(renamed, "notes/Deck oven.md").get("updated") == 1
+    bring(files := dict(NOTES))
+    oven = entries(ana.scope)[0]
+    files["notes/Deck oven.md"] = files.pop("notes/Oven.md")
+    assert bring(files) == {"updated": 1, "unchanged": 2}
     assert (entries(ana.scope)[0].id, entries(ana.scope)[0].content.title) == (oven.id, "Deck oven")
-    assert bring(renamed | {"notes/Second van.md": NOTES["notes/Van.md"]}, "notes/Second van.md").get("added") == 1
-    assert len(entries(ana.scope)) == 4
+    files["notes/Second van.md"] = files["notes/Van.md"]
+    files["notes/Sourdough.md"] = files.pop("notes/Starter.md") + " Keep it warm."
+    assert bring(files) == {"added": 2, "unchanged": 2}
+
+
+def test_a_copy_that_is_imported_alone_does_not_take_the_entry_of_its_original(keepwell, checkout):
+    checkout.write("notes/Van.md", NOTES["notes/Van.md"])
+    checkout.write("fleet/Van.md", NOTES["notes/Van.md"])
+    assert [counts(keepwell.json("import", folder)) for folder in ("notes", "fleet")] == [{"added": 1}] * 2
 
 
 def test_a_record_made_from_the_template_of_a_deleted_one_is_new(keepwell, checkout):
@@ -174,10 +187,10 @@ def test_git_knows_a_rename_that_the_text_no_longer_shows(keepwell, checkout, an
 def test_a_changed_file_comes_in_again_after_a_snapshot_is_restored(ana, replace_all):
     upload(ana.scope, NOTES)
     taken, changed = snapshots.take_snapshot(ana.scope).snapshot, NOTES | {"notes/Van.md": "The van leaves at five."}
-    upload(ana.scope, changed)
+    upload(ana.scope, changed, source="notes")
     snapshots.restore_snapshot(ana.scope, taken.uid, replace_all=replace_all)
     assert counts(upload(ana.scope, NOTES)) == {"unchanged": 3}
-    assert counts(upload(ana.scope, changed)) == {"updated": 1, "unchanged": 2}
+    assert counts(upload(ana.scope, changed, source="notes")) == {"updated": 1, "unchanged": 2}
 
 
 def test_an_archive_carries_the_identity_of_its_files(ana):
@@ -246,3 +259,31 @@ def test_an_edit_made_here_stays_until_its_part_of_the_file_changes_or_it_is_ref
     assert texts(ana.scope)[0] == "Corrected here."
     assert counts(keepwell.json("import", "plan.md", "--refresh")) == {"updated": 1, "unchanged": 1}
     assert "Sentence 0" in texts(ana.scope)[0]
+
+
+def test_the_report_says_when_a_changed_file_replaces_an_edit(keepwell, checkout, ana):
+    def bring(text):
+        checkout.write("plan.md", text)
+        return [problem["message"] for problem in keepwell.json("import", "plan.md")["problems"]]
+
+    assert bring("Bake at six.") == bring("Bake at five.") == []
+    ana.call("update_entry", entry_id=(id := entries(ana.scope)[0].id), entry_text="Corrected here.")
+    (message,) = bring("Bake at four.")
+    assert f"replaces an edit of entry {id}. The edit stays as version 3: " in message
+    assert message.endswith(f"/scopes/{ana.scope_id}/entries/{id}")
+
+
+def test_a_file_that_takes_the_old_name_of_a_renamed_one_is_never_overwritten_by_it(keepwell, checkout, ana):
+    checkout.commit("Notes", NOTES)
+    checkout.move("notes/Van.md", "notes/Old van.md")
+    checkout.commit("Move")
+    checkout.commit("New van", {"notes/Van.md": "The new van is electric."})
+    assert [counts(keepwell.json("import", f"notes/{name}.md")) for name in ("Van", "Old van")] == [{"added": 1}] * 2
+
+
+def test_the_plan_shows_dates_parts_and_replacements(keepwell, checkout):
+    checkout.write("adr/0001-gas.md", record(1, "Gas", "Gas." + "\n\nRows and more rows. " * 400))
+    checkout.write("adr/0002-wood.md", record(2, "Wood", "Wood.", "Supersedes ADR-1", "2025-06-01"))
+    plan = keepwell("import", "adr", "--dry-run").out
+    assert "adr/0001-gas.md · 2025-01-10 · part 2 · obsolete" in plan
+    assert "adr/0002-wood.md · 2025-06-01 · replaces adr/0001-gas.md" in plan

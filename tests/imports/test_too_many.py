@@ -21,7 +21,7 @@ FILES = {
 CAPPED = """
 import resource, sys
 from keepwell import cli
-from keepwell.cli import import_sources
+from keepwell.client.importing import files as import_sources
 size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (size + 200 * 2**20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (int(resource.getrusage(resource.RUSAGE_SELF).ru_utime) + 3,) * 2)

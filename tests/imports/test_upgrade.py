@@ -1,4 +1,4 @@
-"""What Keepwell 0.1 imported keeps its identity."""
+"""What the releases imported keeps its identity."""
 
 import gzip
 from contextlib import closing
@@ -6,56 +6,65 @@ from contextlib import closing
 import pytest
 
 from keepwell.access import acting_as
-from keepwell.cli import import_sources
+from keepwell.client.importing.files import read
 from keepwell.operations.core import events
+from keepwell.operations.entries import editing
 from keepwell.operations.identity import accounts, scopes
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
-from tests.imports.released_store import FILES, FIXTURE, WAYS, on_disk, uploaded
-from tests.imports.support import counts, entries, run, upload, write
+from tests.imports.released_store import FILES, FIXTURES, WAYS, on_disk, uploaded
+from tests.imports.support import counts, entries, run, texts, upload, write
 
 ENTRIES = len(FILES) + 2  # One record has two parts, and the graph has two entities.
 
 
+@pytest.fixture(params=FIXTURES)
+def version(request):
+    return request.param
+
+
 @pytest.fixture
-def scope_of(tmp_path):
-    (tmp_path / "keepwell.db").write_bytes(gzip.decompress(FIXTURE.read_bytes()))
+def scope_of(tmp_path, version):
+    (tmp_path / "keepwell.db").write_bytes(gzip.decompress(FIXTURES[version].read_bytes()))
     with closing(Runtime.open(Settings(data_dir=tmp_path, embedding_model="none"))) as runtime:
         ana = acting_as(runtime, accounts.find_user(runtime, "ana@example.com"))
         yield lambda way: scopes.named_scope(ana, way).as_owner()
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_importing_the_same_files_after_the_upgrade_changes_nothing(scope_of, tmp_path, way):
+def test_importing_the_same_files_after_the_upgrade_adds_nothing_and_keeps_edits(scope_of, tmp_path, version, way):
     scope, folder = scope_of(way), on_disk(tmp_path, way)
-    before = entries(scope), events.changelog(scope, 1_000)
-    for _ in range(2):
-        report = upload(scope, uploaded(way)) if way in ("upload", "zip") else run(scope, import_sources.read([folder]))
-        assert (counts(report), report.problems) == ({"unchanged": ENTRIES}, [])
-        assert (entries(scope), events.changelog(scope, 1_000)) == before
+
+    def again():
+        if way in ("upload", "zip"):
+            return upload(scope, uploaded(way))
+        return run(
+            scope, read([folder]), source="bakery" if (version, way) == ("0.2", "folder") else None
+        )  # It has moved.
+
+    batch = next(entry for entry in entries(scope) if entry.content.title == "Batch")
+    editing.edit_entry(scope, batch.id, editing.Edit(fields={"text": "Corrected here."}))
+    before = {entry.id: entry.obsolete for entry in entries(scope)}
+    assert [f"Entry {batch.id} was edited" in each.message for each in again().problems] == [True] * (version == "0.1")
+    assert {entry.id: entry.obsolete for entry in entries(scope)} == before
+    assert "Corrected here." in texts(scope)
+    settled = entries(scope), events.changelog(scope, 1_000)
+    report = again()
+    assert (counts(report), report.problems) == ({"unchanged": ENTRIES}, [])
+    assert (entries(scope), events.changelog(scope, 1_000)) == settled
 
 
 @pytest.mark.parametrize("way", ["repository", "folder", "upload"])
-def test_an_edit_made_before_the_first_import_after_the_upgrade_is_noticed(scope_of, tmp_path, way):
-    edits = {
-        "notes/Reunión de diseño.md": FILES["notes/Reunión de diseño.md"].replace("---\n", "---\ntags: [sign]\n", 1),
-        "README.md": "Cakes only.",
-    }
-    report = run(scope_of(way), import_sources.read([write(on_disk(tmp_path, way), edits)]))
-    assert {(change.action, change.title) for change in report.changes} == {
-        ("update", "Reunión de diseño"),
-        ("update", "bakery: README"),
-    }
+def test_a_file_that_changed_before_the_first_import_after_the_upgrade_updates_its_entry(scope_of, tmp_path, way):
+    scope = scope_of(way)
+    reading = read([write(on_disk(tmp_path, way), {"README.md": "Cakes only."})])
+    assert "added" not in counts(run(scope, reading, source=None if way == "repository" else "bakery"))
+    assert "# bakery: README\n\nCakes only." in texts(scope)
 
 
-def test_files_of_an_old_upload_are_known_when_picked_alone(scope_of):
-    alone = {path.rpartition("/")[2]: text for path, text in FILES.items() if path != "README.md"}
-    assert counts(upload(scope_of("upload"), alone)) == {"unchanged": ENTRIES - 1}
-
-
-def test_a_refresh_brings_what_the_old_readers_missed(scope_of, tmp_path):
+def test_the_first_import_brings_what_the_old_readers_missed(scope_of, tmp_path):
     scope = scope_of("repository")
-    assert "added" not in counts(run(scope, import_sources.read([on_disk(tmp_path, "repository")]), refresh=True))
+    assert "added" not in counts(run(scope, read([on_disk(tmp_path, "repository")])))
     found = {entry.content.title: entry.content for entry in entries(scope)}
     assert (found["Office move"].tags, str(found["Use a queue"].event_date)) == (("Facilities", "Budget"), "2024-04-03")
     assert "loop variable" in found["Batch"].text

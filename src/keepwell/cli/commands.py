@@ -22,7 +22,8 @@ _PANELS = {
         "entries.review": "review",
         "scopes": "scopes",
         "entries.scanning": "scan",
-        "transfer": "import export",
+        "importing": "import",
+        "exporting": "export",
     },
     "History and code": {
         "history.capturing": "capture",

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from keepwell.dialects.native import code, history, reading, recall, review, scopes, secrets, transfer, writing
     from keepwell.domain.code.refs import Ref
-    from keepwell.domain.transfer.provenance import Listing
+    from keepwell.domain.transfer.provenance import Following
     from keepwell.domain.transfer.records import Record
 
 _ROOT = "/api/keepwell"
@@ -106,6 +106,13 @@ class NewRecord(TypedDict):
     commit: NotRequired[str]
     author: NotRequired[str | None]
     pushed: NotRequired[bool]
+
+
+class ImportOptions(TypedDict, total=False):
+    source: str | None
+    refresh: bool
+    following: Following
+    unread: Sequence[str]
 
 
 class Api:
@@ -276,12 +283,14 @@ class Api:
     # Import and export
 
     def import_records(
-        self, records: Sequence[Record], dry_run: bool, listings: Sequence[Listing] = (), refresh: bool = False
+        self, records: Sequence[Record], dry_run: bool, **options: Unpack[ImportOptions]
     ) -> Iterator[transfer.ImportLine]:
-        return self._stream("/import", records=records, dry_run=dry_run, listings=listings, refresh=refresh)
+        return self._stream("/import", records=records, dry_run=dry_run, **options)
 
-    def import_file(self, name: str, content: str, dry_run: bool) -> Iterator[transfer.ImportLine]:
-        return self._stream("/import/file", name=name, content=content, dry_run=dry_run)
+    def import_file(
+        self, name: str, content: str, dry_run: bool, source: str | None = None
+    ) -> Iterator[transfer.ImportLine]:
+        return self._stream("/import/file", name=name, content=content, dry_run=dry_run, source=source)
 
     def export_scope(self, format: str) -> Iterable[bytes]:
         return self.connection.send("GET", f"{_ROOT}/export", {"scope": self.scope or "", "format": format})

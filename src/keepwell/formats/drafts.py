@@ -1,4 +1,4 @@
-"""What a reader finds, before links are settled and long texts split."""
+"""What a reader finds, before long texts are split."""
 
 import datetime
 import hashlib
@@ -12,13 +12,13 @@ from keepwell.domain.messages import Message
 from keepwell.domain.transfer.provenance import FileFacts, LooseLink
 from keepwell.domain.transfer.records import (
     Export,
+    FilePlace,
     LinkType,
     Problem,
     Record,
     RecordKind,
     Skipped,
     SourceFile,
-    Whereabouts,
 )
 from keepwell.formats.dates import read_date
 
@@ -61,12 +61,12 @@ class Draft:
     kind: RecordKind = "note"
     problems: list[Problem] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)
-    found: Whereabouts = field(default_factory=Whereabouts)
+    found: FilePlace = field(default_factory=FilePlace)
     facts: FileFacts | None = None
     """A draft that has no id of its own is known again by these."""
     loose_links: list[LooseLink] = field(default_factory=list)
-    released: "Draft | None" = None
-    """This is the draft that Keepwell 0.1 made of the same file."""
+    links: "list[tuple[LinkType, Draft, str | None]]" = field(default_factory=list)
+    """These lead to other drafts of the same file, each with its type and its label."""
 
     @property
     def path(self) -> str:
@@ -82,19 +82,6 @@ class Draft:
             self.date = read_date(written) if written else None
         except InvalidError as error:
             self.report(Message("{reason} The record has no date.", reason=error.message), place)
-
-
-@dataclass(frozen=True, slots=True)
-class Edge:
-    source: Draft
-    type: LinkType
-    target: Draft
-    label: str | None = None
-
-    @classmethod
-    def named(cls, source: Draft, relation: str, target: Draft) -> "Edge":
-        type_, inverse, label = meaning_of(relation)
-        return cls(target, type_, source, label) if inverse else cls(source, type_, target, label)
 
 
 def meaning_of(relation: str) -> tuple[LinkType, bool, str | None]:
@@ -113,8 +100,6 @@ class Page(NamedTuple):
 
     document: "Document"
     draft: Draft
-    markdown: str | None = None
-    """This is the file's text, if it is a Markdown file that Keepwell 0.1 would have read."""
     only_as_decision: bool = False
 
 
@@ -122,7 +107,7 @@ class Member(NamedTuple):
     path: str
     size: int
     read: Callable[[], bytes]
-    found: Whereabouts
+    found: FilePlace
 
 
 class Container(NamedTuple):
@@ -137,7 +122,6 @@ class Findings:
     """The collection to which each reader adds what it finds."""
 
     drafts: list[Draft] = field(default_factory=list)
-    edges: list[Edge] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     pages: list[Page] = field(default_factory=list)

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from keepwell.domain.errors import TooLargeError
-from keepwell.domain.transfer.provenance import Listing, short_digest
-from keepwell.domain.transfer.records import Export, Problem, Skipped, SourceFile, Whereabouts
+from keepwell.domain.transfer.provenance import short_digest
+from keepwell.domain.transfer.records import Export, FilePlace, Problem, Skipped, SourceFile
 from keepwell.formats import readers
 from keepwell.formats.exports.archive import begins_as_archive
 from keepwell.formats.limits import MAX_ARCHIVE_BYTES, check_size
@@ -39,8 +39,7 @@ class Checkout:
 
     repo: str | None
     repo_id: str | None
-    commits: tuple[str, ...]
-    """These are the latest commits, beginning with the one that is checked out."""
+    commit: str | None
     paths: Collection[str]
     ignored: Collection[str]
     """The path of a folder ends with a slash."""
@@ -56,13 +55,13 @@ class Gathered:
     archives: list[Export] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
-    listings: list[Listing] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
 
 
 def gather(paths: Iterable[Path], describe: Describer = lambda root: None) -> Gathered:
     """Read files and folders, naming each file the same way wherever the command runs."""
     gathered, described = Gathered(), cache(describe)
-    homes: dict[Path, _Home] = {}
+    homes: dict[Path, Home] = {}
     resolved = [(given, Path(os.path.realpath(given))) for given in paths]
     named, seen = {path for _, path in resolved}, set[Path]()
     for given, path in resolved:
@@ -72,13 +71,12 @@ def gather(paths: Iterable[Path], describe: Describer = lambda root: None) -> Ga
             continue
         top, is_repository = _top(path)
         if top not in homes:
-            homes[top] = _Home(top, top if is_repository else top.parent, described(top) if is_repository else None)
+            homes[top] = Home(top, top if is_repository else top.parent, described(top) if is_repository else None)
         for file in homes[top].walk(path, named, gathered) if path.is_dir() else [path]:
             if file not in seen:
                 seen.add(file)
-                homes[top].add(file, file in named, gathered)
-        homes[top].covers.append(path)
-    gathered.listings = [listing for home in homes.values() for listing in home.listings()]
+                homes[top].add(file, file in named, path if path.is_dir() else None, gathered)
+    gathered.unread = [digest for home in homes.values() for digest in home.documents_but(seen)]
     return gathered
 
 
@@ -95,13 +93,11 @@ def _stands_for(path: Path) -> str:
     return short_digest(f"{platform.node()}:{path}")
 
 
-class _Home:
+class Home:
     """A repository, a vault or a named folder. The names of its files count from `base`."""
 
     def __init__(self, top: Path, base: Path, checkout: Checkout | None) -> None:
-        self._base, self._checkout, self._id = base, checkout, _stands_for(top)
-        self._seen: set[str] = set()
-        self.covers: list[Path] = []
+        self._top, self._base, self._checkout = top, base, checkout
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self._base).as_posix()
@@ -124,7 +120,6 @@ class _Home:
             for name, is_folder in [*((name, False) for name in sorted(files)), *((n, True) for n in sorted(folders))]:
                 child = here / name
                 path = self._name(child) + "/" * is_folder
-                self._seen.add(path)
                 reason = IN_IGNORED_FOLDER if is_folder and is_ignored(path) else None
                 if not reason and (path in ignored or rules.ignores(path)):
                     reason = IGNORED_BY_GIT
@@ -136,9 +131,8 @@ class _Home:
                     yield child
             folders.sort()
 
-    def add(self, file: Path, named: bool, gathered: Gathered) -> None:
+    def add(self, file: Path, named: bool, folder: Path | None, gathered: Gathered) -> None:
         name = self._name(file)
-        self._seen.add(name)
         try:
             # A link in a cloned repository could point at any file on this machine.
             if file.is_symlink():
@@ -150,40 +144,29 @@ class _Home:
                 gathered.archives.append(Export("keepwell", SourceFile(name, file.read_bytes())))
             else:
                 check_size(file.stat().st_size, readers.load_limit(name))
-                gathered.files.append(SourceFile(name, file.read_bytes(), self._whereabouts(file, name, named)))
+                gathered.files.append(SourceFile(name, file.read_bytes(), self.place_of(file, named, folder)))
         except TooLargeError as error:
             gathered.problems.append(Problem(name, None, error.message))
         except OSError as error:
             gathered.problems.append(Problem(name, None, f"It cannot be read: {error.strerror}."))
 
-    def _whereabouts(self, file: Path, name: str, named: bool) -> Whereabouts:
-        found = Whereabouts(home=self._id, location=_stands_for(file), named=named)
+    def documents_but(self, read: Collection[Path]) -> Iterator[str]:
+        """Yield a digest of the path of each other document in a repository, to tell a moved file from a copy."""
+        for name in filter(readers.is_read, self._checkout.paths if self._checkout else ()):
+            if (file := self._base / name) not in read and os.path.lexists(file):
+                yield short_digest(relative_path(name))
+
+    def place_of(self, file: Path, named: bool, folder: Path | None) -> FilePlace:
+        """Describe a file that was found by reading all of `folder`, if that is given."""
+        within = "" if folder == self._top or self._checkout else f"{self._name(folder)}/" if folder else None
+        found = FilePlace(home=_stands_for(self._top), location=_stands_for(file), named=named, within=within)
         if (git := self._checkout) is None:
             return found
-        added_on, former_paths = git.history().get(name, History())
+        added_on, former_paths = git.history().get(self._name(file), History())
         former_paths = tuple(map(relative_path, former_paths))
-        commit = next(iter(git.commits), None)
         return replace(
-            found, repo=git.repo, repo_id=git.repo_id, commit=commit, added_on=added_on, former_paths=former_paths
+            found, repo=git.repo, repo_id=git.repo_id, commit=git.commit, added_on=added_on, former_paths=former_paths
         )
-
-    def listings(self) -> Iterator[Listing]:
-        def digests(names: Iterable[str]) -> tuple[str, ...]:
-            return tuple(short_digest(relative_path(name)) for name in sorted(names) if readers.is_read(name))
-
-        if git := self._checkout:
-            there = {name for name in (*git.paths, *git.ignored) if readers.is_read(name)}
-            there = {name for name in there if os.path.lexists(self._base / name)}
-            yield Listing(home=self._id, paths=digests(there | self._seen), commits=git.commits)
-            return
-        folders = {path if path.is_dir() else path.parent: False for path in self.covers}
-        folders |= {path: True for path in self.covers if path.is_dir()}
-        for folder, is_deep in folders.items():
-            with suppress(OSError):
-                names = self._seen if is_deep else map(self._name, folder.iterdir())
-                yield Listing(
-                    home=self._id, folder=relative_path(self._name(folder)), deep=is_deep, paths=digests(names)
-                )
 
 
 def _is_archive(file: Path, name: str) -> bool:

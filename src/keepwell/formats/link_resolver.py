@@ -7,28 +7,25 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import takewhile
-from typing import Generic, TypeVar
 from urllib.parse import unquote
 
 from keepwell.domain.transfer.provenance import LooseLink
-
-T = TypeVar("T")
 
 _EXTENSION = re.compile(r"\.(?:md|markdown|mdx|html|rst|adoc|asciidoc|org|txt)$")
 _COVER_PAGES = {"readme", "index", "_index"}
 
 
-class Catalog(Generic[T]):
-    """An index of files by every name that a link can use for them."""
+class LinkIndex:
+    """The ids of files, by every name that a link can use for them."""
 
     def __init__(self) -> None:
-        self._path_of: dict[T, str] = {}
-        self._paths: dict[str, list[T]] = defaultdict(list)
-        self._names: dict[str, list[T]] = defaultdict(list)
-        self._other_names: dict[str, list[T]] = defaultdict(list)
-        self._numbers: dict[tuple[str | None, int], list[T]] = defaultdict(list)
+        self._path_of: dict[str, str] = {}
+        self._paths: dict[str, list[str]] = defaultdict(list)
+        self._names: dict[str, list[str]] = defaultdict(list)
+        self._other_names: dict[str, list[str]] = defaultdict(list)
+        self._numbers: dict[tuple[str | None, int], list[str]] = defaultdict(list)
 
-    def add(self, path: str, target: T, number: int | None = None, names: Iterable[str] = ()) -> None:
+    def add(self, path: str, target: str, number: int | None = None, names: Iterable[str] = ()) -> None:
         self._path_of[target] = path
         self._paths[_key(path)].append(target)
         steps = _key(path).split("/")
@@ -40,16 +37,15 @@ class Catalog(Generic[T]):
             self._numbers[set_folder(path), number].append(target)
             self._numbers[None, number].append(target)
 
-    def find(self, link: LooseLink, source: str, *, persistent: bool = False) -> T | None:
+    def find(self, link: LooseLink, source: str, *, persistent: bool = False) -> str | None:
         """Return what a link in the file at `source` means. Of several files with its name, that is the nearest."""
         found = self.candidates(link, source, persistent=persistent)
         return max(found, key=lambda target: _nearness(self._path_of[target], source), default=None)
 
-    def candidates(self, link: LooseLink, source: str, *, persistent: bool = False, anywhere: bool = False) -> list[T]:
+    def candidates(self, link: LooseLink, source: str, *, persistent: bool = False) -> list[str]:
         """Return the files that a link could mean.
 
-        With `persistent`, a link that is broken or leads through a web site is followed by its file name. With
-        `anywhere`, the indexed paths may be relative to another folder than `source` is.
+        With `persistent`, a link that is broken or leads through a web site is followed by its file name.
         """
         href = unquote(re.split("[#?]", link.href)[0]).rstrip("/")
         name = re.split(r"\\?[|#]", link.name)[0].strip()
@@ -58,15 +54,14 @@ class Catalog(Generic[T]):
             return found
         wanted = name or href.lstrip("/")
         found = self._names.get(_key(wanted)) or (self._other_names.get(_slug(name)) if name else None)
-        if not found and anywhere and href:
+        if not found and href:  # The two files may have been imported from different folders.
             found = self._names.get(re.sub(r"^(?:\.\./)+", "", beside))
         if not found and persistent:
             found = self._names.get(_key(posixpath.basename(wanted)))
         if found or link.number is None:
             return found or []
-        folder = None if anywhere and "/" not in source else set_folder(source)
-        numbered = self._numbers.get((folder, link.number), [])
-        return numbered if anywhere or len(numbered) == 1 else []
+        numbered = self._numbers.get((set_folder(source) if "/" in source else None, link.number), [])
+        return numbered if len(numbered) == 1 else []
 
 
 def is_cover_page(path: str) -> bool:

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from keepwell.domain.errors import KeepwellError, TooLargeError
 from keepwell.domain.messages import Message
-from keepwell.domain.transfer.provenance import Listing, short_digest
 from keepwell.domain.transfer.records import Problem, Reading, SourceFile
 from keepwell.formats import readers
 from keepwell.formats.assembly import assemble
@@ -46,7 +45,6 @@ def read_files(files: Iterable[SourceFile]) -> Reading:
     for file in files:
         homes[file.found.home if file.found else None].append(replace(file, path=relative_path(file.path)))
     reader = _Reader()
-    reader.list_uploads(homes.get(None, []))
     for together in homes.values():
         reader.read_together(together)
     return reader.finish()
@@ -59,28 +57,17 @@ def read_paths(paths: Iterable[Path], describe: Describer = lambda root: None) -
     reading.exports += gathered.archives
     reading.problems[:0] = gathered.problems
     reading.skipped[:0] = gathered.skipped
-    reading.listings += gathered.listings
+    reading.unread = gathered.unread
     return reading
 
 
 class _Reader:
     def __init__(self) -> None:
         self._findings, self._allowance = Findings(), Allowance(MAX_UNPACKED_BYTES)
-        self._listings: list[Listing] = []
         self._count = 0
 
-    def list_uploads(self, files: Sequence[SourceFile]) -> None:
-        """Note which files each uploaded folder holds.
-
-        A browser sends a folder whole, so a file that it omits is gone.
-        """
-        folders = defaultdict(list)
-        for file in (file for file in files if "/" in file.path):
-            folders[file.path.partition("/")[0]].append(short_digest(file.path))
-        self._listings += [Listing(folder=top, paths=tuple(paths)) for top, paths in folders.items()]
-
     def read_together(self, sources: Sequence[SourceFile]) -> None:
-        """Read the files of one folder, repository, zip or upload. Their links are followed among them."""
+        """Read the files of one folder, repository, zip or upload."""
         findings, unread, again = self._findings, dict[str, File](), []
         for source in self._admitted(sources):
             if source.path in unread:  # Two files that were uploaded one by one can share a name.
@@ -107,17 +94,9 @@ class _Reader:
 
     def finish(self) -> Reading:
         findings = self._findings
-        reading = Reading(exports=findings.exports, skipped=findings.skipped)
-        assemble(findings, reading)
-        items = defaultdict(list)
-        for draft in findings.drafts:
-            if draft.facts and draft.facts.path != draft.file:
-                items[draft.facts.home, draft.file].append(short_digest(draft.facts.path))
-        reading.listings = [
-            Listing(home=home, folder=file, paths=tuple(paths)) for (home, file), paths in items.items()
-        ]
-        reading.listings += self._listings
-        return reading
+        records = assemble(findings.drafts) + findings.records
+        problems = findings.problems + [problem for draft in findings.drafts for problem in draft.problems]
+        return Reading(records, findings.exports, problems, findings.skipped)
 
     def _admitted(self, sources: Sequence[SourceFile]) -> Iterator[SourceFile]:
         rules = IgnoreRules()
@@ -161,9 +140,6 @@ class _Reader:
                 if id(member) in wanted:
                     check_size(member.size, readers.load_limit(member.path))
                 sources.append(SourceFile(member.path, member.read() if id(member) in wanted else b"", member.found))
-        if sources and sources[0].found:
-            paths = tuple(short_digest(member.path) for member in container.members)
-            self._listings.append(Listing(home=sources[0].found.home, paths=paths))
         self.read_together(sources)
 
     @contextmanager

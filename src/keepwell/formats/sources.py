@@ -8,7 +8,7 @@ from typing import Any
 
 from keepwell.domain.errors import KeepwellError
 from keepwell.domain.transfer.provenance import FileFacts, short_digest
-from keepwell.domain.transfer.records import SourceFile, Whereabouts
+from keepwell.domain.transfer.records import FilePlace, SourceFile
 from keepwell.formats.drafts import Draft, Findings, digest, make_origin
 from keepwell.formats.limits import MAX_FILE_BYTES, MAX_MARKDOWN_BYTES
 from keepwell.formats.paths import extension
@@ -20,7 +20,7 @@ class File:
 
     def __init__(self, source: SourceFile, unread: dict[str, "File"]) -> None:
         self.source, self.path, self.data, self._unread = source, source.path, source.data, unread
-        self.found = source.found or Whereabouts(named="/" not in source.path)
+        self.found = source.found or (FilePlace(within="") if "/" in source.path else FilePlace(named=True))
         self.extension = extension(source.path)
 
     @cached_property
@@ -83,6 +83,7 @@ class File:
             commit=found.commit,
             home=found.home,
             location=found.location and (short_digest(found.location + inner) if inner else found.location),
+            within=f"{self.path}/" if inner else found.within,
             former_paths=tuple(former + inner for former in found.former_paths),
         )
         return Draft(origin, self.path, place, found=found, facts=facts)

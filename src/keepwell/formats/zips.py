@@ -1,17 +1,15 @@
 """Unpacking zips in memory, within limits."""
 
 import io
-import posixpath
 import re
 import zlib
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.transfer.provenance import short_digest
-from keepwell.domain.transfer.records import Whereabouts
+from keepwell.domain.transfer.records import FilePlace
 from keepwell.formats.drafts import Container, Findings, Member
 from keepwell.formats.limits import MAX_ZIP_MEMBERS, Allowance
 from keepwell.formats.paths import relative_path
@@ -57,14 +55,14 @@ def too_many_members() -> TooLargeError:
     return TooLargeError("The zip holds more than the limit of {limit:,} files.", limit=MAX_ZIP_MEMBERS)
 
 
-def inside(file: File, findings: Findings) -> Whereabouts | None:
-    """Return the whereabouts of what a container holds, or None if it is nested too deep to be unpacked."""
+def inside(file: File, findings: Findings) -> FilePlace | None:
+    """Return the place of what a container holds, or None if it is nested too deep to be unpacked."""
     found = file.found
     if found.depth > bool(_PART.search(file.path)):
         findings.skip(file.path, "A zip inside a zip. Import it by itself.")
         return None
-    home = short_digest(f"zip:{found.location or posixpath.basename(file.path)}")
-    return Whereabouts(home=home, repo=found.repo, depth=found.depth + 1)
+    home = short_digest(f"zip:{on_disk}") if (on_disk := found.location or found.home) else None
+    return FilePlace(home=home, repo=found.repo, depth=found.depth + 1, within="" if not found.depth else None)
 
 
 def _name(member: ZipInfo) -> str:
@@ -80,12 +78,7 @@ def _read(file: File, findings: Findings) -> None:
     unpacker = Unpacker()
     opened = unpacker.open(file.data)
     members = [
-        Member(
-            relative_path(_name(info)),
-            info.file_size,
-            partial(unpacker.read, opened, info),
-            found if _name(info) == info.filename else replace(found, released_path=relative_path(info.filename)),
-        )
+        Member(relative_path(_name(info)), info.file_size, partial(unpacker.read, opened, info), found)
         for info in opened.infolist()
         if info.filename[-1:] != "/"
     ]

@@ -5,22 +5,23 @@ from __future__ import annotations
 import secrets
 import shlex
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from keepwell.cli import transfer
 from keepwell.cli.entries import reading
 from keepwell.cli.history.capturing import capture_past, say_outcome
 from keepwell.cli.history.places import share_tombstones
+from keepwell.cli.importing import Sender, say_report
 from keepwell.cli.output import counted, say, warn
 from keepwell.cli.session import Session, session_on
 from keepwell.client import projects
 from keepwell.client.api import Api
 from keepwell.client.capture import pausing, switch
 from keepwell.client.choices import choices_for
-from keepwell.client.code.documents import documents
 from keepwell.client.code.git import Repository
 from keepwell.client.connection import Connection
+from keepwell.client.importing.documents import Documents, documents
 from keepwell.client.installing import journal
 from keepwell.client.installing.journal import Edit
 from keepwell.client.local.folder import Folder
@@ -29,14 +30,15 @@ from keepwell.client.target import Target, project_of, read_saved
 from keepwell.domain.code.repositories import RepoIdentity
 from keepwell.domain.errors import InvalidError, NotFoundError
 from keepwell.domain.text import fold
+from keepwell.domain.transfer.provenance import BEHIND
 
 if TYPE_CHECKING:
     from keepwell.dialects.native.scopes import ScopeShape
+    from keepwell.dialects.native.transfer import ReportShape
 
 _NAME_LENGTH = 80
 _SAMPLE = 100
 _FIRST_SCOPES = ("work", "personal")  # Every installation starts with these, and all folders share them.
-_CHANGES = ("added", "updated", "removed", "links_added", "links_removed")
 
 
 class Step(NamedTuple):
@@ -165,24 +167,31 @@ class Project:
         journal.apply(Edit("", switch.switch_file(self.root), lambda _: text))
 
     def _import_steps(self) -> Iterator[Step]:
-        if not (paths := documents(self._repository)):
+        is_teams = self._session().is_teams if self._scope else bool(self._target.url)
+        if (found := documents(self._repository, is_teams=is_teams)) is None:
             return
-        reading = transfer.read(paths)
-        number = len(reading.records)
+        number = sum(1 + len(record.more) for record in found.reading.records)
         if self._scope and number:
-            plan = transfer.report_of(self._session().api.import_records(reading.records, dry_run=True))
-            number = sum(plan[name] for name in _CHANGES[:3]) or any(plan[name] for name in _CHANGES)
+            plan = self._send(found, dry_run=True)
+            number = len(plan["changes"]) or bool(plan["links_added"] or plan["links_removed"])
+            if not number and (reasons := {each["reason"] for each in plan["skipped"]} & {BEHIND}):
+                warn(*reasons)
         if number:
-            places = [path.relative_to(self.root).as_posix() for path in paths]
-            shown = ", ".join(places[:5]) + (f" and {len(places) - 5:,} more" if places[5:] else "")
+            shown = ", ".join(found.places[:5]) + (f" and {len(found.places) - 5:,} more" if found.places[5:] else "")
             purpose = f"Import {counted(number, 'entry', 'entries')} from decision records and instruction files"
-            yield Step(purpose, shown, lambda: self._import(reading))
+            yield Step(purpose + " on the default branch" * is_teams, shown, lambda: self._import(found))
 
-    def _import(self, reading: Any) -> None:
-        report = transfer.report_of(self._session().api.import_records(reading.records, dry_run=False))
-        transfer.say_report(
-            {"dry_run": False, "complete": True, **transfer.summed(reading, [report])}, self._session().scope_name
+    def _import(self, found: Documents) -> None:
+        share_tombstones(self._repository)
+        say_report(self._send(found, dry_run=False), self._session().scope_name)
+
+    def _send(self, found: Documents, *, dry_run: bool) -> ReportShape:
+        sender, tombstones = (
+            Sender(self._session().api, found.reading, dry_run),
+            choices_for(self._repository).tombstones,
         )
+        sender.send_records(following=replace(found.following, tombstones=tuple(tombstones)))
+        return sender.report
 
     def _bind(self) -> None:
         """Put the new binding first. The repository's bindings in other places stay, so that it can return to them."""

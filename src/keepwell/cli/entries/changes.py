@@ -10,7 +10,7 @@ from keepwell.cli.entries import json_shapes
 from keepwell.cli.entries.reading import EntryId
 from keepwell.cli.entries.typing_in import edited_text, entry_number, typed_text
 from keepwell.cli.output import say, say_json, warn
-from keepwell.cli.session import JsonOption, ScopeOption, session
+from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.client.api import Changes
 from keepwell.domain.errors import InvalidError
 
@@ -116,8 +116,19 @@ def delete(
                     f"keepwell edit {other} --current{server.option}",
                     indent=2,
                 )
+        if forever:
+            _remember_erasures(server)
     if as_json:
         say_json({"deleted": answers})
+
+
+def _remember_erasures(server: Session) -> None:
+    """Note on this machine which imported files were erased, so that `setup` brings them to no other scope."""
+    from keepwell.cli.history.places import repository_here
+    from keepwell.client.capture.sending import exchange_tombstones
+
+    if repository := repository_here():
+        exchange_tombstones(server.api, repository)
 
 
 def restore(entry_ids: EntryIds, scope: ScopeOption = None, as_json: JsonOption = False) -> None:

@@ -146,6 +146,9 @@ class Repository:
             candidates = [*(f"refs/heads/{name}" for name in _USUAL_DEFAULTS), *(names if len(names) == 1 else ())]
         return next((name for name in candidates if name in names), None)
 
+    def default_commit(self) -> str | None:
+        return self._lookup(name) if (name := self.default_branch()) else None
+
     def unpushed(self, *tips: str) -> set[str]:
         """Return the commits up to these tips that the remote lacks. With none, the local default branch stands in."""
         default = self.default_branch() or "refs/remotes/"

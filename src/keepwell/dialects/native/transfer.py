@@ -1,59 +1,112 @@
 """The routes for import and export."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Base64Bytes, Field
+from pydantic.json_schema import SkipJsonSchema
 from starlette.responses import Response
+from typing_extensions import TypedDict
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.native.dialect import API, native
-from keepwell.domain.transfer.provenance import Listing
+from keepwell.domain.transfer.provenance import MAX_SOURCE_LENGTH, Following
 from keepwell.domain.transfer.records import Reading, Record, SourceFile
 from keepwell.formats.counting import check_count, listed_records
 from keepwell.operations.transfer import exporting
-from keepwell.operations.transfer.imports import Import
+from keepwell.operations.transfer.imports import Import, ImportOptions
+from keepwell.operations.transfer.imports.report import Change
 from keepwell.settings import MEGABYTE
-from keepwell.transport.actions.arguments import AnyCase, Text
+from keepwell.transport.actions.arguments import AnyCase, Text, text_of
 
 MAX_IMPORT_BYTES = 150 * MEGABYTE  # This leaves room for the largest file in Base64.
 
 
-ImportLine = dict[str, Any]
+Source = Annotated[
+    str, text_of(MAX_SOURCE_LENGTH), Field(description="The name of the files' source, to update what came from it.")
+]
+
+
+class ProblemShape(TypedDict):
+    file: str
+    place: str | None
+    message: str
+
+
+class SkippedShape(TypedDict):
+    file: str
+    reason: str
+
+
+class ReportShape(TypedDict):
+    added: int
+    updated: int
+    removed: int
+    unchanged: int
+    links_added: int
+    links_removed: int
+    attachments_added: int
+    webhooks_paused: int
+    changes: list[Change]
+    problems: list[ProblemShape]
+    skipped: list[SkippedShape]
+    language: str | None
+
+
+class ImportLine(TypedDict, total=False):
+    done: int
+    total: int
+    written: int
+    report: ReportShape
 
 
 def _check_records(body: bytes) -> None:
     check_count(listed_records(body))
 
 
-@native.route("POST", f"{API}/import", max_body_bytes=MAX_IMPORT_BYTES, check_body=_check_records, bulk=True)
+@native.route(
+    "POST",
+    f"{API}/import",
+    max_body_bytes=MAX_IMPORT_BYTES,
+    check_body=_check_records,
+    bulk=True,
+    oldest_command=(0, 3),
+)
 def import_records(
     scope: WriteScope,
     records: list[Record],
     dry_run: bool = False,
-    listings: list[Listing] | None = None,
     refresh: bool = False,
+    source: Source = "",
+    following: SkipJsonSchema[Following | None] = None,
+    unread: SkipJsonSchema[list[str] | None] = None,
 ) -> Iterator[ImportLine]:
     """Add records, or update the entries that came from the same origins. The answer has a JSON object on each line:
     `done`, `total` and the entries `written` while it works, and last the `report`. With `refresh`, a record sets its
     entry even if it has not changed since the last import.
     """
-    return _progress(Import(scope, Reading(records, listings=listings or []), refresh=refresh), dry_run)
+    return _progress(
+        Import(scope, Reading(records, unread=unread or []), ImportOptions(source.strip(), refresh, following)), dry_run
+    )
 
 
 @native.route("POST", f"{API}/import/file", max_body_bytes=MAX_IMPORT_BYTES, bulk=True)
 def import_file(
-    scope: WriteScope, name: Text, content: Annotated[Base64Bytes, Field(description="Base64.")], dry_run: bool = False
+    scope: WriteScope,
+    name: Text,
+    content: Annotated[Base64Bytes, Field(description="Base64.")],
+    dry_run: bool = False,
+    source: Source = "",
 ) -> Iterator[ImportLine]:
     """Import one file of any format that Keepwell reads, such as an archive. It answers as the import of records."""
     from keepwell.formats.reading import read_files  # Its libraries are slow to load.
 
-    return _progress(Import(scope, read_files([SourceFile(name, content)])), dry_run)
+    return _progress(Import(scope, read_files([SourceFile(name, content)]), ImportOptions(source.strip())), dry_run)
 
 
 def _progress(job: Import, dry_run: bool) -> Iterator[ImportLine]:
     if not dry_run:
-        yield from (progress._asdict() | {"written": job.written} for progress in job.run())
+        yield from (ImportLine(done=done, total=total, written=job.written) for done, total in job.run())
     report = job.report
     yield {
         "report": {
@@ -65,9 +118,9 @@ def _progress(job: Import, dry_run: bool) -> Iterator[ImportLine]:
             "links_removed": report.links_removed,
             "attachments_added": report.attachments_added,
             "webhooks_paused": report.webhooks_paused,
-            "changes": [change._asdict() for change in report.changes],
-            "problems": report.problems,
-            "skipped": report.skipped,
+            "changes": report.changes,
+            "problems": [{"file": p.file, "place": p.place, "message": p.message} for p in report.problems],
+            "skipped": [{"file": each.file, "reason": each.reason} for each in report.skipped],
             "language": report.language,
         }
     }

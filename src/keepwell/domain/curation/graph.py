@@ -1,10 +1,10 @@
 """Walks over the links between memories. Each asks only for the links of the memories that it reaches."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from keepwell.domain.curation.scores import Scored, r3
 from keepwell.domain.links import Link, Relation
@@ -32,6 +32,8 @@ TAG_SHARERS = 6
 LinksOf = Callable[[Collection[int]], Mapping[int, Sequence[Link]]]
 SharersOf = Callable[[Collection[int]], Mapping[int, Counter[int]]]
 """Such a function returns, for each memory, how many tags it shares with each other memory."""
+
+Node = TypeVar("Node", bound=Hashable)
 
 
 def breadth_first(
@@ -186,7 +188,7 @@ def shape_of(nodes: Iterable[int], edges: Iterable[tuple[int, int]]) -> Shape:
     return Shape(sizes, list(degrees.values()).count(0), density, degrees)
 
 
-def closing_cycles(existing: Iterable[tuple[int, int]], added: Sequence[tuple[int, int]]) -> set[tuple[int, int]]:
+def closing_cycles(existing: Iterable[tuple[Node, Node]], added: Sequence[tuple[Node, Node]]) -> set[tuple[Node, Node]]:
     """Return the added edges that must be left out to keep the graph free of cycles. Earlier edges are kept first."""
     edges = {*existing, *added}
     # Only an edge within a strongly connected part can be on a cycle, so most need no search.
@@ -202,14 +204,14 @@ def closing_cycles(existing: Iterable[tuple[int, int]], added: Sequence[tuple[in
     return closing
 
 
-def _successors(edges: Iterable[tuple[int, int]]) -> defaultdict[int, list[int]]:
+def _successors(edges: Iterable[tuple[Node, Node]]) -> defaultdict[Node, list[Node]]:
     onward = defaultdict(list)
     for start, end in edges:
         onward[start].append(end)
     return onward
 
 
-def _walk(start: int, onward: Mapping[int, Iterable[int]], seen: set[int]) -> Iterator[int]:
+def _walk(start: Node, onward: Mapping[Node, Iterable[Node]], seen: set[Node]) -> Iterator[Node]:
     """Yield the nodes within reach that are not in `seen`, each after all that it leads to, and add them there."""
     seen.add(start)
     path = [(start, iter(onward.get(start, ())))]
@@ -221,10 +223,10 @@ def _walk(start: int, onward: Mapping[int, Iterable[int]], seen: set[int]) -> It
             path.append((node, iter(onward.get(node, ()))))
 
 
-def _strong_parts(edges: Collection[tuple[int, int]]) -> dict[int, int]:
+def _strong_parts(edges: Collection[tuple[Node, Node]]) -> Mapping[Node, Node]:
     """Name each node's strongly connected part by one of its members, with Kosaraju's two passes."""
     onward, back = _successors(edges), _successors((end, start) for start, end in edges)
-    seen: set[int] = set()
+    seen: set[Node] = set()
     finished = [node for root in onward if root not in seen for node in _walk(root, onward, seen)]
     seen.clear()
     return {node: root for root in reversed(finished) if root not in seen for node in _walk(root, back, seen)}

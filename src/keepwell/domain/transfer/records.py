@@ -1,13 +1,15 @@
 """What an import brings in, in terms that belong to no one source format."""
 
 import datetime
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from pydantic.json_schema import SkipJsonSchema
 
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.messages import Message
 from keepwell.domain.metadata import check_metadata
-from keepwell.domain.transfer.provenance import FileFacts, Listing, LooseLink
+from keepwell.domain.transfer.provenance import FileFacts, LooseLink
 
 MAX_RECORDS = 100_000
 MAX_ORIGIN_LENGTH = 600  # This fits in one of PostgreSQL's index rows, in any script.
@@ -75,24 +77,11 @@ class Exported:
     """Someone dismissed the finding that these entries conflict with this one, or repeat it."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ReleasedReading:
-    """What Keepwell 0.1 made of a file. It shows whether a file has changed since that version imported it."""
-
-    path: str
-    texts: tuple[str, ...] = ()
-    """These are the texts of its parts, unless they are those of the records."""
-    title: str | None = None
-    date: datetime.date | None = None
-    tags: tuple[str, ...] = ()
-    kind: RecordKind = "note"
-
-
 @dataclass(frozen=True, slots=True)
 class Record:
     """One item of an import, which will become an entry.
 
-    A later import finds that entry again by `file` if the record has one, and otherwise by `origin`.
+    A later import finds that entry again by `origin`.
     """
 
     origin: str
@@ -104,39 +93,18 @@ class Record:
     kind: RecordKind = "note"
     links: tuple[RecordLink, ...] = ()
     references: tuple[RecordReference, ...] = ()
-    part_of: str | None = None
-    """The later parts of a split text have the origin of the first here."""
     metadata: dict[str, Any] = field(default_factory=dict, hash=False)
-    file: FileFacts | None = field(default=None, compare=False)
-    """Of a split text, only the first part has this field and those below."""
-    loose_links: tuple[LooseLink, ...] = ()
-    exported: Exported | None = None
-    released: ReleasedReading | None = field(default=None, compare=False)
-    """This is set only where it differs from what the record says."""
-
-
-def part_origin(origin: str, number: int) -> str:
-    return origin if number == 1 else f"part:{number}:{origin}"
+    # The fields below pass from the `keepwell` command to its server. They are no part of the public API.
+    more: SkipJsonSchema[tuple[str, ...]] = ()
+    """These are the later parts of a text that was split."""
+    file: SkipJsonSchema[FileFacts | None] = field(default=None, compare=False)
+    loose_links: SkipJsonSchema[tuple[LooseLink, ...]] = ()
+    exported: SkipJsonSchema[Exported | None] = None
 
 
 def whole_of(origin: str) -> str:
-    """Return the origin of the first part of the same text."""
+    """Return the origin of the first part of the same text. A later part's is `part:NUMBER:` and then that."""
     return origin.split(":", 2)[-1] if origin.startswith("part:") else origin
-
-
-def in_repository(record: Record, repo: str, repo_id: str | None = None) -> Record:
-    """Return the record of a file as one of a named repository."""
-
-    def named(origin: str) -> str:
-        return origin.replace("file:", f"file:{repo}:", 1) if whole_of(origin).startswith("file:") else origin
-
-    return replace(
-        record,
-        origin=named(record.origin),
-        part_of=record.part_of and named(record.part_of),
-        links=tuple(replace(link, target=named(link.target)) for link in record.links),
-        references=tuple(replace(reference, repo=repo, repo_id=repo_id) for reference in record.references),
-    )
 
 
 def fitting_metadata(metadata: dict[str, Any]) -> tuple[dict[str, Any], Message | None]:
@@ -159,7 +127,7 @@ def fitting_metadata(metadata: dict[str, Any]) -> tuple[dict[str, Any], Message 
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Whereabouts:
+class FilePlace:
     """Where a file was found, and what git knows of it. `FileFacts` explains the fields that it shares."""
 
     home: str | None = None
@@ -168,13 +136,12 @@ class Whereabouts:
     repo_id: str | None = None
     commit: str | None = None
     former_paths: tuple[str, ...] = ()
+    within: str | None = None
     added_on: datetime.date | None = None
     named: bool = False
     """The user chose the file itself, and not a folder or a zip that holds it."""
     depth: int = 0
     """The file lay inside so many zips."""
-    released_path: str | None = None
-    """Keepwell 0.1 misread the file's name as this."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,7 +149,7 @@ class SourceFile:
     path: str
     """The path is relative, and has forward slashes."""
     data: bytes = field(repr=False)
-    found: Whereabouts | None = field(default=None, compare=False)
+    found: FilePlace | None = field(default=None, compare=False)
     """This says where the file was found. An upload has no such place."""
 
 
@@ -196,16 +163,6 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.file}, {self.place}: {self.message}" if self.place else f"{self.file}: {self.message}"
-
-
-class Unlinked(Problem):
-    """A replacement names a record that was not read with it. An earlier import may have brought that record."""
-
-    @classmethod
-    def of(cls, file: str, link: LooseLink) -> "Unlinked":
-        name = link.href or link.name or f"ADR {link.number}"
-        template = "No single imported record matches '{name}', so it is not linked. If it exists, import its folder."
-        return cls(file, link.problem_at, Message(template, name=name))
 
 
 @dataclass(frozen=True, slots=True)
@@ -232,9 +189,5 @@ class Reading:
     exports: list[Export] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
-    listings: list[Listing] = field(default_factory=list, compare=False)
-
-    @property
-    def certain_problems(self) -> list[Problem]:
-        """Return the problems that hold whatever the scope has. The import reports the links that it cannot make."""
-        return [problem for problem in self.problems if not isinstance(problem, Unlinked)]
+    unread: list[str] = field(default_factory=list)
+    """These are the `short_digest`s of the paths of the other documents in the same repositories."""

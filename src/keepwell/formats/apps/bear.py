@@ -22,8 +22,8 @@ def _read(file: File, findings: Findings) -> None:
     title = without_links(heading.text) if heading else folder[1] if folder else ""
     fields = {"title": [title], "created": texts_of(about.get("creationdate"))} | document.fields
     flags = {name: True for name in ("pinned", "archived") if about.get(name)}
-    document = replace(document, fields=fields, metadata=flags | document.metadata, is_plain=False)
-    findings.pages.append(Page(document, file.draft(), file.text if file.extension != "txt" else None))
+    document = replace(document, fields=fields, metadata=flags | document.metadata)
+    findings.pages.append(Page(document, file.draft()))
 
 
 READER = Reader(extensions=("md", "markdown", "txt"), recognises=lambda file: bool(_TEXT.search(file.path)), read=_read)

@@ -69,7 +69,7 @@ def _read(first: File, findings: Findings) -> None:
                 date=fields["user_created_time"] or fields["created_time"],
                 tags=tags[fields["id"]],
             )
-            findings.pages.append(Page(document, file.draft(document.fields, document.metadata), file.text))
+            findings.pages.append(Page(document, file.draft(document.fields, document.metadata)))
 
 
 def _unpack(file: File, findings: Findings) -> None:

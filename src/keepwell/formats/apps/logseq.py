@@ -35,8 +35,8 @@ def _read(file: File, findings: Findings) -> None:
     # Blank lines take the place of the properties, so that line numbers hold.
     document = parse_document(file.path, "\n" * text.count("\n", 0, start) + _STEERING.sub("", text[start:]))
     metadata = {name: without_links(value) for name, value in said.items() if value}
-    document = replace(document, fields=fields, metadata=metadata, is_plain=False)
-    findings.pages.append(Page(document, file.draft(), file.text))
+    document = replace(document, fields=fields, metadata=metadata)
+    findings.pages.append(Page(document, file.draft()))
 
 
 READER = Reader(extensions=("md",), recognises=_recognises, read=_read)

@@ -23,10 +23,8 @@ def _read(file: File, findings: Findings) -> None:
     rows = [each for each in properties.of(document) if each.block in opening]
     is_row = bool(opening) and not opening[0].listed and len(rows) == opening[0].text.count("\n") + 1
     said = {each.name: without_links(each.value) for each in rows if is_row}
-    document = replace(
-        document, fields={"title": [title]} | document.fields, metadata=said | document.metadata, is_plain=False
-    )
-    findings.pages.append(Page(document, file.draft(), file.text))
+    document = replace(document, fields={"title": [title]} | document.fields, metadata=said | document.metadata)
+    findings.pages.append(Page(document, file.draft()))
 
 
 READER = Reader(extensions=("md",), recognises=lambda file: bool(_NAME.search(file.path)), read=_read)

@@ -7,7 +7,7 @@ from typing import Any
 from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.domain.messages import Message
 from keepwell.domain.transfer.records import Problem
-from keepwell.formats.drafts import Draft, Edge, Findings, make_origin
+from keepwell.formats.drafts import Draft, Findings, make_origin, meaning_of
 from keepwell.formats.paths import JSON
 from keepwell.formats.sources import File, Reader
 from keepwell.formats.values import load_json, tags_of, text_of, texts_of
@@ -51,7 +51,8 @@ def read_knowledge_graph(file: File, findings: Findings) -> None:
     for place, start, relation, end in relations:
         source, target = (entities.get(name) or any_case.get(name.casefold()) for name in (start, end))
         if source and target and source is not target:
-            findings.edges.append(Edge.named(source, relation, target))
+            type, is_inverse, label = meaning_of(relation)
+            (target if is_inverse else source).links.append((type, source if is_inverse else target, label))
         elif known := source or target:
             # There is nothing to link to, but it is still a fact about this end.
             _add_fact(known, f"{start} {relation or 'relates to'} {end}")

@@ -23,11 +23,9 @@ from keepwell.domain.transfer.records import (
     RecordReference,
     fitting_metadata,
 )
-from keepwell.formats.assembly import released_reading
 from keepwell.formats.dates import read_date
 from keepwell.formats.drafts import Findings, make_origin
 from keepwell.formats.exports.markdown_folder import EXACT_FIELD, ID_FIELD
-from keepwell.formats.markup import released
 from keepwell.formats.markup.front_matter import load_exactly
 from keepwell.formats.sources import File, Reader
 from keepwell.formats.values import text_of, texts_of
@@ -104,7 +102,6 @@ def _entry(file: File, findings: Findings) -> _Read:
         kind=kind if kind in get_args(RecordKind) else "note",  # type: ignore[arg-type]
         references=tuple(filter(None, map(_reference, _listed(front.get("references"))))),
         metadata=metadata,
-        released=None if exact else released_reading(released.note(file.path, file.text)),
     )
     archived_at = _number(exact.get("archived_at")) if front.get("status") else None
     if front.get("status") == "archived" and archived_at is None:

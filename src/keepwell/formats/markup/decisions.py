@@ -9,6 +9,7 @@ from datetime import date
 from functools import cached_property
 
 from keepwell.domain.errors import InvalidError
+from keepwell.domain.transfer.provenance import Status
 from keepwell.formats.dates import date_in_name, read_date
 from keepwell.formats.drafts import Draft
 from keepwell.formats.link_resolver import set_folder
@@ -25,9 +26,12 @@ _STATUS, _DATE, _LAST_CHANGE, _TAGS = (
     for name in (words.STATUS, words.DATE, words.LAST_CHANGE, words.TAGS)
 )
 _DECISION, _CONTEXT, _LINKS = (compile_words(_LEAD + name) for name in (words.DECISION, words.CONTEXT, words.LINKS))
+_OPEN = f"(?:{words.ACCEPTED}|{words.PROPOSED})"
 _STATUS_WITH_DATE = compile_words(
-    rf"\W*+{words.ACCEPTED}\W*+(?:{words.ON}\s)?(\w{{0,9}}\W?\d.{{5,30}})|(.{{6,40}}?)\W+{words.ACCEPTED}\W*"
+    rf"\W*+{_OPEN}\W*+(?:{words.ON}\s)?(\w{{0,9}}\W?\d.{{5,30}})|(.{{6,40}}?)\W+{_OPEN}\W*"
 )
+_PROPOSED = compile_words(rf"(?:\[x\]|[\W\d_]){{0,20}}(?:{words.PROPOSED})")
+_SETTLED = compile_words(rf"(?:^[\W\d_]*+x?\W*|[,→>/]\s*)(?:{words.ACCEPTED})")
 _SECTION = compile_words(rf"{_LEAD}(?:{words.DECISION}|{words.CONTEXT}|{words.STATUS})\W*")
 _FOLDER = compile_words(words.DECISIONS_FOLDER)
 _TEMPLATE = compile_words(
@@ -144,9 +148,13 @@ class Decision:
         return any(says_partly(passage.text) for passage in self.status)
 
     @cached_property
-    def is_rejected(self) -> bool:
-        """Tell whether the record has ended without a successor."""
-        return self.obsolete and not any(each.other_is_newer and each.whole for each, _ in self.statements())
+    def open_status(self) -> Status:
+        """Return the status of a record that has not ended. Of several statuses in a row, an acceptance holds."""
+        said = re.sub(r"~~.*?~~|\[ \].*|\(.*?\)", "", "\n".join(passage.text for passage in self.status))
+        opening = (line.partition(".")[0][:60] for line in said.splitlines())
+        if _PROPOSED.match(said.strip()) and not any(map(_SETTLED.search, opening)):
+            return "proposed"
+        return "partly_replaced" if self.partly_replaced else "current"
 
     @cached_property
     def labelled_dates(self) -> list[Passage]:

@@ -33,14 +33,13 @@ class FrontMatter(NamedTuple):
     metadata: dict[str, Any]
     """Each field is under its name as written, with its numbers, truth values, lists and mappings."""
     rest: str
-    is_toml: bool = False
 
 
 def read_front_matter(text: str) -> FrontMatter:
     if (found := _TOML_BLOCK.match(text)) and len(found[1]) <= MAX_FRONT_MATTER:
         with suppress(tomllib.TOMLDecodeError, RecursionError):
             values = json.loads(json.dumps(tomllib.loads(found[1]), default=str))
-            return FrontMatter(_as_texts(values), values, text[found.end() :], is_toml=True)
+            return FrontMatter(_as_texts(values), values, text[found.end() :])
     return _read_yaml(text)
 
 

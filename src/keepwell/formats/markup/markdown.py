@@ -50,8 +50,6 @@ class Document:
     metadata: dict[str, Any] = dataclasses.field(default_factory=dict)
     has_hashtags: bool = True
     doubtful_comments: tuple[str, ...] = ()
-    is_plain: bool = False
-    """The document is a Markdown file from which nothing was removed, and to which nothing was added."""
 
     @property
     def folder(self) -> str:
@@ -97,7 +95,6 @@ def parse_document(path: str, text: str) -> Document:
         lines_above=above,
         metadata=front.metadata,
         doubtful_comments=tuple(f"line {above + line + 1}" for line in doubtful),
-        is_plain="%%" not in body and not front.is_toml,
     )
 
 

@@ -7,7 +7,6 @@ from pathlib import PurePosixPath
 import regex
 
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.transfer.likeness import names_no_subject
 from keepwell.formats.dates import date_in_name, is_only_a_date, read_date
 from keepwell.formats.drafts import Draft
 from keepwell.formats.markup import properties
@@ -16,7 +15,8 @@ from keepwell.formats.markup.statements import Mention, says_obsolete
 from keepwell.formats.values import tags_of
 
 _INSTRUCTIONS = re.compile(
-    r"(?:^|/)(?:(?:claude|claude\.local|agents|gemini|copilot-instructions)\.md|\.cursorrules|\.claude/rules/.*)$|\.mdc$",
+    r"(?:^|/)(?:(?:claude|claude\.local|agents|gemini|copilot-instructions)\.md|\.cursorrules|\.claude/rules/.*)$|\.mdc$"
+    r"|\.instructions\.md$",
     re.IGNORECASE,
 )
 # A tag is `#[[several words]]` in Logseq and Roam, `#several words#` in Bear, and `#word` everywhere.
@@ -34,6 +34,17 @@ _OBSERVATION = re.compile(r"\[([^\W\d][\w -]{1,40})\] ")
 _RELATION = re.compile(r'(?:"([^"\n]+)"|([\w-]+)(?:::)?) +\[\[([^\[\]\n]+)\]\]\s*(?:\(.*\))?')
 _HTML_TITLE = re.compile(r"<h1\b[^>]{0,200}>(.{1,1000}?)</h1>", re.IGNORECASE | re.DOTALL)
 _PLAIN_FOLDERS = {"doc", "docs", "documentation", "src", "wiki", "rules"}
+_CONVENTIONAL = re.compile(
+    r"readme|_?index|usage|install(?:ation|ing)?|setup|getting[ _-]started|overview|intro(?:duction)?|faq|home"
+    r"|changelog|changes|history|news|contributing|security|licen[cs]e|code_of_conduct|support|authors|roadmap"
+    r"|architecture|design|development|testing|deploy(?:ment)?|config(?:uration)?|api|notes?|todo|untitled|text"
+    r"|claude|agents|gemini|skill|copilot-instructions|cursorrules|rules|general|user"
+)
+
+
+def names_no_subject(name: str) -> bool:
+    """Tell whether a title, or a file's name, is one such as README or Usage, which any project may have."""
+    return bool(_CONVENTIONAL.fullmatch(name.casefold().lstrip(".").partition(".")[0].strip()))
 
 
 def is_instructions(document: Document) -> bool:

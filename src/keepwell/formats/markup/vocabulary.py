@@ -63,8 +63,12 @@ TEMPLATE = _any(
 )
 
 ACCEPTED = _any("""
-    accepted approved adopted decided proposed aceptad[oa] aprobad[oa] aceit[oa] aprovad[oa] acceptée? approuvée?
+    accepted approved adopted decided aceptad[oa] aprobad[oa] aceit[oa] aprovad[oa] acceptée? approuvée?
     adoptée? accettat[oa] approvat[oa] akzeptiert angenommen beschlossen geaccepteerd aanvaard принят[ао]?""")
+PROPOSED = _any("""
+    proposed proposal draft pending wip rfc (?:under|in)_(?:review|discussion) propuest[oa] borrador propost[oa]
+    rascunho proposée? brouillon bozza vorgeschlagen entwurf voorgesteld concept предложен[ао]? черновик 提案 草案
+    ドラフト 提议 提議 草稿 제안""")
 ON = _any("on el em le il am op")
 REPLACED = _any("""
     super[sc]ee?ded replaced obsoleted overridden reemplazad[oa]s? sub?stituíd[oa]s? superad[oa]s? suplantad[oa]s?

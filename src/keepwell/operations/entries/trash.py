@@ -8,6 +8,7 @@ from keepwell.access import OwnerScope, WriteScope
 from keepwell.domain.entries import TRASH_SECONDS, Entry
 from keepwell.domain.errors import EntryNotFoundError, NotFoundError, StaleError
 from keepwell.domain.secrets import redacted
+from keepwell.domain.transfer.provenance import file_tombstone
 from keepwell.formats.memoryvault import LINKS, MEMORIES
 from keepwell.operations.core import entry_writes, events, obsolete, quotas
 from keepwell.runtime import Runtime
@@ -15,8 +16,9 @@ from keepwell.storage.curation import snapshot_rows
 from keepwell.storage.db import erasure_rows
 from keepwell.storage.db.scoped import ScopeWriter, change_scope
 from keepwell.storage.db.scrubbing import scrub
-from keepwell.storage.entries import entry_rows, event_rows, link_rows, listing, trash_rows
+from keepwell.storage.entries import entry_rows, event_rows, link_rows, listing, origin_rows, trash_rows
 from keepwell.storage.entries.event_rows import Event
+from keepwell.storage.history import store_rows
 
 _UNMARKED = {"marked_obsolete": None, "marked_replaced_by": None}
 
@@ -108,10 +110,18 @@ def erase_entry(
         if only_from_trash and not entry.trashed_at:
             raise StaleError("Someone restored that entry meanwhile, so it was not deleted.")
         deleted = Deleted([], []) if entry.trashed_at else discard(tx, [entry_id], reactivate=reactivate)
+        _bury_files(tx, [entry_id])
         _forget_traces(tx, trash_rows.remove_one(tx, entry_id))
         events.record(tx, Event("memory_deleted", "memory", entry.uid, "Erased memory"))
     scrub(scope.runtime)
     return deleted
+
+
+def _bury_files(tx: ScopeWriter, ids: Collection[int]) -> None:
+    """Note the files that these entries were imported from, so that `setup` and the hooks do not bring them back."""
+    imported = (entry for entry in entry_rows.by_ids(tx, ids, trashed_too=True).values() if entry.origin)
+    files = (ref for entry in imported if not str(entry.origin).startswith("part:") for ref in entry.content.refs[:1])
+    store_rows.bury(tx, [file_tombstone(ref.repo, ref.value) for ref in files])
 
 
 def _forget_traces(tx: ScopeWriter, uids: list[str]) -> None:
@@ -124,4 +134,5 @@ def expire(runtime: Runtime) -> None:
     cutoff = time.time() - TRASH_SECONDS
     for scope_id in trash_rows.scopes_with_trash_before(runtime.database, cutoff):
         with change_scope(runtime.database, scope_id) as tx:
+            _bury_files(tx, origin_rows.trashed_before(tx, cutoff))
             _forget_traces(tx, trash_rows.remove_trashed_before(tx, cutoff))

@@ -54,7 +54,10 @@ def forget(scope: ReadScope, name: str) -> Forgotten:
 
 
 def exchange_tombstones(scope: ReadScope, theirs: Collection[str]) -> list[str]:
-    """Remove what the caller has forgotten in other places, and return the tombstones of their store here."""
+    """Remove what the caller has forgotten in other places, and return the tombstones here.
+
+    Those are the ones of their own history, and the ones of the files whose entries were erased from the scope.
+    """
     own = [store for store in scope.history_stores() if store.info.personal]
     ours = {tombstone for store in own for tombstone in store_rows.all_tombstones(store.db)}
     if new := set(theirs) - ours:
@@ -67,7 +70,7 @@ def exchange_tombstones(scope: ReadScope, theirs: Collection[str]) -> list[str]:
         _remove(scope, keys, new)
         if keys:
             scrub(scope.runtime)
-    return sorted(ours)
+    return sorted(ours.union(store_rows.all_tombstones(scope.db)))
 
 
 def _stores(scope: ReadScope) -> list[tuple[ReadScope, WriteScope]]:

@@ -33,6 +33,5 @@ def by_ids(db: ScopeReader, ids: Collection[int]) -> dict[int, Imported]:
     return {row.id: Imported(*row) for row in rows}
 
 
-def by_origin(db: ScopeReader, origins: Collection[str] | None = None) -> dict[str, Imported]:
-    statement = _IMPORTED if origins is None else _IMPORTED.where(among(entries.c.origin, "origins", origins))
-    return {row.origin: Imported(*row) for row in db.all(statement)}
+def trashed_before(db: ScopeReader, moment: float) -> list[int]:
+    return [row.id for row in db.all(_IMPORTED.where(entries.c.trashed_at < moment))]

@@ -48,6 +48,7 @@ form.addEventListener("submit", async (event) => {
   const body = new FormData();
   if (event.submitter?.name) body.set(event.submitter.name, event.submitter.value);
   if (form.elements.refresh.checked) body.set("refresh", "1");
+  body.set("source", form.elements.source.value);
   for (const [path, file] of files) body.append("files", file, path);
   report.replaceChildren();
   bar.removeAttribute("value");

@@ -7,23 +7,20 @@ from keepwell.domain.errors import ForbiddenError, InvalidError, TooLargeError
 from keepwell.domain.transfer.records import Problem, Reading
 from keepwell.operations.core import quotas
 from keepwell.operations.transfer.imports.archives import ArchiveImport, MemoryVaultImport
-from keepwell.operations.transfer.imports.records import RecordImport
+from keepwell.operations.transfer.imports.records import ImportOptions, RecordImport
 from keepwell.operations.transfer.imports.report import Job, Progress, Report
 
-__all__ = ["Import", "Progress", "Report"]
+__all__ = ["Import", "ImportOptions", "Progress", "Report"]
 
 
 class Import:
-    """A planned import. Constructing it writes nothing, and `run` carries the plan out.
+    """A planned import. Constructing it writes nothing, and `run` carries the plan out."""
 
-    With `refresh`, a record rewrites its entry even if its source has not changed since the last import.
-    """
-
-    def __init__(self, scope: WriteScope, reading: Reading, *, refresh: bool = False) -> None:
-        self._problems, self._skipped = reading.certain_problems, reading.skipped
+    def __init__(self, scope: WriteScope, reading: Reading, options: ImportOptions | None = None) -> None:
+        self._problems, self._skipped = list(reading.problems), reading.skipped
         self._jobs: list[Job] = []
         if reading.records:
-            self._jobs.append(RecordImport(scope, reading.records, reading.listings, refresh=refresh))
+            self._jobs.append(RecordImport(scope, reading, options or ImportOptions()))
         for export in reading.exports:
             try:
                 kind = ArchiveImport if export.format == "keepwell" else MemoryVaultImport

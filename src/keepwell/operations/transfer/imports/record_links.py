@@ -1,14 +1,17 @@
 """The links that an import's records state, to each other and to what other imports brought."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 from uuid import NAMESPACE_URL, uuid5
 
+from keepwell.domain.curation.graph import closing_cycles
 from keepwell.domain.links import RELATES_TO, REPLACES, Link
-from keepwell.domain.transfer.places import place_of
-from keepwell.domain.transfer.provenance import FileFacts, LooseLink
-from keepwell.formats.link_resolver import Catalog
+from keepwell.domain.transfer.provenance import MAX_LOOSE_LINKS, MAX_PROVENANCE_LENGTH, FileFacts, LooseLink
+from keepwell.formats.link_resolver import LinkIndex
+
+MAX_LABEL = 100
+_SUCCESSIONS = (REPLACES, "refines")
 
 
 class Stated(NamedTuple):
@@ -20,8 +23,8 @@ class Stated(NamedTuple):
     label: str | None = None
 
     @property
-    def pair(self) -> tuple[str, str, str]:
-        """Return a key that is equal for two links that say the same."""
+    def key(self) -> tuple[str, str, str]:
+        """Return what is equal for two links that say the same."""
         start, end = sorted((self.start, self.end)) if self.type == RELATES_TO else (self.start, self.end)
         return start, self.type, end
 
@@ -36,40 +39,66 @@ class Linkable(NamedTuple):
 
     uid: str
     facts: FileFacts
-    batch: str
+    sources: Set[str]
     loose_links: Sequence[LooseLink]
 
 
-def follow(
-    files: Sequence[Linkable], incoming: Collection[str]
-) -> tuple[list[Stated], list[tuple[Linkable, LooseLink]]]:
-    """Follow the loose links that start or end at an incoming file. Also return the replacements that lead nowhere."""
-    if not any(file.loose_links for file in files):
-        return [], []
-    by_uid, everywhere = {file.uid: file for file in files}, Catalog[str]()
-    batches: dict[str, Catalog[str]] = defaultdict(Catalog)
-    for file in files:
-        for catalog in (batches[file.batch], everywhere):
-            catalog.add(file.facts.path, file.uid, file.facts.number, file.facts.names)
+def follow(files: Sequence[Linkable], incoming: Set[str]) -> tuple[list[Stated], dict[str, list[LooseLink]]]:
+    """Return the links that start or end at an incoming file and, for each file, those that lead nowhere yet."""
+    everywhere, by_source = LinkIndex(), defaultdict[str, LinkIndex](LinkIndex)
+    for file in files if any(file.loose_links for file in files) else ():
+        for index in (everywhere, *(by_source[source] for source in file.sources)):
+            index.add(file.facts.path, file.uid, file.facts.number, file.facts.names)
+    facts = {file.uid: file.facts for file in files}
 
     def target(file: Linkable, link: LooseLink) -> str | None:
-        persistent = link.type in (REPLACES, "refines")
-        if found := batches[file.batch].find(link, file.facts.path, persistent=persistent):
-            return found
-        # A wrong replacement would hide an entry, so it does not reach into a folder that looks like another one.
-        places = ("same", "unsure") if persistent else ("same", "unsure", "apart")
-        others = everywhere.candidates(link, file.facts.path, persistent=persistent, anywhere=True)
-        others = [uid for uid in others if place_of(file.facts, by_uid[uid].facts) in places]
+        is_succession, path = link.type in _SUCCESSIONS, file.facts.path
+        own = (by_source[source].find(link, path, persistent=is_succession) for source in sorted(file.sources))
+        if (found := next(filter(None, own), None)) or is_succession:
+            return found  # A wrong replacement would hide an entry, so none reaches into another source.
+        others = [
+            uid for uid in everywhere.candidates(link, path) if file.facts.compare_repository(facts[uid]) != "different"
+        ]
         return others[0] if len(others) == 1 else None
 
-    stated, lost = [], []
+    stated, lost = [], defaultdict(list)
+    claims: dict[tuple[str, str], list[tuple[str, bool]]] = defaultdict(list)
     for file, link in ((each, link) for each in files for link in each.loose_links):
         if (other := target(file, link)) is None:
-            lost += [(file, link)] if link.problem_at and file.uid in incoming else []
-        elif other != file.uid and (file.uid in incoming or other in incoming):
+            lost[file.uid].append(link)
+        elif other != file.uid:
             start, end = (other, file.uid) if link.inverse else (file.uid, other)
-            stated.append(Stated(start, link.type, end, link.label))
-    return stated, lost
+            if link.type in _SUCCESSIONS:
+                claims[start, end].append((file.uid, link.type == REPLACES))
+            else:
+                stated.append(Stated(start, link.type, end, link.label))
+    replaced = {old for (_, old), said in claims.items() if any(is_whole for _, is_whole in said)}
+    replaced |= {uid for uid, links in lost.items() if any(link.inverse and link.type == REPLACES for link in links)}
+    stated[:0] = [Stated(new, _succession(new, old, said, facts, replaced), old) for (new, old), said in claims.items()]
+    return [link for link in stated if link.start in incoming or link.end in incoming], lost
+
+
+def _succession(
+    new: str, old: str, said: Sequence[tuple[str, bool]], facts: dict[str, FileFacts], replaced: Set[str]
+) -> str:
+    """Return the one type of link between a newer and an older record, given who says that it replaces it whole."""
+    sides, sides_for_whole = {side for side, _ in said}, {side for side, is_whole in said if is_whole}
+    if facts[new].status == "proposed":
+        return RELATES_TO
+    if facts[old].status == "ended":  # If nothing else replaces it, the record that it points to does.
+        return REPLACES if sides_for_whole or (old in sides and old not in replaced) else "refines"
+    if facts[new].status == "ended" and new not in replaced and old not in sides:  # The newer one was rejected.
+        return RELATES_TO
+    return REPLACES if sides == sides_for_whole and facts[old].status != "partly_replaced" else "refines"
+
+
+def worth_remembering(links: Sequence[LooseLink], lost: Sequence[LooseLink]) -> tuple[LooseLink, ...]:
+    """Return the links that a later import needs, as far as an entry has room: successions, and then the lost ones."""
+    kept, room = [], MAX_PROVENANCE_LENGTH // 4
+    for link in list(dict.fromkeys([*(link for link in links if link.type in _SUCCESSIONS), *lost]))[:MAX_LOOSE_LINKS]:
+        if (room := room - len(ascii(link))) > 0:
+            kept.append(link)
+    return tuple(kept)
 
 
 class Changes(NamedTuple):
@@ -77,45 +106,43 @@ class Changes(NamedTuple):
     dropped: list[Link]
     replacements: list[tuple[str, str]]
     """These are the new and the old entry of each replacement that imports have made, once this one is done."""
+    circular: list[Stated]
 
 
-def changes(
-    stated: Sequence[Stated],
-    followed: Sequence[Stated],
-    stored: Sequence[Link],
-    incoming: Set[str],
-    untouched: Set[str],
-) -> Changes:
+def changes(stated: Sequence[Stated], stored: Sequence[Link], incoming: Set[str]) -> Changes:
     """Compare the links that the records state with the stored ones.
 
-    A stored link is removed only if an import made it, and this import has both of its ends and neither states it any
-    more. The links among the `untouched` entries stay as they are.
+    A stored link is removed only if an import made it, and this import has both of its ends and neither states it.
     """
-    existing = {Stated(link.from_uid, link.type, link.to_uid).pair: link for link in stored}
-    imported = {pair: k for pair, k in existing.items() if k.uid == Stated(k.from_uid, k.type, k.to_uid).uid}
-    wanted = {link.pair: link for link in stated}
-    dropped = {
-        (start, type, end): link
-        for (start, type, end), link in imported.items()
-        if (start, type, end) not in wanted and {start, end} <= incoming and not {start, end} <= untouched
-    }
-    for link in _telling(followed, {*(existing.keys() - dropped.keys()), *wanted}):
-        wanted.setdefault(link.pair, link)
-        dropped.pop(link.pair, None)
-    added = [link for pair, link in wanted.items() if pair not in existing and not {link.start, link.end} <= untouched]
-    standing = [*(imported.keys() - dropped.keys()), *(link.pair for link in added)]
-    return Changes(added, list(dropped.values()), [(start, end) for start, type, end in standing if type == REPLACES])
+    existing = {Stated(link.from_uid, link.type, link.to_uid).key: link for link in stored}
+    imported = {key: k for key, k in existing.items() if k.uid == Stated(k.from_uid, k.type, k.to_uid).uid}
+    wanted = {link.key: link for link in _without_bare_mentions(stated)}
+    dropped = {key: link for key, link in imported.items() if key not in wanted and {key[0], key[2]} <= incoming}
+    remaining = existing.keys() - dropped.keys()
+    added = [link for key, link in wanted.items() if key not in existing and not _is_settled(link, remaining)]
+    replacements = [(start, end) for start, type, end in remaining if type == REPLACES]
+    closing = closing_cycles(replacements, [(link.start, link.end) for link in added if link.type == REPLACES])
+    circular = [link for link in added if link.type == REPLACES and (link.start, link.end) in closing]
+    added = [link for link in added if link not in circular]
+    made = [*(imported.keys() - dropped.keys()), *(link[:3] for link in added)]
+    return Changes(added, list(dropped.values()), [(new, old) for new, type, old in made if type == REPLACES], circular)
 
 
-def _telling(followed: Sequence[Stated], known: Iterable[tuple[str, str, str]]) -> Iterator[Stated]:
-    """Leave out what adds nothing to a pair whose relation is known, which may have been weighed from both sides."""
-    relations: dict[frozenset[str], set[str]] = defaultdict(set)
-    for start, type, end in known:
-        relations[frozenset((start, end))].add(type)
-    for link in sorted(followed, key=lambda link: (link.type == RELATES_TO, link.type == REPLACES)):
-        types = relations[frozenset((link.start, link.end))]
-        is_bare = link.type == RELATES_TO and not link.label and types - {RELATES_TO}
-        is_settled = link.type in (REPLACES, "refines") and not types.isdisjoint((REPLACES, "refines"))
-        if not (is_bare or is_settled):
-            types.add(link.type)
-            yield link
+def _is_settled(link: Stated, stored: Set[tuple[str, str, str]]) -> bool:
+    """An earlier import may have heard both records on how they follow each other, where this one hears only one."""
+    is_mere = link.type in _SUCCESSIONS or (link.type == RELATES_TO and not link.label)
+    ends = [(link.start, link.end), *([(link.end, link.start)] if link.type == RELATES_TO else [])]
+    return is_mere and any((start, type, end) in stored for start, end in ends for type in _SUCCESSIONS)
+
+
+def _without_bare_mentions(stated: Sequence[Stated]) -> Iterator[Stated]:
+    """Yield each link once, with all its labels. A plain mention adds nothing to a pair that has a typed link."""
+    labels: dict[tuple[str, str, str], dict[str | None, None]] = defaultdict(dict)
+    for link in stated:
+        labels[link[:3]][link.label] = None
+    typed = {(start, end) for start, type, end in labels if type != RELATES_TO}
+    typed |= {(end, start) for start, type, end in labels if type in _SUCCESSIONS}
+    for (start, type, end), names in labels.items():
+        label = ", ".join(filter(None, names))[:MAX_LABEL]
+        if label or type != RELATES_TO or (start, end) not in typed:
+            yield Stated(start, type, end, label or None)

@@ -53,7 +53,7 @@ def content_of(record: Record, today: date, report: Reporter) -> Content:
     _check_state(record, exported)
     if problem:
         report(problem)
-    if record.date and record.date > content.event_date and not record.part_of:
+    if record.date and record.date > content.event_date:
         report(Message("Its date, {date}, is in the future, so the record is dated today.", date=record.date))
     return replace(content, refs=refs_of(record.references, report))
 
@@ -80,7 +80,8 @@ def _check_state(record: Record, exported: Exported) -> None:
             raise InvalidError("is not a known relation", "type")
     if record.file or record.loose_links:
         try:
-            written = Provenance(file=record.file, loose_links=record.loose_links).dumps()
+            written = Provenance(file=record.file).dumps()
+            Provenance(loose_links=record.loose_links).dumps()
         except ValueError:
             raise InvalidError("holds a NUL character or an unpaired surrogate", "file") from None
         checked(written, "file", MAX_PROVENANCE_LENGTH // 2)

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cached_property, partial
-from itertools import count
+from itertools import count, pairwise
+from typing import NamedTuple
 from uuid import NAMESPACE_URL, uuid4, uuid5
 
 from keepwell.access import WriteScope
@@ -24,41 +25,45 @@ from keepwell.domain.transfer.archives import (
     ArchivedVersion,
     Person,
 )
-from keepwell.domain.transfer.provenance import Listing
-from keepwell.domain.transfer.records import (
-    EXPORTED,
-    Exported,
-    Problem,
-    Record,
-    Skipped,
-    Unlinked,
-    whole_of,
-)
+from keepwell.domain.transfer.provenance import BEHIND, FileFacts, Following, LooseLink, file_tombstone
+from keepwell.domain.transfer.records import EXPORTED, Exported, Problem, Reading, Record, Skipped
 from keepwell.formats.counting import check_count
 from keepwell.formats.values import clean, one_line
 from keepwell.operations.entries import links
 from keepwell.operations.identity import scopes
+from keepwell.operations.transfer.engine.linking import CYCLE
 from keepwell.operations.transfer.engine.merge import Merge, Progress
 from keepwell.operations.transfer.engine.rules import ORIGIN
-from keepwell.operations.transfer.imports import pairing, record_links, record_rules, sources
+from keepwell.operations.transfer.imports import pairing, record_links, record_rules, stored
+from keepwell.operations.transfer.imports.incoming import Incoming
 from keepwell.operations.transfer.imports.record_links import Linkable, Stated
 from keepwell.operations.transfer.imports.record_rules import Intent, SourceWins
 from keepwell.operations.transfer.imports.report import Job
-from keepwell.operations.transfer.imports.sources import FIRST, Incoming, Stored
+from keepwell.operations.transfer.imports.stored import FIRST
 from keepwell.storage.entries import archive_rows, entry_rows, link_rows
+from keepwell.storage.history import store_rows
 
-_IN_DOUBT = (
-    "Entry {entry} came from a file of the same name, but this may be another file, so it is a new entry. "
-    "If they are one file, delete the older entry."
+_TWIN = (
+    "It is a new entry. Entry {entry} came from a file of the same name, in the source '{source}'. "
+    "To update such entries instead, name that source."
 )
+_EDIT_REPLACED = "It has changed, and replaces an edit of entry {entry}. The edit stays as version {version}: {url}"
+_EDIT_KEPT = "Entry {entry} was edited since its import, so its text stays. To read the file again, use --refresh."
+_DELETED = "Its entry was deleted. To bring it back, import the file with `keepwell import`."
+
+
+class ImportOptions(NamedTuple):
+    source: str | None = None
+    """The user gave the files' source this name."""
+    refresh: bool = False
+    """A record rewrites its entry even if it has not changed since the last import."""
+    following: Following | None = None
 
 
 class RecordImport(Job):
-    def __init__(
-        self, scope: WriteScope, records: Sequence[Record], listings: Sequence[Listing] = (), *, refresh: bool = False
-    ) -> None:
-        check_count(len(records))
-        made = _ArchiveOfRecords(scope, records, listings, refresh)
+    def __init__(self, scope: WriteScope, reading: Reading, options: ImportOptions) -> None:
+        check_count(sum(1 + len(record.more) for record in reading.records))
+        made = _ArchiveOfRecords(scope, reading, options)
         super().__init__(Merge(scope, made.archive, made.rules), lambda uid: made.file_of.get(uid, uid))
         self.report.problems += made.problems
         self.report.unchanged += made.up_to_date
@@ -75,158 +80,186 @@ class RecordImport(Job):
 class _ArchiveOfRecords:
     """The records as an archive, with the rules that say what each may change."""
 
-    def __init__(
-        self, scope: WriteScope, records: Sequence[Record], listings: Sequence[Listing], refresh: bool
-    ) -> None:
+    def __init__(self, scope: WriteScope, reading: Reading, options: ImportOptions) -> None:
         self._scope, self._now, self._today = scope, time.time(), scope.caller.today
         self.problems: list[Problem] = []
         self.skipped: list[Skipped] = []
         self.file_of: dict[str, str] = {}
         self._intents: dict[str, Intent] = {}
         self._files: dict[str, bytes] = {}
-        incoming, self._stored = sources.grouped(self._from_elsewhere(records)), sources.stored_sources(scope.db)
-        pairing.pair_up(scope.db, incoming, self._stored, listings, refresh)
-        self._incoming = [source for source in incoming if source.is_up_to_date or self._is_readable(source)]
-        paired = {source.stored for source in self._incoming}
-        self._others = [each for each in self._stored if each not in paired and not each.is_in_trash]
-        self._uids = self._assign_ids()
+        incoming = [Incoming(record, options.refresh) for record in self._from_elsewhere(reading.records)]
+        self._stored = stored.everything(scope.db)
+        pairing.pair_up(incoming, self._stored, options.source, set(reading.unread))
+        if options.following:
+            incoming = self._to_follow(incoming, options.following)
+        self._incoming = [new for new in incoming if not new.rewritten or self._is_readable(new)]
+        paired = {new.stored for new in self._incoming}
+        self._others = [old for old in self._stored if old not in paired and FIRST in old.live]
+        self._assign_ids()
+        self._by_origin = {new.record.origin: new.uids[FIRST] for new in self._incoming}
         self._links = self._plan_links()
-        to_write = [source for source in self._incoming if self._has_news(source)]
-        entries = [self._entry(source, part) for source in to_write for part in source.parts]
-        self.up_to_date = sum(len(source.parts) for source in self._incoming) - len(entries)
+        to_write = [new for new in self._incoming if self._has_news(new)]
+        entries = [self._entry(new, part) for new in to_write for part in new.parts]
+        self.up_to_date = sum(len(new.parts) for new in self._incoming) - len(entries)
         entries += self._newly_replaced()
         links = (ArchivedLink(k.uid, k.start, k.end, k.type, k.label, False, self._now) for k in self._links.added)
-        dismissed = [each for source in to_write for each in self._dismissals(source.first)]
+        dismissed = [each for new in to_write for each in self._dismissals(new.record)]
         self.archive = Archive(entries=tuple(entries), links=tuple(links), files=self._files, resolutions=dismissed)
         self.rules = SourceWins(self._intents, self._leftovers(), self._links.dropped)
+        for new in to_write:
+            self._report_on(new)
 
     def _report(self, record: Record, message: str) -> None:
         place = f"'{shortened(one_line(record.title or record.text[:200]), 40)}'"
         self.problems.append(Problem(_file_of(record), place, message))
 
+    def _report_on(self, new: Incoming) -> None:
+        if new.twin:
+            self._report(new.record, Message(_TWIN, entry=new.twin.parts[FIRST].id, source=new.twin.source))
+        if (old := new.stored) is None:
+            return
+        for part in old.live:
+            if part in new.kept_edits and not old.provenance:
+                self._report(new.record, Message(_EDIT_KEPT, entry=old.parts[part].id))
+            elif (part in new.rewritten or part not in new.parts) and old.is_edited(part):
+                entry, scope = old.entries[part], self._scope
+                url = f"{scope.runtime.settings.url}/scopes/{scope.id}/entries/{entry.id}"
+                self._report(new.record, Message(_EDIT_REPLACED, entry=entry.id, version=entry.version, url=url))
+
     def _from_elsewhere(self, records: Sequence[Record]) -> list[Record]:
         """Leave out the scope's own Markdown export, which may be older than the entries that it was made from."""
-        origins = (whole_of(record.origin).partition(":") for record in records)
-        uids = [uid for source, _, uid in origins if source == EXPORTED and uid.isprintable()]
-        ids = archive_rows.ids_by_uids(self._scope.db, uids, trashed_too=False)
-        own = {f"{EXPORTED}:{uid}": id for uid, id in ids.items()}
+        by_origin = {record.origin: record for record in records}
+        origins = (origin.partition(":") for origin in by_origin)
+        uids = [uid for kind, _, uid in origins if kind == EXPORTED and uid.isprintable()]
         reason = "An export of entry {entry} of this scope. Edit the entry itself."
-        self.skipped += [Skipped(_file_of(r), Message(reason, entry=own[r.origin])) for r in records if r.origin in own]
-        return [record for record in records if whole_of(record.origin) not in own]
+        for uid, id in archive_rows.ids_by_uids(self._scope.db, uids, trashed_too=False).items():
+            self.skipped.append(Skipped(_file_of(by_origin.pop(f"{EXPORTED}:{uid}")), Message(reason, entry=id)))
+        return list(by_origin.values())
 
-    def _is_readable(self, source: Incoming) -> bool:
-        for part, record in source.records.items():
-            try:
-                source.contents[part] = record_rules.content_of(record, self._today, partial(self._report, record))
-            except KeepwellError as error:
-                self._report(record, error.message)
-                return False
+    def _to_follow(self, incoming: Sequence[Incoming], following: Following) -> list[Incoming]:
+        """Leave out what was deleted, and everything if the scope has seen a later state of the branch."""
+        commits, sources = {None, *following.commits}, {new.source for new in incoming}
+        unknown = (
+            old for old in self._stored if old.source in sources and old.facts and old.facts.commit not in commits
+        )
+        is_behind = any(entry.updated_at >= following.committed_at for old in unknown for entry in old.entries.values())
+        erased, followed = {*store_rows.all_tombstones(self._scope.db), *following.tombstones}, []
+        for new in incoming:
+            facts = new.record.file
+            tombstones = (
+                {file_tombstone(facts.repo, path) for path in (facts.path, *facts.former_paths)} if facts else set()
+            )
+            if is_behind or (not new.stored.is_whole if new.stored else tombstones & erased):
+                self.skipped.append(Skipped(_file_of(new.record), BEHIND if is_behind else _DELETED))
+            else:
+                followed.append(new)
+        return followed
+
+    def _is_readable(self, new: Incoming) -> bool:
+        try:
+            first = record_rules.content_of(new.record, self._today, partial(self._report, new.record))
+            new.contents = {part: replace(first, text=text) for part, text in new.texts.items()}
+            for content in list(new.contents.values())[1:]:
+                content.check()
+        except KeepwellError as error:
+            self._report(new.record, error.message)
+            return False
         return True
 
-    def _has_news(self, source: Incoming) -> bool:
-        if not source.is_up_to_date:
-            return True
-        return self._uids.get(source.origin) in self._restated and self._is_readable(source)
+    def _has_news(self, new: Incoming) -> bool:
+        is_due = not new.is_up_to_date or new.uids[FIRST] in self._restated
+        return is_due and (bool(new.contents) or self._is_readable(new))
 
-    def _assign_ids(self) -> dict[str, str]:
-        """Give each source the origin that it is stored under, and return the entry's id for each record's origin.
+    def _assign_ids(self) -> None:
+        """Give each record the origin that it is stored under, and each of its parts an entry's id.
 
         A new id is derived and not random, so that two runs of the same import at once add each entry only once.
         """
-        origins = {each.origin for each in self._stored}
-        taken = {part.uid for each in self._stored for part in each.parts.values()}
-        uids = {}
-        for source in self._incoming:
-            stored = source.stored
-            if source.file:
-                source.stored_as = stored.origin if stored else _unused(source.origin, origins)
-            for part in (*source.records, *source.parts):
-                if stored and part in stored.parts:
-                    uid = stored.parts[part].uid
-                else:
-                    seed = f"keepwell:{self._scope.info.uuid}:{part}{source.stored_as}:{source.digest}"
-                    uid = next(u for n in count() if (u := str(uuid5(NAMESPACE_URL, f"{seed}:{n}"))) not in taken)
-                uids[part + source.origin] = uid
-                self.file_of[uid] = _file_of(source.first)
-            if source.resembles and FIRST in source.resembles.parts:
-                self._report(source.first, Message(_IN_DOUBT, entry=source.resembles.parts[FIRST].id))
-        return uids
+        origins = {old.origin for old in self._stored}
+        taken = {part.uid for old in self._stored for part in old.parts.values()}
+        for new in self._incoming:
+            new.origin = new.stored.origin if new.stored else _unused(new.record.origin, origins)
+            new.uids = {part: row.uid for part, row in new.stored.parts.items()} if new.stored else {}
+            for part in new.texts.keys() - new.uids.keys():
+                seed = f"keepwell:{self._scope.info.uuid}:{part}{new.origin}:{new.digest}"
+                new.uids[part] = next(
+                    u for n in count() if (u := str(uuid5(NAMESPACE_URL, f"{seed}:{n}"))) not in taken
+                )
+            self.file_of |= dict.fromkeys(new.uids.values(), _file_of(new.record))
 
     def _plan_links(self) -> record_links.Changes:
-        present = {part + source.origin for source in self._incoming for part in source.parts}
-        uids = {origin: uid for origin, uid in self._uids.items() if origin in present}
-        stated = [
-            Stated(uids[record.origin], link.type, uids[link.target], _label(link.label))
-            for source in self._incoming
-            for record in source.records.values()
-            for link in record.links
-            if record.origin in uids and link.target in uids and link.target != record.origin
-        ]
-        files = [
-            Linkable(uids[source.origin], source.facts, source.file.batch, source.first.loose_links)
-            for source in self._incoming
-            if source.file and source.facts and source.origin in uids
-        ]
-        for each in self._others if files else ():
-            if each.file and FIRST in each.parts and each.parts[FIRST].trashed_at is None:
-                loose_links = each.provenance.loose_links if each.provenance else ()
-                files.append(Linkable(uid := each.parts[FIRST].uid, each.file.facts, each.file.batch, loose_links))
-                self.file_of[uid] = each.file.facts.path
-        incoming = set(uids.values())
+        stated, files = [], []
+        together = defaultdict[str | None, set[str]](set)  # An upload can repeat the files of several sources.
+        for new in self._incoming:
+            uid, record, parts = new.uids[FIRST], new.record, [new.uids[part] for part in new.parts]
+            stated += [Stated(later, "continues", earlier) for earlier, later in pairwise(parts)]
+            targets = ((link, self._by_origin.get(link.target, uid)) for link in record.links)
+            stated += [Stated(uid, link.type, end, link.label) for link, end in targets if end != uid]
+            if facts := record.file or (record.exported and FileFacts(path=record.exported.file, digest="")):
+                together[facts.home].add(new.source)
+                files.append(Linkable(uid, facts, together[facts.home], record.loose_links))
+        for old in self._others if files else ():
+            if old.facts:
+                loose_links = old.provenance.loose_links if old.provenance else ()
+                files.append(Linkable(uid := old.parts[FIRST].uid, old.facts, {old.source}, loose_links))
+                self.file_of[uid] = old.facts.path
+        incoming = {new.uids[part] for new in self._incoming for part in new.parts}
         followed, lost = record_links.follow(files, incoming)
-        self.problems += [Unlinked.of(self.file_of[file.uid], link) for file, link in lost]
-        ids = [part.id for source in self._incoming if source.stored for part in source.stored.parts.values()]
-        as_released = {uids[part + s.origin] for s in self._incoming if s.is_as_released for part in s.parts}
-        stored = link_rows.touching(self._scope.db, ids, trashed_too=True)
-        followed = [link._replace(label=_label(link.label)) for link in followed]
-        return record_links.changes(stated, followed, stored, incoming, as_released)
+        for new in self._incoming:
+            nowhere = lost.get(new.uids[FIRST], [])
+            new.remembered_links = record_links.worth_remembering(new.record.loose_links, nowhere)
+            self.problems += [_unlinked(new.record, link) for link in dict.fromkeys(nowhere) if link.problem_at]
+        ids = [part.id for new in self._incoming if new.stored for part in new.stored.parts.values()]
+        stated = [link._replace(label=_label(link.label)) for link in (*stated, *followed)]
+        planned = record_links.changes(stated, link_rows.touching(self._scope.db, ids, trashed_too=True), incoming)
+        for link in planned.circular:
+            problem = Message(
+                "Its link to {file} is left out. {reason}", file=self.file_of[link.end], reason=Message(CYCLE)
+            )
+            self.problems.append(Problem(self.file_of[link.start], None, problem))
+        return planned
 
     @cached_property
     def _successor_days(self) -> dict[str, date | None]:
         """Return, for each entry that an import's link replaces, the earliest known date of its successors."""
-        stated = {self._uids[s.origin]: s for s in self._incoming if s.origin in self._uids and not s.is_unchanged}
         successors = {start for start, _ in self._links.replacements}
         days = {uid: e.content.event_date for uid, e in entry_rows.by_uids(self._scope.db, successors).items()}
-        days |= {uid: source.contents[FIRST].event_date for uid, source in stated.items() if source.first.date}
+        rewritten = {new.uids[FIRST]: new for new in self._incoming if new.rewritten}
+        days |= {uid: new.contents[FIRST].event_date for uid, new in rewritten.items() if new.record.date}
         found: dict[str, list[date]] = defaultdict(list)
         for start, end in self._links.replacements:
-            if start in days or start in self._incoming_uids:
+            if start in days or start in rewritten:
                 found[end] += [days[start]] if start in days else []
         return {uid: min(dates, default=None) for uid, dates in found.items()}
 
     @cached_property
-    def _incoming_uids(self) -> set[str]:
-        return set(self._uids.values())
-
-    @cached_property
     def _restated(self) -> set[str]:
         """Return the entries that gain or lose a successor, or whose successor has changed."""
-        changed = {self._uids.get(source.origin) for source in self._incoming if not source.is_unchanged}
+        changed = {new.uids[FIRST] for new in self._incoming if new.rewritten}
         ends = {end for start, end in self._links.replacements if start in changed}
         ends |= {link.end for link in self._links.added if link.type == REPLACES}
         return ends | {link.to_uid for link in self._links.dropped if link.type == REPLACES}
 
-    def _entry(self, source: Incoming, part: str) -> ArchivedEntry:
-        stored, first_uid, uid = source.stored, self._uids.get(source.origin), self._uids[part + source.origin]
-        record = source.records.get(part, source.first)
-        content = source.contents.get(part) or source.contents[sources.part_of(record.origin)]
-        exported, earlier = record.exported or Exported(), stored.parts.get(part) if stored else None
-        rewrites = source.rewrites(part)
+    def _entry(self, new: Incoming, part: str) -> ArchivedEntry:
+        record, old, first_uid, uid = new.record, new.stored, new.uids[FIRST], new.uids[part]
+        content, exported = new.contents.get(part) or new.contents[FIRST], record.exported or Exported()
+        rewrites = part in new.rewritten
         # A link replaces only the first part of a file, so every part is marked as well.
-        is_replaced = first_uid in self._successor_days and bool(source.file or record.obsolete)
-        day = exported.obsolete_since if record.exported else self._successor_days.get(first_uid or "")
+        is_replaced = first_uid in self._successor_days and bool(record.file or record.obsolete)
+        day = exported.obsolete_since if record.exported else self._successor_days.get(first_uid)
         since = (day or content.event_date) if record.obsolete or is_replaced else None
         self._intents[uid] = Intent(
             text=rewrites,
-            source=rewrites or (source.has_moved and not source.origin.startswith(EXPORTED)),
-            standing=source.is_rewritten or (first_uid in self._restated and not record.exported),
+            source=rewrites or new.has_moved,
+            # A decision's status is written in one part, but applies to all of them.
+            standing=bool(new.rewritten) or (first_uid in self._restated and not record.exported),
             dated=record.date is not None,
             replaced=day is not None,
             exported=record.exported is not None,
-            former_keys=known.metadata_keys if stored and (known := stored.provenances.get(part)) else (),
+            former_keys=known.metadata_keys if old and (known := old.provenances.get(part)) else (),
         )
-        content = replace(content, marked_obsolete=since, refs=source.references(content.refs))
-        successor, author = self._uids.get(exported.replaced_by or ""), self._author(exported.author)
+        content = replace(content, marked_obsolete=since, refs=new.references(content.refs))
+        successor, author = self._by_origin.get(exported.replaced_by or ""), self._author(exported.author)
         return ArchivedEntry(
             uid=uid,
             versions=(ArchivedVersion.of(content, self._now, editor=author, successor=successor),),
@@ -237,15 +270,15 @@ class _ArchiveOfRecords:
             archived_at=exported.archived_at,
             stale=exported.stale,
             refs_now=record_rules.refs_of(exported.references_now),
-            origin=part + source.stored_as,
-            origin_digest=earlier.origin_digest if earlier and not rewrites else source.digests[part],
-            provenance=source.provenance(part).dumps(),
-            attachments=() if source.is_as_released else tuple(self._attachments(record)),
+            origin=part + new.origin,
+            origin_digest=old.parts[part].origin_digest if old and not rewrites else new.digests[part],
+            provenance=new.provenance(part).dumps(),
+            attachments=tuple(self._attachments(record)),
         )
 
     def _dismissals(self, record: Record) -> Iterator[Resolution]:
         for link in record.exported.kept_apart if record.exported else ():
-            if (one := self._uids.get(record.origin)) and (other := self._uids.get(link.target)) and one != other:
+            if (one := self._by_origin[record.origin]) != (other := self._by_origin.get(link.target, one)):
                 yield Resolution(str(uuid4()), one, other, "dismissed", None, _label(link.label), self._now, self._now)
 
     def _attachments(self, record: Record) -> Iterator[ArchivedFile]:
@@ -271,32 +304,30 @@ class _ArchiveOfRecords:
 
     def _newly_replaced(self) -> Iterator[ArchivedEntry]:
         """Yield the parts of the files that this import replaces without bringing them, so that all become obsolete."""
-        for each in self._others:
-            if FIRST not in each.parts or (first_uid := each.parts[FIRST].uid) not in self._restated:
+        for old in self._others:
+            if (first_uid := old.parts[FIRST].uid) not in self._restated or first_uid not in self._successor_days:
                 continue
-            for part, row in each.parts.items():
-                if (entry := each.entry(part)) and first_uid in self._successor_days and self._may_replace(each):
-                    day = self._successor_days[first_uid]
-                    self._intents[row.uid] = Intent(standing=True, replaced=day is not None)
-                    self.file_of[row.uid] = self.file_of.get(first_uid, each.origin)
+            day = self._successor_days[first_uid]
+            for part in old.live if links.may_replace(self._scope, old.entries[FIRST]) else ():
+                if not (entry := old.entries[part]).content.marked_obsolete:
+                    self._intents[entry.uid] = Intent(standing=True, replaced=day is not None)
+                    self.file_of[entry.uid] = self.file_of.get(first_uid, old.origin)
                     version = ArchivedVersion.of(replace(entry.content, marked_obsolete=day or self._today), self._now)
                     state = {name: getattr(entry, name) for name in ("confidence", "importance", "created_at")}
-                    origin = {name: getattr(row, name) for name in ORIGIN}
-                    if entry.trashed_at is None and not entry.content.marked_obsolete:
-                        yield ArchivedEntry(uid=row.uid, versions=(version,), **state, **origin)
-
-    def _may_replace(self, stored: Stored) -> bool:
-        return bool((entry := stored.entry(FIRST)) and links.may_replace(self._scope, entry))
+                    origin = {name: getattr(old.parts[part], name) for name in ORIGIN}
+                    yield ArchivedEntry(uid=entry.uid, versions=(version,), **state, **origin)
 
     def _leftovers(self) -> list[int]:
         """Return the parts that a text which has shrunk no longer has."""
-        ids = []
-        for source in (source for source in self._incoming if FIRST in source.records):
-            for part, each in source.stored.parts.items() if source.stored else ():
-                if part not in source.parts and each.trashed_at is None:
-                    ids.append(each.id)
-                    self.file_of[each.uid] = _file_of(source.first)
-        return ids
+        pairs = ((new, new.stored) for new in self._incoming if new.stored)
+        return [old.parts[part].id for new, old in pairs for part in old.live if part not in new.parts]
+
+
+def _unlinked(record: Record, link: LooseLink) -> Problem:
+    template = "No single imported record matches '{name}', so it is not linked. If it exists, import its folder."
+    return Problem(
+        _file_of(record), link.problem_at, Message(template, name=link.href or link.name or f"ADR {link.number}")
+    )
 
 
 def _unused(origin: str, origins: set[str]) -> str:

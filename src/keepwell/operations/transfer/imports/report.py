@@ -1,9 +1,14 @@
 """What an import will do, or did."""
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from typing_extensions import TypedDict
+
+from keepwell.domain.entries import Content
 from keepwell.domain.links import REPLACES
 from keepwell.domain.messages import Message
 from keepwell.domain.secrets.screening import cleaned
@@ -15,11 +20,14 @@ __all__ = ["Action", "Change", "Job", "Progress", "Report"]
 Action = Literal["add", "update", "remove"]
 
 
-class Change(NamedTuple):
+class Change(TypedDict):
     action: Action
     title: str
     file: str
     obsolete: bool
+    date: str
+    part: int  # of a text that was split, from 1
+    replaces: list[str]  # the files of the entries that it replaces
 
 
 @dataclass(slots=True)
@@ -35,7 +43,7 @@ class Report:
     webhooks_paused: int = 0
 
     def count(self, action: Action) -> int:
-        return sum(change.action == action for change in self.changes)
+        return sum(change["action"] == action for change in self.changes)
 
     def include(self, other: "Report") -> None:
         self.changes += other.changes
@@ -57,18 +65,28 @@ class Job:
 
     def __init__(self, merge: Merge, file_of: Callable[[str], str]) -> None:
         self.merge, self._file_of = merge, file_of
-        plan, replaced = merge.plan, {link.end for link in merge.archive.links if link.type == REPLACES}
-        written = [
-            Change(
-                "add" if step.adds else "update",
-                (cleaned(step.revision.content) if step.brought.uid in merge.warnings else step.revision.content).label,
-                file_of(step.brought.uid),
-                step.brought.uid in replaced or step.revision.content.marked_obsolete is not None,
+        plan, replaces = merge.plan, defaultdict(list)
+        for link in (link for link in merge.archive.links if link.type == REPLACES):
+            replaces[link.start].append(link.end)
+        replaced = {uid for uids in replaces.values() for uid in uids}
+
+        def change(action: Action, uid: str, origin: str | None, content: Content) -> Change:
+            return Change(
+                action=action,
+                title=(cleaned(content) if uid in merge.warnings else content).label,
+                file=file_of(uid),
+                obsolete=uid in replaced or content.marked_obsolete is not None,
+                date=str(content.event_date),
+                part=int(found[1]) if (found := re.match(r"part:(\d{1,9}):", origin or "")) else 1,
+                replaces=list(map(file_of, replaces[uid])),
             )
+
+        written = [
+            change("add" if step.adds else "update", step.brought.uid, step.brought.origin, step.revision.content)
             for step in plan.steps
             if step.adds or step.changes
         ]
-        removed = [Change("remove", e.content.label, file_of(e.uid), e.obsolete) for e in plan.dropped_entries]
+        removed = [change("remove", each.uid, each.origin, each.content) for each in plan.dropped_entries]
         self.report = Report(
             changes=written + removed,
             unchanged=len(merge.archive.entries) - len(written) - len(merge.refused_entries),

@@ -8,9 +8,11 @@ from starlette.responses import Response
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.errors import InvalidError, KeepwellError
+from keepwell.domain.text import checked
+from keepwell.domain.transfer.provenance import MAX_SOURCE_LENGTH
 from keepwell.domain.transfer.records import SourceFile
 from keepwell.operations.transfer import brains, exporting
-from keepwell.operations.transfer.imports import Import
+from keepwell.operations.transfer.imports import Import, ImportOptions, stored
 from keepwell.settings import MEGABYTE
 from keepwell.transport.downloads import as_download
 from keepwell.transport.requests import turns_of
@@ -41,13 +43,15 @@ def transfer_page(visit: Visit, scope: ReadScope) -> Response:
 
 
 def _page(visit: Visit, scope: ReadScope, **outcome: Any) -> Response:
-    return visit.render("data/transfer.html", scope=scope, rules=_rules(), **outcome)
+    return visit.render(
+        "data/transfer.html", scope=scope, rules=_rules(), sources=stored.source_names(scope), **outcome
+    )
 
 
-def _planned(scope: WriteScope, files: list[tuple[str, bytes]], refresh: bool) -> Import:
+def _planned(scope: WriteScope, files: list[tuple[str, bytes]], options: ImportOptions) -> Import:
     from keepwell.formats.reading import read_files  # Its libraries are slow to load.
 
-    return Import(scope, read_files(SourceFile(*file) for file in files), refresh=refresh)
+    return Import(scope, read_files(SourceFile(*file) for file in files), options)
 
 
 @post(
@@ -59,16 +63,17 @@ def _planned(scope: WriteScope, files: list[tuple[str, bytes]], refresh: bool) -
 )
 def import_files(visit: Visit, scope: WriteScope) -> Response:
     """Answer a plain form with the page, and transfer.js with lines of progress that end in the report's `html`."""
-    files, dry_run, refresh = visit.form.files("files"), "dry_run" in visit.form, "refresh" in visit.form
+    files, dry_run = visit.form.files("files"), "dry_run" in visit.form
+    options = ImportOptions(checked(visit.form["source"].strip(), "source", MAX_SOURCE_LENGTH), "refresh" in visit.form)
     if not visit.wants_updates:
-        job = _planned(scope, files, refresh)
+        job = _planned(scope, files, options)
         for _ in () if dry_run else job.run():
             pass
         return _page(visit, scope, report=job.report, dry_run=dry_run)
 
     def steps() -> Iterator[dict[str, Any]]:
         try:
-            job = _planned(scope, files, refresh)
+            job = _planned(scope, files, options)
             yield from (progress._asdict() for progress in (() if dry_run else job.run()))
             yield {"html": visit.fragment("data/report.html", scope=scope, report=job.report, dry_run=dry_run)}
         except KeepwellError as error:

@@ -12,43 +12,43 @@ from keepwell.formats import readers
 from keepwell.formats.gathering import Checkout, History
 from keepwell.formats.reading import read_paths
 
-_COMMITS_SENT = 2_000
 _COMMITS_SEARCHED = 20_000
 _FORMER_PATHS = 10
-_ABBREVIATED = 12
+ABBREVIATED = 12
 _BY_EXTENSION = {"GIT_LITERAL_PATHSPECS": "0", "GIT_ICASE_PATHSPECS": "1"}
 
 
 def read(paths: Sequence[Path]) -> Reading:
-    """Files are read here, so that the server is sent only what is to be imported."""
     return read_paths(paths, _checkout)
 
 
 def _checkout(root: Path) -> Checkout | None:
     """Return None if git cannot answer. The folder is then imported like any other."""
     with suppress(GitError):
-        repository = Repository.find(root)
-        if repository.root.resolve() == root:
-            identity = repository.identity()
-            return Checkout(
-                repo=identity.name,
-                repo_id=identity.repo_id,
-                commits=tuple(commit[:_ABBREVIATED] for commit in repository.recent_commits(_COMMITS_SENT)),
-                paths=repository.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard"),
-                ignored=repository.fields(
-                    "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-                ),
-                history=cache(partial(_histories, repository)),
-            )
+        if (repository := Repository.find(root)).root.resolve() == root:
+            return checkout_of(repository)
     return None
 
 
-def _histories(repository: Repository) -> dict[str, History]:
+def checkout_of(repository: Repository, commit: str | None = None) -> Checkout:
+    """Describe a commit of the default branch or, with none, the working tree."""
+    identity, default, head = repository.identity(), repository.default_commit(), repository.head()
+    shared = commit or (head and default and repository.run("merge-base", head, default, succeeds_with=(0, 1)).decode())
+    return Checkout(
+        repo=identity.name,
+        repo_id=identity.repo_id,
+        commit=shared[:ABBREVIATED] if shared else None,
+        paths=() if commit else repository.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard"),
+        ignored=() if commit else repository.fields("ls-files", "-z", "-oi", "--exclude-standard", "--directory"),
+        history=cache(partial(_histories, repository, commit)) if commit or head else dict,
+    )
+
+
+def _histories(repository: Repository, commit: str | None) -> dict[str, History]:
     """Return when each document was first committed and what it was called before, by its path now."""
-    if repository.head() is None:
-        return {}
-    staged = _changes(repository, "diff", "--cached", "--diff-filter=R")
-    committed = _changes(repository, "log", f"--max-count={_COMMITS_SEARCHED}", "--diff-filter=AR", "--format=%x01%as")
+    staged = [] if commit else _changes(repository, "diff", "--cached", "--diff-filter=R")
+    log = "log", f"--max-count={_COMMITS_SEARCHED}", "--diff-filter=AR", "--format=%x01%as", commit or "HEAD"
+    committed = _changes(repository, *log)
     histories: dict[str, History] = {}
     # Going back in time, this maps the name that a file had then to the one that it has now.
     names: dict[str, str | None] = {}
@@ -57,15 +57,17 @@ def _histories(repository: Repository) -> dict[str, History]:
         if status.startswith("\x01"):
             with suppress(ValueError):
                 day = date.fromisoformat(status[1:])
-        elif status:
+        elif status:  # A name that a later file has taken belongs to that file.
             former = next(fields, "") if status.startswith("R") else None
             path = next(fields, "")
-            now, names[path] = names.get(path, path), None
+            now, is_reused, names[path] = names.get(path, path), former in names, None
             if former:
                 names[former] = now
             if now:
                 earlier = histories.get(now, History()).former_paths
-                histories[now] = History(day, (*earlier, *filter(None, [former]))[:_FORMER_PATHS])
+                histories[now] = History(
+                    day, (*earlier, *([former] if former and not is_reused else []))[:_FORMER_PATHS]
+                )
     return histories
 
 

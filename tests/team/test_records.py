@@ -1,0 +1,90 @@
+"""A repository's decision records reach the team's scope from the default branch, and only ever forwards."""
+
+import pytest
+
+from tests.team.conftest import RECORD
+
+RETRIES, QUEUE = "docs/adr/0001-retries.md", "docs/adr/0002-queue.md"
+
+
+def listed(laptop):
+    found = laptop.at(laptop.shop).json("list", "--obsolete")["entries"]
+    return {entry["title"]: entry for entry in found}
+
+
+def test_a_teammate_who_is_one_commit_behind_rolls_nothing_back(team):
+    lead, bob = team.lead, team.bob
+    lead.join()
+    lead.shop.git("mv", QUEUE, "docs/adr/0002-streams.md")
+    lead.shop.commit("Retry less", {RETRIES: RECORD.format(1, "Retry payments", "Accepted", "Retry only once.")})
+    lead.shop.git("push")
+    lead.join()
+    before = listed(lead)
+    assert "only once" in before["Retry payments"]["text"]
+
+    assert "Pull to catch up" in bob.join().err
+
+    assert listed(lead) == before
+    bob.shop.git("pull")
+    bob.shop.commit("Retry more", {RETRIES: RECORD.format(1, "Retry payments", "Accepted", "Retry twice.")})
+    bob.shop.git("push")
+    bob.join()
+    assert "Retry twice" in listed(lead)["Retry payments"]["text"]
+
+
+@pytest.mark.parametrize("state", ["untracked", "not pushed", "on a pushed branch"])
+def test_a_record_that_is_not_merged_changes_nothing_for_the_team(team, state):
+    team.lead.join()
+    before, shop = listed(team.lead), team.bob.shop
+    shop.git("switch", "-C", "topic" if state == "on a pushed branch" else "main")
+    shop.write("docs/adr/0003-kafka.md", RECORD.format(3, "Use Kafka", "Accepted\n\nSupersedes ADR-2", "Kafka."))
+    shop.write(RETRIES, RECORD.format(1, "Retry payments", "Accepted", "Never retry."))
+    if state != "untracked":
+        shop.commit()
+    if state == "on a pushed branch":
+        shop.git("push", "origin", "topic")
+    team.bob.join()
+    assert listed(team.lead) == before
+
+
+def test_a_merged_proposal_is_shown_as_proposed_and_replaces_nothing_until_it_is_accepted(team):
+    lead = team.lead
+    for status, titles in [("Proposed", {"Proposed: Use Kafka", "Queue orders"}), ("Accepted", {"Use Kafka"})]:
+        record = RECORD.format(3, "Use Kafka", f"{status}\n\nSupersedes ADR-2", "Kafka.")
+        lead.shop.commit(status, {"docs/adr/0003-kafka.md": record})
+        lead.shop.git("push")
+        lead.join()
+        assert {title for title, entry in listed(lead).items() if not entry["obsolete"]} == {"Retry payments", *titles}
+
+
+def test_setup_repairs_what_an_explicit_import_of_a_draft_changed(team):
+    team.bob.join()
+    team.bob.shop.write(RETRIES, RECORD.format(1, "Retry payments", "Accepted", "Never retry."))
+    team.bob.at(team.bob.shop)("import", "docs/adr")
+    assert "Never retry" in listed(team.bob)["Retry payments"]["text"]
+    team.lead.join()
+    assert "three times" in listed(team.bob)["Retry payments"]["text"]
+
+
+def test_records_that_were_erased_or_trashed_return_only_by_an_explicit_import(team):
+    lead = team.lead
+    lead.join()
+    ids = {title: entry["id"] for title, entry in listed(lead).items()}
+    lead.person.http.post(f"/api/keepwell/entries/{ids['Retry payments']}/erase", json={"scope": "shop"})
+    lead.at(lead.shop)("delete", ids["Queue orders"])
+    lead.shop.commit("Reword", {QUEUE: RECORD.format(2, "Queue orders", "Accepted", "Orders wait.")})
+    lead.shop.git("push")
+    team.bob.shop.git("pull")
+    lead.join()
+    team.bob.join()
+    assert listed(lead) == {}
+    lead.at(lead.shop)("import", "docs/adr")
+    assert listed(lead).keys() == ids.keys()
+
+
+def test_a_record_that_was_erased_on_the_laptop_does_not_reach_the_server(team):
+    keepwell = team.lead.at(team.lead.shop)
+    keepwell("setup", "--yes", "--no-capture")
+    keepwell("delete", listed(team.lead)["Retry payments"]["id"], "--forever")
+    team.lead.join()
+    assert listed(team.lead).keys() == {"Queue orders"}
