@@ -20,7 +20,7 @@ from keepwell.domain.transfer.records import (
     Skipped,
     SourceFile,
 )
-from keepwell.formats.dates import read_date
+from keepwell.domain.written_dates import read_date
 
 if TYPE_CHECKING:
     from keepwell.formats.markup.markdown import Document

@@ -7,7 +7,7 @@ from typing import Literal
 import re2
 from pathspec import GitIgnoreSpec
 
-from keepwell.formats.dates import date_in_name
+from keepwell.domain.written_dates import date_in_name
 from keepwell.formats.limits import MAX_IGNORE_BYTES
 
 JSON = ("json", "jsonl", "ndjson")

@@ -16,11 +16,11 @@ from keepwell.client.local import background
 from keepwell.client.local.background import Background, StartError
 from keepwell.client.remote import Remote
 from keepwell.client.target import find_target, key_for, normal_key, normal_url, read_saved
-from keepwell.domain.dates import parse_day
 from keepwell.domain.entries import Content
 from keepwell.domain.errors import EntryNotFoundError, InvalidError, KeepwellError
 from keepwell.domain.metadata import check_metadata, parse_where
 from keepwell.domain.tags import clean_tags
+from keepwell.domain.written_dates import read_date
 from keepwell.library.results import Entry, Hit, Hits
 
 _PAGE = 500
@@ -269,7 +269,7 @@ def _checked_item(position: int, entry: str | NewEntry) -> api.NewEntry:
         if not isinstance(given, Mapping) or given.keys() - NewEntry.__annotations__.keys():
             raise InvalidError("must be a text, or a dict with text and perhaps tags, metadata, date and replaces")
         fields = _fields(**{name: value for name, value in given.items() if name != "replaces"})
-        day = parse_day(str(fields["date"]), "date") if fields["date"] else datetime.date.min
+        day = read_date(str(fields["date"]), "date") if fields["date"] else datetime.date.min
         Content(text=fields.get("text") or "", event_date=day, tags=clean_tags(fields["tags"] or ())).check()
     except InvalidError as error:
         raise InvalidError(error.problem, f"entries[{position}]" + (f".{error.field}" if error.field else "")) from None

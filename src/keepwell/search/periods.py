@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import date, timedelta
 from functools import cache
 
+from keepwell.domain.calendars import Calendar, calendars
 from keepwell.domain.text import fold
-from keepwell.formats.calendars import Calendar, calendars
 
 Period = tuple[date, date]
 

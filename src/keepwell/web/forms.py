@@ -8,9 +8,9 @@ from typing import Any
 
 from starlette.datastructures import ImmutableMultiDict, UploadFile
 
-from keepwell.domain.dates import parse_day
 from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.domain.text import digest
+from keepwell.domain.written_dates import read_date
 
 
 def whole_number(text: str) -> int:
@@ -50,7 +50,7 @@ class Fields:
         return whole_number(self[name].strip())
 
     def day(self, name: str) -> date | None:
-        return parse_day(self[name], name) if self[name].strip() else None
+        return read_date(self[name], name) if self[name].strip() else None
 
     def file(self, name: str) -> tuple[str, bytes]:
         return self.files(name)[0]

@@ -23,7 +23,7 @@ from keepwell.domain.transfer.records import (
     RecordReference,
     fitting_metadata,
 )
-from keepwell.formats.dates import read_date
+from keepwell.domain.written_dates import read_date
 from keepwell.formats.drafts import Findings, make_origin
 from keepwell.formats.exports.markdown_folder import EXACT_FIELD, ID_FIELD
 from keepwell.formats.markup.front_matter import load_exactly

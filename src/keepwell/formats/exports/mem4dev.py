@@ -8,7 +8,7 @@ from typing import Any
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.messages import Message
 from keepwell.domain.transfer.records import Exported, Problem, Record, RecordLink, RecordReference
-from keepwell.formats.dates import read_date
+from keepwell.domain.written_dates import read_date
 from keepwell.formats.drafts import Findings, make_origin, meaning_of
 from keepwell.formats.exports.replies import answers_in, parsed, tool_texts
 from keepwell.formats.paths import JSON

@@ -7,7 +7,7 @@ from typing import Any
 from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.domain.messages import Message
 from keepwell.domain.transfer.records import MAX_TAG_LENGTH, Problem
-from keepwell.formats.dates import read_date
+from keepwell.domain.written_dates import read_date
 from keepwell.formats.drafts import Draft, Findings, digest, make_origin
 from keepwell.formats.paths import JSON
 from keepwell.formats.sources import File, Reader

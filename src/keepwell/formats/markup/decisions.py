@@ -10,7 +10,7 @@ from functools import cached_property
 
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.transfer.provenance import Status
-from keepwell.formats.dates import date_in_name, read_date
+from keepwell.domain.written_dates import date_in_name, read_date
 from keepwell.formats.drafts import Draft
 from keepwell.formats.link_resolver import set_folder
 from keepwell.formats.markup import vocabulary as words

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import regex
 
 from keepwell.domain.errors import InvalidError
-from keepwell.formats.dates import date_in_name, is_only_a_date, read_date
+from keepwell.domain.written_dates import date_in_name, is_only_a_date, read_date
 from keepwell.formats.drafts import Draft
 from keepwell.formats.markup import properties
 from keepwell.formats.markup.markdown import LINK, Block, Document, without_links

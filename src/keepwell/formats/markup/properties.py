@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from keepwell.formats.dates import is_only_a_date
+from keepwell.domain.written_dates import is_only_a_date
 from keepwell.formats.markup import vocabulary as words
 from keepwell.formats.markup.markdown import LINK, Block, Document, without_links
 from keepwell.formats.markup.vocabulary import compile_words

@@ -11,11 +11,11 @@ from pydantic_core import from_json
 
 from keepwell.domain.curation.memories import LAST_MOMENT, MAX_ID_LENGTH
 from keepwell.domain.curation.scores import clamp
-from keepwell.domain.dates import parse_day
 from keepwell.domain.entries import MAX_LABEL_LENGTH, MAX_TEXT_LENGTH
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.text import checked
 from keepwell.domain.watches import compact_json
+from keepwell.domain.written_dates import read_date
 
 T = TypeVar("T")
 
@@ -62,7 +62,7 @@ class Row:
         return self.now if created is None else created, self.now if updated is None else updated
 
     def day(self, name: str) -> date | None:
-        return parse_day(text, name) if (text := self.text(name)) else None
+        return read_date(text, name) if (text := self.text(name)) else None
 
     def inner(self, name: str) -> "Row":
         return Row(self.fields.get(name), self.now)

@@ -19,10 +19,10 @@ from pydantic import (
 from pydantic_core import from_json
 
 from keepwell.domain.code.refs import snake_case
-from keepwell.domain.dates import parse_day
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import checked
+from keepwell.domain.written_dates import read_date
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -107,7 +107,7 @@ def text_of(limit: int | None = None, *, required: bool = False) -> AfterValidat
 def _day(value: Any) -> date:
     if not isinstance(value, str):
         raise InvalidError("must be a date, as YYYY-MM-DD")
-    return parse_day(value)
+    return read_date(value)
 
 
 AnyCase = BeforeValidator(lambda value: snake_case(value) if isinstance(value, str) else value)

@@ -6,9 +6,9 @@ from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import cache
 
+from keepwell.domain.calendars import calendars
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.text import fold
-from keepwell.formats.calendars import calendars
 
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})\s?[-/.年년]\s?(\d\d?)\s?[-/.月월]\s?(\d\d?)(?!\d)")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?!\d)")
@@ -28,7 +28,7 @@ _FILLERS = (
 )
 
 
-def read_date(written: str) -> date:
+def read_date(written: str, field: str | None = None) -> date:
     """Return the calendar day as written, whatever time zone follows it. Raise InvalidError rather than guess."""
     text = unicodedata.normalize("NFKC", written[:_LONGEST]).strip()
     # A remark may hold a second date: "3 May 2024 (revised 2025-01-31)".
@@ -40,13 +40,13 @@ def read_date(written: str) -> date:
         if found := _UNIX_TIME.fullmatch(text):
             return datetime.fromtimestamp(int(found[1]), UTC).date()
         if found := _YEAR_LAST.search(text):
-            return _year_last(found)
+            return _year_last(found, field)
     except ValueError:
-        raise InvalidError("The date '{text}' is not in the calendar.", text=text) from None
+        raise InvalidError("The date '{text}' is not in the calendar.", field, text=text) from None
     if day := _in_words(text):
         return day
     raise InvalidError(
-        "The date '{text}' has no clear day, month and four-digit year. Write it as YYYY-MM-DD.", text=text
+        "The date '{text}' has no clear day, month and four-digit year. Write it as YYYY-MM-DD.", field, text=text
     )
 
 
@@ -67,7 +67,7 @@ def is_only_a_date(line: str) -> bool:
     return bool(_IN_FIGURES.fullmatch(text) or (_IN_WORDS.fullmatch(text) and _parsed(text, int(year[0]))))
 
 
-def _year_last(found: re.Match[str]) -> date:
+def _year_last(found: re.Match[str], field: str | None) -> date:
     first, second, year = int(found[1]), int(found[3]), int(found[4])
     if second > 12:
         return date(year, first, second)
@@ -76,6 +76,7 @@ def _year_last(found: re.Match[str]) -> date:
         return date(year, second, first)
     raise InvalidError(
         "The date '{found}' is ambiguous: day or month may come first. Write {first} or {second}.",
+        field,
         found=found[0],
         first=str(date(year, second, first)),
         second=str(date(year, first, second)),

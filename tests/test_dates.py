@@ -3,9 +3,9 @@ from datetime import date
 import pytest
 from babel.dates import format_date
 
+from keepwell.domain.calendars import calendars
 from keepwell.domain.errors import InvalidError
-from keepwell.formats.calendars import calendars
-from keepwell.formats.dates import is_only_a_date, read_date
+from keepwell.domain.written_dates import is_only_a_date, read_date
 
 
 @pytest.mark.parametrize("language", sorted(calendars().keys() - {"th"}))
