@@ -45,7 +45,7 @@ def _routes():
 def _commands(command, name):
     yield name
     for parameter in command.params:
-        for spelling in parameter.opts:
+        for spelling in [*parameter.opts, *parameter.secondary_opts]:
             yield from [f"{name} {spelling}", *[f"{name} {spelling}!"] * parameter.required]
     for word, inner in getattr(command, "commands", {}).items():
         yield from _commands(inner, f"{name} {word}")
