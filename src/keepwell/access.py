@@ -1,6 +1,7 @@
 """Who is calling, and what they may reach. Only this module makes a ReadScope, a WriteScope or an OwnerScope.
 
-A call may do only what both the credential's grant and the person's present membership allow.
+A call may do only what both the credential's grant and the person's present membership allow. A membership includes
+what the person's groups give them, and a disabled account has none.
 """
 
 import hmac
@@ -121,6 +122,8 @@ class Caller:
     credential: Credential
     project_scope: str | None = None
     """This is the id or name of the scope of the client's repository. Calls that name no scope use it."""
+    has_author_rule: bool = False
+    """This is true in the dialects in which a writer may link and replace only entries of their own."""
 
     @property
     def today(self) -> date:
@@ -129,6 +132,10 @@ class Caller:
     @property
     def plan(self) -> Plan:
         return self.runtime.settings.plan(self.user.plan)
+
+    def require_operator(self) -> None:
+        if not self.user.operator:
+            raise ForbiddenError("Only an operator of this server can do this.")
 
     def scopes(self) -> list[ReadScope]:
         """Return every scope that the credential reaches, with the personal one last."""
@@ -179,7 +186,7 @@ class Caller:
         credential, write = self.credential, membership.granted_write
         if credential.all_scopes or (credential.kind == "legacy" and membership.scope.uuid == LEGACY_SCOPE):
             write = credential.write
-        if write is None:
+        if write is None or self.user.is_disabled:
             return None
         role = membership.role
         return ReadScope(self, membership.scope, role, membership.owner_name, write and role != "reader")
@@ -187,6 +194,13 @@ class Caller:
 
 def authenticate(runtime: Runtime, secret: str | None) -> Caller:
     """Return the caller that a key, an access token or AUTH_SECRET stands for."""
+    caller = _holder_of(runtime, secret)
+    if caller.user.is_disabled:
+        raise UnauthorizedError("This account is disabled. Ask the server's operator.")
+    return caller
+
+
+def _holder_of(runtime: Runtime, secret: str | None) -> Caller:
     if not secret:
         raise UnauthorizedError("Send a key in the header `Authorization: Bearer <key>`.")
     hash = digest(secret)
@@ -199,7 +213,7 @@ def authenticate(runtime: Runtime, secret: str | None) -> Caller:
     if bearer is None:
         raise UnauthorizedError("The key or token is unknown, expired or revoked.")
     now = time.time()
-    if bearer.credential.id is not None and now - (bearer.last_used_at or 0) >= 1:
+    if bearer.credential.id is not None and now - (bearer.last_used_at or 0) >= 1 and not bearer.user.is_disabled:
         note_use = partial(credential_rows.set_columns, credential_id=bearer.credential.id, last_used_at=now)
         runtime.tally.defer(("used", bearer.credential.id), note_use)
     return Caller(runtime, bearer.user, bearer.credential)

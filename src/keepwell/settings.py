@@ -14,6 +14,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 MEGABYTE = 2**20
 LOOPBACK_HOSTS = frozenset({"localhost", "127.0.0.1", "::1"})
 
+_OPEN_PROVIDERS = ("accounts.google.com", "gitlab.com", "appleid.apple.com", "slack.com", "codeberg.org")
 _PATH = re.compile(r"(/(?!\.+(/|$))[\w.~-]+)*", re.ASCII)  # needs no escaping in a URL, a cookie or a page
 
 
@@ -95,6 +96,14 @@ class Settings(BaseSettings):
     default_plan: Annotated[str, AnyCase] = "unlimited"
     signup: Annotated[Literal["invitation", "open"], AnyCase] = "invitation"
 
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = Field(None, validate_default=True)
+    oidc_client_secret: SecretStr | None = None
+    oidc_domains: Words = Field([], validate_default=True)
+    oidc_groups_claim: str = "groups"
+    passwords: bool = True
+    audit_days: int | None = Field(None, ge=1, le=36_500)
+
     smtp_url: SecretStr | None = None
     mail_from: str | None = None
 
@@ -131,6 +140,37 @@ class Settings(BaseSettings):
     @classmethod
     def _networks(cls, proxies: list[str]) -> list[str]:
         return [str(ip_network(proxy, strict=False)) for proxy in proxies]
+
+    @field_validator("oidc_issuer")
+    @classmethod
+    def _an_issuer(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url := url.strip().removesuffix("/.well-known/openid-configuration"))
+        if not parts.hostname or parts.scheme not in ("https", "http" if parts.hostname in LOOPBACK_HOSTS else "https"):
+            raise ValueError("must look like https://login.example.com")
+        return url
+
+    @field_validator("oidc_client_id")
+    @classmethod
+    def _with_the_issuer(cls, client_id: str | None, info: Any) -> str | None:
+        if bool(client_id) != bool(info.data.get("oidc_issuer")):
+            raise ValueError("must be set together with KEEPWELL_OIDC_ISSUER")
+        return client_id and client_id.strip()
+
+    @field_validator("oidc_domains")
+    @classmethod
+    def _domains(cls, domains: list[str], info: Any) -> list[str]:
+        if not domains and (host := urlsplit(info.data.get("oidc_issuer") or "").hostname) in _OPEN_PROVIDERS:
+            raise ValueError(f"must name your domains, since anyone can have an account at {host}")
+        return [domain.lower().removeprefix("@") for domain in domains]
+
+    @field_validator("passwords")
+    @classmethod
+    def _another_way_in(cls, passwords: bool, info: Any) -> bool:
+        if not (passwords or info.data.get("oidc_issuer")):
+            raise ValueError("can be off only if KEEPWELL_OIDC_ISSUER is set")
+        return passwords
 
     @field_validator("smtp_url")
     @classmethod

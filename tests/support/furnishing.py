@@ -7,7 +7,8 @@ from keepwell.domain.history import Captured
 from keepwell.operations.entries import attachments, saving
 from keepwell.operations.entries.saving import Draft, Receipt
 from keepwell.operations.history import capturing, forgetting
-from keepwell.operations.identity import membership
+from keepwell.operations.identity import membership, terminals
+from keepwell.storage.identity import group_rows, identity_rows
 from keepwell.storage.db import copying
 from tests.support.apps import App
 from tests.support.transcripts import RULE, captured, with_edit
@@ -23,6 +24,12 @@ def furnish(ana, luis):
     luis.share_with(ana, "reader")
     membership.leave(ana.caller.scope(luis.scope_id))
     membership.invite(ana.scope, "guest@example.com", "reader")
+    with ana.server.runtime.database.transaction() as tx:
+        group = group_rows.insert(tx, f"Friends of {ana.email}", False)
+        group_rows.add_person(tx, group, luis.caller.user)
+        group_rows.set_role(tx, group.id, ana.scope_id, "reader")
+        identity_rows.add(tx, luis.caller.user.id, "https://login.example.com", luis.email)
+    terminals.start(ana.server.runtime, "192.0.2.1", "laptop")
     luis.add_key(scopes={ana.scope_id: False})
     App(ana.server).tokens(signed_in(ana))
     refs = [{"type": "issue", "value": "SHOP-7", "title": "Slow orders"}]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from keepwell.access import Caller, acting_as
+from keepwell.operations.core import audit
 from keepwell.operations.identity import accounts
 from keepwell.runtime import Runtime, served_settings
 
@@ -12,6 +13,18 @@ from keepwell.runtime import Runtime, served_settings
 def opened() -> Iterator[Runtime]:
     with closing(Runtime.open(served_settings())) as runtime:
         yield runtime
+
+
+@contextmanager
+def maintained() -> Iterator[Runtime]:
+    """Open the installation for a command that works on all of it, and record in the audit log how that ended."""
+    with opened() as runtime:
+        outcome = "failed"
+        try:
+            yield runtime
+            outcome = "done"
+        finally:
+            audit.record_alone(runtime, "server.command", None, detail=outcome)
 
 
 @contextmanager

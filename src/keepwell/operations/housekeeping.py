@@ -10,7 +10,8 @@ from keepwell.operations.history import privacy
 from keepwell.runtime import Runtime
 from keepwell.storage.background import job_rows, tally
 from keepwell.storage.db.scrubbing import scrub
-from keepwell.storage.identity import client_rows, credential_rows, ticket_rows
+from keepwell.storage.identity import client_rows, credential_rows, terminal_rows, ticket_rows
+from keepwell.operations.identity import audit_log
 
 log = logging.getLogger(__name__)
 
@@ -20,10 +21,12 @@ ENDED_CREDENTIALS_SECONDS = 30 * DAY  # for so long a sign-in that has expired i
 def sweep(runtime: Runtime) -> None:
     trash.expire(runtime)
     privacy.expire(runtime)
+    audit_log.expire(runtime)
     with runtime.database.transaction() as tx:
         tally.drop_ended(tx)
         ticket_rows.drop_expired(tx)
         client_rows.drop_expired(tx)
+        terminal_rows.drop_expired(tx)
         credential_rows.drop_expired_before(tx, time.time() - ENDED_CREDENTIALS_SECONDS)
         credential_rows.drop_expired_tokens(tx)
     try:

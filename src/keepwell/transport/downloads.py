@@ -3,7 +3,9 @@
 from urllib.parse import quote
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
+from collections.abc import Iterator
+from itertools import islice
 
 from keepwell.domain.errors import KeepwellError
 from keepwell.operations.entries import attachments
@@ -14,10 +16,19 @@ PATH = "/downloads/"
 
 def as_download(name: str, content: bytes, media_type: str = "application/octet-stream") -> Response:
     """Return a response that a browser saves as a file and never displays, whatever the content is."""
+    return Response(content, media_type=media_type, headers=_headers(name))
+
+
+def as_streamed_download(name: str, lines: Iterator[str], media_type: str) -> Response:
+    """Return a download that is written while it is sent. Lines go in batches, since each costs a change of thread."""
+    batches = iter(lambda: "".join(islice(lines, 200)), "")
+    return StreamingResponse(batches, media_type=media_type, headers=_headers(name))
+
+
+def _headers(name: str) -> dict[str, str]:
     quoted = quote(name)
     disposition = f'attachment; filename="{name}"' if quoted == name else f"attachment; filename*=UTF-8''{quoted}"
-    headers = {"Content-Disposition": disposition, "Cache-Control": "no-store", "Content-Security-Policy": "sandbox"}
-    return Response(content, media_type=media_type, headers=headers)
+    return {"Content-Disposition": disposition, "Cache-Control": "no-store", "Content-Security-Policy": "sandbox"}
 
 
 def download_by_link(request: Request, ticket: str) -> Response:

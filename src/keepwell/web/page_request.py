@@ -194,10 +194,10 @@ class Visit:
         """End the sign-in by either cookie, since one from /auth/login lasts long after its access token."""
         sessions.sign_out(self.runtime, *map(self.request.cookies.get, (cookies.ACCESS, cookies.REFRESH)))
 
-    def sign_in(self, user: User, to: str) -> Response:
+    def sign_in(self, user: User, to: str, method: str = "password", notice: str | None = None) -> Response:
         self._end_sign_in()
-        token = sessions.sign_in_browser(self.runtime, user, device_of(self.request))
-        response = self.redirect(to)
+        token = sessions.sign_in_browser(self.runtime, user, device_of(self.request), method)
+        response = self.redirect(to, notice)
         cookies.put(response, self.runtime.settings, cookies.ACCESS, token, sessions.LIFETIME_SECONDS)
         return response
 

@@ -5,13 +5,31 @@ from typing import Annotated, Literal
 
 import typer
 
-from keepwell.cli.installation import backups
+from keepwell.cli.installation import backups, people
+from keepwell.cli.installation.people import Email
 
 app = typer.Typer(no_args_is_help=True, help="Manage the installation on this machine, also while a server runs.")
-for command in (backups.backup, backups.restore, backups.move_to):
+for command in (
+    backups.backup,
+    backups.restore,
+    backups.move_to,
+    people.disable_user,
+    people.enable_user,
+    people.remove_user,
+    people.unlink_user,
+    people.add_operator,
+    people.add_owner,
+    people.audit,
+):
     app.command()(command)
 
-Email = Annotated[str, typer.Argument(help="The account's address. The first owner's starts as owner@localhost.")]
+
+@app.callback()
+def _name_the_command(context: typer.Context) -> None:
+    from keepwell.operations.core import audit
+
+    earlier = audit.ADMIN_COMMAND.set(f"keepwell admin {context.invoked_subcommand}")
+    context.call_on_close(lambda: audit.ADMIN_COMMAND.reset(earlier))
 
 
 @app.command()
@@ -56,6 +74,7 @@ def add_key(
         Literal["core", "memoryvault", "all"], typer.Option(case_sensitive=False, help="Which tools are listed.")
     ] = "core",
     name: Annotated[str, typer.Option(help="What the web app calls the key.")] = "Command line",
+    expires: Annotated[int | None, typer.Option(metavar="DAYS", help="End it after so many days.", show_default="never")] = None,
 ) -> None:
     """Make an API key, and print its secret."""
     from keepwell.cli import local
@@ -68,13 +87,14 @@ def add_key(
                 caller,
                 name,
                 credentials.Grant(scopes=granted, write=write, default_scope_id=default_scope, toolset=tools),
+                expires,
             )
         )
 
 
 @app.command()
 def reset_password(email: Email) -> None:
-    """Print a one-time link that sets an account's password."""
+    """Print a one-time link that sets an account's password or, where passwords are off, signs it in."""
     from keepwell.cli import local
     from keepwell.operations.identity import accounts, profiles
 
@@ -100,7 +120,7 @@ def scrub() -> None:
     from keepwell.cli import local
     from keepwell.operations import housekeeping
 
-    with local.opened() as runtime:
+    with local.maintained() as runtime:
         housekeeping.finish_erasures(runtime)
     print("No erasure is left unfinished.")
 
@@ -114,7 +134,7 @@ def reindex() -> None:
     from keepwell.cli import local
     from keepwell.operations.core import embedding
 
-    with local.opened() as runtime, Progress(console=Console(stderr=True), disable=not sys.stderr.isatty()) as progress:
+    with local.maintained() as runtime, Progress(console=Console(stderr=True), disable=not sys.stderr.isatty()) as progress:
         runtime.model.load()
         if runtime.model.encoder is None:
             embedding.rebuild_indexes(runtime)

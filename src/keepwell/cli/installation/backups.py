@@ -25,7 +25,7 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file, or a folder to
     from keepwell.operations.transfer import backups
 
     file = backups.dated_file(file, "keepwell") if (file := file.expanduser()).is_dir() else file
-    with local.opened() as runtime:
+    with local.maintained() as runtime:
         print(f"Backed up {_holding(backups.back_up(runtime, file))} to {file}, and verified it.")
 
 
@@ -36,7 +36,7 @@ def restore(file: Annotated[Path, typer.Argument(help="A backup, of either kind 
 
     with ExitStack() as stack:
         try:
-            runtime = stack.enter_context(local.opened())
+            runtime = stack.enter_context(local.maintained())
         except UnusableDatabaseError as error:
             raise UnusableDatabaseError(
                 f"{error} To restore, stop the servers, and move keepwell.db* out of the data folder "
@@ -63,7 +63,7 @@ def _say_what_was_withheld(restored: "Restored") -> None:
     kept = {
         "Keys, apps and sign-ins that stay revoked": withheld.credentials,
         "Memberships that stay ended or read-only": withheld.memberships,
-        "Accounts that keep their newer password or their lesser rights": withheld.accounts,
+        "Accounts that keep their newer password or their lesser rights, or stay disabled": withheld.accounts,
         "Records of history that stay forgotten or private": restored.withheld_records,
     }
     for what, count in kept.items():
@@ -81,9 +81,11 @@ def move_to(
 ) -> None:
     """Copy the whole installation to another database, and verify it. The present one is left as it is."""
     from keepwell.cli import local
+    from keepwell.operations.core import audit
     from keepwell.operations.transfer import backups
 
-    with local.opened() as runtime:
+    with local.maintained() as runtime:
+        audit.record_alone(runtime, "server.command", None, detail="started")  # This row reaches the new database.
         print(f"Moved {_holding(backups.move(runtime, url.strip()))}, and verified every row.")
         print("Now start the server with KEEPWELL_DATABASE_URL set to that URL.")
         if runtime.settings.secret_key is None:

@@ -42,6 +42,7 @@ native = Dialect(
     name="keepwell",
     toolset="core",
     locate=_locate,
+    has_author_rule=False,
     scope_arguments={"scope": (ScopeName, "")},
     refusal=lambda error: Refusal(error=problem(error)),
 )

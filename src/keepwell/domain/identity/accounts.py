@@ -10,6 +10,7 @@ from keepwell.domain.errors import InvalidError
 from keepwell.domain.text import checked
 
 Role = Literal["owner", "writer", "reader"]
+ROLES: tuple[Role, ...] = ("reader", "writer", "owner")  # Each may do all that the one before it may.
 Toolset = Literal["core", "memoryvault", "all"]
 TOOLSETS: tuple[Toolset, ...] = get_args(Toolset)
 SecretsPolicy = Literal["warn", "redact", "refuse"]  # what a scope does with a secret in a save
@@ -18,7 +19,9 @@ SECRETS_POLICIES: tuple[SecretsPolicy, ...] = get_args(SecretsPolicy)
 FIRST_OWNER = "owner@localhost"
 LEGACY_SCOPE = "legacy-default-brain"  # the string id of the one scope that AUTH_SECRET opens
 KEY_PREFIX = "mk_live_"
+TERMINAL_KEY_PREFIX = f"{KEY_PREFIX}login_"
 MAX_NAME_LENGTH = 120
+MAX_ADDRESSES = 100  # in one form
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,8 @@ class User:
     created_at: float
     unconfirmed_email: str | None = None  # the address that a confirmation link was sent to, until it is opened
     usual_scope_id: int | None = None  # of an operator's commands on the server's own machine
+    is_disabled: bool = False
+    email_is_unproved: bool = False  # The address was typed by someone who is no operator, and nothing has confirmed it.
 
     @property
     def is_unconfirmed(self) -> bool:
@@ -73,6 +78,7 @@ class Credential:
     """Keepwell's own calls use this scope when they name none. It is settled when the credential is made."""
     names_usual_scope: bool = False
     """This is true if the person chose or selected that scope. Otherwise saves stop once it is shared."""
+    uuid: str | None = None
 
 
 def normal_email(email: str) -> str:
@@ -80,6 +86,22 @@ def normal_email(email: str) -> str:
     if not re.fullmatch(r"[^\s@<>,;:\"()\[\]\\]+@[\w-]+(\.[\w-]+)*", email):
         raise InvalidError("is not an email address", "email")
     return email
+
+
+def normal_emails(text: str) -> list[str]:
+    """Read a list of addresses, as people type one or copy it from a mail program or a spreadsheet."""
+    bare = re.sub(r'(?:"[^"]*"|[^,;<>@\n"])*<([^<>]*)>', r" \1 ", checked(text, "email", 100 * MAX_ADDRESSES))
+    emails = []
+    for word in re.findall(r"[^\s,;]+", bare) or [""]:
+        try:
+            emails.append(normal_email(word))
+        except InvalidError:
+            if word == bare.strip():
+                raise
+            raise InvalidError("“{word}” is not an email address", "email", word=word[:80]) from None
+    if len(unique := list(dict.fromkeys(emails))) > MAX_ADDRESSES:
+        raise InvalidError("takes up to {limit} addresses at once", "email", limit=MAX_ADDRESSES)
+    return unique
 
 
 def name_from_email(email: str) -> str:

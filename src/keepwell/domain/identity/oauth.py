@@ -76,8 +76,11 @@ class Authorization:
         return replace(self, scope=self.scope or scope)
 
     def is_proved_by(self, verifier: str) -> bool:
-        challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")
-        return hmac.compare_digest(challenge, self.code_challenge.encode())
+        return hmac.compare_digest(challenge_of(verifier), self.code_challenge)
+
+
+def challenge_of(verifier: str) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
 
 
 def _split(uri: str) -> SplitResult | None:

@@ -9,7 +9,7 @@ from keepwell.domain.curation.scores import clamp
 from keepwell.domain.curation.state import RETENTIONS, Policy, Trust, capped, source_key
 from keepwell.domain.errors import ForbiddenError
 from keepwell.domain.text import checked
-from keepwell.operations.core import events
+from keepwell.operations.core import audit, events
 from keepwell.storage.curation import curation_rows
 from keepwell.storage.entries.event_rows import Event
 
@@ -25,6 +25,7 @@ def set_policy(scope: WriteScope, values: Mapping[str, Any]) -> Policy:
         if scope.role != "owner" and any(getattr(new, name) < getattr(old, name) for name in RETENTIONS):
             raise ForbiddenError("A shorter retention removes data, so only the owner of the scope can set one.")
         curation_rows.put_policy(tx, new)
+        audit.record(tx.transaction, "scope.configured", scope, detail="policy")
         events.record(
             tx, Event("brain_policy_set", "brain_policy", scope.info.uuid, "Updated brain policy", asdict(new))
         )

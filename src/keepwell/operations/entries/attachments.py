@@ -7,7 +7,7 @@ from keepwell.domain.dates import MINUTE
 from keepwell.domain.entries import Attachment
 from keepwell.domain.errors import InvalidError, NotFoundError
 from keepwell.domain.text import one_line
-from keepwell.operations.core import entry_writes, events, quotas
+from keepwell.operations.core import audit, entry_writes, events, quotas
 from keepwell.runtime import Runtime
 from keepwell.settings import MEGABYTE
 from keepwell.storage.db import erasure_rows
@@ -83,6 +83,7 @@ def detach(scope: WriteScope, attachment_id: int) -> None:
         attachment = _require(tx, attachment_id)
         entry = entry_writes.require(tx, attachment.entry_id)
         attachment_rows.remove(tx, attachment_id)
+        audit.record(tx.transaction, "attachment.erased", scope, detail=f"entry {entry.id}")
         events.record(
             tx, Event("attachment_removed", "memory", entry.uid, "Removed attachment", {"name": attachment.name})
         )

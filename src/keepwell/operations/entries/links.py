@@ -38,18 +38,22 @@ class Related:
 
 
 def may_link(scope: ReadScope, start: Entry, end: Entry, type: str) -> bool:
-    """Tell whether the author rule lets the caller make this link.
+    """Tell whether the author rule, where a dialect has it, lets the caller make this link.
 
-    The scope's owner may link anything. A writer must have written the replaced entry or, for any other type of link,
+    An owner of the scope may link anything. A writer must have written the replaced entry or, for any other type of link,
     one of the two entries.
     """
     authors = {end.author_id} if type == REPLACES else {start.author_id, end.author_id}
-    return scope.role == "owner" or scope.caller.user.id in authors
+    return _is_free(scope) or scope.caller.user.id in authors
+
+
+def _is_free(scope: ReadScope) -> bool:
+    return scope.role == "owner" or not scope.caller.has_author_rule
 
 
 def may_replace(scope: ReadScope, entry: Entry) -> bool:
     """Tell whether the author rule lets the caller replace an entry."""
-    return scope.can_write and (scope.role == "owner" or scope.caller.user.id == entry.author_id)
+    return scope.can_write and (_is_free(scope) or scope.caller.user.id == entry.author_id)
 
 
 def check_replaceable(

@@ -10,7 +10,7 @@ from keepwell.domain.errors import EntryNotFoundError, NotFoundError, StaleError
 from keepwell.domain.secrets import redacted
 from keepwell.domain.transfer.provenance import file_tombstone
 from keepwell.formats.memoryvault import LINKS, MEMORIES
-from keepwell.operations.core import entry_writes, events, obsolete, quotas
+from keepwell.operations.core import audit, entry_writes, events, obsolete, quotas
 from keepwell.runtime import Runtime
 from keepwell.storage.curation import snapshot_rows
 from keepwell.storage.db import erasure_rows
@@ -113,6 +113,7 @@ def erase_entry(
         _bury_files(tx, [entry_id])
         _forget_traces(tx, trash_rows.remove_one(tx, entry_id))
         events.record(tx, Event("memory_deleted", "memory", entry.uid, "Erased memory"))
+        audit.record(tx.transaction, "entry.erased", scope, detail=f"entry {entry_id}")
     scrub(scope.runtime)
     return deleted
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.errors import ForbiddenError, NotFoundError, ReadOnlyError
 from keepwell.domain.history import Record, conversation_tombstone, record_tombstone
+from keepwell.operations.core import audit
 from keepwell.operations.history import reading
 from keepwell.storage.db import erasure_rows
 from keepwell.storage.db.scrubbing import scrub
@@ -95,3 +96,6 @@ def _remove(scope: ReadScope, keys: Collection[str], tombstones: Iterable[str]) 
                     tx, set(tombstones if store.info.personal else commits)
                 )  # Teammates capture commits too.
                 record_rows.remove(tx, [each.id for each in found])
+                if found:  # The scope's owners are not told of what they could never see.
+                    by = scope.caller if store.info.personal else holder
+                    audit.record(tx.transaction, "history.erased", by, detail=f"records: {len(found)}")

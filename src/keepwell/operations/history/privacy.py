@@ -7,6 +7,7 @@ from keepwell.access import OwnerScope, ReadScope, WriteScope
 from keepwell.domain.dates import DAY
 from keepwell.domain.errors import ForbiddenError, InvalidError
 from keepwell.domain.history import MAX_DAYS
+from keepwell.operations.core import audit
 from keepwell.operations.history import forgetting, reading, stores
 from keepwell.runtime import Runtime
 from keepwell.storage.db.scoped import ScopeReader, change_scope
@@ -51,6 +52,7 @@ def keep_for(scope: OwnerScope, days: int | None) -> None:
         raise InvalidError("must be a number of days from 1 to {limit:,}", "days", limit=MAX_DAYS)
     with scope.transaction() as tx:
         scope_rows.set_columns(tx.transaction, scope.id, history_days=days)
+        audit.record(tx.transaction, "scope.configured", scope, detail=f"history_days: {days or 'unlimited'}")
     expire(scope.runtime)
     scrub(scope.runtime)
 

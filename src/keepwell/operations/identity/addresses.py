@@ -64,7 +64,7 @@ def confirm(caller: Caller, ticket: str) -> str:
         if not found or not user or found[1] != user.unconfirmed_email:
             raise NotFoundError("This link was used or has expired. Ask for a new one.")
         ticket_rows.take(tx, digest(ticket), "address")
-        accounts.set_email(tx, user, found[1])
+        accounts.set_email(tx, caller, user, found[1], is_proved=True)
     return found[1]
 
 

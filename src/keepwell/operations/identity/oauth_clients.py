@@ -6,7 +6,8 @@ One approval is one credential. Its code and all its tokens are revoked together
 import hmac
 import time
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from keepwell.access import Caller
 from urllib.parse import urlsplit
 
 from keepwell.domain.dates import DAY, MINUTE
@@ -59,15 +60,15 @@ def find_client(runtime: Runtime, client_id: str) -> Client:
     raise OAuthError("invalid_client", "client_id is invalid.")
 
 
-def approve(runtime: Runtime, user: User, asked: Authorization, grant: Grant) -> str:
+def approve(runtime: Runtime, user: User, asked: Authorization, grant: Grant, by: Caller | None = None) -> str:
     """Approve an app, and return its authorization code. The person's grant decides the OAuth scope."""
     scope = oauth.READ
     if grant.writes:
         scope = oauth.FULL if asked.wants_memoryvault else f"{oauth.READ} {oauth.WRITE}"
     code, name = new_secret(""), asked.client.name or oauth.destination(asked.redirect_uri)[:100]
-    bounds = {"audience": runtime.settings.audience, "expires_at": time.time() + CODE_SECONDS}
+    bounds: dict[str, Any] = {"audience": runtime.settings.audience, "expires_at": time.time() + CODE_SECONDS}
     with runtime.database.transaction() as tx:
-        credential_id = credentials.insert_credential(tx, user, "oauth", name, grant, **bounds)
+        credential_id = credentials.insert_credential(tx, user, "oauth", name, grant, by=by or user, **bounds)
         client_rows.add_authorization(tx, credential_id, replace(asked, scope=scope))
         credential_rows.add_token(tx, credential_id, digest(code), "code", CODE_SECONDS)
     return code
@@ -120,7 +121,7 @@ def redeem(runtime: Runtime, claim: Claim, code: str, verifier: str, redirect_ur
             if token.spent_at is None:
                 credential_rows.spend(tx, token.hash)
                 return Granted(sessions.issue_pair(tx, token.credential_id), approved.scope)
-            credential_rows.revoke(tx, [token.credential_id])
+            credentials.revoke_ids(tx, None, [token.credential_id], "its code was used twice")
     raise OAuthError("invalid_grant", "Authorization code is invalid or expired.")
 
 
@@ -140,7 +141,7 @@ def refresh(runtime: Runtime, claim: Claim, refresh_token: str) -> Granted:
                 return Granted(pair, approved.scope)
             if same := runtime.sealer.unseal("refresh", token.sealed or "", GRACE_SECONDS):
                 return Granted(Pair(*same.split()), approved.scope)
-            credential_rows.revoke(tx, [token.credential_id])
+            credentials.revoke_ids(tx, None, [token.credential_id], "a refresh token was used twice")
     raise OAuthError("invalid_grant", "Refresh token is invalid or expired.")
 
 
@@ -149,4 +150,4 @@ def revoke(runtime: Runtime, claim: Claim, secret: str) -> None:
     with runtime.database.transaction() as tx:
         if token := _held(tx, secret, "bearer", "refresh"):
             _checked(tx, token, claim, "The token")
-            credential_rows.revoke(tx, [token.credential_id])
+            credentials.revoke_by_holder(tx, token.credential_id)

@@ -1,5 +1,6 @@
 """What a person can change of their own account, up to deleting it."""
 
+import time
 from typing import NamedTuple
 
 from keepwell.access import Caller
@@ -9,8 +10,8 @@ from keepwell.domain.identity import passwords
 from keepwell.domain.identity.accounts import FIRST_OWNER, MAX_NAME_LENGTH, User, normal_email
 from keepwell.domain.text import digest, one_line
 from keepwell.domain.watches import PASSWORD_CHANGED
-from keepwell.operations.core import rate_limits
-from keepwell.operations.identity import accounts, addresses, credentials
+from keepwell.operations.core import audit, rate_limits
+from keepwell.operations.identity import accounts, addresses, credentials, offboarding, sessions
 from keepwell.runtime import Runtime
 from keepwell.storage.background import watch_rows
 from keepwell.storage.db.database import Transaction
@@ -18,9 +19,10 @@ from keepwell.storage.db.scoped import ScopeWriter
 from keepwell.storage.db.scrubbing import scrub
 from keepwell.storage.entries import entry_rows
 from keepwell.storage.history import moving
-from keepwell.storage.identity import credential_rows, scope_rows, ticket_rows, user_rows
+from keepwell.storage.identity import credential_rows, identity_rows, scope_rows, ticket_rows, user_rows
 
 RESET_LINK_SECONDS = dates.HOUR
+RECENT_SECONDS = 10 * dates.MINUTE
 
 _KEYS_AND_APPS = ("key", "oauth")
 
@@ -48,10 +50,26 @@ def set_profile(caller: Caller, name: str, time_zone: str, language: str) -> Non
         user_rows.set_columns(tx, caller.user.id, language=language, **columns)
 
 
-def _confirm(caller: Caller, address: str, password: str) -> None:
-    """Check the caller's current password, so that an unattended browser is not enough to take over an account."""
+def has_password(caller: Caller) -> bool:
+    return caller.runtime.settings.passwords and bool(user_rows.password_hash(caller.runtime.database, caller.user.id))
+
+
+def signed_in_recently(caller: Caller) -> bool:
+    sign_ins = credentials.active(caller, "signin")
+    return any(each.id == caller.credential.id and each.created_at > time.time() - RECENT_SECONDS for each in sign_ins)
+
+
+def confirm(caller: Caller, address: str, password: str) -> None:
+    """Check the caller's current password, so that an unattended browser is not enough to take over an account.
+
+    Someone who has no password must have signed in within the last few minutes instead.
+    """
     runtime, user = caller.runtime, caller.user
-    with rate_limits.guess(runtime, address, user.email):
+    if not has_password(caller):
+        if signed_in_recently(caller):
+            return
+        raise ForbiddenError("Sign in again to confirm that it is you, and then repeat this.")
+    with rate_limits.guess(runtime, address, user.email), sessions.failure_recorded(runtime, "confirmation", user):
         if not passwords.matches(user_rows.password_hash(runtime.database, user.id), password):
             raise InvalidError("is not your current password", "password")
 
@@ -64,12 +82,21 @@ def standing_access(runtime: Runtime, user: User) -> StandingAccess:
     )
 
 
-def _set_password(tx: Transaction, user: User, hash: str, *, revoke: bool, keep: int | None = None) -> None:
+def take_over(tx: Transaction, user: User) -> None:
+    """End every earlier way into an account, for the person who has just proved that its address is theirs."""
+    _set_password(tx, user, user, None, revoke=True)
+    user_rows.set_columns(tx, user.id, unconfirmed_email=None, email_is_unproved=False)
+
+
+def _set_password(
+    tx: Transaction, by: audit.Actor, user: User, hash: str | None, *, revoke: bool, keep: int | None = None
+) -> None:
+    audit.record(tx, "account.password_changed", by, account=user.email, detail=None if hash else "removed")
     user_rows.set_columns(tx, user.id, password_hash=hash)
     ticket_rows.drop_password_links(tx, user.id)
     if not user.is_unconfirmed:  # whoever knew the old password may have asked for another address
         user_rows.set_columns(tx, user.id, unconfirmed_email=None)
-    credentials.revoke_in(tx, user, ["signin", *_KEYS_AND_APPS] if revoke else ["signin"], keep)
+    credentials.revoke_in(tx, by, user, ["signin", *_KEYS_AND_APPS] if revoke else ["signin"], keep)
     if revoke:
         watch_rows.pause_all_of(tx, user.id, PASSWORD_CHANGED)
 
@@ -79,7 +106,7 @@ def change_email(caller: Caller, address: str, password: str, email: str) -> boo
 
     The present address stays until then, unless it is unconfirmed itself.
     """
-    _confirm(caller, address, password)
+    confirm(caller, address, password)
     runtime, user, email = caller.runtime, caller.user, normal_email(email)
     by_mail = bool(runtime.settings.smtp_url) and (email != user.email or user.is_unconfirmed)
     if by_mail:
@@ -88,7 +115,7 @@ def change_email(caller: Caller, address: str, password: str, email: str) -> boo
         if by_mail and not user.is_unconfirmed:
             accounts.claim_email(tx, email)
         else:
-            accounts.set_email(tx, user, email)
+            accounts.set_email(tx, caller, user, email, is_proved=False)
         if by_mail:
             addresses.ask_to_confirm(tx, user, email)
     return by_mail
@@ -96,10 +123,11 @@ def change_email(caller: Caller, address: str, password: str, email: str) -> boo
 
 def change_password(caller: Caller, address: str, password: str, new_password: str, *, revoke: bool = False) -> None:
     """Set a new password, and end every other sign-in. `revoke` also ends keys and apps, and pauses watches."""
-    _confirm(caller, address, password)
+    sessions.check_passwords_are_on(caller.runtime)
+    confirm(caller, address, password)
     hash = passwords.hashed(new_password, "new_password")
     with caller.runtime.database.transaction() as tx:
-        _set_password(tx, caller.user, hash, revoke=revoke, keep=caller.credential.id)
+        _set_password(tx, caller, caller.user, hash, revoke=revoke, keep=caller.credential.id)
 
 
 def ask_for_reset(runtime: Runtime, address: str, email: str) -> User | None:
@@ -107,15 +135,23 @@ def ask_for_reset(runtime: Runtime, address: str, email: str) -> User | None:
 
     The caller must give the visitor the same answer in both cases.
     """
+    sessions.check_passwords_are_on(runtime)
     rate_limits.spend(runtime, rate_limits.RESET_MAILS, address, email := normal_email(email))
     if email == FIRST_OWNER:  # mail to it would reach whoever has that name on the mail server
         return None
-    return user_rows.by_email(runtime.database, email)
+    user = user_rows.by_email(runtime.database, email)
+    if not user or user.is_disabled:
+        return None
+    # Someone who has only ever come through the provider must not get past it with a letter.
+    is_sso_only = identity_rows.issuers_of(runtime.database, user.id) and not user_rows.password_hash(runtime.database, user.id)
+    return None if is_sso_only and runtime.settings.oidc_issuer else user
 
 
-def reset_link(runtime: Runtime, user: User, lifetime: float = RESET_LINK_SECONDS) -> str:
+def reset_link(runtime: Runtime, user: User, lifetime: float = RESET_LINK_SECONDS, by: audit.Actor = None) -> str:
+    if user.is_disabled:
+        raise ForbiddenError("This account is disabled. Enable it first.")
     with runtime.database.transaction() as tx:
-        return accounts.password_link(runtime, tx, user, lifetime)
+        return accounts.password_link(runtime, tx, user, lifetime, by)
 
 
 def is_live_link(runtime: Runtime, ticket: str) -> bool:
@@ -144,33 +180,28 @@ def set_password_by_link(
     `revoke` also ends keys and apps, and pauses watches. That always happens if the address was never confirmed,
     since someone else may have made the account in this person's name. The link confirms the address.
     With a first password, `time_zone` takes the place of the one that was guessed when the account was made.
+    Where passwords are off, the link only proves who the person is.
     """
-    user, hash = link_holder(runtime, ticket), passwords.hashed(password)
+    user = link_holder(runtime, ticket)
+    hash = passwords.hashed(password) if runtime.settings.passwords else None
     with runtime.database.transaction() as tx:
         if not ticket_rows.take(tx, digest(ticket), "password"):
             raise _LapsedError
         if user.email == FIRST_OWNER:
-            accounts.set_email(tx, user, email or user.email)
+            accounts.set_email(tx, user, user, email or user.email, is_proved=True)
             user_rows.set_columns(tx, user.id, name=one_line(name.strip() or user.name, "name", MAX_NAME_LENGTH))
         if time_zone and not user_rows.password_hash(tx, user.id):
             user_rows.set_columns(tx, user.id, time_zone=dates.time_zone(time_zone))
-        _set_password(tx, user, hash, revoke=revoke or user.is_unconfirmed)
+        if hash or user.is_unconfirmed:
+            _set_password(tx, user, user, hash, revoke=revoke or user.is_unconfirmed)
+        if user.is_unconfirmed:
+            identity_rows.remove(tx, user.id)
+            user_rows.set_columns(tx, user.id, email_is_unproved=False)
         user_rows.set_columns(tx, user.id, unconfirmed_email=None)
     return user
 
 
 def delete_account(caller: Caller, address: str, password: str) -> None:
-    """Delete the account and every scope that it owns. What it wrote in other scopes stays, without its author."""
-    _confirm(caller, address, password)
-    with caller.runtime.database.transaction() as tx:
-        tx.lock("accounts")
-        if caller.user.operator and not user_rows.has_other_operator(tx, caller.user.id):
-            raise ForbiddenError("You are the only operator. Make someone else an operator first.")
-        ticket_rows.drop_invitations(tx, caller.user.email)
-        for scope_id in entry_rows.scopes_with_author(tx, caller.user.id):
-            entry_rows.remove_author(ScopeWriter(tx, scope_id, None), caller.user.id)
-        for scope_id in scope_rows.owned_ids(tx, caller.user.id):
-            moving.move_private(tx, scope_id)
-            scope_rows.remove(tx, scope_id)
-        user_rows.remove(tx, caller.user.id)
-    scrub(caller.runtime)
+    """Delete the caller's account. Scopes that others use are passed on."""
+    confirm(caller, address, password)
+    offboarding.remove_account(caller.runtime, caller, caller.user)

@@ -12,7 +12,7 @@ from keepwell.domain.secrets import finds_in
 from keepwell.domain.secrets.screening import screen_fields
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked, fold, one_line
-from keepwell.operations.core import quotas
+from keepwell.operations.core import audit, quotas
 from keepwell.search.lexical.languages import LANGUAGES, likely_language
 from keepwell.storage.db import erasure_rows
 from keepwell.storage.db.database import Transaction
@@ -62,6 +62,10 @@ def configure_scope(
         stored = dict(zip(("context", "instructions"), scope_rows.notes(tx.transaction, scope.id), strict=True))
         written, warnings = screen_fields({at: columns[at] for at in stored if columns[at] != stored[at]}, tx.secrets)
         scope_rows.set_columns(tx.transaction, scope.id, context_ranking=context_ranking, **columns | written)
+        was = {"name": scope.info.name, "language": scope.info.language, "context_ranking": scope.info.context_ranking}
+        now = columns | {"context_ranking": context_ranking}
+        if changed := [name for name, value in (was | stored).items() if now[name] != value]:
+            audit.record(tx.transaction, "scope.configured", scope, detail=", ".join(changed))
         if erases := any(finds_in(stored[field]) for field in written):
             erasure_rows.add(tx.transaction, "secrets in settings", scope.id)
     if erases:
@@ -79,7 +83,8 @@ def language_for(scope: ReadScope, first_texts: Iterable[str]) -> str | None:
 
 def set_language(scope: OwnerScope, language: str) -> None:
     with scope.transaction() as tx:
-        scope_rows.set_columns(tx.transaction, scope.id, language=_language(language))
+        scope_rows.set_columns(tx.transaction, scope.id, language=(language := _language(language)))
+        audit.record(tx.transaction, "scope.configured", scope, detail=f"language: {language}")
 
 
 def set_secrets_policy(scope: OwnerScope, policy: str) -> None:
@@ -88,14 +93,16 @@ def set_secrets_policy(scope: OwnerScope, policy: str) -> None:
         raise InvalidError("must be one of {choices}", "secrets", choices=", ".join(SECRETS_POLICIES))
     with scope.transaction() as tx:
         scope_rows.set_columns(tx.transaction, scope.id, secrets=policy)
+        audit.record(tx.transaction, "scope.configured", scope, detail=f"secrets: {policy}")
 
 
 def delete_scope(scope: OwnerScope) -> None:
-    """Remove the scope and all in it, for good. Its guests' private history moves to their personal scopes."""
+    """Remove the scope and all in it, for good. The other members' private history moves to their personal scopes."""
     if scope.info.personal:
         raise ForbiddenError("The personal scope lasts as long as the account.")
     with scope.transaction() as tx:
-        moving.move_private(tx.transaction, scope.id)
+        audit.record(tx.transaction, "scope.deleted", scope)
+        moving.move_others_private(tx.transaction, scope.id, scope.caller.user.id)
         scope_rows.remove(tx.transaction, scope.id)
     scrub(scope.runtime)
 
@@ -161,4 +168,6 @@ def ensure_scope(caller: Caller, name: str) -> tuple[ReadScope, bool]:
 
 def _insert_scope(caller: Caller, tx: Transaction, name: str, language: str) -> int:
     quotas.check_room(tx, caller.user.id, caller.plan, "scopes")
-    return scope_rows.insert(tx, caller.user.id, name=name, personal=False, language=language)
+    scope_id = scope_rows.insert(tx, caller.user.id, name=name, personal=False, language=language)
+    audit.record(tx, "scope.created", caller, scope_id=scope_id)
+    return scope_id

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 from keepwell import access
 from keepwell.access import Caller
 from keepwell.domain.dates import DAY, HOUR
-from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError, UnauthorizedError
+from keepwell.domain.errors import ForbiddenError, InvalidError, KeepwellError, NotFoundError, UnauthorizedError
+from collections.abc import Iterator
+from contextlib import contextmanager
 from keepwell.domain.identity import passwords
 from keepwell.domain.identity.accounts import User, new_secret, normal_email
 from keepwell.domain.text import digest
-from keepwell.operations.core import rate_limits
+from keepwell.operations.core import audit, rate_limits
 from keepwell.operations.identity import accounts, addresses, credentials
 from keepwell.runtime import Runtime
 from keepwell.storage.db.database import Transaction
@@ -28,7 +30,18 @@ class Pair(NamedTuple):
     refresh_token: str
 
 
+def check_passwords_are_on(runtime: Runtime) -> None:
+    if not runtime.settings.passwords:
+        raise ForbiddenError("Passwords are turned off on this server. Use single sign-on.")
+
+
+def check_enabled(user: User) -> None:
+    if user.is_disabled:
+        raise UnauthorizedError("This account is disabled. Ask the server's operator.")
+
+
 def check_sign_up_is_open(runtime: Runtime) -> None:
+    check_passwords_are_on(runtime)
     if runtime.settings.signup != "open":
         raise ForbiddenError("Sign-up is by invitation. The operator can open it with KEEPWELL_SIGNUP=open.")
 
@@ -52,25 +65,37 @@ def identify(runtime: Runtime, address: str, email: str, password: str) -> User:
     email = normal_email(email)
     if not password:
         raise InvalidError("is required", "password")
-    with rate_limits.guess(runtime, address, email):
-        user = user_rows.by_email(runtime.database, email)
+    check_passwords_are_on(runtime)
+    user = user_rows.by_email(runtime.database, email)
+    # An unknown address is not recorded, since it may be a password that was typed into the wrong field.
+    with rate_limits.guess(runtime, address, email), failure_recorded(runtime, "password", user):
         hash = user_rows.password_hash(runtime.database, user.id) if user else None
         if not passwords.matches(hash, password) or user is None:
             raise UnauthorizedError("Invalid email or password.")
+        check_enabled(user)
         return user
+
+
+@contextmanager
+def failure_recorded(runtime: Runtime, method: str, user: User | None = None) -> Iterator[None]:
+    try:
+        yield
+    except KeepwellError as error:
+        audit.record_alone(runtime, "signin.failed", None, account=user.email if user else None, detail=f"{method}: {error}")
+        raise
 
 
 def identify_by_auth_secret(runtime: Runtime, address: str, secret: str) -> Caller:
     expected, secret = runtime.settings.auth_secret, secret.strip()
-    with rate_limits.guess(runtime, address):
+    with rate_limits.guess(runtime, address), failure_recorded(runtime, "AUTH_SECRET"):
         if not expected or not hmac.compare_digest(digest(secret), digest(expected.get_secret_value())):
             raise UnauthorizedError("Invalid legacy API token.")
     return access.authenticate(runtime, secret)
 
 
-def _insert(tx: Transaction, user: User, device: str, default_scope_id: int | None = None) -> int:
+def _insert(tx: Transaction, user: User, device: str, method: str, default_scope_id: int | None = None) -> int:
     grant = credentials.Grant(write=True, default_scope_id=default_scope_id, toolset="memoryvault")
-    return credentials.insert_credential(tx, user, "signin", device, grant, expires_at=time.time() + LIFETIME_SECONDS)
+    return credentials.insert_credential(tx, user, "signin", device, grant, by=user, note=method, expires_at=time.time() + LIFETIME_SECONDS)
 
 
 def issue_pair(tx: Transaction, credential_id: int) -> Pair:
@@ -87,6 +112,7 @@ def sign_in_link(runtime: Runtime, user: User) -> str:
     ticket = new_secret("")
     with runtime.database.transaction() as tx:
         ticket_rows.add(tx, digest(ticket), "sign-in", user.id, LINK_SECONDS)
+        audit.record(tx, "account.link_issued", user, account=user.email)
     return LINK_PATH + ticket
 
 
@@ -102,11 +128,11 @@ def identify_by_link(runtime: Runtime, ticket: str) -> User:
     raise NotFoundError("This link was used or has expired. Ask for a new one.")
 
 
-def sign_in_browser(runtime: Runtime, user: User, device: str) -> str:
+def sign_in_browser(runtime: Runtime, user: User, device: str, method: str = "password") -> str:
     """Sign a browser in, and return one token that lasts the whole 30 days, since pages do not refresh tokens."""
     token = new_secret("kw_at_")
     with runtime.database.transaction() as tx:
-        credential_rows.add_token(tx, _insert(tx, user, device), digest(token), "bearer", LIFETIME_SECONDS)
+        credential_rows.add_token(tx, _insert(tx, user, device, method), digest(token), "bearer", LIFETIME_SECONDS)
     return token
 
 
@@ -116,7 +142,7 @@ def sign_in(runtime: Runtime, user: User, device: str, scope_uuid: str | None = 
     if scope_uuid and scope_uuid not in ids:
         raise ForbiddenError("Requested brain is not available for this user.")
     with runtime.database.transaction() as tx:
-        return issue_pair(tx, _insert(tx, user, device, ids.get(scope_uuid or "")))
+        return issue_pair(tx, _insert(tx, user, device, "password", ids.get(scope_uuid or "")))
 
 
 def refresh(runtime: Runtime, refresh_token: str) -> Pair:
@@ -135,4 +161,4 @@ def sign_out(runtime: Runtime, *secrets: str | None) -> None:
         with runtime.database.transaction() as tx:
             token = credential_rows.locked_token(tx, digest(secret))
             if token and token.kind == "signin":
-                credential_rows.revoke(tx, [token.credential_id])
+                credentials.revoke_by_holder(tx, token.credential_id)

@@ -8,7 +8,7 @@ from keepwell.access import OwnerScope, ReadScope, WriteScope
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.transfer.archives import Archive, Counts, Strategy
 from keepwell.formats import memoryvault
-from keepwell.operations.core import events
+from keepwell.operations.core import audit, events
 from keepwell.operations.transfer import exporting
 from keepwell.operations.transfer.engine.merge import Merge
 from keepwell.operations.transfer.engine.rules import ArchiveWins, OnlyTheArchive, Rules, StoredWins
@@ -31,6 +31,7 @@ class Purged(NamedTuple):
 
 def export_brain(scope: ReadScope, *, with_snapshots: bool = True, with_memories: bool = True) -> dict[str, Any]:
     """Return the JSON of MemoryVault's export file, which has no attachments."""
+    audit.record_alone(scope.runtime, "scope.exported", scope, detail="memoryvault")
     with scope.snapshot() as db:
         archive = exporting.with_history(scope, db, exporting.gather(scope, db), with_snapshots=with_snapshots)
         entries = tuple(replace(entry, attachments=()) if entry.attachments else entry for entry in archive.entries)
@@ -85,14 +86,15 @@ def _clear(tx: ScopeWriter) -> None:
 def purge(scope: OwnerScope) -> Purged:
     """Remove everything in the scope for good, its trash, history, snapshots and changelog included.
 
-    Only the guests' private history is kept, which moves to their personal scopes.
+    Only the other members' private history is kept, which moves to their personal scopes.
     """
     with scope.transaction() as tx:
         purged = Purged(len(memory_rows.live_ids(tx)), link_rows.count_all(tx).total())
         snapshot_rows.keep_newest(tx, 0)
         trash_rows.remove_everything(tx)
         erasure_rows.add(tx.transaction, "contents", scope.id)
-        moving.move_private(tx.transaction, scope.id)
+        audit.record(tx.transaction, "scope.purged", scope)
+        moving.move_others_private(tx.transaction, scope.id, scope.caller.user.id)
         store_rows.empty(tx.transaction, scope.id)
         curation_rows.remove_policy(tx)
         _clear(tx)

@@ -7,6 +7,7 @@ from keepwell.domain.errors import TooLargeError
 from keepwell.domain.transfer.archives import Archive
 from keepwell.formats.exports.archive import manifest_of, write_archive, zipped
 from keepwell.formats.exports.markdown_folder import write_folder
+from keepwell.operations.core import audit
 from keepwell.operations.identity import scopes
 from keepwell.operations.transfer import snapshot_store
 from keepwell.settings import MEGABYTE
@@ -65,6 +66,7 @@ def with_history(scope: ReadScope, db: ScopeReader, archive: Archive, *, with_sn
 
 def as_archive(scope: ReadScope) -> bytes:
     """Return a zip that imports again with nothing lost. Only the owner's has the trash, which nobody else can see."""
+    audit.record_alone(scope.runtime, "scope.exported", scope, detail="archive")
     info, described = scope.info, scopes.describe_scope(scope)
     with scope.snapshot() as db:
         archive = replace(
@@ -83,6 +85,7 @@ def as_archive(scope: ReadScope) -> bytes:
 
 def as_markdown(scope: ReadScope) -> bytes:
     """Return a zip with one Markdown file for each entry."""
+    audit.record_alone(scope.runtime, "scope.exported", scope, detail="markdown")
     with scope.snapshot() as db:
         archive = gather(scope, db, with_files=True)
     obsolete = {link.end for link in archive.links if link.type == "replaces"}

@@ -10,7 +10,7 @@ from keepwell.domain.curation.state import Logged, capped
 from keepwell.domain.errors import InvalidError, NotFoundError
 from keepwell.domain.text import checked
 from keepwell.domain.watches import MAX_WATCHES, Watch
-from keepwell.operations.core import events
+from keepwell.operations.core import audit, events
 from keepwell.operations.webhooks import delivery
 from keepwell.operations.webhooks.delivery import Outcome
 from keepwell.storage.background import watch_rows
@@ -65,6 +65,7 @@ def create_watch(
             entries_only=entries_only,
         )
         watch_rows.insert(tx, watch)
+        audit.record(tx.transaction, "watch.created", scope, detail=watch.uid)
         payload = {"event_types": types}
         events.record(tx, Event("memory_watch_created", "memory_watch", watch.uid, "Created memory watch", payload))
     return watch
@@ -73,6 +74,7 @@ def create_watch(
 def delete_watch(scope: WriteScope, uid: str) -> None:
     with scope.transaction() as tx:
         watch_rows.remove(tx, [_require(tx, uid).uid])
+        audit.record(tx.transaction, "watch.deleted", scope, detail=uid)
         events.record(tx, Event("memory_watch_deleted", "memory_watch", uid, "Deleted memory watch"))
 
 
@@ -82,6 +84,7 @@ def set_active(scope: WriteScope, uid: str, active: bool) -> None:
         if _require(tx, uid).paused_because and active:
             watch_rows.take_over(tx, uid)
         watch_rows.set_columns(tx.transaction, scope.id, uid, active=active, updated_at=tx.now)
+        audit.record(tx.transaction, "watch.configured", scope, detail=f"{uid}: {'active' if active else 'paused'}")
         summary = "Updated memory watch activation"
         events.record(tx, Event("memory_watch_updated", "memory_watch", uid, summary, {"active": active}))
 

@@ -17,16 +17,17 @@ from keepwell.storage.db.database import Reader, Rows, Transaction
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.identity import credential_rows
-from keepwell.storage.tables import credentials, entries, members, versions
+from keepwell.storage.tables import credentials, entries, members, users, versions
 from keepwell.storage.tables.curation import watches
 
 _SWEPT_AWAY = watches.c.credential_id.is_not(None) & credentials.c.id.is_(None)
 _LAPSE = case(
+    (users.c.is_disabled, rules.MAKER_DISABLED),
     (credentials.c.revoked_at.is_not(None), rules.CREDENTIAL_REVOKED),
     (or_(credentials.c.expires_at < bindparam("now", type_=Double), _SWEPT_AWAY), rules.CREDENTIAL_EXPIRED),
     (members.c.role == "reader", rules.MAKER_READ_ONLY),
 )
-_WITH_ACCESS = watches.join(members).outerjoin(credentials, credentials.c.id == watches.c.credential_id)
+_WITH_ACCESS = watches.join(members).join(users).outerjoin(credentials, credentials.c.id == watches.c.credential_id)
 _WATCHES = select(_LAPSE, *watches.c[Watch._fields]).select_from(_WITH_ACCESS).where(in_scope(watches))
 _NEWEST = _WATCHES.order_by(watches.c.created_at.desc(), watches.c.id.desc())
 _WORDS = ("text", "given_title", "key", "tags")

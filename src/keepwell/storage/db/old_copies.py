@@ -38,6 +38,15 @@ _ROWS: dict[Kind, list[tuple[str, str]]] = {
     "member": [("members", f"scope_id = {_SCOPE} AND user_id = {_PERSON}")],
     "account": [("tickets", "email = (SELECT email FROM users WHERE uuid = :uid)"), ("users", "uuid = :uid")],
 }
+_HEIR = (
+    f"(SELECT user_id FROM members WHERE scope_id = coalesce(places.history_of, places.id) AND user_id <> {_PERSON} "
+    "ORDER BY role <> 'owner', role <> 'writer', created_at LIMIT 1)"
+)
+# These are the scopes of a person that others use, with their shared history. A copy keeps them, as the database does.
+_INHERITED = (
+    f"SELECT id, {_HEIR} AS heir FROM places JOIN scopes USING (id) "
+    f"WHERE owner_id = {_PERSON} AND NOT personal AND heir IS NOT NULL"
+)
 _REDACTING = "UPDATE scopes SET context = redacted(context), instructions = redacted(instructions)"
 
 
@@ -85,11 +94,21 @@ def _holds(file: Path, erasures: Sequence[Erasure]) -> bool:
         return any(_matches(copy, [each for each in erasures if each.kind != "member"]))
 
 
+def _hand_over(copy: sqlite3.Connection, account: Erasure) -> None:
+    columns = copy.execute("SELECT name FROM pragma_table_info('members') WHERE name LIKE '%role'").fetchall()
+    as_owner = ", ".join(f"{name} = 'owner'" for (name,) in columns)
+    for scope_id, heir in copy.execute(_INHERITED, account._asdict()).fetchall():
+        copy.execute("UPDATE scopes SET owner_id = ? WHERE id = ?", (heir, scope_id))
+        copy.execute(f"UPDATE members SET {as_owner} WHERE user_id = ? AND scope_id = ?", (heir, scope_id))
+
+
 def _erase_in(file: Path, erasures: Sequence[Erasure]) -> None:
     with _opened(file, "rw") as copy:
         if matches := list(_matches(copy, erasures)):
             copy.executescript("PRAGMA journal_mode=DELETE; PRAGMA foreign_keys=ON; BEGIN IMMEDIATE")
             for erasure, table, condition in matches:
+                if table == "users":
+                    _hand_over(copy, erasure)
                 change = _REDACTING if erasure.kind == "secrets in settings" else f"DELETE FROM {table}"
                 copy.execute(f"{change} WHERE {condition}", erasure._asdict())
             backup_files.renew_checksum(copy)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Table, delete, select
+from sqlalchemy import ColumnElement, Table, delete, select
 
 from keepwell.storage.db.database import Transaction
 from keepwell.storage.db.scoped import ScopeWriter
@@ -16,15 +16,20 @@ _AT_ONCE = 200
 _OF_AN_ENTRY = [table for table in metadata.sorted_tables if "entry_id" in table.c]
 
 
-def move_private(tx: Transaction, scope_id: int, user_id: int | None = None) -> None:
-    """Move one guest's private history of a scope, or that of all its guests."""
-    owner_id = tx.value(select(scopes.c.owner_id).where(scopes.c.id == scope_id))
-    stores = select(scopes.c.id, scopes.c.owner_id).where(
-        scopes.c.history_of == scope_id, scopes.c.personal, scopes.c.owner_id != owner_id
-    )
-    for store_id, guest_id in tx.all(stores.order_by(scopes.c.id)):
-        if user_id in (None, guest_id):
-            _move(ScopeWriter(tx, store_id, None), _personal_store(tx, guest_id))
+def move_private(tx: Transaction, scope_id: int, user_id: int) -> None:
+    """Move one member's private history of a scope."""
+    _move_stores(tx, scope_id, scopes.c.owner_id == user_id)
+
+
+def move_others_private(tx: Transaction, scope_id: int, user_id: int) -> None:
+    """Move the private history of all of a scope's members but one."""
+    _move_stores(tx, scope_id, scopes.c.owner_id != user_id)
+
+
+def _move_stores(tx: Transaction, scope_id: int, whose: ColumnElement[bool]) -> None:
+    stores = select(scopes.c.id, scopes.c.owner_id).where(scopes.c.history_of == scope_id, scopes.c.personal, whose)
+    for store_id, user_id in tx.all(stores.order_by(scopes.c.id)):
+        _move(ScopeWriter(tx, store_id, None), _personal_store(tx, user_id))
 
 
 def _personal_store(tx: Transaction, user_id: int) -> ScopeWriter:

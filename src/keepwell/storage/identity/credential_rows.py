@@ -93,6 +93,17 @@ def is_unrevoked(db: Reader, credential_id: int) -> bool:
     return db.value(select(credentials.c.id).where(standing)) is not None
 
 
+def holder_and_credential(db: Reader, credential_id: int) -> tuple[User, Credential]:
+    statement = select(*_COLUMNS, *USER_COLUMNS).join_from(credentials, users).where(credentials.c.id == credential_id)
+    (row,) = db.all(statement)
+    return User(*row[len(_COLUMNS) :]), Credential(*row[: len(_COLUMNS)])
+
+
+def id_by_token(db: Reader, hash: str) -> int | None:
+    found: int | None = db.value(select(tokens.c.credential_id).where(tokens.c.hash == hash))
+    return found
+
+
 def insert(tx: Transaction, user_id: int, granted: Mapping[int, bool], **columns: Any) -> int:
     """Store a credential, and return its id. `granted` maps each chosen scope, in order, to its write access."""
     credential_id = tx.insert(credentials, uuid=str(uuid4()), user_id=user_id, created_at=time.time(), **columns)
@@ -130,13 +141,15 @@ def of_user(db: Reader, user_id: int, kinds: Collection[str]) -> list[Issued]:
 
 def locked_token(tx: Transaction, hash: str) -> Token | None:
     """Return an unexpired token. Others who ask for one of the same credential wait for this transaction."""
-    if (credential_id := tx.value(select(tokens.c.credential_id).where(tokens.c.hash == hash))) is None:
+    if (credential_id := id_by_token(tx, hash)) is None:
         return None
     tx.lock(f"credential:{credential_id}")
     row = tx.first(
         select(*(tokens.c[name] for name in Token._fields[:-1]), credentials.c.kind)
         .join_from(tokens, credentials)
+        .join(users)
         .where(tokens.c.hash == hash, tokens.c.expires_at > time.time(), credentials.c.revoked_at.is_(None))
+        .where(~users.c.is_disabled)
     )
     return Token(*row) if row else None
 

@@ -4,7 +4,8 @@ import time
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from sqlalchemy import BigInteger, bindparam, delete, func, select, update
+from sqlalchemy import BigInteger, bindparam, delete, func, or_, select, update
+from sqlalchemy import exists as exists_
 
 from keepwell.domain.identity.accounts import Role, Scope, SecretsPolicy
 from keepwell.storage.db import erasure_rows
@@ -12,12 +13,16 @@ from keepwell.storage.db.database import Reader, Transaction
 from keepwell.storage.db.prepared import often
 from keepwell.storage.db.scoped import random_epoch
 from keepwell.storage.entries.entry_rows import LIVE
-from keepwell.storage.tables import attachments, departures, entries, grants, members, scopes, users
+from keepwell.storage.tables import attachments, departures, entries, grants, group_roles, members, scopes, users
 from keepwell.storage.tables.people import SECRETS_POLICY
 
 _DERIVED = {"owner_plan": users.c.plan, "secrets": SECRETS_POLICY}
 SCOPE_COLUMNS = [_DERIVED[name] if name in _DERIVED else scopes.c[name] for name in Scope.__slots__]
 _IS_VISIBLE = scopes.c.history_of.is_(None)
+_IS_SHARED = or_(
+    exists_().where(members.c.scope_id == scopes.c.id, members.c.user_id != scopes.c.owner_id),
+    exists_().where(group_roles.c.scope_id == scopes.c.id),
+)
 _MEMBERSHIPS = (
     select(members.c.role, grants.c.write, grants.c.position, users.c.name, *SCOPE_COLUMNS)
     .join_from(members, scopes, scopes.c.id == members.c.scope_id)
@@ -47,6 +52,8 @@ class Member(NamedTuple):
     name: str
     email: str
     role: Role
+    own_role: Role | None  # None if they are here only through groups
+    is_disabled: bool
 
 
 class Holdings(NamedTuple):
@@ -83,6 +90,11 @@ def any_exist(db: Reader) -> bool:
 def id_and_owner(db: Reader, uuid: str) -> tuple[int, int] | None:
     row = db.first(select(scopes.c.id, scopes.c.owner_id).where(scopes.c.uuid == uuid))
     return (row.id, row.owner_id) if row else None
+
+
+def uuid_and_name(db: Reader, scope_id: int) -> tuple[str | None, str | None]:
+    row = db.first(select(scopes.c.uuid, scopes.c.name).where(scopes.c.id == scope_id))
+    return (row.uuid, row.name) if row else (None, None)
 
 
 def all_ids(db: Reader) -> list[int]:
@@ -136,36 +148,39 @@ def has_history(db: Reader, scope_id: int) -> bool:
 
 
 def add_member(tx: Transaction, scope_id: int, user_id: int, role: Role) -> None:
-    row = tx.upsert(members).values(scope_id=scope_id, user_id=user_id, role=role, created_at=time.time())
-    tx.run(row.on_conflict_do_update(index_elements=["scope_id", "user_id"], set_={"role": role}))
+    """Give a person a role without regard to groups. `member_rows.settle` takes those into account."""
+    roles = {"role": role, "own_role": role}
+    row = tx.upsert(members).values(scope_id=scope_id, user_id=user_id, created_at=time.time(), **roles)
+    tx.run(row.on_conflict_do_update(index_elements=["scope_id", "user_id"], set_=roles))
 
 
 def remove_member(tx: Transaction, scope_id: int, user_id: int) -> None:
-    """Remove a guest, with their grants and watches. The owner cannot be removed."""
-    if tx.run(delete(members).filter_by(scope_id=scope_id, user_id=user_id).where(members.c.role != "owner")):
-        user_uuid = tx.value(select(users.c.uuid).where(users.c.id == user_id))
-        tx.insert(
-            departures, user_uuid=user_uuid, scope_uuid=tx.value(select(scopes.c.uuid).where(scopes.c.id == scope_id))
-        )
+    """Remove a member, with their grants and watches."""
+    if tx.run(delete(members).filter_by(scope_id=scope_id, user_id=user_id)):
+        note_departure(tx, scope_id, user_id)
         erasure_rows.add(tx, "member", scope_id, user_id=user_id)
 
 
+def note_departure(tx: Transaction, scope_id: int, user_id: int) -> None:
+    user_uuid = tx.value(select(users.c.uuid).where(users.c.id == user_id))
+    tx.insert(departures, user_uuid=user_uuid, scope_uuid=uuid_and_name(tx, scope_id)[0])
+
+
 def members_of(db: Reader, scope_id: int) -> list[Member]:
-    statement = select(users.c.id, users.c.name, users.c.email, members.c.role).join_from(members, users)
-    return [
-        Member(*row) for row in db.all(statement.where(members.c.scope_id == scope_id).order_by(members.c.created_at))
-    ]
+    """Return the members in the order in which they joined."""
+    statement = select(*users.c["id", "name", "email"], *members.c["role", "own_role"], users.c.is_disabled)
+    statement = statement.join_from(members, users).where(members.c.scope_id == scope_id)
+    return [Member(*row) for row in db.all(statement.order_by(members.c.created_at, users.c.id))]
 
 
 def shared_ids(db: Reader, user_id: int) -> set[int]:
-    """Return the ids of the person's scopes that have more than one member."""
+    """Return the ids of the person's scopes that others can read, or will once they join a group."""
     mine = select(members.c.scope_id).where(members.c.user_id == user_id)
-    return set(db.column(select(members.c.scope_id).where(members.c.scope_id.in_(mine), members.c.role != "owner")))
+    return set(db.column(select(scopes.c.id).where(scopes.c.id.in_(mine), _IS_SHARED)))
 
 
 def is_shared(db: Reader, scope_id: int) -> bool:
-    guests = select(members.c.user_id).where(members.c.scope_id == scope_id, members.c.role != "owner")
-    return db.value(guests.limit(1)) is not None
+    return db.value(select(scopes.c.id).where(scopes.c.id == scope_id, _IS_SHARED)) is not None
 
 
 def count_entries(db: Reader, owner_id: int) -> int:
@@ -181,5 +196,5 @@ def holdings(db: Reader, owner_id: int) -> Holdings:
         scopes=db.value(select(func.count()).where(owned, ~scopes.c.personal)),
         entries=count_entries(db, owner_id),
         storage_bytes=int(db.value(stored.where(owned)) or 0),
-        accepted_scopes=db.value(select(func.count()).where(members.c.user_id == owner_id, members.c.role != "owner")),
+        accepted_scopes=db.value(select(func.count()).where(members.c.user_id == owner_id, members.c.own_role != "owner")),
     )

@@ -20,7 +20,10 @@ class Invitation(NamedTuple):
 
 
 def _live(purpose: str) -> ColumnElement[bool]:
-    return (tickets.c.purpose == purpose) & (tickets.c.expires_at > time.time())
+    """Return the condition that a ticket works. None does while its account, or the inviter's, is disabled."""
+    holder = users.alias()
+    is_enabled = select(holder.c.id).where(holder.c.id == tickets.c.user_id, ~holder.c.is_disabled).exists()
+    return (tickets.c.purpose == purpose) & (tickets.c.expires_at > time.time()) & is_enabled
 
 
 def _drop_all(tx: Transaction, purpose: str, user_id: int) -> None:

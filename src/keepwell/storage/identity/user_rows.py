@@ -12,6 +12,7 @@ from keepwell.storage.db.database import Reader, Transaction
 from keepwell.storage.tables import departures, users
 
 USER_COLUMNS = [users.c[name] for name in User.__slots__]
+_OPERATES = users.c.operator & ~users.c.is_disabled
 
 
 def _one(db: Reader, condition: ColumnElement[bool]) -> User | None:
@@ -28,7 +29,7 @@ def by_email(db: Reader, email: str) -> User | None:
 
 
 def first_operator(db: Reader) -> User | None:
-    return _one(db, users.c.operator)
+    return _one(db, _OPERATES)
 
 
 def password_hash(db: Reader, user_id: int) -> str | None:
@@ -51,7 +52,7 @@ def remove(tx: Transaction, user_id: int) -> None:
 
 
 def has_other_operator(db: Reader, user_id: int) -> bool:
-    return _one(db, users.c.operator & (users.c.id != user_id)) is not None
+    return _one(db, _OPERATES & (users.c.id != user_id)) is not None
 
 
 def page(db: Reader, containing: str, limit: int, offset: int) -> list[User]:

@@ -2,6 +2,12 @@
 
 from keepwell.storage.tables import curation as curation
 from keepwell.storage.tables import history as history
+from keepwell.storage.tables.audit import audit_log as audit_log
+from keepwell.storage.tables.people import groups as groups
+from keepwell.storage.tables.people import group_members as group_members
+from keepwell.storage.tables.people import group_roles as group_roles
+from keepwell.storage.tables.people import identities as identities
+from keepwell.storage.tables.people import terminal_requests as terminal_requests
 from keepwell.storage.tables.base import metadata as metadata
 from keepwell.storage.tables.memory import attachments as attachments
 from keepwell.storage.tables.memory import entries as entries

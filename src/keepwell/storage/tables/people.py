@@ -32,12 +32,23 @@ users = numbered(
     required("created_at", Double),
     Column("unconfirmed_email", Text),  # the account's own address, or the one that it wants to change to
     Column("usual_scope_id", Id),  # of an operator's commands on the server's own machine
+    required("is_disabled", Boolean, server_default=false()),
+    required("email_is_unproved", Boolean, server_default=false()),
+)
+
+# Who an account is at a single sign-on provider.
+identities = Table(
+    "identities",
+    metadata,
+    Column("issuer", Text, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    owned_by("user_id", "users", index=True),
 )
 
 scopes = numbered(
     "scopes",
     required("uuid", Text, unique=True),
-    owned_by("owner_id", "users", index=True),
+    owned_by("owner_id", "users", index=True),  # Of several owners, this is the one whose plan applies.
     required("name", Text),
     required("personal", Boolean),
     required("context", Text, default=""),
@@ -56,7 +67,7 @@ scopes = numbered(
 # History is redacted before it reaches its store. Doing so again there would shift the end of a prompt.
 SECRETS_POLICY = func.coalesce(scopes.c.secrets, case((scopes.c.history_of.is_(None), "redact"), else_="warn"))
 
-# The owner is a member too.
+# Everyone who has a role in a scope, in person or through a group. Owners are members too.
 members = Table(
     "members",
     metadata,
@@ -64,9 +75,33 @@ members = Table(
     owned_by("user_id", "users", primary_key=True, index=True),
     required("role", Text),
     required("created_at", Double),
+    Column("own_role", Text),  # This is the role that they have in person. A group may give them a higher one.
+)
+
+groups = numbered(
+    "groups",
+    required("uuid", Text, unique=True),
+    required("name", Text, unique=True),
+    required("from_provider", Boolean),  # Its members follow the sign-on provider's claim.
+)
+
+group_members = Table(
+    "group_members",
+    metadata,
+    owned_by("group_id", "groups", primary_key=True),
+    owned_by("user_id", "users", primary_key=True, index=True),
+)
+
+group_roles = Table(
+    "group_roles",
+    metadata,
+    owned_by("scope_id", "scopes", primary_key=True),
+    owned_by("group_id", "groups", primary_key=True, index=True),
+    required("role", Text),
 )
 
 # Who has lost a scope or, without a scope, deleted their account. A restored backup must not let them in again.
+# A group's UUID stands on the left if the group lost a scope, and on the right if a person left the group.
 departures = numbered("departures", required("user_uuid", Text), Column("scope_uuid", Text))
 
 credentials = numbered(
@@ -125,6 +160,19 @@ tickets = numbered(
     Column("email", Text),
     Column("role", Text),
     required("created_at", Double),
+    required("expires_at", Double),
+)
+
+# Terminals that `keepwell login` is signing in.
+terminal_requests = Table(
+    "terminal_requests",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    required("user_code", Text, unique=True),
+    required("name", Text),
+    required("address", Text),
+    Column("user_id", Id, ForeignKey("users.id", ondelete="CASCADE")),
+    required("is_denied", Boolean),
     required("expires_at", Double),
 )
 

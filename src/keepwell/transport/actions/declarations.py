@@ -6,7 +6,7 @@ The others are its arguments, and its docstring is its description.
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol, TypedDict, TypeVar, Unpack, get_type_hints
 
@@ -88,6 +88,8 @@ class Action:
             raise ReadOnlyError
         if caller.project_scope and self.needs is not Caller and isinstance(given, dict):
             given = self._in_project(caller, given)
+        if self.dialect.has_author_rule:
+            caller = replace(caller, has_author_rule=True)
         arguments = dict(validated(self.arguments, given))
         scope = None
         if self.needs is not Caller:
@@ -170,6 +172,8 @@ class Dialect:
     route_refusal: Callable[[KeepwellError], Any] | None = None  # where routes word it otherwise
     names_ignored: bool = True
     """If this is true, a result names any unknown arguments, so that a misspelt one is noticed."""
+    has_author_rule: bool = True
+    """If this is true, a writer may link and replace only entries of their own, as in mem4dev."""
     scope_arguments: Mapping[str, Any] = field(default_factory=dict)
     description_suffix: str = ""
     tools: list[Tool] = field(default_factory=list)

@@ -13,6 +13,7 @@ from starlette.datastructures import Headers
 from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from keepwell.operations.core import audit
 from keepwell.runtime import Runtime
 from keepwell.transport.monitoring import metrics
 from keepwell.transport.monitoring.logs import REQUEST_ID
@@ -51,6 +52,7 @@ class Observer:
             await send(message)
 
         REQUEST_ID.set(request_id)
+        audit.NETWORK_ADDRESS.set(scope["client"][0][:64] if scope.get("client") else None)
         _NOTES.set({})
         try:
             await self._app(scope, receive, send_with_id)

@@ -10,11 +10,13 @@ from pydantic.alias_generators import to_snake
 
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.identity.oauth import OAuthError
-from keepwell.operations.identity import oauth_clients, sessions
+from keepwell.operations.identity import oauth_clients, sessions, terminals
+from keepwell.domain.identity.accounts import TERMINAL_KEY_PREFIX
+from keepwell.transport.visitors import address_of
 from keepwell.operations.identity.oauth_clients import Claim
 from keepwell.transport.actions.arguments import parse_json
 from keepwell.transport.oauth.replies import endpoint, reply
-from keepwell.transport.requests import runtime_of
+from keepwell.transport.requests import runtime_of, url_of
 
 router = APIRouter()
 
@@ -41,7 +43,7 @@ def _claim(request: Request, sent: defaultdict[str, str]) -> Claim:
 @router.post("/token", openapi_extra={"x-access": "client"})
 @endpoint
 def token(request: Request, body: bytes) -> Response:
-    """Exchange an authorization code, or a refresh token, for new tokens."""
+    """Exchange an authorization code, a refresh token or a terminal's device code for new tokens."""
     runtime, sent = runtime_of(request), _parameters(body)
     match sent["grant_type"]:
         case "authorization_code" if sent["code"] and sent["code_verifier"]:
@@ -53,6 +55,9 @@ def token(request: Request, body: bytes) -> Response:
             granted = oauth_clients.refresh(runtime, _claim(request, sent), sent["refresh_token"])
         case "refresh_token":
             raise InvalidError("refresh_token is required.")
+        case "urn:ietf:params:oauth:grant-type:device_code":
+            user, key = terminals.redeem(runtime, sent["device_code"])
+            return reply({"access_token": key, "token_type": "Bearer", "email": user.email})
         case "":
             raise InvalidError("grant_type is required.")
         case _:
@@ -63,12 +68,25 @@ def token(request: Request, body: bytes) -> Response:
     return reply(granted.pair._asdict() | lifetime | {"scope": granted.scope})
 
 
+@router.post("/device_authorization", openapi_extra={"x-access": "public"})
+@endpoint
+def device_authorization(request: Request, body: bytes) -> Response:
+    """Begin to sign in the terminal called `name`, as `keepwell login` does (RFC 8628)."""
+    started = terminals.start(runtime_of(request), address_of(request), _parameters(body)["name"])
+    page = f"{url_of(request)}/terminal"
+    links = {"verification_uri": page, "verification_uri_complete": f"{page}?code={started.user_code}"}
+    return reply(started._asdict() | links | {"expires_in": terminals.CODE_SECONDS, "interval": 1})
+
+
 @router.post("/revoke", openapi_extra={"x-access": "client"})
 @endpoint
 def revoke(request: Request, body: bytes) -> Response:
-    """Disconnect the app that `token` belongs to (RFC 7009)."""
+    """Disconnect the app or the terminal that `token` belongs to (RFC 7009)."""
     sent = _parameters(body)
     if not sent["token"]:
         raise InvalidError("token is required.")
-    oauth_clients.revoke(runtime_of(request), _claim(request, sent), sent["token"])
+    if sent["token"].startswith(TERMINAL_KEY_PREFIX):
+        terminals.sign_out(runtime_of(request), sent["token"])
+    else:
+        oauth_clients.revoke(runtime_of(request), _claim(request, sent), sent["token"])
     return reply({})

@@ -2,6 +2,10 @@
 
 from keepwell.web.views import (
     account,
+    terminal,
+    single_sign_on,
+    groups,
+    audit,
     appearance,
     connections,
     consent,
@@ -15,6 +19,10 @@ from keepwell.web.views import (
 
 __all__ = [
     "account",
+    "terminal",
+    "single_sign_on",
+    "groups",
+    "audit",
     "appearance",
     "connections",
     "consent",

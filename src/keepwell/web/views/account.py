@@ -6,7 +6,8 @@ from starlette.responses import Response
 
 from keepwell.domain.dates import time_zones
 from keepwell.operations.core import quotas
-from keepwell.operations.identity import addresses, credentials, profiles
+from keepwell.operations.identity import addresses, credentials, profiles, single_sign_on
+from keepwell.transport.origin_checks import POLICY_WITHOUT_FORM_ACTION
 from keepwell.web import languages, letters
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
@@ -18,7 +19,19 @@ def account(visit: Visit) -> Response:
     sign_ins = credentials.active(visit.caller, "signin")
     standing = profiles.standing_access(visit.runtime, visit.caller.user)
     choices = {"languages": names, "zones": time_zones().values()}
-    return visit.render("account.html", stored=_profile(visit), sign_ins=sign_ins, standing=standing, **choices)
+    response = visit.render(
+        "account.html",
+        stored=_profile(visit),
+        sign_ins=sign_ins,
+        standing=standing,
+        has_password=profiles.has_password(visit.caller),
+        is_recent=profiles.signed_in_recently(visit.caller),
+        is_linked=(is_linked := single_sign_on.is_linked(visit.caller)),
+        **choices,
+    )
+    if visit.runtime.settings.oidc_issuer and not is_linked:  # The form that links the account leads to the provider.
+        response.headers["Content-Security-Policy"] = POLICY_WITHOUT_FORM_ACTION
+    return response
 
 
 def _profile(visit: Visit) -> dict[str, str]:

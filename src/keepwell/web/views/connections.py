@@ -31,13 +31,15 @@ def keys_page(visit: Visit) -> Response:
 
 
 def _keys(visit: Visit, **shown: str) -> Response:
-    keys, shared = credentials.active(visit.caller, "key"), scopes.shared_scope_ids(visit.caller)
+    keys = [key for key in credentials.issued(visit.caller, "key") if not key.revoked_at]
+    shared = scopes.shared_scope_ids(visit.caller)
     return visit.render("keys.html", keys=keys, shared=shared, private=_is_private(visit), **shown)
 
 
 @post("/api-keys", back=keys_page)
 def create_key(visit: Visit) -> Response:
-    secret = credentials.create_key(visit.caller, visit.form["name"], grant_from(visit.form))
+    days = visit.form.number("expires") if visit.form["expires"] else None
+    secret = credentials.create_key(visit.caller, visit.form["name"], grant_from(visit.form), days)
     return _keys(visit, secret=secret)
 
 

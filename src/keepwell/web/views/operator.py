@@ -1,10 +1,10 @@
-"""The operator's page: accounts and their plans."""
+"""The operator's page: accounts, their plans, and ending their access."""
 
 from typing import Any
 
 from starlette.responses import Response
 
-from keepwell.domain.errors import ForbiddenError
+from keepwell.domain.messages import Message
 from keepwell.domain.identity.accounts import User
 from keepwell.operations.identity import administration, profiles
 from keepwell.web.page_request import Visit
@@ -23,12 +23,6 @@ def _stored(user: User) -> dict[str, str]:
     return {"plan": user.plan, "operator": "on" * user.operator}
 
 
-def _account(visit: Visit, user_id: int) -> User:
-    if not visit.caller.user.operator:
-        raise ForbiddenError("Only an operator of this server can do this.")
-    return profiles.account(visit.runtime, user_id)
-
-
 @get("/operator")
 def operator_page(visit: Visit) -> Response:
     return _page(visit)
@@ -42,7 +36,7 @@ def add_user(visit: Visit) -> Response:
 
 @post("/operator/users/{user_id}", back=operator_page)
 def configure_user(visit: Visit, user_id: int) -> Response:
-    stored = _stored(_account(visit, user_id))
+    stored = _stored(administration.account(visit.caller, user_id))
     chosen = stored | visit.changes_to(stored)
     administration.configure_user(visit.caller, user_id, chosen["plan"], bool(chosen["operator"]))
     return visit.back_to("/operator", visit.gettext("Saved."))
@@ -52,3 +46,22 @@ def configure_user(visit: Visit, user_id: int) -> Response:
 def password_link(visit: Visit, user_id: int) -> Response:
     user, link = administration.password_link(visit.caller, user_id)
     return _page(visit, link=link, link_for=user.email)
+
+
+@post("/operator/users/{user_id}/disable", back=operator_page)
+def disable_user(visit: Visit, user_id: int) -> Response:
+    administration.set_disabled(visit.caller, user_id, True)
+    return visit.back_to("/operator", visit.gettext("The account is disabled. Its sign-ins, keys, apps and watches have stopped."))
+
+
+@post("/operator/users/{user_id}/enable", back=operator_page)
+def enable_user(visit: Visit, user_id: int) -> Response:
+    administration.set_disabled(visit.caller, user_id, False)
+    return visit.back_to("/operator", visit.gettext("The account works again."))
+
+
+@post("/operator/users/{user_id}/remove", back=operator_page)
+def remove_user(visit: Visit, user_id: int) -> Response:
+    heirs = administration.remove_user(visit.caller, user_id)
+    passed_on = [Message("{email} now owns the scope {scope}.", email=heir, scope=scope) for scope, heir in heirs.items()]
+    return visit.back_to("/operator", visit.gettext("The account and its private data are erased."), passed_on)

@@ -16,7 +16,7 @@ from keepwell.web.routing import get, post
 HOME = "/scopes"
 
 
-def _next(visit: Visit) -> str:
+def next_page(visit: Visit) -> str:
     """Return where to go afterwards, which must be on this server."""
     wanted = visit.form["next"] or visit.query["next"]
     return wanted if re.fullmatch(r"/(?!/)[\w\-.~/?&=%+]{0,4000}", wanted, re.ASCII) else HOME
@@ -35,40 +35,42 @@ def newcomer(visit: Visit) -> dict[str, Any]:
 @get("/login", public=True)
 def login_page(visit: Visit) -> Response:
     if visit.signed_in and not visit.error:
-        return visit.redirect(_next(visit))
-    return visit.render("signin/login.html", next=_next(visit))
+        return visit.redirect(next_page(visit))
+    return visit.render("signin/login.html", next=next_page(visit))
 
 
 @post("/login", public=True, back=login_page)
 def log_in(visit: Visit) -> Response:
     user = sessions.identify(visit.runtime, visit.network_address, visit.form["email"], visit.form["password"])
-    return visit.sign_in(user, _next(visit))
+    return visit.sign_in(user, next_page(visit))
 
 
 @get(sessions.LINK_PATH + "{ticket}", public=True)
 def log_in_by_link(visit: Visit, ticket: str) -> Response:
-    return visit.sign_in(sessions.identify_by_link(visit.runtime, ticket), _next(visit))
+    return visit.sign_in(sessions.identify_by_link(visit.runtime, ticket), next_page(visit), "one-time link")
 
 
 @post("/logout", public=True)
 def log_out(visit: Visit) -> Response:
-    return visit.sign_out(_next(visit))
+    return visit.sign_out(next_page(visit))
 
 
 @get("/signup", public=True)
 def signup_page(visit: Visit) -> Response:
-    return visit.render("signin/signup.html", next=_next(visit))
+    sessions.check_passwords_are_on(visit.runtime)
+    return visit.render("signin/signup.html", next=next_page(visit))
 
 
 @post("/signup", public=True, back=signup_page)
 def sign_up(visit: Visit) -> Response:
     form = visit.form
     user = sessions.sign_up(visit.runtime, visit.network_address, form["email"], form["password"], **newcomer(visit))
-    return visit.sign_in(user, _next(visit))
+    return visit.sign_in(user, next_page(visit))
 
 
 @get("/forgot", public=True)
 def forgot_page(visit: Visit) -> Response:
+    sessions.check_passwords_are_on(visit.runtime)
     return visit.render("signin/forgot.html")
 
 
@@ -102,4 +104,4 @@ def set_password(visit: Visit, ticket: str) -> Response:
         revoke="revoke" in form,
         time_zone=_time_zone(visit),
     )
-    return visit.sign_in(user, HOME)
+    return visit.sign_in(user, HOME, "one-time link")

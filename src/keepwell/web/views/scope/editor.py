@@ -78,8 +78,6 @@ def new_page(visit: Visit, scope: WriteScope) -> Response:
         links.check_replaceable(scope, old)
     # If someone else was quicker, what was typed can still replace their entry.
     replaced = [old, *overview.successors(scope.db, old)][-1] if old.replaced_by else old
-    if not links.may_replace(scope, replaced):
-        return _editor(visit, scope)
     if outrun := replaced is not old:
         visit.form = visit.form.changed({"version": str(replaced.version)})
     _rebase(visit, conflict := None if outrun else _conflict(visit, scope, old_id, "version"))

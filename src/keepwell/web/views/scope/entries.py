@@ -37,11 +37,6 @@ def entry_page(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
     every_link = links.links_of(scope, [entry_id])[entry_id]
     linked = every_link[-SHOWN_RELATIONS:]
     others = searching.get_entries(scope, [link.other(entry_id) for link in linked])
-
-    def removable(link: Link) -> bool:
-        ends = others | {entry_id: entry}
-        return scope.can_write and links.may_link(scope, ends[link.from_id], ends[link.to_id], link.type)
-
     return visit.render(
         "entry/entry.html",
         scope=scope,
@@ -51,9 +46,8 @@ def entry_page(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
         chain=overview.replacement_chain(scope, entry),
         successor=obsolete.live_successor(scope.db, entry),
         relations=[
-            (link, others[link.other(entry_id)], removable(link)) for link in linked if link.other(entry_id) in others
+            (link, others[link.other(entry_id)], scope.can_write) for link in linked if link.other(entry_id) in others
         ],
-        may_replace=links.may_replace(scope, entry),
         earlier_relations=len(every_link) - len(linked),
         refs=[(ref, repository_urls.address_of(ref)) for ref in entry.content.refs],
         files=attachments.attachments_of(scope, entry_id),

@@ -6,8 +6,9 @@ from starlette.responses import Response
 
 from keepwell.access import OwnerScope, ReadScope
 from keepwell.domain.errors import NotFoundError
-from keepwell.domain.identity.accounts import normal_email
-from keepwell.operations.identity import membership, scopes
+from keepwell.domain.identity.accounts import normal_email, normal_emails
+from keepwell.operations.identity import groups, membership, scopes
+from keepwell.domain.text import shortened
 from keepwell.operations.outbound import mail
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
@@ -18,8 +19,18 @@ MEMBERS = "/scopes/{scope_id}/members"
 
 def _page(visit: Visit, scope: ReadScope, **context: Any) -> Response:
     invitations = membership.open_invitations(scope.as_owner()) if scope.role == "owner" else []
-    people = scopes.describe_scope(scope).members
-    return visit.render("scope/members.html", scope=scope, members=people, invitations=invitations, **context)
+    group_roles = groups.roles_in(scope)
+    present = {each.group_id for each in group_roles}
+    return visit.render(
+        "scope/members.html",
+        scope=scope,
+        members=scopes.describe_scope(scope).members,
+        invitations=invitations,
+        group_roles=group_roles,
+        through=membership.groups_of_members(scope),
+        other_groups=[(each.id, each.name) for each in groups.list_groups(visit.caller) if each.id not in present],
+        **context,
+    )
 
 
 def _back(visit: Visit, scope: ReadScope, notice: str) -> Response:
@@ -33,8 +44,13 @@ def members(visit: Visit, scope: ReadScope) -> Response:
 
 @post(MEMBERS, back=members)
 def invite(visit: Visit, scope: OwnerScope) -> Response:
-    email = normal_email(visit.form["email"])
-    link = membership.invite(scope, email, visit.form["role"])
+    links = membership.invite_all(scope, normal_emails(visit.form["email"]), visit.form["role"])
+    if unsent := {email: link for email, link in links.items() if not _mail(visit, scope, email, link)}:
+        return _page(visit, scope, links=unsent)
+    return _back(visit, scope, visit.gettext("Invitation sent to %(email)s.", email=shortened(", ".join(links), 500)))
+
+
+def _mail(visit: Visit, scope: OwnerScope, email: str, link: str) -> bool:
     names = {"inviter": visit.caller.user.name, "scope": scope.info.name}
     subject = visit.gettext("%(inviter)s invited you to %(scope)s", **names)
     text = visit.gettext(
@@ -42,9 +58,19 @@ def invite(visit: Visit, scope: OwnerScope) -> Response:
         link=link,
         **names,
     )
-    if mail.send(visit.runtime.settings, mail.Letter(email, subject, text)):
-        return _back(visit, scope, visit.gettext("Invitation sent to %(email)s.", email=email))
-    return _page(visit, scope, link=link, invited=email)
+    return mail.send(visit.runtime.settings, mail.Letter(email, subject, text))
+
+
+@post("/scopes/{scope_id}/groups", back=members)
+def set_group_role(visit: Visit, scope: OwnerScope) -> Response:
+    groups.set_role(scope, visit.form.number("group"), visit.form["role"])
+    return _back(visit, scope, visit.gettext("Saved."))
+
+
+@post("/scopes/{scope_id}/groups/{group_id}/remove", back=members)
+def remove_group(visit: Visit, scope: OwnerScope, group_id: int) -> Response:
+    groups.remove_role(scope, group_id)
+    return _back(visit, scope, visit.gettext("The group no longer has a role here."))
 
 
 @post(MEMBERS + "/withdraw", back=members)
@@ -63,13 +89,19 @@ def set_role(visit: Visit, scope: OwnerScope, user_id: int) -> Response:
 
 @post(MEMBERS + "/{user_id}/remove", back=members)
 def remove(visit: Visit, scope: OwnerScope, user_id: int) -> Response:
+    if user_id == visit.caller.user.id:
+        return leave(visit, scope)
     membership.remove_member(scope, user_id)
+    if user_id in membership.groups_of_members(scope):
+        return _back(visit, scope, visit.gettext("They now have only the role that their group gives them."))
     return _back(visit, scope, visit.gettext("Removed. Their keys and apps no longer reach this scope."))
 
 
 @post("/scopes/{scope_id}/leave", back=members)
 def leave(visit: Visit, scope: ReadScope) -> Response:
     membership.leave(scope)
+    if visit.caller.user.id in membership.groups_of_members(scope):
+        return _back(visit, scope, visit.gettext("You now have only the role that your group gives you."))
     return visit.redirect(
         "/scopes", visit.gettext("You left the scope. Any private history of yours is now in your personal scope.")
     )

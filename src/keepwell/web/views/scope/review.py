@@ -24,8 +24,7 @@ ARCHIVE_PAGE = 50
 def review_page(visit: Visit, scope: ReadScope) -> Response:
     found = review.findings(scope, SHOWN + 1, about=visit.query.number("entry"))
     waiting = proposals.waiting(scope, SHOWN + 1)
-    helpers = {"may_replace": partial(links.may_replace, scope), "contrast": contrast}
-    return visit.render("scope/review.html", scope=scope, found=found, proposals=waiting, shown=SHOWN, **helpers)
+    return visit.render("scope/review.html", scope=scope, found=found, proposals=waiting, shown=SHOWN, contrast=contrast)
 
 
 def _numbers(visit: Visit, name: str) -> list[int]:

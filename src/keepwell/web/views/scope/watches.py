@@ -34,7 +34,8 @@ def _in_words(visit: Visit, error: str) -> str:
         "webhook_secret_unreadable": visit.gettext("The server's secret key has changed. Make this watch again."),
         "webhook_backlog_full": visit.gettext("Too many changes were waiting to be sent, so one was dropped."),
         rules.CREDENTIAL_REVOKED: visit.gettext("The key or app that made this watch was revoked."),
-        rules.CREDENTIAL_EXPIRED: visit.gettext("The app that made this watch is no longer signed in."),
+        rules.CREDENTIAL_EXPIRED: visit.gettext("The key or app that made this watch has expired."),
+        rules.MAKER_DISABLED: visit.gettext("The account of the person who made this watch is disabled."),
         rules.MAKER_READ_ONLY: visit.gettext("The person who made this watch can no longer write in this scope."),
         rules.PASSWORD_CHANGED: visit.gettext("The person who made this watch paused it when they set a new password."),
         rules.IMPORTED: visit.gettext(
