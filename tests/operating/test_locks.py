@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 from keepwell.cli.installation.in_process import in_process
+
 from keepwell.operations.core import embedding
 from keepwell.storage.db import patience
 from keepwell.transport.fair_scheduling import CALLS_AT_ONCE

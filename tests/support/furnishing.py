@@ -8,8 +8,8 @@ from keepwell.operations.entries import attachments, saving
 from keepwell.operations.entries.saving import Draft, Receipt
 from keepwell.operations.history import capturing, forgetting
 from keepwell.operations.identity import membership, terminals
-from keepwell.storage.identity import group_rows, identity_rows
 from keepwell.storage.db import copying
+from keepwell.storage.identity import group_rows, identity_rows
 from tests.support.apps import App
 from tests.support.transcripts import RULE, captured, with_edit
 from tests.support.visitors import signed_in

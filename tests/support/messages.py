@@ -12,6 +12,8 @@ _REFUSING = (
     "web/",
     "search/semantic/",
     "operations/core/",
+    "operations/identity/",
+    "operations/outbound/oidc",
     "operations/history/privacy",
     "operations/history/forgetting",
     "operations/entries/trash",

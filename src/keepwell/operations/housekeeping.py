@@ -7,11 +7,11 @@ from keepwell.domain.dates import DAY
 from keepwell.domain.errors import NotErasedError
 from keepwell.operations.entries import trash
 from keepwell.operations.history import privacy
+from keepwell.operations.identity import audit_log
 from keepwell.runtime import Runtime
 from keepwell.storage.background import job_rows, tally
 from keepwell.storage.db.scrubbing import scrub
 from keepwell.storage.identity import client_rows, credential_rows, terminal_rows, ticket_rows
-from keepwell.operations.identity import audit_log
 
 log = logging.getLogger(__name__)
 

@@ -1,11 +1,11 @@
 """Files as downloads."""
 
+from collections.abc import Iterator
+from itertools import islice
 from urllib.parse import quote
 
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
-from collections.abc import Iterator
-from itertools import islice
 
 from keepwell.domain.errors import KeepwellError
 from keepwell.operations.entries import attachments

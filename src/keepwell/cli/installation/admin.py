@@ -74,7 +74,9 @@ def add_key(
         Literal["core", "memoryvault", "all"], typer.Option(case_sensitive=False, help="Which tools are listed.")
     ] = "core",
     name: Annotated[str, typer.Option(help="What the web app calls the key.")] = "Command line",
-    expires: Annotated[int | None, typer.Option(metavar="DAYS", help="End it after so many days.", show_default="never")] = None,
+    expires: Annotated[
+        int | None, typer.Option(metavar="DAYS", help="End it after so many days.", show_default="never")
+    ] = None,
 ) -> None:
     """Make an API key, and print its secret."""
     from keepwell.cli import local
@@ -134,7 +136,10 @@ def reindex() -> None:
     from keepwell.cli import local
     from keepwell.operations.core import embedding
 
-    with local.maintained() as runtime, Progress(console=Console(stderr=True), disable=not sys.stderr.isatty()) as progress:
+    with (
+        local.maintained() as runtime,
+        Progress(console=Console(stderr=True), disable=not sys.stderr.isatty()) as progress,
+    ):
         runtime.model.load()
         if runtime.model.encoder is None:
             embedding.rebuild_indexes(runtime)

@@ -53,7 +53,11 @@ def unlink_user(email: Email) -> None:
     from keepwell.operations.identity import single_sign_on
 
     with local.account(email) as caller:
-        print(f"{email} is unlinked." if single_sign_on.unlink(caller.runtime, caller.user) else f"{email} was not linked.")
+        print(
+            f"{email} is unlinked."
+            if single_sign_on.unlink(caller.runtime, caller.user)
+            else f"{email} was not linked."
+        )
 
 
 def add_operator(email: Email) -> None:
@@ -101,5 +105,13 @@ def audit(
         for event in events:
             named = {"account": event.account, "scope": event.scope_name, "by": event.actor}
             named |= {"with": event.credential, "from": event.address}
-            parts = [f"{datetime.fromtimestamp(event.at, ZoneInfo(zone)):%Y-%m-%d %H:%M:%S}", event.action, event.detail]
-            print(harmless("  ".join([*filter(None, parts), *(f"{name} {value}" for name, value in named.items() if value)])))
+            parts = [
+                f"{datetime.fromtimestamp(event.at, ZoneInfo(zone)):%Y-%m-%d %H:%M:%S}",
+                event.action,
+                event.detail,
+            ]
+            print(
+                harmless(
+                    "  ".join([*filter(None, parts), *(f"{name} {value}" for name, value in named.items() if value)])
+                )
+            )

@@ -38,7 +38,9 @@ class User:
     unconfirmed_email: str | None = None  # the address that a confirmation link was sent to, until it is opened
     usual_scope_id: int | None = None  # of an operator's commands on the server's own machine
     is_disabled: bool = False
-    email_is_unproved: bool = False  # The address was typed by someone who is no operator, and nothing has confirmed it.
+    email_is_unproved: bool = (
+        False  # The address was typed by someone who is no operator, and nothing has confirmed it.
+    )
 
     @property
     def is_unconfirmed(self) -> bool:

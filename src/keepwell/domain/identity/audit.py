@@ -100,5 +100,7 @@ def _csv_line(values: Iterable[object]) -> str:
     """Write one row. A cell that a spreadsheet would run as a formula starts with an apostrophe instead."""
     cells = ("" if value is None else str(value) for value in values)
     line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_ALL).writerow("'" * cell.lstrip().startswith(_FORMULA_STARTS) + cell for cell in cells)
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(
+        "'" * cell.lstrip().startswith(_FORMULA_STARTS) + cell for cell in cells
+    )
     return line.getvalue()

@@ -43,9 +43,11 @@ def record(
     """Add a row. If `by` is a scope, the row is about that scope and its caller is the actor."""
     credential = None
     if isinstance(by, ReadScope):
-        by, scope_id = by.caller, by.info.history_of or by.id
+        scope_id = by.info.history_of or by.id
+        by = by.caller
     if isinstance(by, Caller):
-        by, credential = by.user, credential_label(by.credential.kind, by.credential.name, by.credential.uuid)
+        credential = credential_label(by.credential.kind, by.credential.name, by.credential.uuid)
+        by = by.user
     actor = by.email if by else None
     if command := ADMIN_COMMAND.get():
         actor, credential, account = None, command, account or actor

@@ -40,8 +40,8 @@ class Related:
 def may_link(scope: ReadScope, start: Entry, end: Entry, type: str) -> bool:
     """Tell whether the author rule, where a dialect has it, lets the caller make this link.
 
-    An owner of the scope may link anything. A writer must have written the replaced entry or, for any other type of link,
-    one of the two entries.
+    An owner of the scope may link anything. A writer must have written the replaced entry or, for any other type of
+    link, one of the two entries.
     """
     authors = {end.author_id} if type == REPLACES else {start.author_id, end.author_id}
     return _is_free(scope) or scope.caller.user.id in authors

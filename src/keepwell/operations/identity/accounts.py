@@ -164,7 +164,11 @@ def prepare_to_serve(runtime: Runtime) -> Welcome | None:
         if runtime.settings.auth_secret and not scope_rows.id_and_owner(tx, LEGACY_SCOPE):
             scope_rows.insert(tx, user.id, uuid=LEGACY_SCOPE, name="Legacy brain", personal=False, language="en")
         _note_auth_secret(runtime, tx, user)
-        if credential_rows.any_for(tx, user.id) or user_rows.password_hash(tx, user.id) or identity_rows.issuers_of(tx, user.id):
+        if (
+            credential_rows.any_for(tx, user.id)
+            or user_rows.password_hash(tx, user.id)
+            or identity_rows.issuers_of(tx, user.id)
+        ):
             return None
         key = credentials.insert_key(tx, user, "First key", credentials.Grant(write=True), by=None)
         first_scope = scope_rows.memberships(tx, user.id, None)[0].scope

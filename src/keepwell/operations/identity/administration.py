@@ -39,7 +39,9 @@ def configure_user(caller: Caller, user_id: int, plan: str, operator: bool) -> N
 def set_operator(runtime: Runtime, by: audit.Actor, user: User, operator: bool) -> None:
     with runtime.database.transaction() as tx:
         user_rows.set_columns(tx, user.id, operator=operator)
-        audit.record(tx, "account.configured", by, account=user.email, detail=f"operator: {'yes' if operator else 'no'}")
+        audit.record(
+            tx, "account.configured", by, account=user.email, detail=f"operator: {'yes' if operator else 'no'}"
+        )
 
 
 def password_link(caller: Caller, user_id: int) -> tuple[User, str]:

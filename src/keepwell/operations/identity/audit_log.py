@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 from keepwell.access import Caller, OwnerScope
 from keepwell.domain.dates import DAY
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.text import checked
 from keepwell.domain.identity.audit import ACTIONS, AuditEvent, AuditFilter
+from keepwell.domain.text import checked
 from keepwell.operations.core import audit
 from keepwell.runtime import Runtime
 from keepwell.storage.identity import audit_rows
@@ -17,7 +17,9 @@ from keepwell.storage.identity import audit_rows
 _AT_ONCE = 1_000
 
 
-def filter_of(person: str, action: str, since: date | None, until: date | None, time_zone: str, scope_uuid: str = "") -> AuditFilter:
+def filter_of(
+    person: str, action: str, since: date | None, until: date | None, time_zone: str, scope_uuid: str = ""
+) -> AuditFilter:
     """Return the filter that someone typed. Both days are included, as they run in the time zone."""
     if (action := action.strip().lower()) and action not in ACTIONS:
         raise InvalidError("must be one of {choices}", "action", choices=", ".join(ACTIONS))

@@ -1,17 +1,17 @@
 """Making API keys, and listing and revoking credentials of every kind."""
 
 import time
-from keepwell.domain.dates import DAY
-from keepwell.domain.identity.audit import Action
-from keepwell.operations.core import audit
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from keepwell.access import Caller
+from keepwell.domain.dates import DAY
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.identity.accounts import KEY_PREFIX, MAX_NAME_LENGTH, Toolset, User, new_secret
+from keepwell.domain.identity.audit import Action
 from keepwell.domain.text import digest, one_line
+from keepwell.operations.core import audit
 from keepwell.storage.db.database import Transaction
 from keepwell.storage.identity import credential_rows, scope_rows
 from keepwell.storage.identity.credential_rows import Issued
@@ -38,7 +38,9 @@ class Grant:
         return self.write if self.scopes is None else any(self.scopes.values())
 
 
-def insert_credential(tx: Transaction, user: User, kind: str, name: str, grant: Grant, *, by: audit.Actor, note: str = "", **columns: Any) -> int:
+def insert_credential(
+    tx: Transaction, user: User, kind: str, name: str, grant: Grant, *, by: audit.Actor, note: str = "", **columns: Any
+) -> int:
     """Store a credential and record that, with the `note` if there is one. Return its id."""
     memberships = scope_rows.memberships(tx, user.id, None)
     reached = {membership.scope.id for membership in memberships}

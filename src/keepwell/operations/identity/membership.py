@@ -5,7 +5,7 @@ from typing import Any
 
 from keepwell.access import Caller, OwnerScope, ReadScope
 from keepwell.domain.dates import DAY
-from keepwell.domain.errors import ForbiddenError, InvalidError, NotFoundError, PlanLimitError, TakenError
+from keepwell.domain.errors import ForbiddenError, NotFoundError, PlanLimitError, TakenError
 from keepwell.domain.identity import passwords
 from keepwell.domain.identity.accounts import ROLES, Role, User, new_secret, normal_email
 from keepwell.domain.text import digest
@@ -14,7 +14,6 @@ from keepwell.operations.identity import accounts, addresses, roles, sessions
 from keepwell.runtime import Runtime
 from keepwell.storage.db.database import Transaction
 from keepwell.storage.db.scrubbing import scrub
-from keepwell.storage.history import moving
 from keepwell.storage.identity import group_rows, member_rows, scope_rows, ticket_rows, user_rows
 from keepwell.storage.identity.ticket_rows import Invitation
 
@@ -36,7 +35,9 @@ def check_seats(tx: Transaction, scope: OwnerScope) -> None:
     if (seats := scope.plan.people_per_scope) is None:
         return
     if len(scope_rows.members_of(tx, scope.id)) - 1 + len(ticket_rows.invitations_to(tx, scope.id)) > seats:
-        raise PlanLimitError("The plan's limit on guests in a scope is {seats:,}, open invitations included.", seats=seats)
+        raise PlanLimitError(
+            "The plan's limit on guests in a scope is {seats:,}, open invitations included.", seats=seats
+        )
 
 
 def invite_all(scope: OwnerScope, emails: Sequence[str], role: str) -> dict[str, str]:
@@ -120,7 +121,9 @@ def sign_up_and_accept(runtime: Runtime, ticket: str, password: str, **details: 
 
 def _set_own_role(tx: Transaction, by: audit.Actor, scope_id: int, user: User, role: Role | None) -> None:
     if not roles.settle(tx, by, scope_id, {user.id: role}):  # A group gives them as much, so only this row shows it.
-        audit.record(tx, "member.role_changed", by, account=user.email, scope_id=scope_id, detail=f"own: {role or 'none'}")
+        audit.record(
+            tx, "member.role_changed", by, account=user.email, scope_id=scope_id, detail=f"own: {role or 'none'}"
+        )
 
 
 def _change(scope: ReadScope, user_id: int, role: Role | None) -> None:
@@ -133,7 +136,9 @@ def _change(scope: ReadScope, user_id: int, role: Role | None) -> None:
             raise NotFoundError("That person is not a member of this scope.")
         given = [(name, at) for id, name, at in group_rows.roles_of_people(tx, scope.id) if id == user_id]
         if given and not (role or member.own_role):
-            raise ForbiddenError("This membership comes from the group {name}, and ends only with it.", name=given[0][0])
+            raise ForbiddenError(
+                "This membership comes from the group {name}, and ends only with it.", name=given[0][0]
+            )
         for name, at in given if role else ():
             if ROLES.index(at) > ROLES.index(role or at):
                 raise ForbiddenError("The group {name} gives this person a higher role.", name=name)

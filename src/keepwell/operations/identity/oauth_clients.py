@@ -7,9 +7,9 @@ import hmac
 import time
 from dataclasses import replace
 from typing import Any, NamedTuple
-from keepwell.access import Caller
 from urllib.parse import urlsplit
 
+from keepwell.access import Caller
 from keepwell.domain.dates import DAY, MINUTE
 from keepwell.domain.identity import oauth
 from keepwell.domain.identity.accounts import User, new_secret

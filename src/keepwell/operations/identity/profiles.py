@@ -15,11 +15,7 @@ from keepwell.operations.identity import accounts, addresses, credentials, offbo
 from keepwell.runtime import Runtime
 from keepwell.storage.background import watch_rows
 from keepwell.storage.db.database import Transaction
-from keepwell.storage.db.scoped import ScopeWriter
-from keepwell.storage.db.scrubbing import scrub
-from keepwell.storage.entries import entry_rows
-from keepwell.storage.history import moving
-from keepwell.storage.identity import credential_rows, identity_rows, scope_rows, ticket_rows, user_rows
+from keepwell.storage.identity import credential_rows, identity_rows, ticket_rows, user_rows
 
 RESET_LINK_SECONDS = dates.HOUR
 RECENT_SECONDS = 10 * dates.MINUTE
@@ -143,7 +139,9 @@ def ask_for_reset(runtime: Runtime, address: str, email: str) -> User | None:
     if not user or user.is_disabled:
         return None
     # Someone who has only ever come through the provider must not get past it with a letter.
-    is_sso_only = identity_rows.issuers_of(runtime.database, user.id) and not user_rows.password_hash(runtime.database, user.id)
+    is_sso_only = identity_rows.issuers_of(runtime.database, user.id) and not user_rows.password_hash(
+        runtime.database, user.id
+    )
     return None if is_sso_only and runtime.settings.oidc_issuer else user
 
 

@@ -2,14 +2,14 @@
 
 import hmac
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from keepwell import access
 from keepwell.access import Caller
 from keepwell.domain.dates import DAY, HOUR
 from keepwell.domain.errors import ForbiddenError, InvalidError, KeepwellError, NotFoundError, UnauthorizedError
-from collections.abc import Iterator
-from contextlib import contextmanager
 from keepwell.domain.identity import passwords
 from keepwell.domain.identity.accounts import User, new_secret, normal_email
 from keepwell.domain.text import digest
@@ -81,7 +81,9 @@ def failure_recorded(runtime: Runtime, method: str, user: User | None = None) ->
     try:
         yield
     except KeepwellError as error:
-        audit.record_alone(runtime, "signin.failed", None, account=user.email if user else None, detail=f"{method}: {error}")
+        audit.record_alone(
+            runtime, "signin.failed", None, account=user.email if user else None, detail=f"{method}: {error}"
+        )
         raise
 
 
@@ -95,7 +97,9 @@ def identify_by_auth_secret(runtime: Runtime, address: str, secret: str) -> Call
 
 def _insert(tx: Transaction, user: User, device: str, method: str, default_scope_id: int | None = None) -> int:
     grant = credentials.Grant(write=True, default_scope_id=default_scope_id, toolset="memoryvault")
-    return credentials.insert_credential(tx, user, "signin", device, grant, by=user, note=method, expires_at=time.time() + LIFETIME_SECONDS)
+    return credentials.insert_credential(
+        tx, user, "signin", device, grant, by=user, note=method, expires_at=time.time() + LIFETIME_SECONDS
+    )
 
 
 def issue_pair(tx: Transaction, credential_id: int) -> Pair:

@@ -88,7 +88,9 @@ def finish(
 
 def _verified_email(identity: Identity) -> str:
     if not (identity.email and identity.is_verified):
-        raise ForbiddenError("The sign-on provider has not verified your email address. Verify it there, and try again.")
+        raise ForbiddenError(
+            "The sign-on provider has not verified your email address. Verify it there, and try again."
+        )
     return normal_email(identity.email)
 
 
@@ -127,7 +129,10 @@ def _account(
 
 def _link(tx: Transaction, by: audit.Actor, user: User, identity: Identity) -> None:
     if identity.issuer in identity_rows.issuers_of(tx, user.id):
-        raise ForbiddenError("The account {email} is linked to someone else at the provider. Ask the operator to unlink it.", email=user.email)
+        raise ForbiddenError(
+            "The account {email} is linked to someone else at the provider. Ask the operator to unlink it.",
+            email=user.email,
+        )
     identity_rows.add(tx, user.id, identity.issuer, identity.subject)
     audit.record(tx, "account.linked", by, account=user.email, detail=identity.issuer)
 

@@ -60,7 +60,9 @@ def waiting(caller: Caller, code: str) -> TerminalRequest:
 def decide(caller: Caller, code: str, *, allow: bool) -> None:
     request = waiting(caller, code)
     with caller.runtime.database.transaction() as tx:
-        if not terminal_rows.decide(tx, request.user_code, user_id=caller.user.id if allow else None, is_denied=not allow):
+        if not terminal_rows.decide(
+            tx, request.user_code, user_id=caller.user.id if allow else None, is_denied=not allow
+        ):
             raise _LapsedError
 
 

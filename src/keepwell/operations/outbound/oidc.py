@@ -121,7 +121,9 @@ def _redeem(settings: Settings, provider: dict[str, Any], attempt: Attempt, code
     client_id, secret = settings.oidc_client_id or "", settings.oidc_client_secret
     form = {"grant_type": "authorization_code", "code": code, "redirect_uri": attempt.redirect_uri}
     form["code_verifier"] = attempt.verifier
-    if secret and "client_secret_basic" in provider.get("token_endpoint_auth_methods_supported", ["client_secret_basic"]):
+    if secret and "client_secret_basic" in provider.get(
+        "token_endpoint_auth_methods_supported", ["client_secret_basic"]
+    ):
         login = quote_plus(client_id), quote_plus(secret.get_secret_value())
         return _fetch("POST", provider["token_endpoint"], data=form, auth=login)
     form |= {"client_id": client_id} | ({"client_secret": secret.get_secret_value()} if secret else {})
@@ -153,7 +155,9 @@ def _checked_claims(settings: Settings, provider: dict[str, Any], attempt: Attem
     try:
         expected.validate(claims)
     except ExpiredTokenError:
-        raise UnauthorizedError("The sign-on provider's answer has expired. Try again, or check the server's clock.") from None
+        raise UnauthorizedError(
+            "The sign-on provider's answer has expired. Try again, or check the server's clock."
+        ) from None
     except ClaimError as error:
         raise _wrong(error.claim) from None
     return claims

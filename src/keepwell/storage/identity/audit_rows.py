@@ -30,7 +30,9 @@ def newest(db: Reader, wanted: AuditFilter, limit: int, before: int | None = Non
         conditions.append(tuple_(_LOG.at, _LOG.id) < (at, before))
     page = select(*_LOG[AuditEvent._fields]).where(*conditions).order_by(_LOG.at.desc(), _LOG.id.desc()).limit(limit)
     # Two queries each stop at the limit, where one with OR would sort all of the person's rows.
-    queries = [page.where(column == wanted.person) for column in (_LOG.actor, _LOG.account)] if wanted.person else [page]
+    queries = (
+        [page.where(column == wanted.person) for column in (_LOG.actor, _LOG.account)] if wanted.person else [page]
+    )
     found = {AuditEvent(*row) for query in queries for row in db.all(query)}
     return sorted(found, key=lambda event: (event.at, event.id), reverse=True)[:limit]
 

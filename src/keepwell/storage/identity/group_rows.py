@@ -98,7 +98,9 @@ def set_role(tx: Transaction, group_id: int, scope_id: int, role: Role) -> None:
 def remove_role(tx: Transaction, group_id: int, scope_id: int) -> None:
     tx.run(delete(group_roles).filter_by(group_id=group_id, scope_id=scope_id))
     group_uuid = tx.value(select(groups.c.uuid).where(groups.c.id == group_id))
-    tx.insert(departures, user_uuid=group_uuid, scope_uuid=tx.value(select(scopes.c.uuid).where(scopes.c.id == scope_id)))
+    tx.insert(
+        departures, user_uuid=group_uuid, scope_uuid=tx.value(select(scopes.c.uuid).where(scopes.c.id == scope_id))
+    )
 
 
 def roles_of_people(db: Reader, scope_id: int) -> list[tuple[int, str, Role]]:

@@ -69,5 +69,3 @@ def _follow_owners(tx: Transaction, scope_id: int) -> None:
 def by_seniority(db: Reader, scope_id: int) -> list[scope_rows.Member]:
     """Return the members in the order in which they would inherit the scope."""
     return sorted(scope_rows.members_of(db, scope_id), key=lambda each: (each.is_disabled, -ROLES.index(each.role)))
-
-

@@ -150,7 +150,9 @@ def _memberships(
             elif existing.issuperset(member[:2]):
                 unexplained.append((member.email, member.name))
         if "owner" not in roles.values():  # The scope was handed over. Its former owners keep it only if nobody can.
-            heirs = [ids[user] for (user, at), role in now.items() if (at, role) == (scope_uuid, "owner") and user in ids]
+            heirs = [
+                ids[user] for (user, at), role in now.items() if (at, role) == (scope_uuid, "owner") and user in ids
+            ]
             roles |= dict.fromkeys(heirs or [member.user_id for member in then if member.own_role == "owner"], "owner")
         withheld += sum(roles[member.user_id] not in (member.own_role, "owner") for member in then)
         member_rows.settle(backup, then[0].scope_id, roles)

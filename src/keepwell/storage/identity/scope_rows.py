@@ -196,5 +196,7 @@ def holdings(db: Reader, owner_id: int) -> Holdings:
         scopes=db.value(select(func.count()).where(owned, ~scopes.c.personal)),
         entries=count_entries(db, owner_id),
         storage_bytes=int(db.value(stored.where(owned)) or 0),
-        accepted_scopes=db.value(select(func.count()).where(members.c.user_id == owner_id, members.c.own_role != "owner")),
+        accepted_scopes=db.value(
+            select(func.count()).where(members.c.user_id == owner_id, members.c.own_role != "owner")
+        ),
     )

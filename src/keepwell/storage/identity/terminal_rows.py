@@ -23,7 +23,9 @@ def add(tx: Transaction, hash: str, lifetime: float, **columns: Any) -> None:
 
 def find(db: Reader, **key: str) -> TerminalRequest | None:
     """Return the unexpired request with this `hash` or this `user_code`."""
-    row = db.first(select(*requests.c[TerminalRequest._fields]).filter_by(**key).where(requests.c.expires_at > time.time()))
+    row = db.first(
+        select(*requests.c[TerminalRequest._fields]).filter_by(**key).where(requests.c.expires_at > time.time())
+    )
     return TerminalRequest(*row) if row else None
 
 

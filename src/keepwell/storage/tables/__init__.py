@@ -3,11 +3,6 @@
 from keepwell.storage.tables import curation as curation
 from keepwell.storage.tables import history as history
 from keepwell.storage.tables.audit import audit_log as audit_log
-from keepwell.storage.tables.people import groups as groups
-from keepwell.storage.tables.people import group_members as group_members
-from keepwell.storage.tables.people import group_roles as group_roles
-from keepwell.storage.tables.people import identities as identities
-from keepwell.storage.tables.people import terminal_requests as terminal_requests
 from keepwell.storage.tables.base import metadata as metadata
 from keepwell.storage.tables.memory import attachments as attachments
 from keepwell.storage.tables.memory import entries as entries
@@ -24,8 +19,13 @@ from keepwell.storage.tables.people import clients as clients
 from keepwell.storage.tables.people import credentials as credentials
 from keepwell.storage.tables.people import departures as departures
 from keepwell.storage.tables.people import grants as grants
+from keepwell.storage.tables.people import group_members as group_members
+from keepwell.storage.tables.people import group_roles as group_roles
+from keepwell.storage.tables.people import groups as groups
+from keepwell.storage.tables.people import identities as identities
 from keepwell.storage.tables.people import members as members
 from keepwell.storage.tables.people import scopes as scopes
+from keepwell.storage.tables.people import terminal_requests as terminal_requests
 from keepwell.storage.tables.people import tickets as tickets
 from keepwell.storage.tables.people import tokens as tokens
 from keepwell.storage.tables.people import users as users

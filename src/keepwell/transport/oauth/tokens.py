@@ -9,14 +9,14 @@ from fastapi import APIRouter, Request, Response
 from pydantic.alias_generators import to_snake
 
 from keepwell.domain.errors import InvalidError
+from keepwell.domain.identity.accounts import TERMINAL_KEY_PREFIX
 from keepwell.domain.identity.oauth import OAuthError
 from keepwell.operations.identity import oauth_clients, sessions, terminals
-from keepwell.domain.identity.accounts import TERMINAL_KEY_PREFIX
-from keepwell.transport.visitors import address_of
 from keepwell.operations.identity.oauth_clients import Claim
 from keepwell.transport.actions.arguments import parse_json
 from keepwell.transport.oauth.replies import endpoint, reply
 from keepwell.transport.requests import runtime_of, url_of
+from keepwell.transport.visitors import address_of
 
 router = APIRouter()
 

@@ -1,7 +1,5 @@
 """The audit log: all of it for operators, and a scope's part for its owners."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from starlette.responses import Response
@@ -24,7 +22,9 @@ def _wanted(visit: Visit) -> AuditFilter:
     if visit.error:
         return AuditFilter()
     query, zone = visit.query, visit.caller.user.time_zone
-    return audit_log.filter_of(query["person"], query["action"], query.day("from"), query.day("to"), zone, query["scope"])
+    return audit_log.filter_of(
+        query["person"], query["action"], query.day("from"), query.day("to"), zone, query["scope"]
+    )
 
 
 def _page(visit: Visit, view: AuditView, home: str, **context: Any) -> Response:

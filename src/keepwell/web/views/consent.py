@@ -55,7 +55,9 @@ def decide(visit: Visit) -> Response:
         return _answer(visit, asked, error="access_denied")
     if form["decision"] == "allow" and visit.signed_in:
         return _answer(
-            visit, asked, code=oauth_clients.approve(visit.runtime, visit.caller.user, asked, grant_from(form), visit.caller)
+            visit,
+            asked,
+            code=oauth_clients.approve(visit.runtime, visit.caller.user, asked, grant_from(form), visit.caller),
         )
     if form["decision"]:  # their sign-in ended while the page was open
         return visit.redirect(f"/authorize?{urlencode(parameters)}")

@@ -4,9 +4,9 @@ from typing import Any
 
 from starlette.responses import Response
 
-from keepwell.domain.messages import Message
 from keepwell.domain.identity.accounts import User
-from keepwell.operations.identity import administration, profiles
+from keepwell.domain.messages import Message
+from keepwell.operations.identity import administration
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
 
@@ -51,7 +51,9 @@ def password_link(visit: Visit, user_id: int) -> Response:
 @post("/operator/users/{user_id}/disable", back=operator_page)
 def disable_user(visit: Visit, user_id: int) -> Response:
     administration.set_disabled(visit.caller, user_id, True)
-    return visit.back_to("/operator", visit.gettext("The account is disabled. Its sign-ins, keys, apps and watches have stopped."))
+    return visit.back_to(
+        "/operator", visit.gettext("The account is disabled. Its sign-ins, keys, apps and watches have stopped.")
+    )
 
 
 @post("/operator/users/{user_id}/enable", back=operator_page)
@@ -63,5 +65,7 @@ def enable_user(visit: Visit, user_id: int) -> Response:
 @post("/operator/users/{user_id}/remove", back=operator_page)
 def remove_user(visit: Visit, user_id: int) -> Response:
     heirs = administration.remove_user(visit.caller, user_id)
-    passed_on = [Message("{email} now owns the scope {scope}.", email=heir, scope=scope) for scope, heir in heirs.items()]
+    passed_on = [
+        Message("{email} now owns the scope {scope}.", email=heir, scope=scope) for scope, heir in heirs.items()
+    ]
     return visit.back_to("/operator", visit.gettext("The account and its private data are erased."), passed_on)

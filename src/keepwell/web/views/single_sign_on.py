@@ -23,7 +23,9 @@ def _to_provider(visit: Visit, next: str, link: User | None = None) -> Response:
     callback, afresh = url_of(visit.request) + CALLBACK, visit.signed_in is not None
     started = single_sign_on.start(visit.runtime, visit.network_address, callback, next, afresh=afresh, link=link)
     response = RedirectResponse(started.url, 303, NO_STORE)
-    cookies.put(response, visit.runtime.settings, _cookie(started.state), started.sealed, single_sign_on.ATTEMPT_SECONDS)
+    cookies.put(
+        response, visit.runtime.settings, _cookie(started.state), started.sealed, single_sign_on.ATTEMPT_SECONDS
+    )
     return response
 
 

@@ -21,5 +21,9 @@ def terminal_page(visit: Visit) -> Response:
 @post("/terminal", back=_code_form)
 def decide(visit: Visit) -> Response:
     terminals.decide(visit.caller, visit.form["code"], allow=(allow := visit.form["decision"] == "allow"))
-    said = visit.gettext("The terminal is signed in. You can go back to it.") if allow else visit.gettext("The terminal was not let in.")
+    said = (
+        visit.gettext("The terminal is signed in. You can go back to it.")
+        if allow
+        else visit.gettext("The terminal was not let in.")
+    )
     return visit.redirect("/scopes", said)

@@ -92,11 +92,8 @@ def upgrade() -> None:
     with op.batch_alter_table("group_roles", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_group_roles_group_id"), ["group_id"], unique=False)
 
-    with op.batch_alter_table("members", schema=None) as batch_op:
-        batch_op.add_column(sa.Column("own_role", sa.Text(), nullable=True))
-
-    with op.batch_alter_table("users", schema=None) as batch_op:
-        batch_op.add_column(sa.Column("is_disabled", sa.Boolean(), server_default=sa.text("0"), nullable=False))
-        batch_op.add_column(sa.Column("email_is_unproved", sa.Boolean(), server_default=sa.text("0"), nullable=False))
+    op.add_column("members", sa.Column("own_role", sa.Text(), nullable=True))
+    op.add_column("users", sa.Column("is_disabled", sa.Boolean(), server_default=sa.false(), nullable=False))
+    op.add_column("users", sa.Column("email_is_unproved", sa.Boolean(), server_default=sa.false(), nullable=False))
     op.execute("UPDATE members SET own_role = role")
     op.execute("UPDATE users SET email_is_unproved = true WHERE unconfirmed_email = email")

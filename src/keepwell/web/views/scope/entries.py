@@ -8,7 +8,7 @@ from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.code.refs import Ref
 from keepwell.domain.entries import MAX_LABEL_LENGTH, Entry
 from keepwell.domain.errors import InvalidError
-from keepwell.domain.links import Edge, Link
+from keepwell.domain.links import Edge
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import fold
 from keepwell.operations.core import obsolete
@@ -45,9 +45,7 @@ def entry_page(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
         body=without_title(entry),
         chain=overview.replacement_chain(scope, entry),
         successor=obsolete.live_successor(scope.db, entry),
-        relations=[
-            (link, others[link.other(entry_id)], scope.can_write) for link in linked if link.other(entry_id) in others
-        ],
+        relations=[(link, others[link.other(entry_id)]) for link in linked if link.other(entry_id) in others],
         earlier_relations=len(every_link) - len(linked),
         refs=[(ref, repository_urls.address_of(ref)) for ref in entry.content.refs],
         files=attachments.attachments_of(scope, entry_id),

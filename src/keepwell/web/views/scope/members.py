@@ -7,8 +7,8 @@ from starlette.responses import Response
 from keepwell.access import OwnerScope, ReadScope
 from keepwell.domain.errors import NotFoundError
 from keepwell.domain.identity.accounts import normal_email, normal_emails
-from keepwell.operations.identity import groups, membership, scopes
 from keepwell.domain.text import shortened
+from keepwell.operations.identity import groups, membership, scopes
 from keepwell.operations.outbound import mail
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post

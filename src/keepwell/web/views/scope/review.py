@@ -1,14 +1,13 @@
 """The Review page: proposals, and what is out of date, in conflict, doubled or fading. One click settles each."""
 
 from collections.abc import Iterable
-from functools import partial
 
 from starlette.responses import Response
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.text import checked
 from keepwell.operations.curation import review
-from keepwell.operations.entries import attachments, code_anchors, links
+from keepwell.operations.entries import attachments, code_anchors
 from keepwell.operations.history import proposals
 from keepwell.web.diffs import contrast
 from keepwell.web.forms import whole_number
@@ -24,7 +23,9 @@ ARCHIVE_PAGE = 50
 def review_page(visit: Visit, scope: ReadScope) -> Response:
     found = review.findings(scope, SHOWN + 1, about=visit.query.number("entry"))
     waiting = proposals.waiting(scope, SHOWN + 1)
-    return visit.render("scope/review.html", scope=scope, found=found, proposals=waiting, shown=SHOWN, contrast=contrast)
+    return visit.render(
+        "scope/review.html", scope=scope, found=found, proposals=waiting, shown=SHOWN, contrast=contrast
+    )
 
 
 def _numbers(visit: Visit, name: str) -> list[int]:
