@@ -15,7 +15,7 @@ from keepwell.app import CATALOG
 from keepwell.operations.curation import policies
 from keepwell.operations.entries import attachments, trash
 from keepwell.operations.history import proposals
-from keepwell.operations.identity import scopes
+from keepwell.operations.identity import administration, groups, membership, scopes
 from keepwell.operations.retrieval import searching
 from keepwell.operations.transfer import brains, snapshots
 from keepwell.operations.webhooks import watches
@@ -223,11 +223,15 @@ def test_a_credential_reaches_nothing_in_a_scope_that_it_lacks(server, person, v
 
 
 @pytest.mark.parametrize("actions", GROUPS.values(), ids=GROUPS)
-@pytest.mark.parametrize("who", ["a read-only key", "a key that writes elsewhere", "a reader"])
+@pytest.mark.parametrize("who", ["a read-only key", "a key that writes elsewhere", "a reader", "a reading group"])
 def test_read_access_changes_nothing(server, person, victim, who, actions):
     theirs = victim.stocks[0]
-    if who == "a reader":
-        victim.share_with(reader := person("Rita"), "reader")
+    if who in ("a reader", "a reading group"):
+        reader = person("Rita")
+        if who == "a reader":
+            victim.share_with(reader, "reader")
+        else:
+            victim.share_through_group(reader, "reader", person("Olga", operator=True))
         key, watched = reader.add_key(write=True, default_scope_id=theirs.scope_id), [theirs]
     else:
         elsewhere = {victim.add_scope("Elsewhere"): True} if who == "a key that writes elsewhere" else {}
@@ -240,6 +244,32 @@ def test_read_access_changes_nothing(server, person, victim, who, actions):
             call(http, action, arguments)
 
     assert [rows_of(server, each.scope_id) for each in watched] == before
+
+
+@pytest.mark.parametrize("loss", ["their group", "their ownership", "their account"])
+def test_no_call_works_for_someone_who_has_lost(server, person, victim, loss):
+    theirs, former, operator = victim.stocks[0], person("Fay"), person("Olga", operator=True)
+    if loss == "their group":
+        group_id = victim.share_through_group(former, "writer", operator)
+    else:
+        victim.share_with(former, "owner")
+    http = former.http_with(former.add_key(write=True, default_scope_id=theirs.scope_id))
+    assert SECRET in http.get("/api/keepwell/entries").text
+    if loss == "their group":
+        groups.remove_person(operator.caller, group_id, former.caller.user.id)
+    elif loss == "their ownership":
+        membership.remove_member(victim.scope, former.caller.user.id)
+    else:
+        administration.set_disabled(operator.caller, former.caller.user.id, True)
+    statuses, before = set(), rows_of(server, theirs.scope_id)
+    http.event_hooks["response"].append(lambda answer: statuses.add(answer.status_code))
+
+    for action in (each for actions in GROUPS.values() for each in actions):
+        arguments = list(arguments_for(action, theirs.scope_id, theirs, theirs))[1]
+        assert SECRET not in call(http, action, arguments)[1], name_of(action)
+
+    assert rows_of(server, theirs.scope_id) == before
+    assert (statuses == {401}) == (loss == "their account")
 
 
 @pytest.mark.parametrize("actions", GROUPS.values(), ids=GROUPS)
@@ -259,8 +289,9 @@ def test_the_same_calls_do_work_for_the_owner(server, ana, actions):
 
 
 @pytest.mark.parametrize("actions", GROUPS.values(), ids=GROUPS)
-def test_not_even_the_scopes_owner_reaches_a_members_private_history(server, ana, luis, actions):
-    ana.share_with(luis, "writer")
+def test_not_even_an_owner_reaches_another_owners_private_history(server, ana, luis, actions):
+    luis.share_with(ana, "owner")
+    ana.scope_id = luis.scope_id
     his = luis.caller.scope(ana.scope_id).for_writing()
     http = ana.http_with(ana.add_key(write=True, default_scope_id=ana.scope_id))
     own = stock(ana, ana.scope_id, "ordinary")

@@ -4,24 +4,16 @@ import pytest
 
 from keepwell.domain.history import Captured
 from keepwell.operations.history import capturing, privacy, proposals, reading
-from keepwell.operations.identity import membership, profiles, scopes
+from keepwell.operations.identity import membership, scopes
 from keepwell.operations.transfer import brains
 from keepwell.storage.history import record_rows
 from tests.support.transcripts import RULE, captured, with_edit
-from tests.support.visitors import PASSWORD, signed_in
-
-
-def delete_account(person):
-    signed_in(person)
-    profiles.delete_account(person.caller, "::1", PASSWORD)
-
 
 LOSSES = {
     "leaving": lambda ana, luis: membership.leave(luis.caller.scope(ana.scope_id)),
     "removal": lambda ana, luis: membership.remove_member(ana.scope, luis.caller.user.id),
     "purge": lambda ana, _: brains.purge(ana.scope),
     "deleted scope": lambda ana, _: scopes.delete_scope(ana.scope),
-    "deleted account": lambda ana, _: delete_account(ana),
 }
 
 

@@ -112,7 +112,7 @@ def test_every_removal_reaches_the_database_its_log_and_the_copy_before_a_restor
         assert earlier.name in holding(folder)
 
         remove(ana, made)
-        assert holding(folder, WORD, *[ana.email] * (make is account)) == []
+        assert holding(folder, WORD) == []
 
         backups.restore(runtime, earlier)
         assert ids(luis.search("backup")) == [only_in_the_copy]

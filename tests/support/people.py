@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import cached_property
 
 from keepwell.access import acting_as
-from keepwell.operations.identity import accounts, credentials, scopes
+from keepwell.operations.identity import accounts, administration, credentials, groups, scopes
 from keepwell.storage.identity import scope_rows
 from tests.support.clients import http_client, mcp_client
 
@@ -13,10 +13,12 @@ from tests.support.clients import http_client, mcp_client
 class Person:
     """A new account with one scope and a key to everything. Close it to close its clients."""
 
-    def __init__(self, server, name="Ana", *, time_zone="UTC", plan=None):
+    def __init__(self, server, name="Ana", *, time_zone="UTC", plan=None, operator=False):
         self.server, self.name = server, name
         self.email = f"{name.lower()}.{secrets.token_hex(4)}@example.com"
         self.password_link = accounts.add_user(server.runtime, self.email, name, time_zone)
+        if operator:
+            administration.set_operator(server.runtime, None, self.caller.user, True)
         if plan:
             accounts.set_plan(server.runtime, self.caller.user, plan)
         self.scope_id = self.add_scope("Work")
@@ -48,6 +50,13 @@ class Person:
     def share_with(self, other, role):
         with self.server.runtime.database.transaction() as tx:
             scope_rows.add_member(tx, self.scope_id, other.caller.user.id, role)
+
+    def share_through_group(self, other, role, operator, name=None):
+        """Make a group of these two people, give it a role in the scope, and return its id."""
+        group_id = groups.create(operator.caller, name or f"Team {secrets.token_hex(4)}")
+        groups.add_people(operator.caller, group_id, [self.email, other.email])
+        groups.set_role(self.scope, group_id, role)
+        return group_id
 
     def mcp_with(self, key, path="/mcp", **options):
         return self._stack.enter_context(mcp_client(self.server.url + path, key, **options))

@@ -93,7 +93,7 @@ def team(server):
 def test_no_page_fails(team, role, language):
     (person, http), (ana, _) = team[role], team["owner"]
     profiles.set_profile(person.caller, person.name, "UTC", language)
-    ids = {"scope_id": ana.scope_id, "attachment_id": ana.attachment_id, "record_id": ana.record_id}
+    ids = {"scope_id": ana.scope_id, "attachment_id": ana.attachment_id, "record_id": ana.record_id, "group_id": 1}
     home = f"/scopes/{ana.scope_id}"
     addresses = {f"{home}?{query}" for query in ("obsolete=1", "q=ledger&obsolete=1", "ref=ledger.py")}
     for entry in ana.entries:

@@ -1,6 +1,7 @@
 """No page reaches into someone else's scope. The cases come from the declarations, so a new page is covered."""
 
 from contextlib import closing
+from uuid import uuid4
 
 import pytest
 from sqlalchemy import select
@@ -8,7 +9,7 @@ from sqlalchemy import select
 from keepwell.access import OwnerScope, WriteScope
 from keepwell.operations.entries import attachments
 from keepwell.operations.history import proposals
-from keepwell.operations.identity import credentials, membership
+from keepwell.operations.identity import administration, credentials, groups, membership
 from keepwell.operations.transfer import snapshots
 from keepwell.operations.webhooks import watches
 from keepwell.storage.tables import metadata
@@ -34,7 +35,10 @@ class Target:
         self.owner.share_with(self.reader, "reader")
         entry = self.owner.save(f"# Ledger {SECRET}", tags=[SECRET])
         membership.invite(self.owner.scope, "guest@example.com", "reader")
+        self.operator, self.grouped = Person(server, "Olga", operator=True), Person(server, "Gus")
+        group_id = self.owner.share_through_group(self.grouped, "reader", self.operator, name=f"{SECRET} {uuid4()}")
         self.ids = {
+            "group_id": group_id,
             "scope_id": self.owner.scope_id,
             "entry_id": entry,
             "attachment_id": attachments.attach(self.owner.scope, entry, f"{SECRET}.txt", SECRET.encode()),
@@ -47,6 +51,7 @@ class Target:
         }
         self.form = dict.fromkeys(["text", "name", "question", "q", "value"], "ledger") | {"version": 1, "plan": "free"}
         self.form |= {"target": entry, "replaces": entry, "relation": "replaces", "type": "branch", "language": "en"}
+        self.form |= {"group": group_id}
         self.form |= {"entry": entry, "entries": f"{entry} {self.owner.save(SECRET)}"}
         self.form |= {"email": "guest@example.com", "role": "writer", "confirm": "Work", "scopes": self.owner.scope_id}
 
@@ -54,6 +59,7 @@ class Target:
         database, scope_id = self.owner.server.runtime.database, self.owner.scope_id
         tables = [table for table in metadata.tables.values() if "scope_id" in table.c]
         rows = [sorted(map(str, database.all(select(t).where(t.c.scope_id == scope_id)))) for t in tables]
+        rows.append(groups.describe(self.operator.caller, self.ids["group_id"]))
         return rows, self.owner.scope.info, self.reader.caller.user, len(credentials.active(self.owner.caller, "key"))
 
     def attempt(self, http, page, headers=None, may_read=False, **ids):
@@ -87,17 +93,42 @@ def test_a_stranger_finds_nothing_not_even_through_a_scope_of_their_own(target, 
 
 
 def test_a_guest_is_held_to_their_role(target):
-    for guest, beyond in ((target.reader, (WriteScope, OwnerScope)), (target.writer, (OwnerScope,))):
+    only_reading = (WriteScope, OwnerScope)
+    for guest, beyond in (
+        (target.reader, only_reading),
+        (target.grouped, only_reading),
+        (target.writer, (OwnerScope,)),
+    ):
         http = signed_in(guest)
         for page in PRIVATE:
-            if needs_of(page.view).get("scope") in beyond or page.path.startswith("/operator"):
+            if needs_of(page.view).get("scope") in beyond or page.path.startswith(("/operator", "/groups", "/audit")):
                 assert target.attempt(http, page, may_read=True) == 403, page.path
 
 
-def test_no_page_shows_a_guest_the_owners_private_history(target):
+@pytest.mark.parametrize("loss", ["their group", "their ownership", "their account"])
+def test_no_page_opens_for_someone_who_has_lost(target, person, loss):
+    http = signed_in(former := person("Fay"))
+    if loss == "their group":
+        groups.add_people(target.operator.caller, target.ids["group_id"], [former.email])
+    else:
+        target.owner.share_with(former, "owner")
+    assert http.get(f"/scopes/{target.owner.scope_id}").status_code == 200
+    if loss == "their account":
+        administration.set_disabled(target.operator.caller, former.caller.user.id, True)
+        assert {target.attempt(http, page) for page in PRIVATE} == {303, 401}
+    if loss == "their group":
+        groups.remove_person(target.operator.caller, target.ids["group_id"], former.caller.user.id)
+    else:
+        membership.remove_member(target.owner.scope, former.caller.user.id)
+    if loss != "their account":
+        assert {target.attempt(http, page) for page in IN_A_SCOPE} == {404}
+
+
+@pytest.mark.parametrize("role", ["writer", "owner"])
+def test_no_page_shows_a_member_the_owners_private_history(target, role):
     http = signed_in(guest := Person(target.owner.server, "Noa"))
     with closing(guest):
-        target.owner.share_with(guest, "writer")
+        target.owner.share_with(guest, role)
         for page in IN_A_SCOPE:
             if "{record_id}" in page.path or "{proposal_id}" in page.path:
                 assert target.attempt(http, page, may_read=True) == 404, page.path

@@ -57,14 +57,18 @@ def test_a_replacement_may_change_only_the_tags_but_not_nothing(ana, http):
     assert (ana.get(new)["tags"], ana.get(new)["replaced_by"]) == (["bus"], again)
 
 
-def test_a_writer_is_neither_offered_nor_promised_the_replacement_of_anothers_entry(ana, luis):
+def test_a_writer_replaces_a_colleagues_entry_in_pages_and_the_native_api_but_not_as_mem4dev(ana, luis):
     ana.share_with(luis, "writer")
-    hers, http, home = ana.save("Hers"), signed_in(luis), f"/scopes/{ana.scope_id}"
-    assert "?replaces=" not in http.get(f"{home}/entries/{hers}").text
-    assert http.get(f"{home}/new?replaces={hers}").status_code == 403
-    refused = http.post(f"{home}/new", data={"text": "His own words", "replaces": hers})
-    assert (refused.status_code, "His own words" in refused.text) == (403, True)
-    assert ana.search()["total_matches"] == 1
+    first, second, third = (ana.save(f"Her {word} entry") for word in ("first", "second", "third"))
+    http, home = signed_in(luis), f"/scopes/{ana.scope_id}"
+    assert f"?replaces={first}" in http.get(f"{home}/entries/{first}").text
+    http.post(f"{home}/new", data={"text": "His own words", "replaces": first})
+    luis.http.post(f"/api/keepwell/entries/{second}/replace", json={"scope": ana.scope_id, "text": "His too"})
+    (saved,) = luis.save_all(
+        [{"entry_text": "His last", "relations": [{"type": "replaces", "target": third}]}], scope_id=ana.scope_id
+    )
+    assert "author" in str(saved["link_errors"])
+    assert [ana.get(each)["obsolete"] for each in (first, second, third)] == [True, True, False]
 
 
 def test_a_replaced_fact_answers_with_its_successor_however_it_was_replaced(ana, http):

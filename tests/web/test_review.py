@@ -151,14 +151,14 @@ def test_a_merge_hands_over_attachments_and_a_copy_that_is_brought_back_is_found
     assert {entry["id"] for entry in ana.search("quay")["entries"]} == {copy, survivor}
 
 
-def test_a_writer_is_offered_only_what_the_author_rule_allows(ana, luis):
+def test_a_writer_is_offered_every_way_to_settle_a_colleagues_entries(ana, luis):
     ana.share_with(luis, "writer")
     for text, key in (("80", "port"), ("443", "port"), ("Twice", None), ("Twice", None)):
         hers = remember(ana, text, kind="fact", key=key)
     code_anchors.mark_stale(ana.scope, hers, "It changed", ())
     page = signed_in(luis).get(f"/scopes/{ana.scope_id}/review").text
-    assert set(re.findall(r'action="[^"]*/review/(\w+)"', page)) == {"confirm", "apart"}
-    assert "?replaces=" not in page
+    assert set(re.findall(r'action="[^"]*/review/(\w+)"', page)) == {"confirm", "apart", "prefer", "merge"}
+    assert "?replaces=" in page
 
 
 def test_a_change_is_replaced_or_dismissed_and_a_dismissed_one_leaves_the_hits_too(ana, http):
@@ -177,10 +177,11 @@ def test_a_change_is_replaced_or_dismissed_and_a_dismissed_one_leaves_the_hits_t
     assert ana.get(old)["replaced_by"] == new
 
 
-def test_a_writer_may_dismiss_a_change_to_anothers_entry_but_not_replace_it(ana, luis):
+def test_a_writer_may_settle_a_change_to_a_colleagues_entry(ana, luis):
     old, new = (remember(ana, f"Spot quotes are valid for {hours} hours") for hours in (48, 24))
     ana.share_with(luis, "writer")
     http, review = signed_in(luis), f"/scopes/{ana.scope_id}/review"
     page = http.get(review).text
-    assert ('aria-label="Dismiss' in page, 'aria-label="Replace' in page) == (True, False)
-    assert http.post(f"{review}/prefer", data={"entries": f"{new} {old}"}).status_code == 403
+    assert ('aria-label="Dismiss' in page, 'aria-label="Replace' in page) == (True, True)
+    http.post(f"{review}/prefer", data={"entries": f"{new} {old}"})
+    assert ana.get(old)["replaced_by"] == new
