@@ -96,6 +96,7 @@ def main() -> None:
         record = reading.latest(scope, 1)[0]
         token, home = sessions.sign_in_browser(owner.runtime, owner.user, "Benchmark"), f"/scopes/{scope.id}"
         shown = [page.path for page in PAGES if page.method == "GET" and not page.public and page.gives != "file"]
+        shown = [path for path in shown if "{group_id}" not in path]
         cases: list[tuple[str, str | None]] = [
             (path.format(scope_id=scope.id, entry_id=newest, record_id=record.id), None) for path in shown
         ]

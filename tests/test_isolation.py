@@ -3,15 +3,19 @@
 The cases come from the declarations, so a new tool or route is covered as soon as it exists.
 """
 
+import base64
 import json
 import time
 from contextlib import closing
+from datetime import date
 from typing import NamedTuple
 from uuid import uuid4
 
 import pytest
 
 from keepwell.app import CATALOG
+from keepwell.domain.transfer.archives import ArchivedEntry, ArchivedVersion
+from keepwell.formats.exports.archive import Manifest, write_archive
 from keepwell.operations.curation import policies
 from keepwell.operations.entries import attachments, trash
 from keepwell.operations.history import proposals
@@ -103,6 +107,12 @@ def vault_arguments(action, near, far):
     }
 
 
+def a_part():
+    version = ArchivedVersion(number=1, written_at=1, text="# Ledger moved", event_date=date(2020, 1, 1))
+    entry = ArchivedEntry(uid=uuid4().hex, versions=(version,), confidence=1, importance=1, created_at=1)
+    return base64.b64encode(write_archive(Manifest(name="", entries=(entry,)), {})).decode()
+
+
 def native_arguments(action, near, far):
     target = far.entries[1].id
     return {
@@ -116,6 +126,7 @@ def native_arguments(action, near, far):
         "date": "2020-01-01",
         "cursor": "",
         "version": 1,
+        **({"content": a_part()} if action.name == "import_part" else {}),
         "record_id": near.record_id,
         "conversation": near.conversation if action.name != "recall_for_prompt" else "",
         "prompt": "What is the ledger, and what does it use for migration tests?",

@@ -33,6 +33,7 @@ _PANELS = {
         "code": "check",
     },
     "Assistants": {"assistants.connecting": "connect hook", "assistants.mcp_command": "mcp"},
+    "With a team": {"login": "login logout", "moving": "move"},
     "Server": {"installation.status": "status stop open", "installation.serve": "serve", "installation.admin": "admin"},
 }
 _COMMANDS = {

@@ -58,7 +58,9 @@ def current_target() -> Target:
 
 def key_command(target: Target) -> str:
     """Return the command that stores a new key for the target's server, and leaves all other folders as they are."""
-    return f"keepwell {'setup' if target.is_bound else 'connect CLIENT'} --url {target.url} --key KEY"
+    return (
+        f"keepwell login {target.url}" if target.is_bound else f"keepwell connect CLIENT --url {target.url} --key KEY"
+    )
 
 
 def remote(target: Target) -> HttpConnection:

@@ -13,7 +13,18 @@ from keepwell.client.connection import Connection
 if TYPE_CHECKING:
     from datetime import date
 
-    from keepwell.dialects.native import code, history, reading, recall, review, scopes, secrets, transfer, writing
+    from keepwell.dialects.native import (
+        code,
+        history,
+        moving,
+        reading,
+        recall,
+        review,
+        scopes,
+        secrets,
+        transfer,
+        writing,
+    )
     from keepwell.domain.code.refs import Ref
     from keepwell.domain.transfer.provenance import Following
     from keepwell.domain.transfer.records import Record
@@ -137,6 +148,9 @@ class Api:
 
     def ensure_scope(self, name: str) -> scopes.MadeScope:
         return self._call("POST", "/scopes", scope=None, name=name)
+
+    def list_members(self) -> scopes.Members:
+        return self._call("GET", "/members")
 
     def scan_for_secrets(self) -> secrets.StoredSecrets:
         return self._call("GET", "/secrets")
@@ -291,6 +305,15 @@ class Api:
         self, name: str, content: str, dry_run: bool, source: str | None = None
     ) -> Iterator[transfer.ImportLine]:
         return self._stream("/import/file", name=name, content=content, dry_run=dry_run, source=source)
+
+    def export_parts(self) -> Iterator[moving.Part]:
+        return self.connection.stream("GET", f"{_ROOT}/parts", scope=self.scope)
+
+    def import_part(self, content: str) -> moving.Taken:
+        return self._call("POST", "/parts", content=content)
+
+    def export_history(self) -> Iterator[NewRecord]:
+        return self.connection.stream("GET", f"{_ROOT}/history/export", scope=self.scope)
 
     def export_scope(self, format: str) -> Iterable[bytes]:
         return self.connection.send("GET", f"{_ROOT}/export", {"scope": self.scope or "", "format": format})

@@ -44,9 +44,9 @@ _ERRORS = {
 class RefusedError(KeepwellError):
     """A refusal that names none of Keepwell's own errors, such as a proxy's."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, code: str = KeepwellError.code) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.code = status, code
 
 
 def encoded(arguments: object) -> bytes:
@@ -122,7 +122,7 @@ def refusal(url: str, status: int, body: bytes, retry_after: str | None) -> Keep
         sent = json.loads(body)
         error = sent.get("error_description") or sent["error"]
         if isinstance(error, str):
-            return RefusedError(error, status)
+            return RefusedError(error, status, sent["error"] if "error_description" in sent else KeepwellError.code)
         if error["message"] in ("Not Found", "Method Not Allowed"):
             return RefusedError(f"{url} lacks a route that this needs. Upgrade that server.", status)
         return _error_from(error, status, retry_after)

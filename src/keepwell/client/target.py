@@ -123,10 +123,10 @@ def saved_with(url: str, key: str | None, *, as_usual: bool = False) -> str:
     return json.dumps(changed._asdict(), indent=2) + "\n"
 
 
-def remember(url: str, key: str | None) -> None:
-    """Trust a server from now on, and use it in every folder that is bound to no other."""
+def remember(url: str, key: str | None, *, as_usual: bool = True) -> None:
+    """Trust a server from now on. The usual one is used in every folder that is bound to no other."""
     try:
-        replace_file(saved_file(), saved_with(url, key, as_usual=True), secret=True)
+        replace_file(saved_file(), saved_with(url, key, as_usual=as_usual), secret=True)
     except OSError as error:
         raise InvalidError(f"cannot be written: {error.strerror}.", str(saved_file())) from None
 
@@ -161,7 +161,7 @@ def _server_for(project: Project, bindings: Sequence[Binding]) -> Target:
         return Target(project.server, saved.keys[project.server], None, str(project.file))
     ignored = project.server and (
         f"{project.file} names {project.server}, which you have not connected to. If you trust it, run: "
-        f"keepwell setup --url {project.server} --key KEY"
+        f"keepwell setup --url {project.server}"
     )
     if bindings:
         url = bindings[0].url

@@ -14,6 +14,7 @@ from keepwell.assistants import ASSISTANTS, assistant_named
 from keepwell.assistants.base import Assistant
 from keepwell.cli.assistants.connecting import CLIENTS, with_key
 from keepwell.cli.assistants.setup_project import Project, Step
+from keepwell.cli.login import working_key
 from keepwell.cli.output import say, say_json, warn
 from keepwell.cli.session import JsonOption, connected, current_target
 from keepwell.client.api import Api
@@ -22,7 +23,8 @@ from keepwell.client.installing import connecting, journal, launch
 from keepwell.client.installing.connecting import SettingsError
 from keepwell.client.installing.edits import edits_for, is_present
 from keepwell.client.installing.journal import Edit
-from keepwell.client.target import Target, saved_file, saved_with
+from keepwell.client.target import Project as ProjectFile
+from keepwell.client.target import Target, project_of, read_saved, saved_file, saved_with, url_in_environment
 from keepwell.domain.errors import InvalidError
 
 
@@ -35,14 +37,33 @@ def _chosen(names: Sequence[str]) -> list[Assistant]:
     return [each for each in ASSISTANTS.values() if (each in asked if asked else is_present(each))]
 
 
-def _target(url: str | None, key: str | None, *, local: bool) -> Target:
-    """Return the place to bind the repository to: the one that the options name, or else the one that it has."""
+def _trusts(named: ProjectFile) -> bool:
+    """Ask before the first request to a server that only the repository names."""
+    say(f"{named.file} says that this repository's memory is on {named.server}.")
+    try:
+        return typer.confirm("Do you trust that server, and want to sign in to it?")
+    except typer.Abort:
+        return False
+
+
+def _target(url: str | None, key: str | None, *, local: bool, yes: bool, dry_run: bool) -> Target:
+    """Return the place to bind the repository to: the one that the options name, or else the one that it has.
+
+    `--yes` never trusts a server for the person, since anyone can write a repository's file.
+    """
     if local and (url or key):
         raise InvalidError("cannot be used with --url or --key.", "--local")
     if local or url:
-        return Target(*with_key(url, key), None, "setup")
-    target = current_target()
-    return Target(target.url, with_key(target.url, key)[1] if key else target.key, None, "setup")
+        url, known = with_key(url, key)
+    else:
+        named = project_of(Path.cwd())
+        is_new = named.server not in read_saved().keys and not url_in_environment()
+        if named.server and is_new and not (yes or dry_run) and _trusts(named):
+            url, known = named.server, None
+        else:
+            url, known = current_target()[:2]
+        known = with_key(url, key)[1] if key else known
+    return Target(url, working_key(url, known) if url and not (key or dry_run) else known, None, "setup")
 
 
 def _edits(target: Target, assistants: Sequence[Assistant]) -> Iterator[Edit]:
@@ -166,7 +187,7 @@ def setup(
         ),
     ] = None,
     url: Annotated[str | None, typer.Option(help="Bind this repository to a server.", show_default="as before")] = None,
-    key: Annotated[str | None, typer.Option(help="That server's API key.")] = None,
+    key: Annotated[str | None, typer.Option(help="That server's API key.", show_default="you sign in")] = None,
     local: Annotated[bool, typer.Option("--local", help="Bind this repository to the memory on this machine.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -181,7 +202,7 @@ def setup(
             if steps and not dry_run:
                 say("Your entries are kept. `keepwell scopes` lists their scopes.")
         else:
-            target = _target(url, key, local=local)
+            target = _target(url, key, local=local, yes=yes, dry_run=dry_run)
             steps = _set_up(_chosen(client or ()), target, scope, problems, yes=yes, dry_run=dry_run, capture=capture)
     if as_json:
         listed = [{"purpose": step.purpose, "place": step.place} for step in steps]

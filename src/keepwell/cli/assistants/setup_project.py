@@ -130,7 +130,10 @@ class Project:
             owner = f", which {self._scope['owner']} shares with you," * (self._scope["role"] != "owner")
             yield Step(f"Use the scope {self._scope['name']}{owner} for this repository", where, self._bind, True)
         if self._own and self._own[0].place != self._target.place:
-            warn(f"This repository's entries so far stay on {self._own[0].url or 'this machine'}.")
+            warn(
+                f"This repository's entries so far stay on {self._own[0].url or 'this machine'}."
+                + " `keepwell move` brings them along." * bool(self._target.url)
+            )
         if not self._scope or self._scope["can_write"]:
             yield from self._import_steps()
         yield from self._capture_steps(capture)
@@ -208,6 +211,14 @@ class Project:
         if (earlier := switch.switches(self.root).get(place)) and earlier.scope != scope:
             share_tombstones(self._repository)
             text = switch.with_only(self.root, place, scope, is_on=False)
+            journal.apply(Edit("", switch.switch_file(self.root), lambda _: text))
+
+    def take_over(self, earlier_place: str) -> None:
+        """Bind the repository after a move. If it was captured to its earlier place, capture goes on here."""
+        earlier = switch.switches(self.root).get(earlier_place)
+        self._bind()
+        if self._scope and earlier and earlier.is_on:
+            text = switch.with_only(self.root, self._target.place, self._scope["uuid"])
             journal.apply(Edit("", switch.switch_file(self.root), lambda _: text))
 
     def _session(self) -> Session:

@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from keepwell.cli.output import counted, say, say_json
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
+from keepwell.client.connection import encoded
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.text import shortened
 
@@ -82,6 +84,18 @@ def _days(typed: str) -> int:
     raise InvalidError("must be a number of days, or `forever`.", "--keep")
 
 
+def _export(server: Session, file: Path) -> int:
+    if file.exists():
+        raise InvalidError(f"{file} already exists. Name a new file, or remove it.")
+    file.touch(0o600)
+    try:
+        with file.open("wb") as lines:
+            return sum(bool(lines.write(encoded(record) + b"\n")) for record in server.api.export_history())
+    except BaseException:
+        file.unlink()
+        raise
+
+
 def history(
     conversation: Annotated[
         str | None, typer.Argument(help="Print this conversation whole. The start of its id is enough.")
@@ -100,17 +114,23 @@ def history(
     keep: Annotated[
         str | None, typer.Option(metavar="DAYS", help="Remove history once it is so old, or keep it `forever`.")
     ] = None,
+    export: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write all that you have captured to a new file of JSON lines.")
+    ] = None,
     scope: ScopeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the captured exchanges and commits, the latest first."""
-    if sum(each is not None for each in (conversation, share, unshare, erase, keep)) > 1:
-        raise InvalidError("Give only one of a conversation, --share, --unshare, --erase and --keep.")
+    if sum(each is not None for each in (conversation, share, unshare, erase, keep, export)) > 1:
+        raise InvalidError("Give only one of a conversation, --share, --unshare, --erase, --keep and --export.")
     if erase is not None:
         from keepwell.cli.history.forgetting import erase_record  # It loads the code of capture, which is slow.
 
         return erase_record(erase, scope, as_json)
     with session(scope) as server:
+        if export is not None:
+            count = _export(server, export.expanduser())
+            return say_json({"records": count}) if as_json else say(f"Wrote {counted(count, 'record')} to {export}.")
         if keep is not None:
             days = server.api.set_history_retention(_days(keep))["days"]
             span = f"for {counted(days, 'day')}" if days else "for good"

@@ -88,14 +88,14 @@ def audit(
 ) -> None:
     """Print the audit log, the newest row first."""
     from keepwell.cli import local
-    from keepwell.domain.dates import parse_day
     from keepwell.domain.identity import audit as formats
+    from keepwell.domain.written_dates import read_date
     from keepwell.operations.identity import accounts, audit_log
 
     if as_json and as_csv:
         raise InvalidError("cannot be used with --json.", "--csv")
     zone = accounts.machine_time_zone()
-    first, last = (parse_day(day, name) if day else None for day, name in ((since, "--since"), (until, "--until")))
+    first, last = (read_date(day, name) if day else None for day, name in ((since, "--since"), (until, "--until")))
     with local.opened() as runtime:
         events = audit_log.AuditView(runtime, audit_log.filter_of(person, action, first, last, zone)).export()
         if as_json or as_csv:

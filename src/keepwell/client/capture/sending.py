@@ -21,7 +21,7 @@ def send(api: Api, capture: Capture, records: Iterable[NewRecord]) -> Counter[st
     If the server turns out to have been restored from an earlier backup, everything is read and sent again.
     """
     known = capture.progress.checkpoint
-    counts = _store(api, records)
+    counts = store(api, records)
     if capture.repository and capture.progress.head:
         _settle_commits(api, capture)
     choices.bury(capture.repository, capture.forgotten)
@@ -40,7 +40,7 @@ def exchange_tombstones(api: Api, repository: Repository | None) -> None:
     choices.bury(repository, api.exchange_tombstones(ours)["tombstones"])
 
 
-def _store(api: Api, records: Iterable[NewRecord]) -> Counter[str]:
+def store(api: Api, records: Iterable[NewRecord]) -> Counter[str]:
     counts, batch, size = Counter[str](), list[NewRecord](), 0
     for record in records:
         batch.append(record)
@@ -59,6 +59,6 @@ def _settle_commits(api: Api, capture: Capture) -> None:
     repository = capture.repository
     if private := repository.existing(api.list_unpushed()["commits"]):
         unpushed, held = repository.unpushed(*private), repository.unpushed("--all")
-        _store(api, capture.of_commit_ids([each for each in private if each not in unpushed]))
+        store(api, capture.of_commit_ids([each for each in private if each not in unpushed]))
         if dropped := [each for each in private if each in unpushed and each not in held]:
             api.withdraw_commits(dropped)

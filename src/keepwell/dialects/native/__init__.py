@@ -3,6 +3,7 @@
 from keepwell.dialects.native import (
     code,
     history,
+    moving,
     reading,
     recall,
     review,
@@ -19,6 +20,7 @@ __all__ = [
     "Refusal",
     "code",
     "history",
+    "moving",
     "native",
     "reading",
     "recall",

@@ -42,6 +42,15 @@ class CurrentScope(TypedDict):
     notice: str | None
 
 
+class Member(TypedDict):
+    name: str
+    role: str
+
+
+class Members(TypedDict):
+    members: list[Member]
+
+
 def _scope(scope: ReadScope) -> ScopeShape:
     return {
         "id": scope.id,
@@ -74,6 +83,12 @@ def find_scope(scope: ReadScope) -> CurrentScope:
 def reachable_scopes(caller: Caller) -> Scopes:
     """List the scopes that the credential reaches, the personal one last."""
     return {"scopes": list(map(_scope, caller.scopes()))}
+
+
+@native.route("GET", f"{API}/members")
+def list_members(scope: ReadScope) -> Members:
+    """List the people who can read a scope, in person or through a group."""
+    return {"members": [{"name": each.name, "role": each.role} for each in scopes.describe_scope(scope).members]}
 
 
 @native.route("POST", f"{API}/scopes")

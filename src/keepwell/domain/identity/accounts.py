@@ -92,13 +92,20 @@ def normal_email(email: str) -> str:
 
 def normal_emails(text: str) -> list[str]:
     """Read a list of addresses, as people type one or copy it from a mail program or a spreadsheet."""
-    bare = re.sub(r'(?:"[^"]*"|[^,;<>@\n"])*<([^<>]*)>', r" \1 ", checked(text, "email", 100 * MAX_ADDRESSES))
+    pieces = re.split(r"[,;\n]", re.sub(r'"[^"]*"\s*(?=<)', "", checked(text, "email", 100 * MAX_ADDRESSES)))
+    # Before an address in angle brackets stands a name.
+    words = [
+        word.strip('<>"')
+        for piece in pieces
+        for word in piece.replace("<", " <").split()
+        if "@" in word or "<" not in piece
+    ]
     emails = []
-    for word in re.findall(r"[^\s,;]+", bare) or [""]:
+    for word in words or [text]:
         try:
             emails.append(normal_email(word))
         except InvalidError:
-            if word == bare.strip():
+            if len(words) < 2:
                 raise
             raise InvalidError("“{word}” is not an email address", "email", word=word[:80]) from None
     if len(unique := list(dict.fromkeys(emails))) > MAX_ADDRESSES:

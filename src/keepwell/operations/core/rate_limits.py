@@ -23,7 +23,7 @@ class Limit(NamedTuple):
 WRONG_PASSWORDS = Limit("password", 10, 15 * MINUTE)  # of a network address, and of an account
 SIGN_UPS = Limit("sign-up", 100, HOUR)  # of a network address
 REGISTRATIONS = Limit("registration", 100, HOUR)  # of a network address
-SINGLE_SIGN_ONS = Limit("single sign-on", 1_000, 15 * MINUTE)  # of a network address, which a whole office may share
+SINGLE_SIGN_ONS = Limit("single sign-on", 1_000, 15 * MINUTE)  # of a network address; each counts twice
 TERMINALS = Limit("terminal", 300, HOUR)  # of a network address
 RESET_MAILS = Limit("reset", 5, HOUR)  # of a network address, and of an account
 CONFIRMATION_MAILS = Limit("confirmation", 5, HOUR)  # of an account, and to an address

@@ -134,6 +134,8 @@ def _change(scope: ReadScope, user_id: int, role: Role | None) -> None:
         members = {member.user_id: member for member in member_rows.by_seniority(tx, scope.id)}
         if not (member := members.pop(user_id, None)) or not (user := user_rows.by_id(tx, user_id)):
             raise NotFoundError("That person is not a member of this scope.")
+        if role == member.role:  # Saving what a group gives them must not make it outlast the group.
+            return
         given = [(name, at) for id, name, at in group_rows.roles_of_people(tx, scope.id) if id == user_id]
         if given and not (role or member.own_role):
             raise ForbiddenError(

@@ -140,6 +140,6 @@ def _link(tx: Transaction, by: audit.Actor, user: User, identity: Identity) -> N
 def unlink(runtime: Runtime, user: User) -> bool:
     """Let the next sign-in with the account's address link it anew, and tell whether it was linked."""
     with runtime.database.transaction() as tx:
-        if was_linked := identity_rows.remove(tx, user.id):
-            audit.record(tx, "account.unlinked", None, account=user.email)
+        was_linked = identity_rows.remove(tx, user.id)
+        audit.record(tx, "account.unlinked", None, account=user.email, detail=None if was_linked else "was not linked")
     return was_linked

@@ -110,11 +110,23 @@ def identify(settings: Settings, attempt: Attempt, code: str, named_issuer: str)
         provider["issuer"],
         claims["sub"],
         str(claims.get("email") or ""),
-        # Microsoft Entra ID sends `xms_edov` instead, and Amazon Cognito sends a string.
-        str(claims.get("email_verified", claims.get("xms_edov"))).lower() == "true",
+        _is_verified(provider["issuer"], claims),
         str(claims.get("name") or ""),
         [str(name) for name in (groups if isinstance(groups, list) else [groups])],
     )
+
+
+def _is_verified(issuer: str, claims: dict[str, Any]) -> bool:
+    """Tell whether the provider vouches for the address.
+
+    Microsoft Entra ID sends `xms_edov` instead of `email_verified`, and Amazon Cognito sends a string. A private Google
+    account may keep a former employer's address, so only one that an organisation hosts (`hd`) or Gmail's own counts.
+    """
+    if issuer == "https://accounts.google.com" and not (
+        claims.get("hd") or str(claims.get("email")).endswith("@gmail.com")
+    ):
+        return False
+    return str(claims.get("email_verified", claims.get("xms_edov"))).lower() == "true"
 
 
 def _redeem(settings: Settings, provider: dict[str, Any], attempt: Attempt, code: str) -> dict[str, Any]:

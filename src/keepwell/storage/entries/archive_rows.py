@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import func, or_, select, true, union
+from sqlalchemy import ColumnElement, func, or_, select, true, union
 
 from keepwell.domain.code.refs import Ref
 from keepwell.domain.entries import Attachment, Content, Entry
+from keepwell.domain.links import Link
 from keepwell.domain.text import digest
 from keepwell.domain.transfer.archives import ArchivedEntry, ArchivedFile, ArchivedLink, ArchivedVersion, Person
 from keepwell.storage.db.scoped import ScopeReader
@@ -31,9 +32,17 @@ def _refs(stored: list[dict[str, Any]] | None) -> tuple[Ref, ...]:
     return tuple(Ref(**ref) for ref in stored or ())
 
 
-def _people(db: ScopeReader) -> dict[int | None, Person]:
-    columns = (entries.c.author_id, entries.c.editor_id, versions.c.editor_id)
-    involved = union(*(select(column).where(in_scope(column.table)) for column in columns))
+def _within(column: ColumnElement[int], only: Collection[int] | None) -> ColumnElement[bool]:
+    return true() if only is None else among(column, "only", only)
+
+
+def _people(db: ScopeReader, only: Collection[int] | None) -> dict[int | None, Person]:
+    columns = {
+        entries.c.author_id: entries.c.id,
+        entries.c.editor_id: entries.c.id,
+        versions.c.editor_id: versions.c.entry_id,
+    }
+    involved = union(*(select(who).where(in_scope(who.table), _within(id, only)) for who, id in columns.items()))
     rows = db.all(select(users.c.id, users.c.name, users.c.email).where(users.c.id.in_(involved)))
     return {id: Person(name, digest(email)) for id, name, email in rows}
 
@@ -50,17 +59,18 @@ def contents(
     with_versions: bool = True,
     with_files: bool = True,
     adjust: Callable[[Entry], Entry] = lambda entry: entry,
+    only: Collection[int] | None = None,
 ) -> tuple[tuple[ArchivedEntry, ...], tuple[ArchivedLink, ...], dict[str, bytes]]:
-    """Return the entries, their links, and the content of their attachments."""
+    """Return the entries, their links, and the content of their attachments. `only` picks entries, without links."""
     chosen = ENTRIES.where(true() if trashed_too else LIVE if archived_too else ACTIVE).order_by(entries.c.id)
-    found = list(map(adjust, entry_rows.load(db, chosen)))
+    found = list(map(adjust, entry_rows.load(db, chosen.where(_within(entries.c.id, only)))))
     uids: dict[int | None, str] = {entry.id: entry.uid for entry in found}
     # A mark names its successor even if that is left out, so that the scope can take its own export back unchanged.
     outside = {entry.content.marked_replaced_by for entry in found if entry.content.marked_replaced_by} - uids.keys()
     successors = uids | {id: entry.uid for id, entry in entry_rows.by_ids(db, outside, trashed_too=True).items()}
-    people, unloaded = _people(db), _unloaded(db)
-    earlier = _earlier_versions(db, uids, people) if with_versions else {}
-    attached, files = _attached(db, uids, with_files)
+    people, unloaded = _people(db, only), _unloaded(db, only)
+    earlier = _earlier_versions(db, uids, people, only) if with_versions else {}
+    attached, files = _attached(db, uids, with_files, only)
 
     def archived(entry: Entry) -> ArchivedEntry:
         successor, editor = successors.get(entry.content.marked_replaced_by), people.get(entry.editor_id)
@@ -76,18 +86,21 @@ def contents(
             **unloaded.get(entry.id, {}),
         )
 
-    links = tuple(
-        ArchivedLink(link.uid, link.from_uid, link.to_uid, link.type, link.label, link.pairwise, link.created_at)
-        for link in link_rows.load(db, link_rows.ALL_LINKS)
-        if link.from_id in uids and link.to_id in uids
-    )
+    every_link = link_rows.load(db, link_rows.ALL_LINKS) if only is None else ()
+    links = tuple(archived_link(link) for link in every_link if link.from_id in uids and link.to_id in uids)
     return tuple(map(archived, found)), links, files
 
 
-def _unloaded(db: ScopeReader) -> dict[int, dict[str, Any]]:
+def archived_link(link: Link) -> ArchivedLink:
+    return ArchivedLink(link.uid, link.from_uid, link.to_uid, link.type, link.label, link.pairwise, link.created_at)
+
+
+def _unloaded(db: ScopeReader, only: Collection[int] | None) -> dict[int, dict[str, Any]]:
     """Return the fields of archived entries that an `Entry` does not carry."""
     chosen = select(*entries.c["id", "origin_digest", "provenance", "stale", "refs_now"]).where(in_scope(entries))
-    rows = db.all(chosen.where(or_(entries.c.origin.is_not(None), entries.c.stale.is_not(None))))
+    rows = db.all(
+        chosen.where(_within(entries.c.id, only), or_(entries.c.origin.is_not(None), entries.c.stale.is_not(None)))
+    )
     return {
         id: {"origin_digest": origin_digest, "provenance": provenance, "refs_now": _refs(refs_now if stale else None)}
         for id, origin_digest, provenance, stale, refs_now in rows
@@ -95,10 +108,12 @@ def _unloaded(db: ScopeReader) -> dict[int, dict[str, Any]]:
 
 
 def _earlier_versions(
-    db: ScopeReader, uids: Mapping[int | None, str], people: Mapping[int | None, Person]
+    db: ScopeReader, uids: Mapping[int | None, str], people: Mapping[int | None, Person], only: Collection[int] | None
 ) -> dict[int, list[ArchivedVersion]]:
     earlier = defaultdict(list)
-    for row in db.all(select(versions).where(in_scope(versions)).order_by(versions.c.number)):
+    for row in db.all(
+        select(versions).where(in_scope(versions), _within(versions.c.entry_id, only)).order_by(versions.c.number)
+    ):
         content: dict[str, Any] = {name: row._mapping[name] for name in _CONTENT} | {
             "tags": tuple(row.tags),
             "refs": _refs(row.refs),
@@ -112,16 +127,33 @@ def _earlier_versions(
 
 
 def _attached(
-    db: ScopeReader, ids: Collection[int | None], with_content: bool
+    db: ScopeReader, ids: Collection[int | None], with_content: bool, only: Collection[int] | None
 ) -> tuple[dict[int, list[ArchivedFile]], dict[str, bytes]]:
     attached, files = defaultdict(list), dict[str, bytes]()
-    rows = db.all(_ATTACHMENTS.add_columns(attachments.c.content) if with_content else _ATTACHMENTS)
+    chosen = _ATTACHMENTS.where(_within(attachments.c.entry_id, only))
+    rows = db.all(chosen.add_columns(attachments.c.content) if with_content else chosen)
     for row in sorted((row for row in rows if row.entry_id in ids), key=lambda row: row.entry_id):
         path = ""
         if with_content:
             files[path := f"attachments/{len(files) + 1}"] = row.content
         attached[row.entry_id].append(ArchivedFile(row.name, row.created_at, path))
     return attached, files
+
+
+def ids_after(db: ScopeReader, after: int, limit: int) -> list[int]:
+    """Return the next ids of entries that are not in the trash."""
+    later = select(entries.c.id).where(in_scope(entries), LIVE, entries.c.id > after)
+    return db.column(later.order_by(entries.c.id).limit(limit))
+
+
+def with_attachments(db: ScopeReader, ids: Collection[int]) -> list[int]:
+    return db.column(
+        select(attachments.c.entry_id).where(in_scope(attachments), _within(attachments.c.entry_id, ids)).distinct()
+    )
+
+
+def by_origins(db: ScopeReader, origins: Collection[str]) -> list[Entry]:
+    return entry_rows.load(db, ENTRIES.where(among(entries.c.origin, "origins", origins))) if origins else []
 
 
 def all_attachments(db: ScopeReader) -> list[Attachment]:

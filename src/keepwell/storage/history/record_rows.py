@@ -76,6 +76,13 @@ def add_fork(tx: ScopeWriter, record_id: int, conversation: str) -> None:
     tx.run(statement.on_conflict_do_nothing())
 
 
+def forks_of(db: ScopeReader, ids: Collection[int]) -> defaultdict[int, list[str]]:
+    found = defaultdict[int, list[str]](list)
+    for row in db.all(select(forks).where(in_scope(forks), among(forks.c.entry_id, "ids", ids))):
+        found[row.entry_id].append(row.conversation)
+    return found
+
+
 def conversations_by_key(db: ScopeReader, containing: str | None = None) -> list[tuple[str, str]]:
     """Return each record's key with every conversation that has it, or only those of one conversation's records."""
     both = union_all(

@@ -11,12 +11,13 @@ from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.domain.text import checked
 from keepwell.domain.transfer.provenance import MAX_SOURCE_LENGTH
 from keepwell.domain.transfer.records import SourceFile
+from keepwell.operations.history.exporting import own_records
 from keepwell.operations.transfer import brains, exporting
 from keepwell.operations.transfer.imports import Import, ImportOptions, stored
 from keepwell.settings import MEGABYTE
-from keepwell.transport.downloads import as_download
+from keepwell.transport.downloads import as_download, as_streamed_download
 from keepwell.transport.requests import turns_of
-from keepwell.web.page_request import Visit
+from keepwell.web.page_request import LINES, Visit
 from keepwell.web.routing import get, post
 
 MAX_FILES = 10_000
@@ -94,6 +95,9 @@ def export(visit: Visit, scope: ReadScope) -> Response:
             return as_download(f"{name}-archive.zip", exporting.as_archive(scope), "application/zip")
         case "markdown":
             return as_download(f"{name}-markdown.zip", exporting.as_markdown(scope), "application/zip")
+        case "history":
+            lines = (to_json(record).decode() + "\n" for record in own_records(scope))
+            return as_streamed_download(f"{name}-history.jsonl", lines, LINES)
         case "memoryvault":
             return as_download(f"{name}-memoryvault.json", to_json(brains.export_brain(scope)), "application/json")
     raise InvalidError("Choose one of the formats below.")

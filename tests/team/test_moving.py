@@ -1,0 +1,130 @@
+"""`keepwell move` takes a repository's memory from a laptop to the team's server."""
+
+import json
+
+import pytest
+
+from keepwell import Memory
+from keepwell.client.api import Api
+from keepwell.domain.errors import UnavailableError
+from keepwell.operations.curation import review
+from keepwell.operations.entries import attachments
+from keepwell.operations.identity import membership, scopes
+from keepwell.operations.transfer import exporting, parts
+
+
+def move(laptop, *options, repository=None):
+    place = ("--url", laptop.person.server.url, "--key", laptop.person.key, "--scope", "shop")
+    return laptop.at(repository or laptop.shop)("move", *place, *options)
+
+
+def entries(team):
+    asked = {"scope": team.scope_id, "include_obsolete": True, "limit": 1000}
+    listed = team.lead.person.http.get("/api/keepwell/entries", params=asked).json()["entries"]
+    assert len({each["text"] for each in listed}) == len(listed), "an entry is there twice"
+    return {each["title"] or each["text"]: each for each in listed}
+
+
+@pytest.fixture
+def bob(team):
+    """Bob has worked alone on his laptop, and the lead has already imported the decision records."""
+    team.lead.join()
+    bob = team.bob
+    bob.talk(bob.shop, "Kathmandu in July")
+    bob.shop.commit("Pushed to Lisbon", {"a.txt": "a"})
+    bob.shop.git("push", "-q")
+    bob.shop.commit("Unpushed to Timbuktu", {"b.txt": "b"})
+    keepwell = bob.at(bob.shop)
+    keepwell("setup", "--yes")
+    old = keepwell.add("Pay by cheque", "--file", "pay.py")
+    with Memory() as memory:
+        memory.update(old, text="Pay by crossed cheque")
+        new = memory.add("Pay by card", replaces=old, tags=["money"])
+        memory.link(new.id, next(each.id for each in memory.list() if "Retry" in each.text), "refines")
+        memory.delete(memory.add("Trashed in Zanzibar").id)
+    return bob
+
+
+def test_a_writer_moves_entries_links_anchors_and_history_and_keeps_what_is_private(team, bob):
+    before = entries(team)
+    shown = move(bob, "--dry-run")
+    assert ("Pay by card" in shown.out, "Lead, Bob" in shown.out, entries(team)) == (True, True, before)
+
+    done = move(bob, "--yes")
+
+    assert done.code == 0, done
+    found = entries(team)
+    old, new = found["Pay by crossed cheque"], found["Pay by card"]
+    assert (len(found), old["replaced_by"], old["version"], old["refs"][0]["value"]) == (4, new["id"], 2, "pay.py")
+    assert (new["author"], new["tags"]) == ("Bob", ["money"])
+    (retries,) = (each for title, each in before.items() if "Retry" in title)
+    assert {link["entry_id"] for link in new["links"]} == {old["id"], retries["id"]}
+    words = ("Lisbon", "Timbuktu", "Kathmandu", "Zanzibar")
+    assert [word for word in words if word in team.lead.reads()] == ["Lisbon"]
+    assert [word for word in words if word in bob.reads()] == ["Lisbon", "Timbuktu", "Kathmandu"]
+
+    bob.at(bob.shop).add("Saved after the move")
+    bob.talk(bob.shop, "Samarkand in May")
+    bob.end_turn(bob.shop)
+    assert ("Saved after the move" in entries(team), "Samarkand" in bob.reads()) == (True, True)
+
+
+def test_a_move_that_failed_halfway_is_run_again_and_doubles_nothing(team, bob, monkeypatch):
+    monkeypatch.setattr(parts, "_AT_ONCE", 1)
+    send, sent = Api.import_part, []
+
+    def failing(api, content):
+        sent.append(answer := send(api, content))
+        if len(sent) == 4:
+            raise UnavailableError("The network is gone.")
+        return answer
+
+    monkeypatch.setattr(Api, "import_part", failing)
+    assert "Run the same command again" in move(bob, "--yes").err
+    assert move(bob, "--yes").code == 0
+    found, history = entries(team), bob.at(bob.shop).json("history")
+    team.lead.person.call("delete_entry", entry_id=found["Pay by card"]["id"])
+
+    assert "Moved 0 entries, 0 links and 0 records" in move(bob, "--yes").out
+    assert (len(found), len(entries(team)), bob.at(bob.shop).json("history")) == (4, 3, history)
+
+
+@pytest.mark.one_database
+def test_attachments_marks_archived_entries_and_settings_reach_a_new_scope(ana, luis):
+    later = [ana.save(f"Filler {n}") for n in range(parts._AT_ONCE + 1)]
+    ana.call("update_entry", entry_id=later[0], obsolete=True, replaced_by=later[-1])
+    attachments.attach(ana.scope, later[1], "plan.txt", b"The plan")
+    review.archive(ana.scope, later[2])
+    scopes.configure_scope(ana.scope, name="Work", context="Shop", instructions="", language="es", context_ranking=True)
+
+    for part in [*parts.parts_of(ana.scope)] * 2:
+        parts.take_part(luis.scope, part)
+
+    moved = {each.now.text: each for each in exporting.gather(luis.scope, luis.scope.db, with_files=True).entries}
+    assert moved["Filler 0"].now.marked_replaced_by == moved[f"Filler {parts._AT_ONCE}"].uid
+    assert ([file.name for file in moved["Filler 1"].attachments], len(moved)) == (["plan.txt"], len(later))
+    assert moved["Filler 2"].archived_at
+    assert (luis.scope.info.language, scopes.describe_scope(luis.scope).context) == ("es", "Shop")
+
+
+def test_nothing_moves_without_consent_as_a_reader_or_from_a_scope_that_other_folders_use(team, bob, monkeypatch):
+    before, diary = entries(team), bob.repository("diary")
+    bob.at(diary).add("Thoughts of no project")
+    assert "--from" in move(bob, "--yes", repository=diary).err
+    monkeypatch.setattr("typer.confirm", lambda *_: False)
+    assert "Nothing was moved" in move(bob).out
+    membership.set_role(team.lead.person.scope, bob.person.caller.user.id, "reader")
+    assert "only read" in move(bob, "--yes").err
+    assert entries(team) == before
+
+
+def test_a_person_exports_their_own_history_and_nobody_elses(team, tmp_path):
+    for laptop, words in ((team.lead, "Kathmandu"), (team.bob, "Timbuktu")):
+        laptop.talk(laptop.shop, words)
+        laptop.join()
+    team.bob.at(team.bob.shop)("history", "--export", str(file := tmp_path / "mine.jsonl"))
+
+    records = [json.loads(line) for line in file.read_text().splitlines()]
+    assert [each["prompt"] for each in records] == ["Timbuktu"]
+    again = team.bob.person.http.post("/api/keepwell/history", json={"scope": team.scope_id, "records": records})
+    assert again.json()["unchanged"] == 1
