@@ -30,6 +30,8 @@ from tests.support.servers import serving
 from tests.support.visitors import PASSWORD, signed_in, visitor, words
 from tests.test_isolation import GROUPS, arguments_for, name_of, stock
 
+pytestmark = pytest.mark.one_database
+
 # These columns say who may do what. A table that is named without any counts whole.
 ACCESS = {
     "users": ("id", "email", "password_hash", "operator", "is_disabled", "plan"),

@@ -19,6 +19,8 @@ from tests.support.servers import Installation, serving
 from tests.support.transcripts import captured
 from tests.support.visitors import PASSWORD, invite, shown_once, signed_in, visitor, words
 
+pytestmark = pytest.mark.one_database
+
 SCOPES = "/api/keepwell/scopes"
 
 

@@ -50,9 +50,8 @@ def test_each_faulty_answer_is_refused_by_name_and_a_rotated_key_works(provider,
 
     for reason, fault in FAULTS.items():
         provider.control(fault=fault)
-        page.goto("/login")
-        through_provider(page, subject)
-        refused(reason)
+        http, answer = provider.sign_in(subject)
+        assert (reason in words(answer), "auth_token" in http.cookies) == (True, False)
         assert reason in logged(provider.server, action="signin.failed")[0].detail
 
     provider.control(fault={"down": "/"})
