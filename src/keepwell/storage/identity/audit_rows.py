@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, func, select, tuple_
+from sqlalchemy import delete, func, select, tuple_
 
 from keepwell.domain.identity.audit import AuditEvent, AuditFilter
 from keepwell.storage.db.database import Reader, Transaction
@@ -18,9 +18,9 @@ def add(tx: Transaction, **columns: Any) -> None:
 
 def newest(db: Reader, wanted: AuditFilter, limit: int, before: int | None = None) -> list[AuditEvent]:
     """Return the newest rows that match, of those that are older than the row with the id `before`."""
-    conditions: list[ColumnElement[bool]] = [
-        _LOG[name] == value for name in ("action", "scope_uuid") if (value := getattr(wanted, name))
-    ]
+    # A person has fewer rows than an action or a scope. Appending nothing keeps SQLite off the indexes of those two.
+    columns = {name: _LOG[name] + "" if wanted.person else _LOG[name] for name in ("action", "scope_uuid")}
+    conditions = [column == value for name, column in columns.items() if (value := getattr(wanted, name))]
     if wanted.since is not None:
         conditions.append(_LOG.at >= wanted.since)
     if wanted.until is not None:

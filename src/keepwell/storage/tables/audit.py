@@ -16,5 +16,6 @@ audit_log = numbered(
     Column("scope_name", Text),
     Column("detail", Text),
     Index(None, "at", "id"),
+    Index(None, "scope_uuid", "action", "at", "id"),
     *(Index(None, column, "at", "id") for column in ("action", "actor", "account", "scope_uuid")),
 )

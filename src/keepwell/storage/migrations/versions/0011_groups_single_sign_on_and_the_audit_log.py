@@ -27,6 +27,9 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_audit_log_account_at_id"), ["account", "at", "id"], unique=False)
         batch_op.create_index(batch_op.f("ix_audit_log_action_at_id"), ["action", "at", "id"], unique=False)
         batch_op.create_index(batch_op.f("ix_audit_log_actor_at_id"), ["actor", "at", "id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_audit_log_scope_uuid_action_at_id"), ["scope_uuid", "action", "at", "id"], unique=False
+        )
         batch_op.create_index(batch_op.f("ix_audit_log_at_id"), ["at", "id"], unique=False)
         batch_op.create_index(batch_op.f("ix_audit_log_scope_uuid_at_id"), ["scope_uuid", "at", "id"], unique=False)
 
