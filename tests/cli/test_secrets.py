@@ -2,7 +2,7 @@ from random import Random
 
 from benchmarks.support.made_up_secrets import KINDS, is_leaked
 from keepwell.domain.history import Captured
-from keepwell.operations.history import privacy, stores
+from keepwell.operations.history import forgetting, stores
 from keepwell.operations.identity import scopes
 from keepwell.operations.transfer import snapshots
 from tests.support.databases import rows_of
@@ -108,5 +108,5 @@ def test_scan_reads_the_callers_history_and_the_shared_one_and_its_advice_erases
     assert not is_leaked(TOKEN, printed)
     for finding in keepwell.json("scan")["findings"]:
         assert finding["remedy"] == f"keepwell history --erase {finding['record_id']} --scope {ana.scope_id}"
-        privacy.erase(ana.scope, finding["record_id"])
+        forgetting.erase(ana.scope, finding["record_id"])
     assert keepwell.json("scan")["findings"] == []

@@ -3,7 +3,7 @@
 import pytest
 
 from keepwell.domain.history import Captured
-from keepwell.operations.history import capturing, privacy, proposals, reading
+from keepwell.operations.history import capturing, forgetting, proposals, reading
 from keepwell.operations.identity import membership, scopes
 from keepwell.operations.transfer import brains
 from keepwell.storage.history import record_rows
@@ -24,7 +24,7 @@ def test_private_history_moves_to_the_personal_scope_with_its_edits_proposals_an
     captured(ana.scope, "Ana's own words")
     captured(his, RULE, **with_edit("tests.py"))
     captured(his, "A slip of the tongue", conversation="slip")
-    privacy.forget(his, "slip")
+    forgetting.forget(his, "slip")
     captured(personal, "Which harbour is deepest?", "Rotter", conversation="both", key="twin", at=1e9)
     captured(his, "Which harbour is deepest?", "Rotterdam is.", conversation="both", key="twin", at=1e9)
     assert reading.find(personal, "harbour", 5, excerpt_length=80).matches  # The index must follow the move.

@@ -16,7 +16,7 @@ from keepwell.domain.dates import DAY
 from keepwell.domain.errors import ForbiddenError, NotErasedError
 from keepwell.operations import housekeeping
 from keepwell.operations.entries import attachments, trash
-from keepwell.operations.history import privacy
+from keepwell.operations.history import forgetting, privacy
 from keepwell.operations.identity import accounts, profiles, scopes
 from keepwell.operations.transfer import backups, brains, snapshots
 from keepwell.storage.db import schema, scrubbing
@@ -92,8 +92,8 @@ REMOVALS = {
     "trash expiry": (entry, expire),
     "attachment": (attachment, lambda ana, id: attachments.detach(ana.scope, id)),
     "context": (secret_in_the_context, lambda ana, _: configure(ana, "Ask Ana.")),
-    "forget": (exchange, lambda ana, _: privacy.forget(ana.scope, "talk-1")),
-    "erase a record": (exchange, lambda ana, id: privacy.erase(ana.scope, id)),
+    "forget": (exchange, lambda ana, _: forgetting.forget(ana.scope, "talk-1")),
+    "erase a record": (exchange, lambda ana, id: forgetting.erase(ana.scope, id)),
     "retention": (exchange, lambda ana, _: privacy.keep_for(ana.scope, 30)),
     "purge": (lambda ana: (entry(ana), exchange(ana)), lambda ana, _: brains.purge(ana.scope)),
     "scope": (lambda ana: (entry(ana), exchange(ana)), lambda ana, _: scopes.delete_scope(ana.scope)),

@@ -44,7 +44,7 @@ def server(tmp_path_factory):
 
 def test_every_address_in_every_page_is_under_the_prefix(server, ana):
     ids, http = {"scope_id": ana.scope_id, "entry_id": ana.save("# Ferry", tags=["boats"])}, signed_in(ana)
-    ids["record_id"] = captured(ana.scope, RULE)
+    ids |= {"record_id": captured(ana.scope, RULE), "group_id": 0}
     paths = [
         page.path.format(**ids) for page in PAGES if (page.method, page.gives, page.public) == ("GET", "page", False)
     ]

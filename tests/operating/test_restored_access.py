@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from keepwell.operations.history import privacy, reading
+from keepwell.operations.history import forgetting, privacy, reading
 from keepwell.operations.identity import credentials, membership, profiles
 from keepwell.operations.transfer import backups
 from tests.operating.test_backups import ana_on
@@ -81,7 +81,7 @@ def test_history_that_was_forgotten_or_made_private_since_the_backup_stays_so(tm
         for id in ids.values():
             privacy.share(ana.scope, id)
         backups.back_up(ana.server.runtime, tmp_path / "backup")
-        privacy.forget(ana.scope, "forgotten")
+        forgetting.forget(ana.scope, "forgotten")
         privacy.unshare(ana.scope, ids["private"])
 
         assert backups.restore(ana.server.runtime, tmp_path / "backup").withheld_records == 3

@@ -19,7 +19,7 @@ from playwright.sync_api import expect
 from keepwell.domain.entries import Content
 from keepwell.operations.curation import memories, review
 from keepwell.operations.entries import attachments, code_anchors
-from keepwell.operations.identity import membership, profiles
+from keepwell.operations.identity import administration, membership, profiles, terminals
 from keepwell.storage.identity import user_rows
 from keepwell.web.routing import PAGES
 from keepwell.web.themes import THEMES
@@ -337,11 +337,16 @@ def test_every_page_keeps_markup_as_text_passes_axe_and_fits_a_phone(site, ana, 
     committed(ana.scope, MARKUP, author=MARKUP, files=(MARKUP,))
     record = captured(ana.scope, f"{RULE} {MARKUP}", MARKUP, conversation=MARKUP, branch=MARKUP, **with_edit(MARKUP))
 
+    administration.set_operator(site.runtime, None, ana.caller.user, True)
     ids = {"scope_id": ana.scope_id, "entry_id": entry, "record_id": record}
+    ids["group_id"] = ana.share_through_group(ana, "reader", ana, MARKUP)
     drawn = [each for each in PAGES if each.method == "GET" and each.gives == "page"]
     inside = [each.path.format(**ids) for each in drawn if not each.public]
     inside += [f"{home}?q=planted&obsolete=1&tag={MARKUP}", f"/scopes/{ana.personal_id}", app.address]
-    inside += [f"{home}/history?q=planted"]
+    inside += [
+        f"{home}/history?q=planted",
+        f"/terminal?code={terminals.start(site.runtime, '::1', MARKUP[:80]).user_code}",
+    ]
     outside = ["/", "/mcp", "/api/memories", "/login", "/signup", "/forgot", "/docs/", "/docs/es/", app.address]
     outside += [
         profiles.reset_link(site.runtime, ana.caller.user),

@@ -41,7 +41,7 @@ def furnished(person, scope_id):
     """Give the person what makes every form appear, and return the addresses of all pages of the scope."""
     record = captured(person.caller.scope(scope_id).for_writing(), f"{RULE[:-1]} in Zanzibar.")
     person.edited, person.replaced = person.save(STORED, scope_id), person.save(f"{STORED} by post", scope_id)
-    ids = {"scope_id": scope_id, "entry_id": person.edited, "record_id": record}
+    ids = {"scope_id": scope_id, "entry_id": person.edited, "record_id": record, "group_id": 0}
     pages = [each for each in PAGES if each.method == "GET" and each.gives == "page" and not each.public]
     return [*(each.path.format(**ids) for each in pages), f"/scopes/{scope_id}/new?replaces={person.replaced}"]
 
