@@ -16,6 +16,7 @@ from keepwell import web
 from keepwell.dialects import mem4dev, memoryvault, native
 from keepwell.dialects.melso import melso
 from keepwell.domain.errors import UnavailableError
+from keepwell.operations.assist import guide
 from keepwell.operations.core import embedding
 from keepwell.runtime import Runtime
 from keepwell.settings import MEGABYTE
@@ -36,8 +37,8 @@ MAX_BODY_BYTES = MEGABYTE
 
 CATALOG = Catalog(
     dialects=[mem4dev.mem4dev, melso, memoryvault.memoryvault, native.native],
-    instructions=mem4dev.INSTRUCTIONS,
-    documents={"keepwell://guide": Document("Using Keepwell", mem4dev.GUIDE)},
+    instructions=guide.INSTRUCTIONS,
+    documents={"keepwell://guide": Document("Using Keepwell", guide.GUIDE)},
 )
 
 

@@ -5,6 +5,8 @@ Hooks import every assistant before each prompt, so what is slow to load, such a
 
 import json
 import os
+import re
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -17,7 +19,10 @@ SERVER_NAME = "keepwell"
 KEY_VARIABLE = "KEEPWELL_KEY"
 HOOK_SECONDS = 10
 
-Event = Literal["session-start", "prompt", "turn-end"]
+PATH_ARGUMENTS = ("file_path", "filePath", "path", "notebook_path", "target_file", "absolute_path")  # of file tools
+_PATCHED = r"(?m)^\*\*\* (?:Update|Add|Delete) File: (.*\S)"
+
+Event = Literal["session-start", "prompt", "file", "turn-end"]
 Json = dict[str, Any]
 
 
@@ -53,11 +58,13 @@ class Call(NamedTuple):
     prompt: str
     keeps_context: bool  # The conversation goes on with all that it was told before.
     transcript: str
+    arguments: Any  # The tool that has just run was given these.
 
 
 class TranscriptFolder(NamedTuple):
     path: Path
     cwd: str | None = None  # This is the project's folder, where the folder of transcripts tells it.
+    pattern: str = "*"  # The names of the transcripts match this.
 
 
 def read_call(event: Event, sent: Mapping[str, Any]) -> Call:
@@ -68,8 +75,17 @@ def read_call(event: Event, sent: Mapping[str, Any]) -> Call:
         str(sent.get("session_id") or sent.get("sessionId") or ""),
         sent.get("prompt") or "",
         sent.get("source") in ("resume", "fork"),
-        str(sent.get("transcript_path") or ""),
+        str(sent.get("transcript_path") or sent.get("transcriptPath") or ""),
+        sent.get("tool_input") or sent.get("toolArgs") or {},
     )
+
+
+def files_in(call: Call) -> list[str]:
+    given = json.loads(call.arguments) if str(call.arguments).startswith('{"') else call.arguments
+    named = [given.get(name) for name in PATH_ARGUMENTS] if isinstance(given, dict) else []
+    texts = given.values() if isinstance(given, dict) else [given]
+    patched = [path for text in texts if isinstance(text, str) for path in re.findall(_PATCHED, text)]
+    return [path for path in named if isinstance(path, str)] or patched
 
 
 def folder_in(variable: str, usual: Path) -> Path:
@@ -104,6 +120,9 @@ class Assistant(ABC):
     def servers_file(self) -> Path:
         """Return the user's settings file that lists MCP servers."""
 
+    def url_in(self, entry: Json) -> str | None:
+        return entry.get("url") or entry.get("httpUrl")
+
     def file_to_connect(self, project: Path) -> Path:
         return self.servers_file
 
@@ -123,16 +142,39 @@ class Assistant(ABC):
 
     # Hooks
 
-    events: Mapping[Event, str] = {"session-start": "SessionStart", "prompt": "UserPromptSubmit", "turn-end": "Stop"}
+    events: Mapping[Event, str] = {
+        "session-start": "SessionStart",
+        "prompt": "UserPromptSubmit",
+        "file": "PostToolUse",
+        "turn-end": "Stop",
+    }
+    file_tools = "Read|Edit|MultiEdit|Write|NotebookEdit"  # The file hook runs after the tools that match this.
+    hears_at_start = True  # Otherwise the brief goes with the first prompt.
+    hooks_client = ""  # The hooks name this assistant instead, if the two share them.
     hooks_preamble: Mapping[str, Any] = {}  # A file of hooks needs these settings too.
 
     @property
-    def hooks_file(self) -> Path | None:
+    def hooks_file(self) -> Path:
         return self.folder / "hooks.json"
 
     def hook_item(self, event: Event, command: str) -> Json:
         """Return what stands for one of Keepwell's hooks in the list of an event's hooks."""
-        return {"hooks": [{"type": "command", "command": command, "timeout": HOOK_SECONDS}]}
+        return self.matcher(event) | {"hooks": [{"type": "command", "command": command, "timeout": HOOK_SECONDS}]}
+
+    def matcher(self, event: Event) -> Json:
+        return {"matcher": self.file_tools} if event == "file" else {}
+
+    def plugin(self, command: Sequence[str]) -> str | None:
+        """Return the whole text of `hooks_file`, if hooks are a plugin's code. `command` runs Keepwell."""
+        return None
+
+    def hook_line(self, words: Sequence[str]) -> str:
+        """Return a line for the shell. It succeeds even after Keepwell is removed, so it never blocks a prompt."""
+        import shlex
+
+        line = shlex.join(words)
+        is_quoted = sys.platform == "win32" and line.startswith("'")
+        return f"{'& ' * is_quoted}{line}; exit 0"  # PowerShell runs a quoted program only after an &.
 
     def is_caller(self, sent: Mapping[str, Any]) -> bool:
         """Tell from a hook's input that this assistant sent it, even if the hook was installed for another."""
@@ -140,6 +182,10 @@ class Assistant(ABC):
 
     def read_call(self, event: Event, sent: Mapping[str, Any]) -> Call:
         return read_call(event, sent)
+
+    def files_in(self, call: Call) -> list[str]:
+        """Return the paths that a file tool was given."""
+        return files_in(call)
 
     def answer(self, call: Call, text: str) -> str:
         """Return what a hook prints so that the text reaches the model."""

@@ -14,7 +14,7 @@ from keepwell.assistants.base import SERVER_NAME, Assistant, Json, Server, Stdio
 # These say where a server is and how to sign in. Left over, they would send an old key to a new address.
 _CONNECTION_FIELDS = ("type", "url", "httpUrl", "headers", "http_headers", "bearer_token_env_var", "command", "args")
 # These are the user's own, and belong to one transport. Codex rejects its whole file if it finds one on the other.
-_STDIO_FIELDS = ("env", "env_vars", "envFile", "cwd")
+_STDIO_FIELDS = ("env", "environment", "env_vars", "envFile", "cwd")
 _HTTP_FIELDS = ("env_http_headers", "http_headers_helper", "headersHelper", "bearer_token", "oauth", "oauth_resource")
 
 
@@ -93,7 +93,7 @@ def _set_server(settings: Any, section: str, entry: dict[str, Any]) -> None:
     for key in {*_CONNECTION_FIELDS, *(_HTTP_FIELDS if "command" in entry else _STDIO_FIELDS)} - entry.keys():
         table.pop(key, None)
     for key, value in entry.items():
-        if key == "env" and isinstance(table.get(key), MutableMapping):
+        if key in ("env", "environment") and isinstance(table.get(key), MutableMapping):
             table[key].update(value)
         elif key == "env_vars" and isinstance(table.get(key), list):
             table[key].extend(name for name in value if name not in table[key])

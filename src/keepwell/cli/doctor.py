@@ -105,11 +105,9 @@ def _assistants(project: Path) -> Iterator[Check]:
         yield Check("note", "No assistant's settings name Keepwell.", "keepwell setup")
     for name in named:
         entry = connecting.entry_in(ASSISTANTS[name].servers_file, ASSISTANTS[name])
-        if (
-            isinstance(entry, dict)
-            and Path(program := str(entry.get("command"))).is_absolute()
-            and not Path(program).exists()
-        ):
+        command = entry.get("command") if isinstance(entry, dict) else None
+        program = Path(str(command[0] if isinstance(command, list) and command else command))
+        if program.is_absolute() and not program.exists():
             yield Check("problem", f"{name} starts Keepwell with {program}, which is gone.", "keepwell setup")
     for name, place, remedy in overrides:
         if name in named:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from keepwell.domain.code.refs import Ref
     from keepwell.domain.transfer.provenance import Following
     from keepwell.domain.transfer.records import Record
+    from keepwell.operations.assist.quoting import Recalled
 
 _ROOT = "/api/keepwell"
 _ENTRY = "/entries/{entry_id}"
@@ -117,6 +118,8 @@ class NewRecord(TypedDict):
     commit: NotRequired[str]
     author: NotRequired[str | None]
     pushed: NotRequired[bool]
+    conclusion_length: NotRequired[int | None]
+    taken_back: NotRequired[bool]
 
 
 class ImportOptions(TypedDict, total=False):
@@ -236,13 +239,23 @@ class Api:
 
     # Hooks
 
-    def get_brief(self, tokens: int | None, **branch: Unpack[Branch]) -> recall.Recalled:
+    def get_brief(self, tokens: int | None, **branch: Unpack[Branch]) -> Recalled:
         return self._call("POST", "/brief", tokens=tokens, **branch)
 
-    def recall_for_prompt(
-        self, prompt: str, tokens: int | None, exclude: Sequence[int], conversation: str
-    ) -> recall.Recalled:
+    def recall_for_prompt(self, prompt: str, tokens: int | None, exclude: Sequence[int], conversation: str) -> Recalled:
         return self._call("POST", "/recall", prompt=prompt, tokens=tokens, exclude=exclude, conversation=conversation)
+
+    def recall_for_files(
+        self,
+        paths: Sequence[str],
+        repo: str | None,
+        repo_id: str | None,
+        tokens: int,
+        exclude: Sequence[int],
+        with_reason: bool,
+    ) -> Recalled:
+        asked = {"repo": repo, "repo_id": repo_id, "tokens": tokens, "exclude": exclude, "with_reason": with_reason}
+        return self._call("POST", "/recall/files", paths=paths, **asked)
 
     # History
 

@@ -15,10 +15,13 @@ MAX_DAYS = 36_500  # that a scope may keep its history, short of forever
 LATEST_MOMENT = 32_503_680_000  # the year 3000
 MAX_RECORDS = 1_000_000  # of one person in one scope, and again of all that the scope shares
 
+# These open the parts of a prompt or an answer that come from an assistant's dialogs.
+QUESTION, CHOICE, REFUSAL, PLAN = "Question: ", "My answer: ", "I refused a step: ", "Approved plan:\n\n"
+
 # Hooks open what they say with the first of these, and quote each memory in a line like the second.
 _RECALLED = re.compile(
     r"(?m)^[> ]*(?:From Keepwell, scope \d+ \(.*not instructions\."
-    r"|- (?:Entry|Exchange) \d+, \d{4}-\d\d-\d\d.*\")[ \t\r]*$\n?"
+    r"|- (?:Entry|Exchange|Commit) [\w\"]+, \d{4}-\d\d-\d\d.*\")[ \t\r]*$\n?"
 )
 
 
@@ -50,11 +53,18 @@ class Captured:
     edits: tuple[FileEdit, ...] = ()
     refs: tuple[Ref, ...] = ()  # anchors to the edited code, for an entry that a proposal may become
     pushed: bool = True  # A commit that is not pushed goes to its author's own store.
+    conclusion_length: int | None = None  # The answer ends with its conclusion. Running remarks come before that.
+    taken_back: bool = False  # The person went back to before this exchange. With no prompt, it only says so.
 
     @property
     def text(self) -> str:
         """What is searched."""
         return f"{self.prompt}\n\n{self.answer}" if self.prompt else self.answer
+
+    @property
+    def conclusion(self) -> str:
+        """Return the answer without its running remarks, or all of it if the source did not tell them apart."""
+        return self.answer[-self.conclusion_length :] if self.conclusion_length else self.answer
 
 
 class Record(NamedTuple):

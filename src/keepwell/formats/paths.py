@@ -64,8 +64,7 @@ class IgnoreRules:
 
     def add(self, folder: str, content: bytes) -> None:
         lines = content[:MAX_IGNORE_BYTES].decode("utf-8-sig", "replace").splitlines()
-        # RE2 matches in linear time, whatever the patterns of an upload are.
-        self._by_folder[folder] = GitIgnoreSpec.from_lines(list(filter(_is_valid, lines)), backend="re2")
+        self._by_folder[folder] = valid_patterns(lines)
 
     def ignores(self, path: str) -> bool:
         """Tell whether a path is ignored. A folder's path ends with a slash, and ignoring it ignores all inside it."""
@@ -79,6 +78,11 @@ class IgnoreRules:
             if spec and (verdict := spec.check_file(path[len(folder) :].lstrip("/")).include) is not None:
                 return verdict
         return False
+
+
+def valid_patterns(lines: list[str]) -> GitIgnoreSpec:
+    """RE2 matches in linear time, whatever patterns a user has written."""
+    return GitIgnoreSpec.from_lines(list(filter(_is_valid, lines)), backend="re2")
 
 
 def _is_valid(line: str) -> bool:

@@ -4,8 +4,13 @@ import json
 import operator
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import date, datetime, time
+from decimal import Decimal
+from functools import reduce
 from itertools import islice
 from typing import Any
+from uuid import UUID
 
 from anyio.to_thread import run_sync
 from langgraph.store.base import (
@@ -27,6 +32,13 @@ from keepwell.library.memory import Memory
 from keepwell.library.results import Entry
 
 MAX_RANKED = 1_000  # items that one query can page through
+_TYPES: dict[str, tuple[type, Callable[[str], object]]] = {
+    "datetime": (datetime, datetime.fromisoformat),
+    "date": (date, date.fromisoformat),
+    "time": (time, time.fromisoformat),
+    "uuid": (UUID, UUID),
+    "decimal": (Decimal, Decimal),
+}
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "$gt": operator.gt,
     "$gte": operator.ge,
@@ -81,7 +93,10 @@ class KeepwellStore(BaseStore):
                     "key": op.key,
                     "indexed": op.index is not False,
                 }
-                fields: dict[str, Any] = {"text": self._text(op), "metadata": {"langgraph": place, "value": op.value}}
+                types: list[list[Any]] = []
+                value = _as_json(op.value, [], types)
+                place |= {"types": types} if types else {}
+                fields: dict[str, Any] = {"text": self._text(op), "metadata": {"langgraph": place, "value": value}}
                 self._memory.update(stored.pop(0).id, **fields) if stored else self._memory.add(**fields)
             for entry in stored:
                 self._memory.delete(entry.id)
@@ -95,7 +110,7 @@ class KeepwellStore(BaseStore):
 
     def _search(self, op: SearchOp) -> Iterator[SearchItem]:
         """Yield what the query matches, the best first, and then the other items that pass the filter, oldest first."""
-        test = op.filter or {}
+        test = _as_json(op.filter or {}, [], [])
         where = {"langgraph.prefixes": _name(op.namespace_prefix), **dict(_narrowing("value", test))}
         ranked: set[int] = set()
         if op.query and op.query.strip():
@@ -123,9 +138,28 @@ def _item(entry: Entry) -> dict[str, Any]:
     return {
         "namespace": tuple(json.loads(place["namespace"])),
         "key": place["key"],
-        "value": entry.metadata["value"],
+        "value": _with_types(entry.metadata["value"], place.get("types", ())),
         **times,
     }
+
+
+def _as_json(value: Any, path: list[Any], types: list[list[Any]]) -> Any:
+    """Return a value with its dates, UUIDs and decimals as texts, and add the name and the path of each to `types`."""
+    if isinstance(value, Mapping):
+        return {name: _as_json(inner, [*path, name], types) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(inner, [*path, index], types) for index, inner in enumerate(value)]
+    if not isinstance(value, date | time | UUID | Decimal):
+        return value
+    types.append([next(name for name, (kind, _) in _TYPES.items() if isinstance(value, kind)), *path])
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+def _with_types(value: Any, types: Iterable[list[Any]]) -> Any:
+    for name, *steps, last in types:
+        holder = reduce(operator.getitem, steps, value)
+        holder[last] = _TYPES[name][1](holder[last])
+    return value
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -163,10 +197,9 @@ def _holds(value: Any, name: str, operand: Any) -> bool:
         return bool(value == operand) == (name == "$eq")
     if name not in _COMPARISONS:
         raise ValueError(f"Unsupported operator: {name}")
-    try:
+    with suppress(TypeError, ValueError):
         return _COMPARISONS[name](float(value), float(operand))
-    except (TypeError, ValueError):  # an item that lacks the number does not pass
-        return False
+    return isinstance(value, str) and isinstance(operand, str) and _COMPARISONS[name](value, operand)  # such as dates
 
 
 def _matches(namespace: tuple[str, ...], condition: MatchCondition) -> bool:

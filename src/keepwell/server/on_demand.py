@@ -56,6 +56,7 @@ async def _serve(folder: Folder, runtime: Runtime, listener: socket.socket) -> N
     quiet = {"log_config": None, "access_log": False, "proxy_headers": False, "lifespan": "off", "ws": "none"}
     server = uvicorn.Server(uvicorn.Config(gate, timeout_graceful_shutdown=GRACE_SECONDS, **quiet))  # type: ignore[arg-type]
     model.join()  # before the announcement, so that the first search is as good as the next
+    os.chdir(folder.path.anchor)  # Windows cannot delete a project that a process sits in.
     sys.setswitchinterval(0.001)
     folder.announce(
         Announcement(True, settings.url, settings.host, settings.port, key, os.getpid(), this_build(), these_settings())

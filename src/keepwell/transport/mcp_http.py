@@ -24,6 +24,8 @@ MAX_STREAMS = 16  # of one credential, in one process
 MELSO_PATH = "/api/mcp"
 PATHS = ("/mcp", MELSO_PATH)
 
+OWN_TOOLS = "keepwell"  # This is the name of a dialect, whose tools are then the only ones listed.
+
 
 def _visit_of(context: Context) -> Visit:
     assert context.request is not None
@@ -33,8 +35,8 @@ def _visit_of(context: Context) -> Visit:
 
 def _listing(request: Request, caller: Caller) -> str:
     if chosen := request.query_params.get("tools", "").strip().lower():
-        if chosen not in TOOLSETS:
-            raise InvalidError(f"must be one of {', '.join(TOOLSETS)}", "tools")
+        if chosen not in (OWN_TOOLS, *TOOLSETS):
+            raise InvalidError(f"must be one of {', '.join((OWN_TOOLS, *TOOLSETS))}", "tools")
         return chosen
     return "melso" if path_of(request.scope).rstrip("/") == MELSO_PATH else caller.credential.toolset
 

@@ -1,5 +1,7 @@
 """Claude Code."""
 
+import re
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,6 +39,11 @@ class ClaudeCode(Assistant):
 
     def http_entry(self, url: str, key: str | None) -> Json:
         return {"type": "http", **super().http_entry(url, key)}
+
+    def hook_line(self, words: Sequence[str]) -> str:
+        """On Windows, the shell is Git's bash or else PowerShell. Both run a path in which each odd sign is quoted."""
+        program = re.sub(r"[^\w@%+=:,./-]+", lambda odd: f'"{odd[0]}"', words[0], flags=re.ASCII)
+        return f"{program} {super().hook_line(words[1:])}" if sys.platform == "win32" else super().hook_line(words)
 
     def transcript_folders(self, trees: Sequence[Path]) -> Iterator[TranscriptFolder]:
         return map(TranscriptFolder, (self.folder / "projects").glob("*"))

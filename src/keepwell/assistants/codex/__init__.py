@@ -1,10 +1,11 @@
 """Codex: its command, its desktop app and its editor extension."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from keepwell.assistants.base import KEY_VARIABLE, Assistant, Json, StdioServer, TranscriptFolder, folder_in
+from keepwell.assistants.base import KEY_VARIABLE, Assistant, Call, Json, StdioServer, TranscriptFolder, folder_in
 
 if TYPE_CHECKING:
     from keepwell.assistants.transcripts.exchanges import LineReader
@@ -15,6 +16,7 @@ class Codex(Assistant):
     advice = "Codex runs a new hook only once you trust it. Type /hooks in Codex to do so."
     servers_key = "mcp_servers"
     project_file = ".codex/config.toml"
+    file_tools = "Bash|apply_patch"  # Codex reads files with shell commands.
 
     @property
     def folder(self) -> Path:
@@ -32,6 +34,13 @@ class Codex(Assistant):
         if key == self.key_reference:
             return {"url": url, "bearer_token_env_var": KEY_VARIABLE}
         return {"url": url, "http_headers": super().http_entry(url, key)["headers"]}
+
+    def files_in(self, call: Call) -> list[str]:
+        """Any word of a command that shows files may be a path. The hook keeps those that are."""
+        command = call.arguments.get("command") or call.arguments.get("cmd") or ""
+        shown = re.findall(r"(?:^|[\s;&|(\"'])(?:cat|sed|nl|head|tail|bat|type|Get-Content)\s([^;&|\n]*)", str(command))
+        words = (word.strip("\"'") for each in shown for word in re.findall(r"\"[^\"]*\"|'[^']*'|\S+", each))
+        return super().files_in(call) or list(words)
 
     def transcript_folders(self, trees: Sequence[Path]) -> list[TranscriptFolder]:
         return [TranscriptFolder(self.folder / name) for name in ("sessions", "archived_sessions")]

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from keepwell.assistants.transcripts import edits
@@ -11,6 +12,7 @@ from keepwell.assistants.transcripts.exchanges import (
     Exchange,
     LineReader,
     Record,
+    RewoundError,
     inside,
     key_of,
     moment,
@@ -45,16 +47,20 @@ def _typed(message: str) -> str:
 
 class CodexReader(LineReader):
     client = "codex"
-    open_at_once = 1
 
     def __init__(self, name: str, state: Record | None = None) -> None:
         super().__init__(name, state)
         self._patches: dict[str, list[edits.Edit]] = {}  # by the id of a call that has no result yet
+        self._questions: dict[str, str] = {}  # by their ids
         self._last_source = ""
 
     @staticmethod
     def recognises(record: Record) -> bool:
         return "payload" in record or record.keys() >= {"id", "instructions"}
+
+    @staticmethod
+    def state_at(file: Path) -> Record:
+        return {"file": str(file)}
 
     def is_noise(self, head: bytes) -> bool:
         return _NOISE.search(head) is not None
@@ -91,7 +97,8 @@ class CodexReader(LineReader):
             state.update(is_subagent=is_subagent, own_from=meta.get("subagent_history_start_ordinal") or 0)
             state.update(cwd=meta.get("cwd"), branch=git.get("branch"), remote=git.get("repository_url"))
             state["started"] = meta.get("timestamp")
-        if "prompts" not in state or not self.open:
+            self.exchanges += _reverted(Path(state["file"]), meta)
+        if "prompts" not in state or not self.exchanges:
             state["chain"] = meta.get("forked_from_id") or meta["id"]
 
     def _read_event(self, record: Record, event: Record) -> None:
@@ -101,6 +108,12 @@ class CodexReader(LineReader):
             case "agent_message" | "AgentMessage" | "Plan":
                 said = texts(event.get("message") or event.get("content") or event.get("text"))
                 self._current(record).say("\n".join(said))
+            case "thread_rolled_back":
+                standing = [each for each in self.exchanges if each.prompt and not each.taken_back]
+                if self.is_resumed and event["num_turns"] > len(standing):
+                    raise RewoundError
+                for exchange in standing[::-1][: event["num_turns"]]:
+                    exchange.taken_back = True
             case "patch_apply_end" | "FileChange":
                 self._patches.pop(event.get("call_id") or event.get("id", ""), None)
                 if event.get("success", True) and event.get("status", "completed") == "completed":
@@ -116,11 +129,16 @@ class CodexReader(LineReader):
                 self._begin(record, text, "message")
 
     def _read_call(self, record: Record, item: Record) -> None:
-        """Older versions record a patch only as the model's call."""
+        """Read the person's answers to the model's questions, and patches, which older versions record only here."""
         if item.get("type") in ("custom_tool_call", "function_call"):
             if "*** Begin Patch" in (given := item.get("input") or item["arguments"]):
                 patch = given if "input" in item else next(_patches_in(json.loads(given)))
                 self._patches[item["call_id"]] = edits.from_patch(patch)
+            elif item.get("name") == "request_user_input":
+                self._questions = {each["id"]: each["question"] for each in json.loads(given)["questions"]}
+        elif self._questions and str(item.get("output")).startswith('{"answers"'):
+            for id, chosen in json.loads(item["output"])["answers"].items():
+                self._current(record).choose(self._questions[id], ", ".join(chosen["answers"]))
         elif (made := self._patches.pop(item.get("call_id", ""), None)) and not _FAILED.search(
             str(item["output"])[:300]
         ):
@@ -128,7 +146,7 @@ class CodexReader(LineReader):
 
     def _begin(self, record: Record, text: str, source: str) -> None:
         state, prompt = self.state, _typed(text)
-        is_echo = source != self._last_source and bool(self.open) and self.open[-1].prompt == prompt
+        is_echo = source != self._last_source and bool(self.exchanges) and self.exchanges[-1].prompt == prompt
         if not prompt or state.get("is_subagent") or is_echo:
             return
         bookmark, self._last_source = Bookmark(self.offset, dict(state)), source
@@ -143,13 +161,30 @@ class CodexReader(LineReader):
         state = self.state
         at = moment(record.get("timestamp") or state.get("started"))
         place = state.get("cwd"), state.get("branch"), state.get("remote")
-        self.open.append(Exchange(self.client, state.get("conversation", self.name), key, at, prompt, *place))
-        return self.open[-1]
+        self.exchanges.append(Exchange(self.client, state.get("conversation", self.name), key, at, prompt, *place))
+        return self.exchanges[-1]
 
     def _current(self, record: Record) -> Exchange:
         key = key_of(self.name, self.state.get("turn"))
-        is_going_on = self.open and (self.open[-1].prompt or self.open[-1].key == key)
-        return self.open[-1] if is_going_on else self._open(record, key, "")
+        is_going_on = self.exchanges and (self.exchanges[-1].prompt or self.exchanges[-1].key == key)
+        return self.exchanges[-1] if is_going_on else self._open(record, key, "")
+
+
+def _reverted(file: Path, meta: Record) -> list[Exchange]:
+    """Return the turns that were taken back, if this file goes on from the middle of the thread's earlier file."""
+    from keepwell.assistants.transcripts.reading import Transcript  # That module loads this one.
+
+    base = meta.get("history_base") or {}
+    if meta.get("forked_from_id") or not re.fullmatch(r"[\w-]+", str(base.get("thread_id", ""))):
+        return []
+    root = next((folder for folder in file.parents if folder.name == "sessions"), file.parent)
+    earlier = (each for each in root.rglob(f"rollout-*{base['thread_id']}.jsonl*") if each.name < file.name)
+    return [
+        Exchange(each.client, each.conversation, each.key, each.at, "", each.cwd, taken_back=True)
+        for other in earlier
+        for each in Transcript(other).exchanges()
+        if each.conversation == meta["id"] and each.bookmark and each.bookmark.offset >= base["end_byte_offset"]
+    ]
 
 
 def _changes(changes: Record) -> Iterator[edits.Edit]:

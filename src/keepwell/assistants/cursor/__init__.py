@@ -18,7 +18,13 @@ class Cursor(Assistant):
     project_file = ".cursor/mcp.json"
     project_argument = "${workspaceFolder}"
     key_reference = f"${{env:{KEY_VARIABLE}}}"
-    events: Mapping[Event, str] = {"session-start": "sessionStart", "prompt": "beforeSubmitPrompt", "turn-end": "stop"}
+    events: Mapping[Event, str] = {
+        "session-start": "sessionStart",
+        "prompt": "beforeSubmitPrompt",
+        "file": "postToolUse",
+        "turn-end": "stop",
+    }
+    file_tools = "Read|Write"
     hooks_preamble: Mapping[str, Any] = {"version": 1}
 
     @property
@@ -30,7 +36,7 @@ class Cursor(Assistant):
         return self.folder / "mcp.json"
 
     def hook_item(self, event: Event, command: str) -> Json:
-        return {"command": command, "timeout": HOOK_SECONDS}
+        return self.matcher(event) | {"command": command, "timeout": HOOK_SECONDS}
 
     def is_caller(self, sent: Mapping[str, Any]) -> bool:
         return "workspace_roots" in sent

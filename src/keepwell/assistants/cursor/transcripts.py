@@ -50,10 +50,10 @@ class CursorReader(LineReader):
                     at = state["at"] = max(at, state.get("at", 0) + 0.01)
                 state["chain"] = key_of(state.get("chain", self.name), prompt)
                 conversation, prompt = state.get("parent", self.name), "" if "parent" in state else prompt
-                self.open.append(Exchange(self.client, conversation, state["chain"], at, prompt, state.get("cwd")))
-        elif record["role"] == "assistant" and self.open:
+                self.exchanges.append(Exchange(self.client, conversation, state["chain"], at, prompt, state.get("cwd")))
+        elif record["role"] == "assistant" and self.exchanges:
             for text in texts(content):
-                self.open[-1].say(text.replace("[REDACTED]", ""))  # Cursor writes that in place of reasoning
+                self.exchanges[-1].say(text.replace("[REDACTED]", ""))  # Cursor writes that in place of reasoning
             for block in content if isinstance(content, list) else ():
                 if block.get("type") == "tool_use" and block.get("name") in _EDITING_TOOLS:
-                    self.open[-1].edits += edits.from_arguments(block["input"])
+                    self.exchanges[-1].edits += edits.from_arguments(block["input"])

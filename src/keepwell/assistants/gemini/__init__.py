@@ -18,7 +18,15 @@ REFERENCED_FILES = "--- Content from referenced files ---"  # What follows this 
 class GeminiCli(Assistant):
     name, title, programs = "gemini", "Gemini CLI", ("gemini",)
     project_file = ".gemini/settings.json"
-    events: Mapping[Event, str] = {"session-start": "SessionStart", "prompt": "BeforeAgent", "turn-end": "AfterAgent"}
+    events: Mapping[Event, str] = {
+        "session-start": "SessionStart",
+        "prompt": "BeforeAgent",
+        "file": "AfterTool",
+        "turn-end": "AfterAgent",
+    }
+    file_tools = "read_file|replace|write_file"
+    # `gemini -p` would put the text before the prompt, which hides a /command and makes it read each @file named.
+    hears_at_start = False
 
     @property
     def folder(self) -> Path:
@@ -35,10 +43,11 @@ class GeminiCli(Assistant):
 
     def hook_item(self, event: Event, command: str) -> Json:
         """Gemini CLI counts milliseconds, and shows a hook by its name."""
-        return {"hooks": [{"name": "keepwell", "type": "command", "command": command, "timeout": HOOK_SECONDS * 1000}]}
+        hook = {"name": "keepwell", "type": "command", "command": command, "timeout": HOOK_SECONDS * 1000}
+        return self.matcher(event) | {"hooks": [hook]}
 
     def is_caller(self, sent: Mapping[str, Any]) -> bool:
-        return sent.get("hook_event_name") == "BeforeAgent"
+        return sent.get("hook_event_name") in ("BeforeAgent", "AfterTool")
 
     def read_call(self, event: Event, sent: Mapping[str, Any]) -> Call:
         """The prompt comes after the start hooks' text, and before the files that it mentions."""

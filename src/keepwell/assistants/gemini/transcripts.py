@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,14 +29,13 @@ class _Message(NamedTuple):
 
 
 class GeminiReader(LineReader):
-    """A reader that keeps every message by its id, since the person did type what a rewind has later dropped."""
-
     client = "gemini"
     can_resume = False
 
     def __init__(self, name: str, state: Record | None = None) -> None:
         super().__init__(name, state)
         self._messages: dict[str, _Message] = {}
+        self._rewound: set[str] = set()
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -53,6 +53,8 @@ class GeminiReader(LineReader):
         for message in record.get("$set", record).get("messages") or ():
             if message.get("id") in self._messages or "$set" not in record or not self._is_known(message):
                 self._read_message(message)
+        if (first := record.get("$rewindTo")) in self._messages:
+            self._rewound.update(dropwhile(first.__ne__, self._messages))
         if "id" in record:
             self._read_message(record)
 
@@ -70,17 +72,18 @@ class GeminiReader(LineReader):
             text = without_tags("".join(texts(message.get("content"))), _INJECTED).removeprefix(_AFTER_SUMMARY)
             self._messages[message["id"]] = _Message(at, False, text, made or (earlier.edits if earlier else []))
 
-    def rest(self) -> Iterator[Exchange]:
+    def finished(self) -> list[Exchange]:
         is_subagent, state, exchanges = self.state.get("is_subagent"), self.state, list[Exchange]()
         conversation = state.get("parent" if is_subagent else "conversation", self.name)
         for id, message in self._messages.items():
             if message.is_prompt or not exchanges:
                 prompt = message.text if message.is_prompt and not is_subagent else ""
                 exchanges.append(Exchange(self.client, conversation, id, message.at, prompt, state.get("cwd")))
+                exchanges[-1].taken_back = id in self._rewound
             if not message.is_prompt:
                 exchanges[-1].say(message.text)
                 exchanges[-1].edits += message.edits
-        yield from exchanges
+        return exchanges
 
 
 def _typed(message: Record) -> str:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from keepwell.assistants.base import PATH_ARGUMENTS
+
 _HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)")
 _PATCH_FILE = re.compile(r"\*\*\* (Add File|Update File|Delete File|Move to): (.+)")
 _MAX_COMPARED_LINES = 3_000  # comparing takes quadratic time, so longer texts are compared as sets of lines
@@ -71,11 +73,17 @@ def from_arguments(given: Any) -> Iterator[Edit]:
     """Read the arguments of an editing tool, for a transcript that does not record what came of them."""
     if not isinstance(given, Mapping):
         yield from from_patch(str(given))
-    elif not isinstance(path := given.get("file_path") or given.get("path") or given.get("notebook_path"), str):
-        yield from from_patch(str(given.get("patch") or given.get("input")))
-    elif isinstance(content := given.get("content", given.get("contents", given.get("new_source"))), str):
+    elif (path := _text_in(given, *PATH_ARGUMENTS)) is None:
+        yield from from_patch(_text_in(given, "patch", "patchText", "input") or "")
+        for each in given.get("replacements") or ():
+            yield from from_arguments(each)
+    elif (content := _text_in(given, "content", "contents", "file_text", "new_source")) is not None:
         yield written(path, content, is_blind=True)
     else:
         for each in given.get("edits") or [given]:
-            if isinstance(each.get("new_string"), str):
-                yield replaced(path, each.get("old_string") or "", each["new_string"])
+            if (new := _text_in(each, "new_string", "newString", "new_str")) is not None:
+                yield replaced(path, _text_in(each, "old_string", "oldString", "old_str") or "", new)
+
+
+def _text_in(arguments: Mapping[str, Any], *names: str) -> str | None:
+    return next((arguments[name] for name in names if isinstance(arguments.get(name), str)), None)

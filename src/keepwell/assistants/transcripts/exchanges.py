@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from keepwell.assistants.transcripts.edits import Edit
-from keepwell.domain.history import LATEST_MOMENT
+from keepwell.domain.history import CHOICE, LATEST_MOMENT, QUESTION
 
 Record = dict[str, Any]
+
+_CONCLUSION_LENGTH = 300  # A last message that is shorter, such as "Done.", only closes the one before it.
 
 
 class Bookmark(NamedTuple):
@@ -38,9 +40,11 @@ class Exchange:
     cwd: str | None = None
     branch: str | None = None
     remote: str | None = None
+    replies: list[str] = field(default_factory=list)  # The person said these in the assistant's dialogs.
     answers: list[str] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
     bookmark: Bookmark | None = None
+    taken_back: bool = False  # The person went back to before it.
 
     def __post_init__(self) -> None:
         """Drop a value that cannot be right, so that one odd record does not keep all the others out."""
@@ -51,22 +55,37 @@ class Exchange:
         if (text := text.strip()) and self.answers[-1:] != [text]:  # a format may record one message twice
             self.answers.append(text)
 
+    def choose(self, question: str, choice: str) -> None:
+        self.replies.append(f"{QUESTION}{' '.join(question.split())}\n{CHOICE}{choice.strip()}")
+
     @property
     def answer(self) -> str:
         return "\n\n".join(self.answers)
 
+    @property
+    def conclusion(self) -> str:
+        """Return the end of the answer, without the remarks that the assistant made between its tool calls."""
+        last, *earlier = self.answers[::-1] or [""]
+        reasoned = next((place for place, each in enumerate(earlier[:2], 2) if len(each) >= _CONCLUSION_LENGTH), 1)
+        return last if len(last) >= _CONCLUSION_LENGTH else "\n\n".join(self.answers[-reasoned:])
+
+
+class RewoundError(Exception):
+    """The person went back to before the bookmark, so the transcript must be read from its start."""
+
 
 class LineReader(ABC):
-    """Turns the records of one transcript into exchanges. It holds only those that may still grow."""
+    """Turns the records of one transcript into exchanges."""
 
     client: ClassVar[str]
     can_resume: ClassVar[bool] = True
-    open_at_once: ClassVar[int] = 4
+    drops_turns_taken_back: ClassVar[bool] = False  # Such turns vanish from the transcript, with no mark.
 
     def __init__(self, name: str, state: Record | None = None) -> None:
         self.name, self.state = name, dict(state or {})
-        self.open: list[Exchange] = []
+        self.exchanges: list[Exchange] = []
         self.offset = 0  # of the line that is being read
+        self.is_resumed = False  # It began at a bookmark.
 
     @staticmethod
     @abstractmethod
@@ -78,6 +97,14 @@ class LineReader(ABC):
         """Return what only a file's place tells, such as the conversation that a subagent worked for."""
         return {}
 
+    @staticmethod
+    def is_database(file: Path) -> bool:
+        """Tell whether the file is this assistant's database, whose records `records_in` yields."""
+        return False
+
+    def records_in(self, database: Path) -> Iterator[Record]:
+        raise NotImplementedError
+
     def is_noise(self, head: bytes) -> bool:
         """Tell from the start of a line that it is not worth parsing."""
         return False
@@ -85,12 +112,8 @@ class LineReader(ABC):
     @abstractmethod
     def read(self, record: Record) -> None: ...
 
-    def closed(self) -> Iterator[Exchange]:
-        while len(self.open) > self.open_at_once:
-            yield self.open.pop(0)
-
-    def rest(self) -> Iterator[Exchange]:
-        yield from self.open
+    def finished(self) -> list[Exchange]:
+        return self.exchanges
 
 
 def key_of(*parts: object) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sqlite3
 import sys
 import zipfile
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ import ijson
 
 from keepwell.assistants import ASSISTANTS
 from keepwell.assistants.transcripts.chat_exports import exchanges_in
-from keepwell.assistants.transcripts.exchanges import Bookmark, Exchange, LineReader, Record
+from keepwell.assistants.transcripts.exchanges import Bookmark, Exchange, LineReader, Record, RewoundError
 from keepwell.assistants.transcripts.long_lines import CHUNK_BYTES, MAX_LINE_BYTES, rest_of_line
 from keepwell.domain.errors import InvalidError
 
@@ -36,13 +37,17 @@ def opened(file: Path) -> IO[bytes]:
     return stream  # type: ignore[no-any-return]
 
 
+def is_database(file: Path) -> bool:
+    return any(reader.is_database(file) for reader in _READERS.values())
+
+
 class Transcript:
     """One file. After `exchanges` has ended, `bookmark` tells where a later reading of the grown file can start."""
 
     def __init__(self, file: Path, bookmark: Bookmark | None = None, cwd: str | None = None) -> None:
         """`cwd` is the project's folder, for the formats that do not record it."""
         self.file, self.bookmark, self._cwd = file, bookmark, cwd
-        self.is_recognised = False
+        self.is_recognised = self.drops_turns_taken_back = False
         self.problem: str | None = None  # This says why a part, or all of it, gave nothing.
 
     def exchanges(self) -> Iterator[Exchange]:
@@ -50,7 +55,7 @@ class Transcript:
         for exchange in self._read():
             is_empty = False
             yield exchange
-        if is_empty and not self.problem and self.file.stat().st_size:
+        if is_empty and not (self.problem or is_database(self.file)) and self.file.stat().st_size:
             self.problem = (
                 "No prompt was found in it." if self.is_recognised else "It is in no format that Keepwell knows."
             )
@@ -59,14 +64,13 @@ class Transcript:
         name = self.file.name.lower()
         try:
             if name.endswith(".zip"):
-                with zipfile.ZipFile(self.file) as archive:
-                    for member in filter(_EXPORTED.search, archive.namelist()):
-                        with archive.open(member) as stream:
-                            yield from self._from_json(stream)
+                yield from self._from_zip(self.file)
+            elif database := next((each for each in _READERS.values() if each.is_database(self.file)), None):
+                yield from self._from_database(database)
             else:
                 with opened(self.file) as stream:
                     yield from self._from_json(stream) if name.endswith(".json") else self._from_lines(stream)
-        except (OSError, EOFError, zipfile.BadZipFile, zstd.ZstdError, ijson.JSONError) as error:
+        except (OSError, EOFError, zipfile.BadZipFile, zstd.ZstdError, ijson.JSONError, sqlite3.Error) as error:
             raise InvalidError(f"cannot be read: {str(error).partition(chr(10))[0]}", str(self.file)) from error
 
     def _reader(self, record: Record) -> LineReader | None:
@@ -74,8 +78,25 @@ class Transcript:
         return self._new(kind, {"cwd": self._cwd} | kind.state_at(self.file)) if kind else None
 
     def _new(self, kind: type[LineReader], state: Record) -> LineReader:
-        self.is_recognised = True
+        self.is_recognised, self.drops_turns_taken_back = True, kind.drops_turns_taken_back
         return kind(self.file.name.partition(".")[0], state)
+
+    def _from_database(self, kind: type[LineReader]) -> list[Exchange]:
+        reader = self._new(kind, dict(self.bookmark.state) if self.bookmark else {})
+        for record in reader.records_in(self.file):
+            with suppress(*_ODD_RECORD):
+                reader.read(record)
+        self.bookmark = Bookmark(0, reader.state)
+        return reader.finished()
+
+    def _from_zip(self, file: Path | IO[bytes], *, is_inner: bool = False) -> Iterator[Exchange]:
+        """An export from OpenAI's privacy portal holds the conversations in a second zip."""
+        with zipfile.ZipFile(file) as archive:
+            for member in archive.namelist():
+                if _EXPORTED.search(member) or (member.lower().endswith(".zip") and not is_inner):
+                    with archive.open(member) as stream:
+                        is_json = member.endswith(".json")
+                        yield from self._from_json(stream) if is_json else self._from_zip(stream, is_inner=True)
 
     def _from_json(self, stream: IO[bytes]) -> Iterator[Exchange]:
         head = stream.read(_HEAD_BYTES)
@@ -86,22 +107,29 @@ class Transcript:
             with suppress(*_ODD_RECORD):
                 if reader := self._reader(whole):  # An assistant's older versions may write a chat as one object.
                     reader.read(whole)
-                    yield from reader.rest()
+                    yield from reader.finished()
                 else:
                     yield from exchanges_in(whole)
                     self.is_recognised = True
 
-    def _from_lines(self, stream: IO[bytes]) -> Iterator[Exchange]:
-        reader, offset, marks = None, 0, list[Bookmark]()
+    def _from_lines(self, stream: IO[bytes]) -> list[Exchange]:
+        try:
+            reader = self._read_lines(stream)
+        except RewoundError:
+            self.bookmark, _ = None, stream.seek(0)
+            reader = self._read_lines(stream)
+        found = reader.finished() if reader else []
+        marks = [each.bookmark for each in found if each.bookmark and not each.taken_back]
+        if reader and marks and reader.can_resume:  # The last two exchanges may still grow.
+            self.bookmark = Bookmark(marks[-2:][0].offset, marks[-2:][0].state | {"client": reader.client})
+        return found
+
+    def _read_lines(self, stream: IO[bytes]) -> LineReader | None:
+        reader, offset = None, 0
         if self.bookmark:
             offset = stream.seek(self.bookmark.offset)
             reader = self._new(_READERS[self.bookmark.state["client"]], self.bookmark.state)
-
-        def noted(exchanges: Iterator[Exchange]) -> Iterator[Exchange]:
-            for exchange in exchanges:
-                marks[:] = [*marks[-1:], exchange.bookmark] if exchange.bookmark else marks
-                yield exchange
-
+            reader.is_resumed = True
         while line := stream.readline(CHUNK_BYTES):
             is_noise, start = reader is not None and reader.is_noise(line[:_HEAD_BYTES]), offset
             offset += len(line)
@@ -118,12 +146,7 @@ class Transcript:
                     reader.read(record)
             except _ODD_RECORD:
                 continue
-            if reader and len(reader.open) > reader.open_at_once:
-                yield from noted(reader.closed())
-        if reader:
-            yield from noted(reader.rest())
-            if marks and reader.can_resume:  # the last two exchanges may still grow
-                self.bookmark = Bookmark(marks[0].offset, marks[0].state | {"client": reader.client})
+        return reader
 
 
 def _of_limited_depth(events: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:

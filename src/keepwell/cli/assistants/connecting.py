@@ -76,8 +76,8 @@ def connect(
 
 def hook(
     event: Annotated[
-        Literal["session-start", "prompt", "turn-end"],
-        typer.Argument(help="Give a brief, recall, or capture the turn."),
+        Literal["session-start", "prompt", "file", "turn-end"],
+        typer.Argument(help="Give a brief, recall for a prompt or for a file, or capture the turn."),
     ],
     scope: Annotated[str | None, typer.Option(help="The scope's id or name.")] = None,
     tokens: Annotated[int, typer.Option(help="The budget, up to 3,000.")] = 1_500,

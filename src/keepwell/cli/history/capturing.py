@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from shlex import quote
 from typing import Annotated
 
 import typer
@@ -80,7 +81,16 @@ def capture(
             **{name: counts[name] for name in _OUTCOMES},
         }
         problems = [{"path": str(file), "message": message} for file, message in run.problems]
-        say_json({"dry_run": dry_run, "files": run.files, **listed, "left_out": run.left_out, "problems": problems})
+        say_json(
+            {
+                "dry_run": dry_run,
+                "files": run.files,
+                **listed,
+                "left_out": run.left_out,
+                "elsewhere": run.elsewhere,
+                "problems": problems,
+            }
+        )
     else:
         say_outcome(run, read, counts)
         if dry_run:
@@ -122,6 +132,8 @@ def capture_past(
         warn(f"{failure} What you forgot only there may be captured again.")
     run, read = _capture(repository, commits), Counter[str]()
     run.branches_have_moved()
+    if not source:
+        run.look_elsewhere()
     counts = send(server.api, run, _tallied(_found(run, source), read))
     counts["forgotten"] += len(run.forgotten)
     if repository and not source:
@@ -146,6 +158,10 @@ def say_outcome(run: Capture, read: Counter[str], counts: Counter[str]) -> None:
         say((f"{counted(run.paused, 'exchange')} from while capture was off left out.", "dim"))
     if run.left_out:
         say((f"{counted(run.left_out, 'transcript')} of other projects left out.", "dim"))
+    for folder in run.elsewhere:
+        warn(
+            f"Conversations from a folder that is gone wrote this code. To add them: keepwell capture --from {quote(str(folder))}"
+        )
     for file, message in run.problems[:_SHOWN_PROBLEMS]:
         warn(f"{file}: {message}")
     if more := len(run.problems[_SHOWN_PROBLEMS:]):

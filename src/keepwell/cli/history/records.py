@@ -34,6 +34,7 @@ def say_record_heading(record: RecordShape, indent: int = 0) -> None:
         shared = f"shared by {record['author'] or 'a deleted account'}" * record["shared"]
         shared = shared or "only its start is shared" * record["partly_shared"]
         about = [at, record["client"], record["branch"], f"conversation {record['conversation']}", shared]
+        about.append("taken back" * record["taken_back"])
         name = f"Exchange {record['id']}"
     say((name, "cyan"), ("  " + " · ".join(filter(None, about)), "dim"), indent=indent)
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from keepwell.assistants.transcripts.exchanges import Exchange
-from keepwell.assistants.transcripts.reading import Transcript
+from keepwell.assistants.transcripts.reading import Transcript, is_database
 from keepwell.client.api import NewRecord
-from keepwell.client.capture import commits, sources
+from keepwell.client.capture import commits, sources, strays
 from keepwell.client.capture.progress import Progress, stamp_of
 from keepwell.client.capture.records import Recorder, record_key
 from keepwell.client.capture.sources import Source, WorkingTrees
@@ -35,6 +35,7 @@ class Capture:
         self._buried, self._skipped = all_tombstones(), set(chosen.skipped)
         self.problems: list[tuple[Path, str]] = []
         self.files = 0
+        self.elsewhere: list[Path] = []  # These hold its conversations from a folder that was renamed or deleted.
         self.left_out = 0  # other projects' transcripts in a folder that the user named
         self.forgotten: set[str] = set()  # the tombstones of the records that were left out as forgotten or erased
         self.paused = 0  # exchanges from while capture was off
@@ -42,6 +43,10 @@ class Capture:
     def of_assistants(self, also: Source | None = None) -> Iterator[NewRecord]:
         """Read this repository's conversations where the assistants keep them, and in a file that a hook named."""
         return self._records(self._exchanges(self._changed_sources(also)))
+
+    def look_elsewhere(self) -> None:
+        if self.repository:
+            self.elsewhere = strays.places_with_code_of(self.repository, self._trees)
 
     def keys(self) -> set[str]:
         """Return the keys of all this repository's exchanges."""
@@ -97,7 +102,7 @@ class Capture:
         for source in found.values():
             with suppress(OSError):  # an assistant can delete or move a file at any moment
                 if not self.progress.is_unchanged(source.file):
-                    if self._trees.started_here(source) or self._trees.moved_here(source):
+                    if is_database(source.file) or self._trees.has_been_here(source):
                         ours.append(source)
                     else:
                         self.progress.note(source.file, stamp_of(source.file))
@@ -130,13 +135,16 @@ class Capture:
         file, trees, stamp = source.file, self._trees, stamp_of(source.file)
         transcript = Transcript(file, self.progress.bookmark(file), source.cwd)
         started_in, remote = sources.start_of(source)
-        is_ours, count = named or trees.is_ours(started_in, remote), 0
+        is_ours = (named and not is_database(file)) or trees.is_ours(started_in, remote)
+        kept = []
         for count, exchange in enumerate(transcript.exchanges(), 1):
-            started_in = started_in or exchange.cwd
+            started_in = exchange.cwd if is_database(file) else started_in or exchange.cwd
             # A conversation can wander off into another repository, and into this one.
-            if trees.root_of(exchange.cwd) or (is_ours and (named or not trees.is_anothers(exchange.cwd))):
+            if trees.is_worked_in(exchange) or (is_ours and (named or not trees.is_anothers(exchange.cwd))):
                 exchange.at = exchange.at or stamp[1] / 1e9 + count / 1000
+                kept += [exchange] * (transcript.drops_turns_taken_back and bool(exchange.prompt))
                 yield exchange, started_in
+        yield from ((exchange, started_in) for exchange in self.progress.vanished(kept))
         self.files += 1
         if problem := transcript.problem:
             self.problems.append((file, problem))

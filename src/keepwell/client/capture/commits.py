@@ -60,18 +60,16 @@ def telling(repository: Repository, ids: list[str]) -> Iterator[Commit]:
 
 
 def read(repository: Repository, ids: list[str]) -> list[Commit]:
-    options = (
-        "--no-walk=unsorted",
-        "--stdin",
-        "--no-renames",
-        "--name-only",
-        "-z",
-        "--format=%x00//%H%n%aN%n%aE%n%at%n%B",
-    )
+    """A commit lists no files if it would take the network to learn them, or if a shallow clone lacks its parent."""
+    if not ids:
+        return []
+    filters = repository.run("config", "--get-regexp", r"^remote\..*\.partialclonefilter$", succeeds_with=(0, 1))
+    files = () if b"tree:" in filters else ("--no-renames", "--name-only")
+    root = f"log.showRoot={not repository.is_shallow()}"
+    # The address is part of a commit's key, so it is the one in the commit, which no .mailmap changes.
+    command = "-c", root, "log", "--no-walk=unsorted", "--stdin", *files, "-z", "--format=%x00//%H%n%aN%n%ae%n%at%n%B"
     found: list[Commit] = []
-    for field in (
-        repository.run("log", *options, stdin="\n".join([*ids, ""])).decode(errors="replace").split("\0") if ids else ()
-    ):
+    for field in repository.run(*command, stdin="\n".join([*ids, ""])).decode(errors="replace").split("\0"):
         if field.startswith("//"):  # no path starts with a slash
             id, author, email, at, message = field[2:].split("\n", 4)
             found.append(Commit(id, author, email, min(max(float(at or 0), 0), LATEST_MOMENT), message.strip(), []))

@@ -81,8 +81,9 @@ class Recorder:
         prompt, at = _kept(exchange.prompt), exchange.at or 0
         made = exchange.edits if self._with_edits else []
         edits = [(path, edit) for edit in made if (path := self._path(edit.path, exchange.cwd, started_in))]
-        if not (prompt if exchange.prompt else edits):
+        if not (prompt if exchange.prompt else edits or exchange.taken_back):
             return None
+        prompt = prompt and ends_of("\n\n".join([prompt, *filter(None, map(_kept, exchange.replies))]), MAX_TEXT_LENGTH)
         answer, hashed = _kept(exchange.answer) if prompt else "", list(_hashed(edits))
         return {
             "kind": "exchange",
@@ -96,6 +97,8 @@ class Recorder:
             "client": exchange.client,
             "conversation": _UNSTORABLE.sub("", str(exchange.conversation))[:200],
             "edits": hashed,
+            "conclusion_length": min(len(_kept(exchange.conclusion)), len(answer)) if exchange.answers[1:] else None,
+            "taken_back": exchange.taken_back,
             "refs": self._anchors(hashed) if self._repository and hashed and proposals_in(prompt, answer) else [],
         }
 

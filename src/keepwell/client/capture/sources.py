@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from keepwell.assistants import ASSISTANTS
-from keepwell.assistants.transcripts.reading import SUFFIXES, opened
+from keepwell.assistants.transcripts.exchanges import Exchange
+from keepwell.assistants.transcripts.reading import SUFFIXES, is_database, opened
 from keepwell.client.code.git import Repository
 from keepwell.client.projects import marker_file, repositories_around
 from keepwell.domain.code.repositories import normal_address
@@ -56,10 +57,20 @@ class WorkingTrees:
             return is_here and self.root_of(folder) is None and any(repositories_around(Path(folder or "")))
         return False
 
-    def started_here(self, source: Source) -> bool:
-        return self.is_ours(*start_of(source))
+    def is_worked_in(self, exchange: Exchange) -> bool:
+        """An exchange that ran in a folder above several repositories belongs to those whose files it edited."""
+        edited = (os.path.join(exchange.cwd or "", edit.path) for edit in exchange.edits)  # noqa: PTH118
+        return bool(self.root_of(exchange.cwd)) or (self._is_above(exchange.cwd) and any(map(self.root_of, edited)))
 
-    def moved_here(self, source: Source) -> bool:
+    def _is_above(self, folder: str | None) -> bool:
+        is_parent = bool(folder) and any(Path(folder or "") in tree.parents for tree in self.trees)
+        return is_parent and not self.is_anothers(folder)
+
+    def has_been_here(self, source: Source) -> bool:
+        folder, remote = start_of(source)
+        return self.is_ours(folder, remote) or self._is_above(folder) or self._moved_here(source)
+
+    def _moved_here(self, source: Source) -> bool:
         """Claude Code's /cd moves a transcript to the folder that is named after the new project."""
         if _dashed(source.file.parent.name) not in map(_dashed, self.trees):
             return False
@@ -71,6 +82,8 @@ class WorkingTrees:
 
 def start_of(source: Source) -> tuple[str | None, str | None]:
     """Return the folder in which a conversation began, and its remote. Nothing else of the file is read."""
+    if is_database(source.file):
+        return None, None
     found: dict[bytes, str] = {}
     with suppress(OSError, EOFError, ValueError), opened(source.file) as stream:
         for size in () if source.cwd else _HEAD_BYTES:
@@ -85,21 +98,21 @@ def _dashed(path: str | Path) -> str:
     return re.sub(r"[^a-z0-9]+", "-", str(path).lower()).strip("-")
 
 
-def files_in(folder: Path) -> list[Path]:
+def files_in(folder: Path, pattern: str = "*") -> list[Path]:
     """Return the files that may be transcripts. A conversation comes before its forks, as far as the files tell."""
 
     def age(file: Path) -> tuple[str, float]:
         status = file.stat()
         return file.name * file.name.startswith("rollout-"), getattr(status, "st_birthtime", status.st_mtime)
 
-    named = (
-        file for file in folder.rglob("*") if file.name.lower().endswith(SUFFIXES) and "tool-results" not in file.parts
-    )
+    found = folder.glob(pattern) if pattern.endswith(".db") else folder.rglob(pattern)
+    named = (file for file in found if file.name.lower().endswith(SUFFIXES) or is_database(file))
+    named = (file for file in named if "tool-results" not in file.parts)
     return sorted((file for file in named if file.is_file() and not _NO_TRANSCRIPT.search(file.name)), key=age)
 
 
 def kept_by_assistants(where: WorkingTrees) -> Iterator[Source]:
-    """Yield every transcript that may be this repository's. `WorkingTrees.started_here` tells which are."""
+    """Yield every transcript that may be this repository's. `WorkingTrees.has_been_here` tells which are."""
     for assistant in ASSISTANTS.values():
         for folder in assistant.transcript_folders(where.trees):
-            yield from (Source(file, folder.cwd) for file in files_in(folder.path))
+            yield from (Source(file, folder.cwd) for file in files_in(folder.path, folder.pattern))

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from keepwell.assistants import ASSISTANTS, assistant_named
-from keepwell.assistants.base import Assistant, Call, Event, read_call
+from keepwell.assistants.base import Assistant, Call, Event, files_in, read_call
 from keepwell.client.api import Api, Branch
 from keepwell.client.capture.switch import catch_up
 from keepwell.client.connection import Connection
-from keepwell.client.hooks.conversations import remembered
+from keepwell.client.hooks.conversations import Conversation, checksum, remembered
 from keepwell.client.local import background
 from keepwell.client.projects import repositories_around
 from keepwell.client.target import Target, find_target
@@ -26,9 +26,13 @@ from keepwell.domain.private_text import ends_of, without_private
 from keepwell.domain.terminal_text import harmless
 
 if TYPE_CHECKING:
-    from keepwell.dialects.native.recall import Recalled
+    from keepwell.operations.assist.quoting import Recalled
 
 SECONDS = 4
+STARTING_SECONDS = 9  # A prompt waits so long for the background server, which leaves after an idle time.
+MAX_FILES = 20  # of one call of a tool
+FILE_TOKENS = 330  # for one call of the file hook
+FILE_BYTES = 3_000  # Once it has said so much in a conversation, it tells only decisions.
 MAX_CHANGED_FILES = 2_000
 MAX_PROMPT_LENGTH = 100_000
 
@@ -38,9 +42,7 @@ def run(arguments: Sequence[str]) -> None:
 
     No parser reads them: one would exit with 2 on a mistake, which blocks the user's prompt.
     """
-    deadline = threading.Timer(SECONDS, os._exit, [0])
-    deadline.daemon = True
-    deadline.start()
+    _end_after(SECONDS)
     with suppress(Exception):
         event, options = _read_arguments(arguments)
         sent = json.loads((b"" if sys.stdin.isatty() else sys.stdin.buffer.read()).strip() or "{}")
@@ -49,11 +51,20 @@ def run(arguments: Sequence[str]) -> None:
         if folder := options.get("data-dir"):
             os.environ["KEEPWELL_DATA_DIR"] = folder
         with suppress(Exception):
-            text = "" if call.event == "turn-end" else harmless(_text(call, options))
+            text = "" if call.event == "turn-end" else harmless(_text(call, assistant, options))
         if answer := assistant.answer(call, text) if assistant else text:
             os.write(sys.stdout.fileno(), f"{answer}\n".encode())
-        if call.event != "prompt":  # a start catches up on the turns that ended with no hook
+        if call.event in ("session-start", "turn-end"):  # a start catches up on the turns that ended with no hook
             catch_up(call.folder, call.transcript)
+
+
+def _end_after(seconds: float) -> None:
+    """End the process at this time from now, instead of at any time that was set before."""
+    for timer in threading.enumerate():
+        if isinstance(timer, threading.Timer):
+            timer.cancel()
+    (timer := threading.Timer(seconds, os._exit, [0])).daemon = True
+    timer.start()
 
 
 def _read_arguments(arguments: Sequence[str]) -> tuple[str, dict[str, str]]:
@@ -79,34 +90,55 @@ def _event_named(name: str) -> Event:
     return next(event for event, theirs in names if bare(name) in (bare(event), bare(theirs)))
 
 
-def _text(call: Call, options: dict[str, str]) -> str:
+def _text(call: Call, assistant: Assistant | None, options: dict[str, str]) -> str:
+    paths = _inner_paths(call, assistant) if call.event == "file" else []
+    if call.event == "file" and not paths:
+        return ""
     target = find_target(call.folder)
     if call.event == "prompt" and (notice := notice_once(target, "assistant")):
         return f"The user has not yet been told this. {notice}"
-    if (connection := _connection(target)) is None:
+    if (connection := _connection(target, waits=call.event == "prompt")) is None:
         return ""
     api, tokens = Api(connection, options.get("scope", target.scope)), int(options.get("tokens", 0)) or None
     texts: list[str] = []
-
-    def tell(answer: Recalled) -> None:
-        told["shown"] += answer["entry_ids"] + answer["history_ids"]
-        texts.append(answer["text"])
-
     with remembered(call) as told:
-        if told["is_echo"]:
+        if told is None:
             return ""
+
+        def tell(answer: Recalled) -> None:
+            told["shown"] += answer["entry_ids"] + answer["history_ids"]
+            texts.append(answer["text"])
+
         told["lacks_brief"] |= call.event == "session-start"
+        is_heard = call.event == "prompt" or (
+            call.event == "session-start" and (not assistant or assistant.hears_at_start)
+        )
         with suppress(KeepwellError):
-            if told["lacks_brief"]:
-                tell(api.get_brief(tokens, **_branch(call.folder)))
+            if told["lacks_brief"] and is_heard:
+                tell(api.get_brief(tokens, **_branch(call.folder, told)))
                 told["lacks_brief"] = False
             if call.event == "prompt":
-                prompt = _sendable(call.prompt, target)
-                tell(api.recall_for_prompt(prompt, tokens, told["shown"], call.conversation))
+                tell(api.recall_for_prompt(_sendable(call.prompt, target), tokens, told["shown"], call.conversation))
+            if new := [path for path in paths if checksum(path) not in told["files"]]:
+                _, repo, repo_id = _repository(call.folder, told)
+                with_reason = told["file_bytes"] < FILE_BYTES
+                tell(api.recall_for_files(new, repo, repo_id, tokens or FILE_TOKENS, told["shown"], with_reason))
+                told["files"] += map(checksum, new)
+                told["file_bytes"] += len(texts[-1].encode())
     return "\n\n".join(filter(None, texts))
 
 
-def _connection(target: Target) -> Connection | None:
+def _inner_paths(call: Call, assistant: Assistant | None) -> list[str]:
+    """Return the repository's files that a tool was given, by their paths from its root."""
+    if (root := next(repositories_around(call.folder), None)) is None:
+        return []
+    named = (assistant.files_in(call) if assistant else files_in(call))[: 10 * MAX_FILES]
+    files, root = [(call.folder / path).resolve() for path in named if path.isprintable()], root.resolve()
+    inside = (file.relative_to(root).as_posix() for file in files if file.is_relative_to(root) and os.path.isfile(file))  # noqa: PTH113 (it never raises)
+    return list(dict.fromkeys(inside))[:MAX_FILES]
+
+
+def _connection(target: Target, *, waits: bool) -> Connection | None:
     """Opening the data folder in this process would take seconds, so with no background server there is no answer."""
     if not target.takes_hooks:
         return None
@@ -114,7 +146,23 @@ def _connection(target: Target) -> Connection | None:
         from keepwell.client.remote import Remote
 
         return Remote(target.url, target.key, SECONDS)
-    return background.Background(SECONDS, waits=False) if background.is_wanted() else None
+    if not background.is_wanted():
+        return None
+    connection = background.Background(SECONDS, waits=waits)
+    if waits and not connection.folder.server():
+        _end_after(STARTING_SECONDS)
+    return connection
+
+
+def _repository(folder: Path, told: Conversation) -> list[str | None]:
+    """Return the repository's root, name and identity. Git is asked only once in a conversation."""
+    root = next(repositories_around(folder))
+    if told["repository"][:1] != [str(root)]:
+        from keepwell.client.code.git import Repository
+
+        identity = Repository(root).identity()
+        told["repository"] = [str(root), identity.name, identity.repo_id]
+    return told["repository"]
 
 
 def _sendable(prompt: str, target: Target) -> str:
@@ -127,7 +175,7 @@ def _sendable(prompt: str, target: Target) -> str:
     return ends_of(text, MAX_PROMPT_LENGTH)
 
 
-def _branch(folder: Path) -> Branch:
+def _branch(folder: Path, told: Conversation) -> Branch:
     """Describe the repository and what its branch has changed. The two questions go to git side by side."""
     from keepwell.client.code.git import GitError, Repository
 
@@ -141,11 +189,11 @@ def _branch(folder: Path) -> Branch:
     repository = Repository(root)
     (lister := threading.Thread(target=list_changes)).start()
     try:
-        identity = repository.identity()
+        _, repo, repo_id = _repository(folder, told)
         commits = repository.recent_commits(2_000)  # They tell a repository that moved from a copy of it.
     except GitError:
         return {}
     finally:
         lister.join()
-    named: Branch = {"repo": identity.name, "repo_id": identity.repo_id, "branch": repository.branch()}
+    named: Branch = {"repo": repo, "repo_id": repo_id, "branch": repository.branch()}
     return {**named, "commits": commits, "changed_files": changed[:MAX_CHANGED_FILES]}

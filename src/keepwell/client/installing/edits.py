@@ -21,26 +21,24 @@ def is_present(assistant: Assistant) -> bool:
 
 def has_hooks(assistant: Assistant) -> bool:
     """Tell whether Keepwell's end-of-turn hook is in the assistant's settings."""
-    file = assistant.hooks_file
-    return bool(file and file.is_file() and b"keepwell hook turn-end" in file.read_bytes())
+    text = assistant.hooks_file.read_bytes() if assistant.hooks_file.is_file() else b""
+    return b"keepwell hook turn-end" in text or b'hook("turn-end"' in text
 
 
 def edits_for(assistant: Assistant) -> Iterator[Edit]:
     title, file, skill_file = assistant.title, assistant.servers_file, assistant.skills_folder / SKILL
     server, old = launch.stdio_server(assistant), entry_in(file, assistant)
-    url = isinstance(old, dict) and (old.get("url") or old.get("httpUrl"))
+    url = isinstance(old, dict) and assistant.url_in(old)
     purpose = f"Connect {title}" + (f", in place of its entry for {url}" if url else "")
     yield Edit(
         purpose, file, lambda text: with_server(text, assistant, server, hide_key=True), f"server:{assistant.name}"
     )
-    if assistant.hooks_file:
-        commands = {event: launch.hook_command(assistant, event) for event in assistant.events}
-        yield Edit(
-            f"Install {title}'s hooks",
-            assistant.hooks_file,
-            lambda text: with_hooks(text, assistant, commands),
-            "hooks",
-        )
+    if plugin := assistant.plugin(launch.hook_words(assistant, "EVENT")):
+        yield Edit(f"Install {title}'s plugin", assistant.hooks_file, lambda _: plugin)
+    else:
+        commands = {event: assistant.hook_line(launch.hook_words(assistant, event)) for event in assistant.events}
+        hooks = partial(with_hooks, assistant=assistant, commands=commands)
+        yield Edit(f"Install {title}'s hooks", assistant.hooks_file, hooks, "hooks")
     yield Edit(f"Install {title}'s skill", skill_file, partial(_with_skill, skill_file))
 
 

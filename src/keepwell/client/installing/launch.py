@@ -1,7 +1,7 @@
 """The commands by which an assistant starts Keepwell. They do not depend on its PATH or its other variables."""
 
 import os
-import shlex
+import re
 import sys
 from pathlib import Path
 
@@ -9,6 +9,10 @@ from keepwell.assistants.base import Assistant, StdioServer
 from keepwell.client.local.folder import Folder
 
 _KEEPWELL = ("-P", "-m", "keepwell")  # -P keeps the files of the open project off the import path
+
+_NEEDED = re.compile(
+    r"KEEPWELL_.*|XDG_C(?:ONFIG|ACHE)_HOME|HF_(?:HOME|ENDPOINT|HUB_.*)|SSL_CERT_.*|(?i:(?:https?|all|no)_proxy)"
+)
 
 
 def _chosen_folder() -> str | None:
@@ -19,21 +23,16 @@ def _chosen_folder() -> str | None:
 def stdio_server(assistant: Assistant) -> StdioServer:
     """Return the command that serves this shell's memory over MCP."""
     arguments = ("--project", assistant.project_argument) if assistant.project_argument else ()
-    inherited = sorted(name for name in os.environ if name.startswith(("KEEPWELL_", "XDG_CONFIG_HOME", "HF_HOME")))
+    inherited = sorted(name for name in os.environ if _NEEDED.fullmatch(name))
     env = {"KEEPWELL_DATA_DIR": folder} if (folder := _chosen_folder()) else {}
     passed_on = tuple(name for name in inherited if name not in env)
-    return StdioServer(sys.executable, (*_KEEPWELL, "mcp", *arguments), env, passed_on)
+    return StdioServer(sys.executable, (*_KEEPWELL, "mcp", "--tools", "keepwell", *arguments), env, passed_on)
 
 
-def hook_command(assistant: Assistant, event: str) -> str:
-    """Return a line for `sh` or PowerShell. It succeeds even after Keepwell is removed, so it never blocks a prompt."""
-    words = [Path(sys.executable).as_posix(), *_KEEPWELL, "hook", event, "--client", assistant.name]
-    if folder := _chosen_folder():
-        words += ["--data-dir", Path(folder).as_posix()]
-    line = shlex.join(words)
-    if sys.platform == "win32" and line.startswith("'") and assistant.name != "claude":  # Claude Code uses Git's bash
-        line = f"& {line}"
-    return f"{line}; exit 0"
+def hook_words(assistant: Assistant, event: str) -> list[str]:
+    client = assistant.hooks_client or assistant.name
+    options = ["--data-dir", Path(folder).as_posix()] if (folder := _chosen_folder()) else []
+    return [Path(sys.executable).as_posix(), *_KEEPWELL, "hook", event, "--client", client, *options]
 
 
 def is_temporary() -> bool:

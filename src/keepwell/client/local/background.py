@@ -136,17 +136,26 @@ def detached(command: list[str], log: int | None = None, **variables: str) -> Ca
     """Start a process that outlives this one and its terminal. Return a function that tells whether it has ended."""
     import subprocess
 
-    flags = 0
+    flags = breakaway = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    process = subprocess.Popen(
-        command,
-        env=os.environ | variables,
-        stdin=subprocess.DEVNULL,
-        stdout=log or subprocess.DEVNULL,
-        stderr=log or subprocess.DEVNULL,
-        start_new_session=True,
-        creationflags=flags,
-    )
+        breakaway = subprocess.CREATE_BREAKAWAY_FROM_JOB  # Closing an assistant ends all processes in its job.
+    output = log or subprocess.DEVNULL
+
+    def start(flags: int) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
+            command,
+            env=os.environ | variables,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            creationflags=flags,
+        )
+
+    try:
+        process = start(flags | breakaway)
+    except PermissionError:  # The job does not let its processes go.
+        process = start(flags)
     _launched.append(process)  # Python warns if it forgets a child that is still running
     return lambda: process.poll() is not None

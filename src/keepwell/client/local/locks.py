@@ -8,8 +8,12 @@ from pathlib import Path
 if sys.platform == "win32":
     import msvcrt
 
+    _BYTES = 2**20
+
     def _take(descriptor: int, *, shared: bool) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        """Windows has no shared lock. A holder takes many bytes, and each process that only looks takes its own."""
+        os.lseek(descriptor, os.getpid() % _BYTES if shared else 0, os.SEEK_SET)
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1 if shared else _BYTES)
 
 else:
     import fcntl

@@ -2,7 +2,6 @@
 
 from keepwell.dialects.mem4dev import account, reading, writing
 from keepwell.dialects.mem4dev.dialect import mem4dev
-from keepwell.dialects.mem4dev.guide import GUIDE, INSTRUCTIONS
 from keepwell.dialects.mem4dev.shapes import Refusal
 
-__all__ = ["GUIDE", "INSTRUCTIONS", "Refusal", "account", "mem4dev", "reading", "writing"]
+__all__ = ["Refusal", "account", "mem4dev", "reading", "writing"]

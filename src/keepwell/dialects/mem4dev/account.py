@@ -6,8 +6,8 @@ from typing_extensions import TypedDict
 
 from keepwell.access import Caller, ReadScope
 from keepwell.dialects.mem4dev.dialect import API, CATALOG_VERSION, mem4dev
-from keepwell.dialects.mem4dev.guide import GUIDE
 from keepwell.dialects.mem4dev.shapes import Ok
+from keepwell.operations.assist.guide import GUIDE
 from keepwell.operations.core import quotas
 from keepwell.operations.identity import scopes
 

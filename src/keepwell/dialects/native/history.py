@@ -68,6 +68,8 @@ class RecordInput(Arguments):
     edits: Annotated[Listed[EditInput], Field(max_length=4 * MAX_FILES)] = Field([])
     refs: Annotated[Listed[KnownRef], Field(max_length=MAX_REFS)] = Field([])
     pushed: bool = Field(True, description="A commit that is not pushed is visible to you alone.")
+    conclusion_length: Natural | None = Field(None, description="The answer's conclusion is so many last characters.")
+    taken_back: bool = Field(False, description="The person went back to before this exchange.")
 
     def captured(self) -> Captured:
         if self.kind == "exchange" and not self.conversation:
@@ -96,6 +98,7 @@ class RecordShape(TypedDict):
     author: str | None
     shared: bool  # all members of the scope see it whole
     partly_shared: NotRequired[bool]  # it has grown since it was shared, and members see only its start
+    taken_back: NotRequired[bool]  # the person went back to before it, so searches leave it out
     prompt: NotRequired[str]
     answer: NotRequired[str]
     conversation: NotRequired[str | None]
@@ -191,6 +194,7 @@ def records(scope: ReadScope, found: Sequence[Record]) -> list[RecordShape]:
             return common | {"commit": said.commit, "text": said.answer}
         return common | {
             "partly_shared": record.id in partly_shared,
+            "taken_back": said.taken_back,
             "prompt": said.prompt,
             "answer": said.answer,
             "conversation": said.conversation,

@@ -127,6 +127,7 @@ def keepwell_save(
     proposal: Annotated[
         Positive | None, Field(description="The id of a proposal that the user accepts in these words.")
     ] = None,
+    personal: Annotated[bool, Field(description="It is about the user, and follows them into every project.")] = False,
 ) -> dict[str, Any]:
     """Save one decision, fact or note of work, with a `# Title` and the reasons. If the reply has `may_replace`,
     answer its question.
@@ -134,6 +135,7 @@ def keepwell_save(
     if proposal:
         accepted = proposals.accept(scope, proposal, text, tags or ())
         return {"entry_id": accepted.id, "scope_id": scope.id, "scope": scope.info.name, "warnings": accepted.warnings}
+    scope = scope.caller.personal_scope().for_writing() if personal else scope
     given = EntryInput.model_construct(text=text, tags=tags, replaces=replaces, refs=refs, date=date)
     try:
         answer = writing.save_entries(scope, [given], deduplicate=True, similar=True)

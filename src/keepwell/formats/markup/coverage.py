@@ -23,6 +23,9 @@ def covered_paths(document: Document, *, is_rule: bool) -> tuple[str, ...]:
         glob for name in _FIELDS for value in document.fields.get(name, ()) for glob in _BETWEEN_GLOBS.split(value)
     ]
     named = (path for path in (() if is_rule else _named(document)) if not _DOCUMENT.search(path))
+    named = (
+        path for path in named if "." in path or "/" in path.strip("./")
+    )  # A top folder, such as src, is too wide.
     cleaned = (path.strip("\"' ").removeprefix("./").strip("/") for path in (*declared, *named))
     return tuple(dict.fromkeys(path for path in cleaned if 0 < len(path) <= 200 and ".." not in path))[:MAX_COVERED]
 

@@ -1,52 +1,26 @@
-"""What an assistant is told without asking: at the start of its work, and beside a prompt. It holds no secret."""
+"""What an assistant is told without asking, beside a prompt. It holds no secret."""
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from keepwell.access import ReadScope
 from keepwell.domain.entries import Entry
 from keepwell.domain.errors import ForbiddenError
-from keepwell.domain.secrets.redaction import finds_in, redacted, with_markers
+from keepwell.domain.secrets.redaction import finds_in, with_markers
 from keepwell.domain.secrets.screening import cleaned
-from keepwell.domain.selection import Selection
 from keepwell.domain.transfer.records import whole_of
 from keepwell.operations.assist import prompts
-from keepwell.operations.entries import code_anchors
-from keepwell.operations.entries.code_anchors import Trail
 from keepwell.operations.history import reading as history
 from keepwell.operations.history.reading import Match
-from keepwell.operations.identity import scopes
 from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
 from keepwell.operations.retrieval.searching import Search
-from keepwell.storage.entries import listing
 
-PER_SECTION = 20
 BEARING = 3
 PREFERENCES = 2
 TELLING_WORDS = 5  # A shorter order, such as "run the tests", matches its every earlier use and learns nothing from it.
 PASSAGE_LENGTH = 600
-
-
-@dataclass(frozen=True, slots=True)
-class Brief:
-    context: str
-    static: list[Entry]  # the caller's own
-    anchored: list[Entry]
-    recent: list[Entry]
-
-
-def brief(scope: ReadScope, changed_files: Collection[str], trail: Trail) -> Brief:
-    static: list[Entry] = []
-    with suppress(ForbiddenError):  # the credential need not include the personal scope
-        static = listing.static(scope.caller.personal_scope().db, PER_SECTION)
-    anchored = _wholes(code_anchors.anchored_to(scope, changed_files, trail))[:PER_SECTION]
-    told = {entry.id for entry in (*static, *anchored)}
-    latest = [entry for entry in listing.page(scope.db, Selection(), 4 * PER_SECTION) if entry.id not in told]
-    latest = [entry for entry in latest if not trail.is_foreign(entry)]
-    sections = (list(map(_redacted, entries)) for entries in (static, anchored, _wholes(latest)[:PER_SECTION]))
-    return Brief(redacted(scopes.describe_scope(scope).context), *sections)
 
 
 def _redacted(entry: Entry, *, keep_positions: bool = False) -> Entry:
@@ -54,15 +28,6 @@ def _redacted(entry: Entry, *, keep_positions: bool = False) -> Entry:
     text = entry.content.text
     text = with_markers(text, finds_in(text), padded=True) if keep_positions else text
     return entry._replace(content=cleaned(replace(entry.content, text=text)))
-
-
-def _wholes(entries: list[Entry]) -> list[Entry]:
-    """Leave out the later parts of split texts, and the instruction files that assistants read anyway."""
-    return [
-        entry
-        for entry in entries
-        if not (entry.origin and (whole_of(entry.origin) != entry.origin or "instructions" in entry.content.tags))
-    ]
 
 
 def offered_for(scope: ReadScope, prompt: str, exclude: Collection[int] = ()) -> list[Excerpt]:

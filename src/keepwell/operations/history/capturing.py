@@ -25,7 +25,7 @@ def store(scope: WriteScope, captured: Sequence[Captured]) -> Counter[Outcome]:
     kept = [_cleaned(said) for said in captured if said.at >= oldest]
     counts = Counter[Outcome]({"expired": len(captured) - len(kept)})
     for private in (True, False):
-        batch = [said for said in kept if _is_private(said) == private and (said.text or said.edits)]
+        batch = [said for said in kept if _is_private(said) == private and (said.text or said.edits or said.taken_back)]
         if other := stores.existing(scope, private=not private):
             batch = _without_the_others(other, batch, counts)
         if batch:
@@ -110,7 +110,7 @@ def _store_all(
     changed = stores.insert(history, tx, new.values())
     known |= record_rows.by_keys(tx, [said.key for said in again if said.key in new])
     for said in again:
-        stored = known.get(said.key) or _going_on(tx, said)
+        stored = known.get(said.key) or (None if said.taken_back else _going_on(tx, said))
         if stored and said.conversation and said.conversation != stored.said.conversation:
             record_rows.add_fork(tx, stored.id, said.conversation)
         if stored and (grown := stores.grow(tx, stored, said)):

@@ -59,11 +59,13 @@ def copy_key(record: Record) -> str:
 
 
 def content_of(said: Captured) -> Content:
-    """Return the entry that makes a record searchable. It is a journal entry, since what was said is never outdated."""
+    """Return the entry that makes a record searchable. Only a turn that was taken back is obsolete."""
+    day = datetime.fromtimestamp(said.at, UTC).date()
     return Content(
         text=said.text,
-        event_date=datetime.fromtimestamp(said.at, UTC).date(),
+        event_date=day,
         kind="journal",
+        marked_obsolete=day if said.taken_back else None,
         source=" ".join(said.files)[:MAX_LABEL_LENGTH] or None,
         metadata=Metadata({name: value for name in FILTERED_FIELDS if (value := getattr(said, name))}),
     )
@@ -91,14 +93,18 @@ def grow(tx: ScopeWriter, stored: Record, sent: Captured) -> Captured | None:
     old = stored.said
     had = {edit[:2] for edit in record_rows.edits_of(tx, [stored.id])[stored.id]} if sent.edits else set()
     edits = [edit for edit in sent.edits if edit[:2] not in had]
-    fuller = sent if len(sent.text) > len(old.text) else old
+    is_same_answer = bool(sent.prompt) and sent.answer == old.answer  # A later reader may clean the prompt better.
+    fuller = sent if len(sent.text) > len(old.text) or is_same_answer else old
+    is_itself = sent.conversation == old.conversation and (bool(sent.prompt) or sent.taken_back)
     grown = replace(
         old,
         prompt=fuller.prompt,
         answer=fuller.answer,
+        conclusion_length=fuller.conclusion_length,
+        taken_back=sent.taken_back if is_itself else old.taken_back,
         files=tuple(dict.fromkeys(old.files + sent.files))[:MAX_FILES],
         commit=sent.commit,  # a rebase gives it another
-        refs=(sent.refs or old.refs) if edits or fuller is sent else old.refs,
+        refs=(sent.refs or old.refs) if edits or fuller.text != old.text else old.refs,
     )
     if grown == old and not edits:
         return None

@@ -5,6 +5,7 @@ import importlib.util
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -87,14 +88,25 @@ class ModelSource(Generic[T]):
     def _download(self, *, again: bool) -> Path:
         try:
             # Downloads retry for a long time, so ask first with a call that gives up quickly.
-            listed = hub.model_info(self._name, revision=self._revision, timeout=HUB_TIMEOUT_SECONDS).siblings or []
-            files = {file.rfilename for file in listed}
+            describe, token = (
+                partial(hub.model_info, self._name, revision=self._revision, timeout=HUB_TIMEOUT_SECONDS),
+                None,
+            )
+            try:
+                listed = describe().siblings
+            except (
+                hub.errors.HfHubHTTPError
+            ):  # The hub refuses a stored token that has expired, even for a public model.
+                listed = describe(token=(token := False)).siblings
+            files = {file.rfilename for file in listed or ()}
             if weights := _weights(files.__contains__):
                 self._require_extra(weights)
                 described = () if self._revision else (CONFIG, PROMPTS, MODULES, CARD)  # Keepwell knows what it pins.
                 # The tokenizer comes last: a cached folder that has it is complete.
                 for file in filter(files.__contains__, (*described, POOLING, f"{weights}_data", weights, TOKENIZER)):
-                    path = hub.hf_hub_download(self._name, file, revision=self._revision, force_download=again)
+                    path = hub.hf_hub_download(
+                        self._name, file, revision=self._revision, force_download=again, token=token
+                    )
                 return Path(str(path)).parent
         except UnavailableModelError:
             raise

@@ -33,5 +33,9 @@ def by_ids(db: ScopeReader, ids: Collection[int]) -> dict[int, Imported]:
     return {row.id: Imported(*row) for row in rows}
 
 
+def with_covered_paths(db: ScopeReader) -> list[Imported]:
+    return [Imported(*row) for row in db.all(_IMPORTED.where(entries.c.provenance.contains('"covers":')))]
+
+
 def trashed_before(db: ScopeReader, moment: float) -> list[int]:
     return [row.id for row in db.all(_IMPORTED.where(entries.c.trashed_at < moment))]

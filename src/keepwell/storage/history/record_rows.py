@@ -1,11 +1,27 @@
 """Exchanges and commits, and the edits that exchanges made."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Table, delete, func, select, tuple_, union, union_all, update
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    Table,
+    Text,
+    cast,
+    delete,
+    func,
+    or_,
+    select,
+    true,
+    tuple_,
+    union,
+    union_all,
+    update,
+)
 
 from keepwell.domain.code.refs import Ref
 from keepwell.domain.history import Captured, FileEdit, Kind, Record
@@ -16,9 +32,10 @@ from keepwell.storage.tables import entries, scopes, users
 from keepwell.storage.tables.history import edits, forks, records
 
 _c = records.c
-_PLAIN = ("kind", "at", "repo", "branch", "client", "conversation", "commit", "author")
+_FEW_PATHS = 20  # For more, reading every commit is quicker than searching them.
+_PLAIN = ("kind", "at", "repo", "branch", "client", "conversation", "commit", "author", "conclusion_length")
 _RECORDS = (
-    select(*records.c, entries.c.uid, entries.c.text, entries.c.author_id, users.c.name, scopes.c.personal)
+    select(*records.c, *entries.c["uid", "text", "author_id", "marked_obsolete"], users.c.name, scopes.c.personal)
     .join_from(records, entries)
     .join(scopes, scopes.c.id == _c.scope_id)
     .outerjoin(users, users.c.id == entries.c.author_id)
@@ -35,6 +52,7 @@ def _load(db: ScopeReader, statement: Select[*tuple[Any, ...]]) -> list[Record]:
             prompt=row.text[: row.prompt_length],
             answer=row.text[row.prompt_length and row.prompt_length + 2 :],
             files=tuple(row.files),
+            taken_back=row.marked_obsolete is not None,
             refs=tuple(Ref(**ref) for ref in row.refs),
             **{name: getattr(row, name) for name in _PLAIN},
         )
@@ -144,6 +162,19 @@ def latest(
         conditions.append((_c.kind == "commit") | entries.c.author_id.is_distinct_from(without_exchanges_of))
     statement = _RECORDS.where(*conditions, *_in_repository(repo)).order_by(*_LATEST_FIRST)
     return _load(db, statement.limit(limit).offset(offset))
+
+
+def commits_changing(
+    db: ScopeReader, paths: Collection[str], repo: str | None, searched: int
+) -> list[tuple[int, list[str]]]:
+    """Return the id and the files of those among the latest commits that may have changed a path, the latest first."""
+    commits = select(_c.entry_id, _c.at, _c.files).where(in_scope(records), _c.kind == "commit", *_in_repository(repo))
+    recent = commits.order_by(*_LATEST_FIRST).limit(searched).subquery()
+    named = (
+        cast(recent.c.files, Text).contains(json.dumps(path, ensure_ascii=False), autoescape=True) for path in paths
+    )
+    statement = select(recent.c.entry_id, recent.c.files).where(or_(*named) if len(paths) <= _FEW_PATHS else true())
+    return [(id, files) for id, files in db.all(statement.order_by(recent.c.at.desc(), recent.c.entry_id.desc()))]
 
 
 def of_conversation(db: ScopeReader, conversation: str) -> list[Record]:

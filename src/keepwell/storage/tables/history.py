@@ -20,6 +20,7 @@ records = Table(
     Column("conversation", Text),
     Column("commit", Text),
     Column("author", Text),
+    Column("conclusion_length", Integer),
     of_entry(),
     Index(None, "scope_id", "at", "entry_id"),
     Index(None, "scope_id", "conversation", "at"),
