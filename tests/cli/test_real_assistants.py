@@ -19,7 +19,7 @@ PROMPT = "How often do we retry card payments?"
 
 @pytest.fixture
 def model(checkout):
-    with stand_in(checkout.root / "retries.py") as served:
+    with stand_in(checkout.root / "ovens.py", checkout.root / "retries.py") as served:
         yield served
 
 
@@ -61,19 +61,33 @@ def gemini(url, home, root):
     }
 
 
-@pytest.mark.parametrize("assistant", [claude, codex, gemini])
+def copilot(url, home, root):
+    model = {"COPILOT_PROVIDER_TYPE": "openai", "COPILOT_PROVIDER_BASE_URL": url, "COPILOT_MODEL": "any"}
+    return ["--allow-all-tools", "-p", PROMPT], {"COPILOT_OFFLINE": "true", **model}
+
+
+def opencode(url, home, root):
+    provider = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url}, "models": {"any": {}}}
+    (folder := Path(os.environ["XDG_CONFIG_HOME"], "opencode")).mkdir(parents=True)
+    (folder / "opencode.json").write_text(json.dumps({"provider": {"mine": provider}, "model": "mine/any"}))
+    quiet = {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1", "npm_config_offline": "true"}
+    return ["run", *os.environ.get("KEEPWELL_TEST_OPENCODE_OPTIONS", "").split(), PROMPT], quiet
+
+
+@pytest.mark.parametrize("assistant", [claude, codex, gemini, copilot, opencode])
 def test_the_model_is_told_what_keepwell_knows_and_the_turn_is_captured(
     assistant, model, background, unconnected, checkout, home
 ):
     program = need(shutil.which(assistant.__name__, path=PROGRAMS), "the assistants that .ci/node-tools installs")
     url, sent = model
-    checkout.commit("Start")
+    checkout.commit("Start", {"ovens.py": "HEAT = 230\n"})
     arguments, variables = assistant(url, home, checkout.root)
     assert unconnected("setup", "--yes", "--client", assistant.__name__).code == 0
     unconnected.add("Card payments are retried three times, since the bank locks a card", "--date", "2020-01-01")
+    unconnected.add("Rye burns above this heat", "--file", "ovens.py", "--date", "2020-01-01")
     for day in range(1, 21):  # so many that the brief has no room for the first
         unconnected.add(f"Oven {day} is cleaned weekly. " + "It takes a while. " * 15)
-    background.call("GET", "/readyz")
+    background.stop()
 
     variables |= {name: os.environ[name] for name in ("HOME", "XDG_CONFIG_HOME", "HF_HOME")}
     variables |= {"PATH": f"{PROGRAMS}{os.pathsep}{os.defpath}", "HTTPS_PROXY": url, "NO_PROXY": "127.0.0.1"}
@@ -82,9 +96,10 @@ def test_the_model_is_told_what_keepwell_knows_and_the_turn_is_captured(
     request = max(sent, key=len, default="")
     found = {
         each: each in request
-        for each in ("Oven 20", "may bear on this", "bank locks", "memories_forget", "record-decision")
+        for each in ("Oven 20", "may bear on this", "bank locks", "Rye burns", "keepwell_save", "record-decision")
     }
     assert all(found.values()), (found, done.stdout, done.stderr)
+    assert "memories_forget" not in request
 
     def finished():
         return [each for each in unconnected.json("history", "--kind", "exchange")["history"] if each["answer"]]

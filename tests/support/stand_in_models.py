@@ -23,7 +23,10 @@ def next_call(request, read, written):
         "read": [("read", {path: read}), ("write", {path: written, "content": CODE})],
     }
     offered = next((calls for tool, calls in steps.items() if f'"name":"{tool}"' in request.replace('": "', '":"')), ())
-    return next(((id, *call) for id, call in zip(("call_read", "call_written"), offered) if id not in request), None)
+    return next(
+        ((id, *call) for id, call in zip(("call_read", "call_written"), offered, strict=False) if id not in request),
+        None,
+    )
 
 
 def anthropic(call):

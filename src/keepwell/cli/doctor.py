@@ -9,19 +9,24 @@ from typing import Literal, NamedTuple
 import typer
 
 from keepwell.assistants import ASSISTANTS
-from keepwell.cli.output import say, say_json
-from keepwell.cli.session import JsonOption, connected, key_command, remote
+from keepwell.cli.following import changed_documents
+from keepwell.cli.importing import send_documents
+from keepwell.cli.output import counted, say, say_json
+from keepwell.cli.session import JsonOption, connected, key_command, remote, session_on
 from keepwell.client.api import Api
 from keepwell.client.capture.switch import switches
 from keepwell.client.choices import choices_for
 from keepwell.client.code.git import GitError, NotARepositoryError, Repository
 from keepwell.client.connection import Connection
+from keepwell.client.importing.documents import documents
+from keepwell.client.importing.watching import Seen
 from keepwell.client.installing import connecting
 from keepwell.client.local import background
 from keepwell.client.local.folder import Folder
 from keepwell.client.target import Target, find_target
 from keepwell.client.upgrade_notice import notice_for
 from keepwell.domain.errors import KeepwellError, UnauthorizedError, UnavailableError
+from keepwell.domain.transfer.provenance import BEHIND
 from keepwell.version import VERSION
 
 _MARKS = {"ok": ("ok      ", "green"), "note": ("note    ", "yellow"), "problem": ("problem ", "red")}
@@ -79,6 +84,7 @@ def _memory() -> Iterator[Check]:
             yield Check("note", f"This folder is not bound to {target.url}, so hooks stay silent.", "keepwell setup")
         yield from _server(target) if target.url else _local(target)
         yield from _capture(target)
+        yield from _records(target)
     except KeepwellError as error:
         yield Check("problem", str(error))
 
@@ -94,6 +100,25 @@ def _capture(target: Target) -> Iterator[Check]:
         else:
             finding = f"Capture has stopped, since this repository is no longer bound to {on[0]}."
             yield Check("problem", finding, "keepwell setup")
+
+
+def _records(target: Target) -> Iterator[Check]:
+    """The other checks tell of a server that does not answer, and of a key that cannot write."""
+    with suppress(KeepwellError), connected(target) as connection:
+        repository, server = Repository.find(Path.cwd()), session_on(connection, target)
+        changed = changed_documents(repository, Seen.load(repository.root, target).commit, repository.default_commit())
+        only = None if server.is_teams else changed or ()
+        if target.scope and (found := documents(repository, on_default_branch=True, only=only)):
+            plan = send_documents(server.api, found, dry_run=True)
+            if files := {change["file"] for change in plan["changes"]}:
+                finding = (
+                    f"The scope lacks {counted(len(files), 'change')} to records on the default branch: {min(files)}"
+                )
+                yield Check("problem", finding, "The assistant's next hook imports them, and so does: keepwell setup")
+            elif any(each["reason"] == BEHIND for each in plan["skipped"]):
+                yield Check("note", BEHIND)
+            else:
+                yield Check("ok", "The scope has the records of the default branch.")
 
 
 def _assistants(project: Path) -> Iterator[Check]:

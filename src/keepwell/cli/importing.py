@@ -17,6 +17,7 @@ from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.domain.transfer.records import Export, Problem, Reading, Record
 
 if TYPE_CHECKING:
+    from keepwell.client.importing.documents import Documents
     from keepwell.dialects.native.transfer import ImportLine, ReportShape
 
 _COUNTS: Final = ("added", "updated", "removed", "unchanged", "links_added", "links_removed", "attachments_added")
@@ -89,6 +90,11 @@ class Sender:
         earlier = {problem["message"] for problem in self.report["problems"]}
         self.report["attachments_added"] += report["attachments_added"]
         self.report["problems"] += [problem for problem in report["problems"] if problem["message"] not in earlier]
+
+
+def send_documents(api: Api, found: Documents, *, dry_run: bool = False) -> ReportShape:
+    (sender := Sender(api, found.reading, dry_run)).send_records(following=found.following)
+    return sender.report
 
 
 def _without_attachments(record: Record) -> Record:

@@ -32,6 +32,7 @@ class Session(NamedTuple):
     scope_name: str
     scope_uuid: str
     is_teams: bool  # Only what is on the repository's default branch may change a team's scope.
+    can_write: bool
     origin: Origin
 
     @property
@@ -117,4 +118,6 @@ def session_on(connection: Connection, target: Target, origin: Origin = "project
     # Only a call that names a shared scope may save there, so a default must not pass for a name.
     api = Api(connection, None if origin == "usual" and not target.is_bound else found["scope_id"])
     is_teams = bool(target.url) or found["shared"]
-    return Session(api, found["scope_id"], found["scope_name"], found["scope_uuid"], is_teams, origin)
+    return Session(
+        api, found["scope_id"], found["scope_name"], found["scope_uuid"], is_teams, found["can_write"], origin
+    )

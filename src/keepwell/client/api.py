@@ -93,6 +93,15 @@ class Branch(TypedDict, total=False):
     changed_files: Sequence[str]
 
 
+class Trail(TypedDict):
+    repo: str
+    repo_id: str | None
+    anchored: Sequence[int]
+    commits: Sequence[str]
+    tickets: Sequence[str]
+    paths: Sequence[str]
+
+
 class NewEdit(TypedDict):
     path: str
     hashes: str
@@ -218,12 +227,11 @@ class Api:
     def list_anchored(self, after: int) -> code.Anchored:
         return self._call("GET", "/anchored", after=after)
 
-    def explain_code(
-        self, repo: str, repo_id: str | None, anchored: Sequence[int], commits: Sequence[str], tickets: Sequence[str]
-    ) -> code.Leads:
-        return self._call(
-            "POST", "/why", repo=repo, repo_id=repo_id, anchored=anchored, commits=commits, tickets=tickets
-        )
+    def explain_code(self, **trail: Unpack[Trail]) -> code.Leads:
+        return self._call("POST", "/why", **trail)
+
+    def about_files(self, paths: Sequence[str], repo: str, repo_id: str | None) -> history.AboutFiles:
+        return self._call("POST", "/why/files", paths=paths, repo=repo, repo_id=repo_id)
 
     def pin_refs(self, entry_id: int, pins: Sequence[Ref]) -> code.Done:
         return self._call("POST", "/pin", entry_id=entry_id, pins=pins)
@@ -304,8 +312,8 @@ class Api:
     def list_edited_paths(self, repo: str) -> history.Paths:
         return self._call("GET", "/history/paths", repo=repo)
 
-    def list_edits(self, paths: Sequence[str], repo: str) -> history.Edits:
-        return self._call("POST", "/history/edits", paths=paths, repo=repo)
+    def list_edits(self, paths: Sequence[str], repo: str, only_shared: bool = False) -> history.Edits:
+        return self._call("POST", "/history/edits", paths=paths, repo=repo, only_shared=only_shared)
 
     # Import and export
 

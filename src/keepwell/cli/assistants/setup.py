@@ -165,6 +165,7 @@ def _set_up(
         elif steps and not dry_run:
             _say_what_is_left(assistants, target, project.root if project else Path.cwd())
         if project and not (dry_run or problems):
+            project.note_default_branch()
             project.show_a_search()
     return steps
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import secrets
 import shlex
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import count
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from keepwell.cli.entries import reading
+from keepwell.cli.following import as_it_stands
 from keepwell.cli.history.capturing import capture_past, say_outcome
 from keepwell.cli.history.places import share_tombstones
-from keepwell.cli.importing import Sender, say_report
+from keepwell.cli.importing import say_report, send_documents
 from keepwell.cli.output import counted, say, warn
 from keepwell.cli.session import Session, session_on
 from keepwell.client import projects
@@ -21,12 +21,12 @@ from keepwell.client.capture import pausing, switch
 from keepwell.client.choices import choices_for
 from keepwell.client.code.git import Repository
 from keepwell.client.connection import Connection
-from keepwell.client.importing.documents import Documents, documents
+from keepwell.client.importing.documents import documents
 from keepwell.client.installing import journal
 from keepwell.client.installing.journal import Edit
 from keepwell.client.local.folder import Folder
 from keepwell.client.projects import Binding
-from keepwell.client.target import Target, project_of, read_saved
+from keepwell.client.target import Target, find_target, project_of, read_saved
 from keepwell.domain.code.repositories import RepoIdentity
 from keepwell.domain.errors import InvalidError, NotFoundError
 from keepwell.domain.text import fold
@@ -34,7 +34,6 @@ from keepwell.domain.transfer.provenance import BEHIND
 
 if TYPE_CHECKING:
     from keepwell.dialects.native.scopes import ScopeShape
-    from keepwell.dialects.native.transfer import ReportShape
 
 _NAME_LENGTH = 80
 _SAMPLE = 100
@@ -171,30 +170,24 @@ class Project:
 
     def _import_steps(self) -> Iterator[Step]:
         is_teams = self._session().is_teams if self._scope else bool(self._target.url)
-        if (found := documents(self._repository, is_teams=is_teams)) is None:
+        if (found := documents(self._repository, on_default_branch=is_teams)) is None:
             return
         number = sum(1 + len(record.more) for record in found.reading.records)
         if self._scope and number:
-            plan = self._send(found, dry_run=True)
+            plan = send_documents(self._session().api, found, dry_run=True)
             number = len(plan["changes"]) or bool(plan["links_added"] or plan["links_removed"])
             if not number and (reasons := {each["reason"] for each in plan["skipped"]} & {BEHIND}):
                 warn(*reasons)
         if number:
             shown = ", ".join(found.places[:5]) + (f" and {len(found.places) - 5:,} more" if found.places[5:] else "")
             purpose = f"Import {counted(number, 'entry', 'entries')} from decision records and instruction files"
-            yield Step(purpose + " on the default branch" * is_teams, shown, lambda: self._import(found))
+            yield Step(purpose + " on the default branch" * is_teams, shown, lambda: self._import(is_teams))
 
-    def _import(self, found: Documents) -> None:
+    def _import(self, is_teams: bool) -> None:
+        """The documents are read again, since exchanging tombstones may show that some of them were erased."""
         share_tombstones(self._repository)
-        say_report(self._send(found, dry_run=False), self._session().scope_name)
-
-    def _send(self, found: Documents, *, dry_run: bool) -> ReportShape:
-        sender, tombstones = (
-            Sender(self._session().api, found.reading, dry_run),
-            choices_for(self._repository).tombstones,
-        )
-        sender.send_records(following=replace(found.following, tombstones=tuple(tombstones)))
-        return sender.report
+        if found := documents(self._repository, on_default_branch=is_teams):
+            say_report(send_documents(self._session().api, found), self._session().scope_name)
 
     def _bind(self) -> None:
         """Put the new binding first. The repository's bindings in other places stay, so that it can return to them."""
@@ -224,6 +217,10 @@ class Project:
     def _session(self) -> Session:
         assert self._scope
         return session_on(self._connection(), self._target._replace(scope=self._scope["uuid"]))
+
+    def note_default_branch(self) -> None:
+        """From here on, the hooks import the records that change on the default branch."""
+        as_it_stands(self._repository, find_target(self.root)).save(self.root)
 
     def show_a_search(self) -> None:
         """Ask about something that the scope holds, in the words of its title."""

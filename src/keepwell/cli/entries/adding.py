@@ -81,11 +81,14 @@ def add(
         list[int] | None, typer.Option(metavar="ID", help="A decision that this carries out.")
     ] = None,
     caused_by: Annotated[list[int] | None, typer.Option(metavar="ID", help="An entry that led to this.")] = None,
+    record: Annotated[bool, typer.Option("--record", help="Write it as a decision record in this repository.")] = False,
     scope: ScopeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Save a decision, a fact or a note."""
     replaces = replaces or []
+    if record and (implements or caused_by):
+        raise InvalidError("cannot be used with --implements or --caused-by.", "--record")
     linked = {"replaces": replaces[1:], "implements": implements, "caused_by": caused_by}
     entry: NewEntry = {
         "date": day,
@@ -96,6 +99,10 @@ def add(
     }
     with typed_text(text) as written, session(scope, needs_model=True) as server:
         entry["text"] = written
+        if record:
+            from keepwell.cli.entries.recording import add_record  # The readers of records are slow to load.
+
+            return add_record(server, written, day, tags or (), entry["refs"] or (), replaces, as_json)
         try:
             answer = server.api.save_entries([entry], deduplicate=True, similar=True, skip_bad_links=True)
         except InvalidError as error:

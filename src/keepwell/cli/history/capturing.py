@@ -159,9 +159,8 @@ def say_outcome(run: Capture, read: Counter[str], counts: Counter[str]) -> None:
     if run.left_out:
         say((f"{counted(run.left_out, 'transcript')} of other projects left out.", "dim"))
     for folder in run.elsewhere:
-        warn(
-            f"Conversations from a folder that is gone wrote this code. To add them: keepwell capture --from {quote(str(folder))}"
-        )
+        command = f"keepwell capture --from {quote(str(folder))}"
+        warn(f"Conversations from a folder that is gone wrote this code. To add them: {command}")
     for file, message in run.problems[:_SHOWN_PROBLEMS]:
         warn(f"{file}: {message}")
     if more := len(run.problems[_SHOWN_PROBLEMS:]):

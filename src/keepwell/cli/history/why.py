@@ -24,6 +24,7 @@ from keepwell.client.code.history import History, history
 from keepwell.client.code.lines import working_lines
 from keepwell.domain.code.anchors import Anchor
 from keepwell.domain.code.refs import Ref
+from keepwell.domain.errors import InvalidError
 
 if TYPE_CHECKING:
     from keepwell.dialects.native.code import Lead
@@ -43,6 +44,8 @@ _VIA = {"replaced_by": "replaces", "replaces": "replaced by", "implements": "imp
 def _reason(lead: Lead) -> str:
     if via := lead["via"]:
         return f"{_VIA[via['relation']]} #{via['entry_id']}"
+    if not lead["matched"]:
+        return f"names {lead['covers']}"
     names = {"file": "anchored to", "pull_request": "pull request"}
     return ", ".join(
         f"{names.get(ref['type'], ref['type'])} {ref['value'][:10] if ref['type'] == 'commit' else ref['value']}"
@@ -51,11 +54,25 @@ def _reason(lead: Lead) -> str:
 
 
 def why(
-    place: Annotated[str, typer.Argument(metavar="PATH[:LINE]", help="A folder, a file, a line, or START-END.")],
+    place: Annotated[
+        str | None, typer.Argument(metavar="PATH[:LINE]", help="A folder, a file, a line, or START-END.")
+    ] = None,
+    diff: Annotated[
+        str | None, typer.Option(metavar="BASE", help="Explain the lines that differ from this branch or commit.")
+    ] = None,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="With --diff: print a comment for a pull request.")
+    ] = False,
     scope: ScopeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show the decisions, the conversation and the commits behind some code."""
+    """Show the decisions, the conversation and the commits behind some code, or behind a change."""
+    if diff is not None and place is None and not (as_json and markdown):
+        from keepwell.cli.history.why_diff import why_diff
+
+        return why_diff(diff.strip(), scope, as_json=as_json, as_markdown=markdown)
+    if place is None or diff is not None or markdown:
+        raise InvalidError("Give either a path, or --diff BASE with at most one of --json and --markdown.")
     here = Checkout(Path.cwd())
     typed = here.anchor(place)
     checkout, anchor = here.owner(typed)
@@ -79,6 +96,7 @@ def why(
             repo_id=checkout.identity.repo_id,
             anchored=list(on_it),
             commits=[commit.id for commit in past.commits + past.merges],
+            paths=[anchor.path],
             tickets=[*map(str, past.pull_requests), *past.issues],
         )["entries"]
         exchanges = exchanges_behind(server.api, checkout.repository, anchor, past.paths)
@@ -108,6 +126,7 @@ def why(
         raise shallow
     if not as_json:
         server.say_scope()
+    return None
 
 
 def _commit_records(repository: Repository, past: History) -> list[RecordShape]:

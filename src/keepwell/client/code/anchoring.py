@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from keepwell.client.api import Api
 from keepwell.client.code.drift import Drift, Tracker, anchor_of
@@ -79,7 +79,7 @@ class Checkout:
         self.name = self.identity.name or ""
         self._tracker = Tracker(self.repository)
         self._tracer = Tracer(self.repository, self._tracker)
-        self._files = self._tracker.files
+        self.files = self._tracker.files
         self._has = cache(self.repository.has)
 
     @cached_property
@@ -114,14 +114,14 @@ class Checkout:
             on_disk = Code(anchor.path, working_lines(owner.repository, anchor.path) or [])
             if anchor.end > len(on_disk.lines):
                 raise InvalidError(f"{anchor.path} has only {len(on_disk.lines)} lines.")
-            anchor = owner._renumbered(anchor, on_disk, owner._files.working(anchor.path) or on_disk)
+            anchor = owner._renumbered(anchor, on_disk, owner.files.working(anchor.path) or on_disk)
         return owner._pinned(anchor)
 
     def _pinned(self, anchor: Anchor) -> Ref:
         with suppress(GitError):
             head, then = self.repository.commit("HEAD"), anchor
-            if code := self._files.working(anchor.path):
-                then = self._renumbered(anchor, code, self._files.committed(head, anchor.path))
+            if code := self.files.working(anchor.path):
+                then = self._renumbered(anchor, code, self.files.committed(head, anchor.path))
             drift = self._tracker.drift(then, head)
             if not drift.stale and drift.now == anchor:
                 return self._ref(then, head)
@@ -135,7 +135,7 @@ class Checkout:
     def _renumbered(self, anchor: Anchor, code: Code, other: Code) -> Anchor:
         if anchor.start is None or anchor.end is None:
             return anchor
-        lines = follow(range(anchor.start - 1, anchor.end), self._files.hunks(code, other))
+        lines = follow(range(anchor.start - 1, anchor.end), self.files.hunks(code, other))
         return anchor_of(anchor.path, lines) if lines else anchor
 
     def _ref(self, anchor: Anchor, commit: str | None) -> Ref:
@@ -211,6 +211,26 @@ class Checkout:
         awaited = fingerprint and self._tracer.is_awaited(anchor, fingerprint)
         return self._tracer.trace(anchor, fingerprint) if fingerprint and awaited else drift
 
+    def effect_on(
+        self, ref: Ref, base: str, changed: Mapping[str, Sequence[range]]
+    ) -> Literal["touched", "stale"] | None:
+        """Tell what the change from `base` to the working tree does to some code, given its lines in each old file."""
+        written, fingerprint = Anchor.parse(ref.value), Fingerprint.parse(ref.fingerprint)
+        with suppress(GitError):
+            names = [written.path] if written.path in changed else self._tracer.names(written.path)
+            for anchor in (replace(written, path=name) for name in names):
+                if anchor.path not in changed and not any(path.startswith(f"{anchor.path}/") for path in changed):
+                    continue
+                intact = self._tracer.place(anchor, fingerprint, base) if fingerprint else None
+                if (place := intact or anchor).start and place.end:
+                    edited = (each.start < place.end and place.start - 1 < each.stop for each in changed[place.path])
+                    if not any(edited):
+                        return None
+                if fingerprint:
+                    return "stale" if intact and self._tracker.drift(intact, base).stale else "touched"
+                return "stale" if ref.is_watched and (drift := self._drift(ref)) and drift.stale else "touched"
+        return None
+
     def _guess(self, anchor: Anchor, fingerprint: Fingerprint) -> Drift | None:
         drift = self._tracer.guess(anchor, fingerprint)
         if drift is None and self.repository.is_shallow():  # The code may have come and gone in the missing history.
@@ -222,7 +242,7 @@ class Checkout:
         if not (commit and self._has(commit)):
             return commit
         path = inner.repository.root.relative_to(self.repository.root).as_posix()
-        return self._files.listing(commit, path).get(path, ("", commit))[1]
+        return self.files.listing(commit, path).get(path, ("", commit))[1]
 
     def check_or_assume(self, entry: AnchoredEntry) -> list[Finding]:
         """Check as `check` does, but take code that cannot be followed to be where its reference says, if anywhere."""

@@ -25,7 +25,7 @@ _LINKS = ("120000", "160000")  # These are the modes of symbolic links and submo
 class Tracer:
     def __init__(self, repository: Repository, tracker: Tracker) -> None:
         self._repository, self._tracker, self._files = repository, tracker, tracker.files
-        self._names = cache(self._names_of)
+        self.names = cache(self._names_of)
 
     def fingerprint(self, anchor: Anchor, commit: str | None = None) -> Fingerprint | None:
         """Take the fingerprint of code in a commit, or in the working tree. Blank lines have none."""
@@ -60,12 +60,12 @@ class Tracer:
 
     def trace(self, anchor: Anchor, fingerprint: Fingerprint) -> Drift | None:
         """Return what became of the code, or None if neither the working tree nor the history has ever had it."""
-        for named in (replace(anchor, path=path) for path in self._names(anchor.path)):
-            if place := self._place(named, fingerprint, None):
+        for named in (replace(anchor, path=path) for path in self.names(anchor.path)):
+            if place := self.place(named, fingerprint, None):
                 return Drift("unchanged" if place == anchor else "moved", place)
             for commit in self._versions(named.path):
                 with suppress(GitError):  # A partial clone may lack this version.
-                    if place := self._place(named, fingerprint, commit):
+                    if place := self.place(named, fingerprint, commit):
                         return self._tracker.drift(place, commit)
         return None
 
@@ -82,7 +82,7 @@ class Tracer:
         return names
 
     def _as_named_now(self, anchor: Anchor) -> Anchor:
-        return replace(anchor, path=self._names(anchor.path)[-1])
+        return replace(anchor, path=self.names(anchor.path)[-1])
 
     def guess(self, anchor: Anchor, fingerprint: Fingerprint) -> Drift | None:
         """Return what became of code that `trace` did not find, or None if it seems not to have arrived."""
@@ -126,7 +126,7 @@ class Tracer:
         other = Passage.of(code, span)
         return passage.head == other.head or passage.tail == other.tail or passage.word == other.word
 
-    def _place(self, anchor: Anchor, fingerprint: Fingerprint, commit: str | None) -> Anchor | None:
+    def place(self, anchor: Anchor, fingerprint: Fingerprint, commit: str | None) -> Anchor | None:
         """Return where a commit, or the working tree, has the very code under the anchor's path."""
         if fingerprint.kind == "folder":
             return anchor if self._folder_digest(anchor.path, commit) == fingerprint.digest else None

@@ -17,6 +17,7 @@ from keepwell.client.api import Api, Branch
 from keepwell.client.capture.switch import catch_up
 from keepwell.client.connection import Connection
 from keepwell.client.hooks.conversations import Conversation, checksum, remembered
+from keepwell.client.importing.watching import follow_if_moved
 from keepwell.client.local import background
 from keepwell.client.projects import repositories_around
 from keepwell.client.target import Target, find_target
@@ -28,7 +29,7 @@ from keepwell.domain.terminal_text import harmless
 if TYPE_CHECKING:
     from keepwell.operations.assist.quoting import Recalled
 
-SECONDS = 4
+SECONDS = 5
 STARTING_SECONDS = 9  # A prompt waits so long for the background server, which leaves after an idle time.
 MAX_FILES = 20  # of one call of a tool
 FILE_TOKENS = 330  # for one call of the file hook
@@ -99,6 +100,8 @@ def _text(call: Call, assistant: Assistant | None, options: dict[str, str]) -> s
         return f"The user has not yet been told this. {notice}"
     if (connection := _connection(target, waits=call.event == "prompt")) is None:
         return ""
+    if call.event in ("session-start", "prompt") and (root := next(repositories_around(call.folder), None)):
+        follow_if_moved(root, call.folder, target)
     api, tokens = Api(connection, options.get("scope", target.scope)), int(options.get("tokens", 0)) or None
     texts: list[str] = []
     with remembered(call) as told:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from keepwell.client.choices import choices_for
 from keepwell.client.code.git import Repository
 from keepwell.client.importing.files import ABBREVIATED, checkout_of
 from keepwell.domain.transfer.provenance import Following
@@ -86,12 +87,14 @@ class Documents(NamedTuple):
     following: Following
 
 
-def documents(repository: Repository, *, is_teams: bool) -> Documents | None:
-    """Read the documents. A team's scope gets those of the default branch, whatever is checked out."""
-    tip = repository.default_commit() if is_teams else repository.head()
-    if is_teams and not tip:
+def documents(
+    repository: Repository, *, on_default_branch: bool, only: Collection[str] | None = None
+) -> Documents | None:
+    """Read the documents of the working tree or, as a team's scope needs them, of the default branch."""
+    tip = repository.default_commit() if on_default_branch else repository.head()
+    if on_default_branch and not tip:
         return None
-    tree = Tree(repository, tip if is_teams else None)
+    tree = Tree(repository, tip if on_default_branch else None)
     folders, instructions = tree.records_folders(), tree.instruction_files()
     if not (folders or instructions):
         return None
@@ -100,8 +103,9 @@ def documents(repository: Repository, *, is_teams: bool) -> Documents | None:
         path for path in tree.paths if path.startswith(starts) and extension(path) in readers.DOCUMENT_EXTENSIONS
     )
     wanted = {*filter(None, map(tree.real_path, records)), *instructions}
+    wanted = wanted if only is None else wanted.intersection(only)
     root = repository.root.resolve()
-    home = Home(root, root, checkout_of(repository, tip if is_teams else None))
+    home = Home(root, root, checkout_of(repository, tip if on_default_branch else None))
     files = [
         SourceFile(path, data, home.place_of(root / path, False, root))
         for path, data in tree.read(sorted(wanted)).items()
@@ -110,5 +114,7 @@ def documents(repository: Repository, *, is_teams: bool) -> Documents | None:
         repository.text("rev-list", "--timestamp", f"--max-count={_COMMITS_SENT}", tip, "--").split() if tip else ["0"]
     )
     commits = tuple(commit[:ABBREVIATED] for commit in log[1::2])
-    following = Following(commits=commits, committed_at=int(log[0]))
+    following = Following(
+        commits=commits, committed_at=int(log[0]), tombstones=tuple(choices_for(repository).tombstones)
+    )
     return Documents([*folders, *instructions], read_files(files), following)

@@ -1,5 +1,7 @@
 """Entries and the code that they are anchored to."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -12,12 +14,13 @@ from keepwell.domain.code.refs import MAX_REFS, Ref
 from keepwell.domain.code.repositories import MAX_IDENTITY_LENGTH
 from keepwell.domain.entries import Entry
 from keepwell.domain.excerpts import gist
-from keepwell.operations.entries import code_anchors
+from keepwell.operations.entries import code_anchors, coverage
 from keepwell.operations.entries.code_anchors import Trail
 from keepwell.settings import MEGABYTE
 from keepwell.transport.actions.arguments import Arguments, Listed, Natural, NumberAsText, Positive, Text, text_of
 
 PAGE = 500
+MAX_PATHS = 5_000
 
 
 RepoId = Annotated[str, text_of(MAX_IDENTITY_LENGTH), Field(description="The root commit and the remotes' addresses.")]
@@ -54,6 +57,7 @@ class Via(TypedDict):
 class Lead(Summary):
     matched: list[shapes.RefShape]
     via: Via | None
+    covers: str  # the path or the glob by which an imported record names the code, if it does
 
 
 class Leads(TypedDict):
@@ -128,19 +132,28 @@ def explain_code(
         Listed[Annotated[Text, NumberAsText]] | None, Field(description="Pull requests, issues.")
     ] = None,
     repo_id: RepoId | None = None,
+    paths: Annotated[Listed[Text] | None, Field(max_length=MAX_PATHS, description="The code's files.")] = None,
 ) -> Leads:
     """List the decisions behind some code, given what its history names. What is current comes first."""
     trail = Trail(repo=repo, repo_id=repo_id, anchored=anchored or (), commits=commits or (), tickets=tickets or ())
+    covers = {entry.id: pattern for entry, pattern in coverage.covering(scope, paths or (), trail)}
     return {
         "entries": [
             Lead(
                 **_summary(lead.entry),
                 matched=shapes.refs(lead.refs),
                 via=lead.via and Via(entry_id=lead.via.entry_id, relation=lead.via.relation),
+                covers=covers.get(lead.entry.id, ""),
             )
-            for lead in code_anchors.behind(scope, trail)
+            for lead in code_anchors.behind(scope, replace(trail, anchored=[*trail.anchored, *covers]))
         ]
     }
+
+
+def naming(scope: ReadScope, paths: Collection[str], trail: Trail) -> list[Lead]:
+    """Return the imported records and rules that name one of these files."""
+    found = coverage.covering(scope, paths, trail)
+    return [Lead(**_summary(entry), matched=[], via=None, covers=pattern) for entry, pattern in found]
 
 
 @native.route("POST", f"{API}/pin")

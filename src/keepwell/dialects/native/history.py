@@ -8,7 +8,7 @@ from pydantic import Base64Bytes, Field
 from typing_extensions import TypedDict
 
 from keepwell.access import OwnerScope, ReadScope, WriteScope
-from keepwell.dialects.native.code import KnownRef
+from keepwell.dialects.native.code import MAX_PATHS, KnownRef, Lead, RepoId, naming
 from keepwell.dialects.native.dialect import API, native
 from keepwell.dialects.native.inputs import Where
 from keepwell.dialects.native.reading import EXCERPT_LENGTH, Limit
@@ -19,7 +19,8 @@ from keepwell.domain.history import LATEST_MOMENT, MAX_FILES, MAX_TEXT_LENGTH, C
 from keepwell.domain.metadata import parse_where
 from keepwell.domain.retrieval import Verdict
 from keepwell.domain.selection import Selection
-from keepwell.operations.history import capturing, forgetting, privacy, reading
+from keepwell.operations.entries.code_anchors import Trail
+from keepwell.operations.history import capturing, changes, forgetting, privacy, reading
 from keepwell.settings import MEGABYTE
 from keepwell.transport.actions.arguments import (
     AnyCase,
@@ -173,6 +174,11 @@ class MadeEdit(TypedDict):
 
 class Edits(TypedDict):
     edits: list[MadeEdit]
+
+
+class AboutFiles(TypedDict):
+    entries: list[Lead]
+    commits: list[RecordShape]
 
 
 def records(scope: ReadScope, found: Sequence[Record]) -> list[RecordShape]:
@@ -353,7 +359,10 @@ def list_edited_paths(scope: ReadScope, repo: Label | None = None) -> Paths:
 
 @native.route("POST", f"{HISTORY}/edits")
 def list_edits(
-    scope: ReadScope, paths: Annotated[Listed[Text], Field(max_length=MAX_FILES)], repo: Label | None = None
+    scope: ReadScope,
+    paths: Annotated[Listed[Text], Field(max_length=MAX_FILES)],
+    repo: Label | None = None,
+    only_shared: bool = False,
 ) -> Edits:
     """List the latest edits that exchanges made to some files, with the hashes that `keepwell why` compares."""
     return {
@@ -366,6 +375,19 @@ def list_edits(
                 "hashes": base64.b64encode(edit.hashes).decode(),
                 "is_blind": edit.is_blind,
             }
-            for record_id, conversation, at, edit in reading.edits_to(scope, paths, repo)
+            for record_id, conversation, at, edit in reading.edits_to(scope, paths, repo, only_shared=only_shared)
         ]
     }
+
+
+@native.route("POST", f"{API}/why/files", max_body_bytes=MAX_BODY_BYTES)
+def about_files(
+    scope: ReadScope,
+    paths: Annotated[Listed[Text], Field(max_length=MAX_PATHS)],
+    repo: Text | None = None,
+    repo_id: RepoId | None = None,
+) -> AboutFiles:
+    """List the imported records and rules that name some files, and each file's last notable commit."""
+    notable = {record.id: record for record in changes.last_notable(scope, paths, repo).values()}
+    entries = naming(scope, paths, Trail(repo=repo, repo_id=repo_id))
+    return {"entries": entries, "commits": records(scope, list(notable.values()))}

@@ -17,6 +17,7 @@ from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
 from keepwell.operations.retrieval.searching import Search
 
+PER_SECTION = 20
 BEARING = 3
 PREFERENCES = 2
 TELLING_WORDS = 5  # A shorter order, such as "run the tests", matches its every earlier use and learns nothing from it.

@@ -18,7 +18,9 @@ def last_notable(scope: ReadScope, paths: Collection[str], repo: str | None) -> 
     if (shared := stores.existing(scope, private=False)) is None:
         return {}
     changes = record_rows.commits_changing(shared.db, paths, repo, SEARCHED_COMMITS)
-    recent = {path: [id for id, files in changes if path in files][:RECENT] for path in paths}
+    recent: dict[str, list[int]] = {path: [] for path in paths}
+    for id, path in ((id, path) for id, files in changes for path in files if path in recent):
+        recent[path] = [*recent[path], id][:RECENT]
     commits = record_rows.by_ids(shared.db, {id for ids in recent.values() for id in ids})
     notable = {id for id, each in commits.items() if len(each.said.files) <= MAX_FILES and reason_in(each.said.answer)}
     return {path: commits[id] for path, ids in recent.items() for id in ids[::-1] if id in notable}

@@ -160,13 +160,17 @@ def edited_paths(scope: ReadScope, repo: str | None) -> list[str]:
     return sorted({path for store in scope.history_stores() for path in record_rows.edited_paths(store.db, repo)})
 
 
-def edits_to(scope: ReadScope, paths: Collection[str], repo: str | None) -> list[Made]:
-    return [
+def edits_to(scope: ReadScope, paths: Collection[str], repo: str | None, *, only_shared: bool = False) -> list[Made]:
+    made = [
         Made(record_id, name, at, edit)
         for store in scope.history_stores()
         for record_id, person_id, name, at, edit in record_rows.edits_to(store.db, paths, repo, MAX_EDITS)
         if store.info.personal or person_id != scope.caller.user.id
     ]
+    if not only_shared:
+        return made
+    shared = shared_ids(scope, list(by_ids(scope, {each.record_id for each in made}).values()))
+    return [each for each in made if each.record_id in shared]
 
 
 def find(
