@@ -18,7 +18,6 @@ if TYPE_CHECKING:
         history,
         moving,
         reading,
-        recall,
         review,
         scopes,
         secrets,

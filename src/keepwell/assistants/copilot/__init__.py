@@ -43,7 +43,7 @@ class CopilotFamily(Assistant):
         return {"type": "command", "command": command, "timeout": HOOK_SECONDS} | self.matcher(event)
 
     def read_call(self, event: Event, sent: Mapping[str, Any]) -> Call:
-        """A new conversation's start comes after its first prompt, whose entries must not be told again."""
+        """A new conversation's start may come after its first prompt, whose entries must not be told again."""
         call = super().read_call(event, sent)
         return call._replace(keeps_context=call.keeps_context or sent.get("source") == "new")
 
@@ -64,13 +64,7 @@ class CopilotCli(CopilotFamily):
         return self.shared_folder / "mcp-config.json"
 
     def stdio_entry(self, server: StdioServer) -> Json:
-        """Copilot CLI passes a server only the variables that its entry names."""
-        inherited = {name: f"${{{name}}}" for name in server.inherited}
-        return {
-            "type": "local",
-            **super().stdio_entry(server._replace(env={**inherited, **server.env})),
-            "tools": ["*"],
-        }
+        return {"type": "local", **super().stdio_entry(server), "tools": ["*"]}
 
     def http_entry(self, url: str, key: str | None) -> Json:
         return {"type": "http", **super().http_entry(url, key), "tools": ["*"]}

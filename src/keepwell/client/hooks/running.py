@@ -33,7 +33,7 @@ SECONDS = 5
 STARTING_SECONDS = 9  # A prompt waits so long for the background server, which leaves after an idle time.
 MAX_FILES = 20  # of one call of a tool
 FILE_TOKENS = 330  # for one call of the file hook
-FILE_BYTES = 3_000  # Once it has said so much in a conversation, it tells only decisions.
+FILE_BYTES = 1_500  # Once it has said so much in a conversation, it tells only decisions.
 MAX_CHANGED_FILES = 2_000
 MAX_PROMPT_LENGTH = 100_000
 

@@ -16,7 +16,7 @@ def _words(pattern: str) -> re.Pattern[str]:
 _LEAD = r"(?:^|[:;,] | [-–—] )(?:(?:and|but|also|so|ok|okay|please|just|no)[, ]+)*"
 _WE = r"\bwe(?:'ve| have| had)?(?: (?:all|already|just|now|finally|therefore))?"
 _OVER = r"\b(?:instead of|rather than|in favou?r of|over|, not)\b"
-_WHY = r"\b(?:because|since|so that|to avoid|to keep|otherwise|as (?:it|they|this))\b"
+_WHY = r"\b(?:because|since|so that|to avoid|to prevent|otherwise)\b"
 _PRACTICE = (
     r"(?:use|commit|push|merge|deploy|store|keep|put|write|run|mock|allow|support|log|call|import|name|prefer|require"
     r"|follow|edit|pin|squash|rebase|ship|release|expose|test|return|add|delete|touch|hard-?code|indent|format"
@@ -29,24 +29,19 @@ _PRACTICE = (
 _STATED_DECISION = rf"""
     {_WE} (?:decided|agreed) (?:to|on|that|against|not|we)\b
     {_WE} (?:chose|chosen|settled on|opted|standardi[sz]ed on|went with|ruled out)\b
-    \b(?:the team|i)(?:'ve| have| has)? decided (?:on|that|against|not|to (?:always|never|go with|switch|move|stay\
-        |{_PRACTICE}))\b
     ^(?:final |design )?(?:decision|decided|agreed): \w
     \b(?:the|our) decision (?:is|was) (?:to|that)\b
     \bit (?:was|has been) (?:decided|agreed)\b
     \b(?:hemos decidido|decidimos|hemos acordado|acordamos|nos quedamos con|optamos por)\b
-    ^(?:decided|agreed) (?:against|on|to|not)\b
-    ^(?:picked|chosen|chose) .*(?:{_WHY}|{_OVER})
-    ^decidido:
 """
 _STATED_RULE = r"""
     \b(?:from now on|going forward|from here on|as a (?:general )?rule|a partir de ahora|de ahora en adelante)\b
-    ^we (?:don't|do not|no longer|won't|will not) (?:support|allow|accept) (?!.*\b(?:that|this|these|those|it|yet)\b)
     \b(?:our|the team's|the project's|house) (?:\w+ )?(?:convention|policy|rule)s?(?: is| are|:)
     \bthe (?:convention|policy|rule)(?: here is\b| is(?::| that\b| to\b))
     ^(?:new |team |project |general )?(?:rule|convention|policy)(?: for [\w ]{1,30})?: \w
     ^(?:(?!(?:as|since|because|who|which|that|so|but|and|it|this|they)\b)\S+ ){1,7}(?:must|should|shall) (?:always\
         |never) (?!have\b)
+    ^(?:we (?:should|must)(?: not|n't| never)|i (?:don't want (?!to\b)\S+ to|want (?!you\b)\S+ to (?:not|never|always))) \w
 """
 
 OF_PERSON: Cues = [
@@ -57,12 +52,8 @@ OF_PERSON: Cues = [
                 |not right))[,.:!; —–-]+.*(?:\bwe (?:don't |do not |never |only |always )?{_PRACTICE}\
                 |\bour \w+.* (?:is|are|uses|runs)\b|\b(?:is|are|uses?|lives?|runs?|means?|goes|go|belongs?)\b.*, not \w)
             \b(?:don't|do not|stop) us(?:e|ing) .*\b(?:we use|use .* instead|[,;.] use)\b
-            \bwe (?:use|are on|run on|deploy \w+) .*(?:, not|\bnot) \w
-            \bi(?:'ve| have)? (?:already )?told you (?:before |already )?(?:to (?:always|never|use)|not to|that we)\b
             ^(?:no[,.] )?(?:please )?use [\w.-]+(?: [\w.-]+)?, not \w
             ^(?:please )?use \S+ (?:not|instead of) \S+ (?:in (?:this|our) (?:repo|project|codebase)|everywhere)\b
-            ^no[,.] .*\busamos\b
-            ^no[,.] (?:don't|do not|never) {_PRACTICE}.*, (?:only|use)\b
             ^(?:please )?stop \w+ing .*\b(?:every|all|everywhere|because|we)\b
         """),
     ),
@@ -76,17 +67,10 @@ OF_PERSON: Cues = [
                 |without (?:asking|my)|unless i)
             ^(?:please )?never (?!mind|saw|heard|seen|been|had|got|give|thought|\w+ed\b|\w+ing\b\
                 |\w+[^s\W]s\b)(?:\S+ ){{3}}
-            , never (?:in|inside|from|on|through|with|by|to|as|directly)\b
-            ^(?:an?|every|each) [\w -]{{1,40}} is (?:never|always) (?:edited|changed|deleted|stored|written|logged\
-                |sent|committed)\b
-            ^no [\w -]{{1,40}}(?: anywhere\b|[;,] use\b)
             \b(?:is|are) (?:always|never) .*\bin (?:this|our) (?:repo|project|codebase)\b
-            \b(?:is|are) (?:the|our) (?:single |only )?source of truth\b
             ^prefer .*{_OVER}
-            \b(?:remember|make sure|be sure) (?:to|you) (?:always|never)\b
             \bwe (?:always|never|only ever) {_PRACTICE}
             \bwe (?:don't|do not|no longer) (?:use|commit|push|merge|deploy|store|mock|allow|log|squash|rebase)\b
-            \bin (?:the )?future,? (?:please|always|never|use|don't|do not|when)\b
             \bin (?:this|our) (?:repo|repository|project|codebase|team),? (?:we (?!have|need|want)|all|every|use\
                 |always|never)\b
             \b(?:i|we) (?:always |generally |strongly )?prefer (?!to\b|if\b|it\b|th)\w
@@ -94,7 +78,6 @@ OF_PERSON: Cues = [
             ^(?:all|every|any) (?:new )?[\w -]{{1,40}} (?:must|has to|have to)\b
             ^(?:remember|keep in mind|for future reference)(?: that|:|,) (?!i\b|you\b|it\b|this\b|to\b)\w
             {_LEAD}(?:nunca|siempre) (?:uses?|usa|hagas|subas|escribe|ejecuta|guardes)\b
-            \b(?:usa|usamos|escribe|ejecuta) siempre\b
         """),
     ),
     (
@@ -103,8 +86,7 @@ OF_PERSON: Cues = [
             {_STATED_DECISION.strip()}
             \b(?:let's|we'll|we will|we're going to|we are going to) (?:go with|stick (?:with|to)|standardi[sz]e on\
                 |adopt|stay (?:on|with))\b
-            \b(?:we'll|we will|we're going to|we are going to) (?:not |only )?(?:use|support|store|host)\b
-            \blet's (?:use|keep|store|switch to|move to) .*(?:{_WHY}|instead of|rather than|everywhere|for all\b)
+            {_LEAD}(?:we'll|we will|we're going to|we are going to) (?:not |only )?(?:use|support|store|host)\b
             \bwe(?:'re| are) (?:going with|sticking (?:with|to)|staying (?:on|with)|(?:switching|moving\
                 |migrating) (?:to|from|off|away)|dropping)\b
             \bwe (?:use|keep|store|picked|switched|moved) .*{_WHY}
@@ -114,20 +96,22 @@ OF_PERSON: Cues = [
 ]
 
 # An assistant and a commit describe every small step, so one of their choices counts only with what it was weighed by.
-OF_ASSISTANT: Cues = [
-    ("rule", _words(_STATED_RULE)),
+_WEIGHED = rf"""
+    \b(?:i|we)(?:'ve| have)? (?:chose|chosen|went with|opted|picked|settled on|decided)\b.*(?:{_WHY}|{_OVER})
+    \b(?:instead of|rather than|deliberately|intentionally|on purpose)\b.*{_WHY}
+"""
+OF_ASSISTANT: Cues = [("decision", _words(_WEIGHED))]
+
+# The person has approved a plan, so any of its choices that has a reason counts.
+OF_PLAN: Cues = [
     (
         "decision",
         _words(rf"""
-            {_STATED_DECISION.strip()}
-            \bi(?:'ve| have)? (?:chose|chosen|went with|opted|picked|settled on)\b.*(?:{_WHY}|{_OVER})
-            ^(?:i |we |i've )?(?:now )?(?:used?|keep|kept|stored?|switch(?:ed)?|prefer)\b.*\b(?:instead of\
-                |rather than)\b.*\bbecause\b
-            ^(?:\S+: )?(?:we )?(?:drop|dropped|remove|removed) support for\b
-            ^(?:\S+: )?(?:we )?deprecated? .* in favou?r of\b
-            \b(?:i|we) (?:deliberately|intentionally)\b.*{_WHY}
+            {_WEIGHED.strip()}
+            \b(?:use|using|keep|store|choose|prefer|separate|avoid|skip|only|not|no|never)\b.*{_WHY}
+            ^(?:design |key )?(?:decision|rationale|trade-?off|why [\w -]{{1,40}}): \w
         """),
-    ),
+    )
 ]
 
 FLEETING = _words(r"""
@@ -141,7 +125,7 @@ FLEETING = _words(r"""
     \b(?:should|must) (?:never|always) (?:happen|occur|get|reach|hit|see|work|be reached|fail|succeed|be (?:true\
         |false|null|zero))\b
     \b(?:por ahora|de momento|quizás?|tal vez)\b
-    ^if\b
+    ^(?:if|i'm|i'll)\b
 """)
 LEANS_ON_THE_LAST = _words(r"""
     ^(?:it|its|it's|this(?! (?:repo|project|codebase))|that(?!'s (?:wrong|incorrect|not right))|these|those\

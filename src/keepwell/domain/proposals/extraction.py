@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Literal, NamedTuple
 
-from keepwell.domain.proposals import cues
+from keepwell.domain.proposals import cues, dialogs
 from keepwell.domain.proposals.cues import Cues, Kind
 from keepwell.domain.proposals.sentences import paragraphs
 
@@ -30,10 +30,12 @@ class Proposal(NamedTuple):
 
 def proposals_in(prompt: str, answer: str) -> list[Proposal]:
     """Return at most three passages that are worth remembering, the person's first. A commit has only an answer."""
-    asked = list(islice(_found(prompt, cues.OF_PERSON, "person"), MAX_PROPOSALS))
+    chosen = (Proposal("decision", each[:MAX_QUOTE_LENGTH], "person") for each in dialogs.choices_in(prompt))
+    stated = _found(dialogs.without_dialogs(prompt), cues.OF_PERSON, "person")
+    planned = _found(dialogs.plan_in(prompt, answer), cues.OF_PLAN, "assistant")
     # An answer to a rule or a decision mostly says it back.
-    answered = () if asked else _found(answer, cues.OF_ASSISTANT, "assistant")
-    return list(dict.fromkeys(islice(chain(asked, answered), MAX_PROPOSALS)))
+    found = list(islice(chain(chosen, stated, planned), MAX_PROPOSALS))
+    return list(dict.fromkeys(found or islice(_found(answer, cues.OF_ASSISTANT, "assistant"), MAX_PROPOSALS)))
 
 
 def _plain(sentence: str) -> str:
