@@ -3,6 +3,8 @@
 import asyncio
 import random
 import secrets
+from datetime import UTC, datetime
+from uuid import uuid4
 
 import pytest
 from langgraph.graph import START, StateGraph
@@ -93,3 +95,10 @@ def test_a_graph_remembers_for_each_user_and_recalls_by_meaning(store):
         assert asyncio.run(ours.ainvoke(turn)) == asyncio.run(theirs.ainvoke(turn))
     asked = asyncio.run(ours.ainvoke({"user": "ana", "ask": "What does she like to eat?"}))
     assert asked["recalled"] == ["Loves sushi", "Deploys on Tuesdays"]
+
+
+def test_dates_and_ids_come_back_as_they_went_in_and_dates_can_be_compared(store):
+    values = [{"at": datetime(2025, month, 1, tzinfo=UTC), "ids": [uuid4()]} for month in (1, 6)]
+    for key, value in enumerate(values):
+        store.put(("visits",), str(key), value)
+    assert [item.value for item in store.search(("visits",), filter={"at": {"$gte": "2025-03-01"}})] == values[1:]

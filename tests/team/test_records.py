@@ -2,6 +2,8 @@
 
 import pytest
 
+from keepwell.cli import following
+from tests.support.servers import eventually
 from tests.team.conftest import RECORD
 
 RETRIES, QUEUE = "docs/adr/0001-retries.md", "docs/adr/0002-queue.md"
@@ -88,3 +90,48 @@ def test_a_record_that_was_erased_on_the_laptop_does_not_reach_the_server(team):
     keepwell("delete", listed(team.lead)["Retry payments"]["id"], "--forever")
     team.lead.join()
     assert listed(team.lead).keys() == {"Queue orders"}
+
+
+def test_a_merged_record_arrives_with_the_next_hook_after_a_pull(team):
+    lead, bob = team.lead, team.bob
+    bob.join("--no-capture")
+    lead.shop.commit("Kafka", {"docs/adr/0003-kafka.md": RECORD.format(3, "Use Kafka", "Accepted", "Kafka.")})
+    lead.shop.git("push")
+    bob.shop.git("pull")
+    assert "0003-kafka.md" in bob.at(bob.shop)("doctor").out
+
+    bob.hook(bob.shop, "prompt", prompt="Hello")
+
+    eventually(lambda: "Use Kafka" in listed(bob))
+    assert "has the records of the default branch" in bob.at(bob.shop)("doctor").out
+    assert not list((bob.shop.root / ".git/hooks").glob("post-merge"))
+
+
+def test_a_team_with_no_server_shares_a_decision_through_git(team):
+    lead, bob = team.lead, team.bob
+    for laptop in (lead, bob):
+        laptop.at(laptop.shop)("setup", "--yes", "--no-capture")
+    old = listed(lead)["Queue orders"]["id"]
+    written = lead.at(lead.shop).json(
+        "add", "--record", "# Use Kafka\n\nRedis lost orders.", "--replaces", old, "--file", "pay.py"
+    )
+    assert written["path"] == "docs/adr/0003-use-kafka.md"
+    lead.shop.commit("Kafka")
+    lead.shop.git("push")
+    bob.shop.git("pull")
+
+    bob.at(bob.shop)
+    following.follow(bob.shop.root, bob.shop.root)
+
+    for laptop in (lead, bob):
+        assert {title for title, each in listed(laptop).items() if not each["obsolete"]} == {
+            "Retry payments",
+            "Use Kafka",
+        }
+        assert "Use Kafka" in laptop.at(laptop.shop)("why", "pay.py").out
+
+
+def test_a_record_for_a_teams_scope_waits_for_its_merge(team):
+    team.lead.join()
+    assert "once it is on the default branch" in team.lead.at(team.lead.shop)("add", "--record", "Use Kafka.").out
+    assert "Use Kafka" not in listed(team.lead)

@@ -41,7 +41,8 @@ _STATED_RULE = r"""
     ^(?:new |team |project |general )?(?:rule|convention|policy)(?: for [\w ]{1,30})?: \w
     ^(?:(?!(?:as|since|because|who|which|that|so|but|and|it|this|they)\b)\S+ ){1,7}(?:must|should|shall) (?:always\
         |never) (?!have\b)
-    ^(?:we (?:should|must)(?: not|n't| never)|i (?:don't want (?!to\b)\S+ to|want (?!you\b)\S+ to (?:not|never|always))) \w
+    ^we (?:should|must)(?: not|n't| never) \w
+    ^i (?:don't want (?!to\b)\S+ to|want (?!you\b)\S+ to (?:not|never|always)) \w
 """
 
 OF_PERSON: Cues = [

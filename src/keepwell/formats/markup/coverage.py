@@ -32,8 +32,8 @@ def covered_paths(document: Document, *, is_rule: bool) -> tuple[str, ...]:
 
 def _named(document: Document) -> Iterator[str]:
     for block in document.blocks:
-        text = block.text[:5_000]
-        yield from (found[1] for span in _CODE_SPAN.findall(text) if (found := _IN_CODE.fullmatch(span)))
+        text, written = block.text[:5_000], "\n".join(document.lines[block.start : block.end])[:5_000]
+        yield from (found[1] for span in _CODE_SPAN.findall(written) if (found := _IN_CODE.fullmatch(span)))
         for href in (link["href"] or "" for link in LINK.finditer(text)):
             if href.startswith(("../", "/")):
                 yield posixpath.normpath(posixpath.join(document.folder, href.partition("#")[0]))
