@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import huggingface_hub as hub
 import pytest
@@ -77,7 +78,9 @@ def test_a_damaged_file_is_reported(tmp_path: Path, original: Path, file: str) -
 
 
 @pytest.mark.usefixtures("offline")
-def test_a_damaged_download_is_fetched_again(tmp_path: Path, original: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+def test_a_damaged_download_is_fetched_again_even_with_a_stale_token(
+    tmp_path: Path, original: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
     folder = shutil.copytree(original, tmp_path / "cache")
     with (folder / WEIGHTS[0]).open("r+b") as weights:
         weights.seek(5_000_000)
@@ -86,11 +89,18 @@ def test_a_damaged_download_is_fetched_again(tmp_path: Path, original: Path, mon
     model = loaded(DEFAULT_MODEL)
     assert "damaged" in str(model.problem)
 
-    def download(name: str, file: str, revision: str, force_download: bool) -> Path:
+    def download(name: str, file: str, revision: str, force_download: bool, token: bool | None) -> Path:
+        assert token is False
         return shutil.copy(original / file, folder / file) if force_download else folder / file
 
     listing = SimpleNamespace(siblings=[SimpleNamespace(rfilename=file) for file in (WEIGHTS[0], TOKENIZER)])
-    monkeypatch.setattr(hub, "model_info", lambda *arguments, **options: listing)
+
+    def describe(name: str, token: bool | None = None, **options: object) -> SimpleNamespace:
+        if token is None:  # The stored token has expired.
+            raise hub.errors.HfHubHTTPError("401", response=MagicMock())
+        return listing
+
+    monkeypatch.setattr(hub, "model_info", describe)
     monkeypatch.setattr(hub, "hf_hub_download", download)
     model.load()
     assert model.encoder
