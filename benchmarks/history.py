@@ -30,6 +30,7 @@ from keepwell.operations.core import embedding
 from keepwell.operations.history import capturing, reading, stores
 from keepwell.operations.identity import scopes
 from keepwell.operations.retrieval import searching
+from keepwell.operations.retrieval.searching import Search
 
 _PEAK = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(-1).ru_maxrss)"
 
@@ -162,7 +163,7 @@ def beside_entries(count: int) -> None:
         while writer.is_alive():
             meanwhile.append(milliseconds(found, full, random.choice(questions)))
             time.sleep(0.2)
-        assert reading.find(full, said[-1].prompt, 1, excerpt_length=200).matches
+        assert reading.find(full, Search(question=said[-1].prompt, limit=1), excerpt_length=200).matches
         actions = {"No history": lambda q: found(plain, q), f"{count:,} records": lambda q: found(full, q)}
         times = {name: each.median for name, each in interleaved(actions, questions).items()}
         same = sum(found(plain, question) == found(full, question) for question in questions)

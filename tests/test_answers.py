@@ -45,12 +45,40 @@ def test_a_later_save_asks_and_its_entry_leads_until_the_two_are_linked(ana):
     (result,) = ana.save_all([NEW])
     new = result["entry_id"]
     assert [each["id"] for each in result["may_replace"]] == [old]
-    for hits in (post(ana, "search", question="48 hours")["hits"], ana.search("48 hours")["entries"]):
+    for hits in (post(ana, "search", question="quotes")["hits"], ana.search("quotes")["entries"]):
         assert [(hit["id"], hit["maybe_replaced_by"]) for hit in hits] == [(new, None), (old, new)]
     assert not ana.get(old)["obsolete"]
 
     ana.mcp.link_entries(**json.JSONDecoder().raw_decode(result["question"].partition("link_entries with ")[2])[0])
     assert ids(ana.search("48 hours")) == [new]
+
+
+def test_the_saving_assistants_answer_settles_a_pair_either_way(ana):
+    old, token = save(ana, OLD, "Access tokens expire after 15 minutes.", date="2026-01-05")
+    changed, alike = (ana.call("keepwell_save", text=text) for text in (NEW, "Refresh tokens expire after 30 days."))
+
+    def leading(question):
+        return ana.call("keepwell_search", question=question)["hits"][0]
+
+    assert (leading("access tokens")["id"], leading("access tokens")["later"]["id"]) == (token, alike["entry_id"])
+    assert "30 days" in leading("access tokens")["later"]["excerpt"]
+
+    arguments = json.JSONDecoder().raw_decode(changed["question"].partition("keepwell_settle with ")[2])[0]
+    ana.call("keepwell_settle", **arguments)
+    ana.call("keepwell_settle", entry_id=alike["entry_id"], keeps=[token])
+    assert (ana.get(old)["replaced_by"], ana.get(token)["obsolete"]) == (changed["entry_id"], False)
+    assert "later" not in leading("access tokens")
+
+
+def test_mem4devs_scores_fall_even_where_an_identifier_comes_first(ana):
+    exact, _ = save(
+        ana, "The committee met about the budget, and ERR_4012 came up.", "Checkout payments fail at times."
+    )
+    question = "why do checkout payments fail at times with ERR_4012?"
+    own, promised = post(ana, "search", question=question)["hits"], ana.search(question, explain=True)["entries"]
+    assert own[0]["id"] == promised[0]["id"] == exact
+    assert own[0]["score"] == promised[1]["score"] < promised[0]["score"] == own[1]["score"]
+    assert sum(promised[0]["score_parts"].values()) == pytest.approx(promised[0]["score"], abs=1e-4)
 
 
 @pytest.mark.parametrize("fields", [{"kind": "journal"}, {"key": "air"}, {"links": [{"type": "refines"}]}])
@@ -130,9 +158,8 @@ def test_the_hook_hears_a_question_among_logs_and_does_not_repeat_itself(ana):
     assert ana.http.post(f"{API}/recall", json={"prompt": "x" * 100_001}).status_code == 400
 
 
-@pytest.mark.parametrize("question", ["Wojciech", "what happened today?"])
-def test_an_entry_shown_for_its_predecessor_or_its_date_still_reports_a_signal(ana, question):
+def test_an_entry_shown_for_its_date_still_reports_a_signal(ana):
     save(ana, "Wojciech owns the tariff importer.", date="2026-01-05")
     (new,) = save(ana, "Ingrid now owns the tariff importer.")
-    first = ana.search(question, explain=True)["entries"][0]
+    first = ana.search("what happened today?", explain=True)["entries"][0]
     assert (first["id"], first["match_type"], first["semantic_score"] > 0) == (new, "qdrant", True)

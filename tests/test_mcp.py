@@ -24,7 +24,7 @@ def mcp(request, ana):
 def test_each_protocol_saves_and_finds(ana, mcp):
     saved = mcp.add_entries_bulk(scope_id=ana.scope_id, entries=[{"entry_text": "We move orders to PostgreSQL"}])
     assert ids(mcp.query_entries(scope_id=ana.scope_id, question="which database")) == [saved["results"][0]["entry_id"]]
-    assert len(mcp.tools()) == 21
+    assert len(mcp.tools()) == 22
     with pytest.raises(Refused, match="entry_id"):
         mcp.get_entry(scope_id=ana.scope_id)
     with pytest.raises(MCPError, match="Unknown tool"):

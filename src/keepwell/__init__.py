@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     )
     from keepwell.library.async_memory import AsyncMemory
     from keepwell.library.memory import Memory, NewEntry
-    from keepwell.library.results import Entry, Hit, Hits, Link
+    from keepwell.library.results import Entry, Hit, Hits, Later, Link
 else:
 
     def __getattr__(name: str) -> object:
@@ -45,6 +45,7 @@ __all__ = [
     "Hits",
     "InvalidError",
     "KeepwellError",
+    "Later",
     "Link",
     "Memory",
     "NewEntry",

@@ -5,6 +5,7 @@ import pytest
 from keepwell.domain.history import Captured
 from keepwell.operations.history import capturing, forgetting, proposals, reading
 from keepwell.operations.identity import membership, scopes
+from keepwell.operations.retrieval.searching import Search
 from keepwell.operations.transfer import brains
 from keepwell.storage.history import record_rows
 from tests.support.transcripts import RULE, captured, with_edit
@@ -27,14 +28,16 @@ def test_private_history_moves_to_the_personal_scope_with_its_edits_proposals_an
     forgetting.forget(his, "slip")
     captured(personal, "Which harbour is deepest?", "Rotter", conversation="both", key="twin", at=1e9)
     captured(his, "Which harbour is deepest?", "Rotterdam is.", conversation="both", key="twin", at=1e9)
-    assert reading.find(personal, "harbour", 5, excerpt_length=80).matches  # The index must follow the move.
+    assert reading.find(
+        personal, Search(question="harbour"), excerpt_length=80
+    ).matches  # The index must follow the move.
 
     lose(ana, luis)
 
     personal = luis.caller.personal_scope().for_writing()
     ruled, twin = reading.latest(personal, 10)
     assert (ruled.said.prompt, ruled.is_private, twin.said.answer) == (RULE, True, "Rotterdam is.")
-    assert reading.find(personal, "Rotterdam", 5, excerpt_length=80).matches[0].record.id == twin.id
+    assert reading.find(personal, Search(question="Rotterdam"), excerpt_length=80).matches[0].record.id == twin.id
     assert [edit.path for edit in record_rows.edits_of(personal.history_stores()[0].db, [ruled.id])[ruled.id]] == [
         "tests.py"
     ]

@@ -16,6 +16,7 @@ class Memory:
         self.encoder = encoder
         self.indexes = indexes or Indexes(100_000_000)
         self.scope_id = scope_id
+        self.hidden_author = None
         self.epoch = "first"
         self.counter = 0
         self.language = "en"
@@ -51,7 +52,7 @@ class Memory:
         self.rows[entry_id] = (self.counter, entry._replace(vectors=[passage.vector for passage in passages]))
 
     def search(self, question: str, **conditions: Any) -> Ranking:
-        return self.indexes.search(self, self.encoder, Query(question, TODAY, **conditions))
+        return self.indexes.search([self], self.encoder, Query(question, TODAY, **conditions))
 
     def find(self, question: str, **conditions: Any) -> list[int]:
         return [hit.id for hit in self.search(question, **conditions).hits]

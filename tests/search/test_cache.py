@@ -90,7 +90,7 @@ def saved(person, texts=NOTES, **fields):
     body = {"scope": person.scope_id, "entries": [{"text": text, **fields} for text in texts]}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(searching, "resembling", lambda *_: [])
-        patch.setattr(searching, "changes", lambda *_, **__: [])
+        patch.setattr(searching, "possible_changes", lambda *_, **__: [])
         answer = person.http.post("/api/keepwell/entries", json=body).raise_for_status()
     return [entry["id"] for entry in answer.json()["entries"]]
 

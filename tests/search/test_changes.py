@@ -21,10 +21,38 @@ def flags(memory, question, **conditions):
 def test_the_later_entry_comes_first_with_or_without_a_word_of_change(memory, later, day):
     old, new = memory.save(CYPRESS, event_date=day), memory.save(later)
     memory.save("Unit tests must pass before a merge.")
-    assert flags(memory, "do the browser tests run on Cypress?")[:2] == [(new, None), (old, new)]
-    first, second, *_ = memory.search("do the browser tests run on Cypress?").hits
-    assert first.score >= second.score
-    assert sum(first.parts.values()) == pytest.approx(first.score)
+    assert flags(memory, "what do the browser tests run on?")[:2] == [(new, None), (old, new)]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "question"),
+    [
+        ("Production runs in Frankfurt.", "Staging runs in Dublin.", "where does production run?"),
+        (
+            "The payroll export is sent on Fridays.",
+            "The tax export is now sent on Mondays.",
+            "when is the payroll export sent?",
+        ),
+        (
+            "The importer crashed on 3 May, losing 12 rows.",
+            "The importer now retries instead of crashing.",
+            "how many rows did the importer lose?",
+        ),
+        (CYPRESS, "Browser tests run on Playwright.", "do the browser tests run on Cypress?"),
+    ],
+)
+def test_a_later_entry_that_may_not_answer_is_only_attached(memory, earlier, later, question):
+    old, new = memory.save(earlier, event_date=EARLIER), memory.save(later)
+    first = memory.search(question).hits[0]
+    assert (first.id, first.maybe_replaced_by, first.later) == (old, None, new)
+
+
+def test_review_lists_a_change_and_not_a_look_alike_that_a_save_asks_about(memory):
+    texts = [CYPRESS, "Access tokens expire after 15 minutes.", "Browser tests run on Playwright."]
+    old, token, new = (memory.save(text) for text in texts)
+    other = memory.save("Refresh tokens expire after 30 days.")
+    assert memory.indexes.likely_changes(memory, memory.encoder) == [(old, new)]
+    assert memory.indexes.possible_changes(memory, memory.encoder, [other]) == [(token, other)]
 
 
 def test_dates_decide_which_is_later_and_a_chain_leads_to_the_latest(memory):
@@ -49,7 +77,7 @@ def test_dates_decide_which_is_later_and_a_chain_leads_to_the_latest(memory):
 )
 def test_repeats_other_subjects_and_series_are_not_changes(memory, texts):
     ids = [memory.save(text, event_date=EARLIER + timedelta(n)) for n, text in enumerate(texts)]
-    assert memory.indexes.changes(memory, memory.encoder, ids) == []
+    assert memory.indexes.possible_changes(memory, memory.encoder, ids) == []
 
 
 def test_a_question_about_what_sets_the_earlier_entry_apart_gets_that_entry(memory):
@@ -61,13 +89,15 @@ def test_a_question_about_what_sets_the_earlier_entry_apart_gets_that_entry(memo
 def test_an_obsolete_or_filtered_entry_outdates_nothing(memory):
     old = memory.save(CYPRESS, event_date=EARLIER, tags=["shop"])
     new = memory.save("Browser tests run on Playwright.")
-    assert flags(memory, "browser tests", tags=["shop"]) == [(old, None)]
+    assert [(hit.id, hit.later, hit.maybe_replaced_by) for hit in memory.search("Cypress", tags=["shop"]).hits] == [
+        (old, None, None)
+    ]
     memory.edit(new, obsolete_since=TODAY)
     assert set(flags(memory, "browser tests", include_obsolete=True)) == {(old, None), (new, None)}
 
 
-def test_a_successor_that_does_not_match_the_question_is_shown_all_the_same(memory):
+def test_a_successor_that_does_not_match_the_question_is_attached_all_the_same(memory):
     old = memory.save("Wojciech owns the tariff importer.", event_date=EARLIER, tags=["rates"])
     new = memory.save("Ingrid now owns the tariff importer.")
-    assert flags(memory, "Wojciech", min_similarity=0.9) == [(new, None), (old, new)]
-    assert flags(memory, "Wojciech", min_similarity=0.9, tags=["rates"]) == [(old, None)]
+    assert [(hit.id, hit.later) for hit in memory.search("Wojciech", min_similarity=0.9).hits] == [(old, new)]
+    assert memory.search("Wojciech", min_similarity=0.9, tags=["rates"]).hits[0].later is None

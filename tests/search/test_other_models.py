@@ -66,7 +66,7 @@ def test_a_reranker_lifts_the_answer_and_rests_while_someone_types(encoder):
 
     def scores(reranker, **options):
         query = Query("How many people live in Berlin?", TODAY, **options)
-        return {hit.id: hit.score for hit in memory.indexes.search(memory, encoder, query, reranker).hits}
+        return {hit.id: hit.score for hit in memory.indexes.search([memory], encoder, query, reranker).hits}
 
     plain, reranked = scores(None), scores(both().reranker)
     assert reranked[answer] / reranked[lookalike] > plain[answer] / plain[lookalike] + 0.03

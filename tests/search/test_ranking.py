@@ -23,7 +23,7 @@ def test_parts_add_up_to_a_score_within_bounds(memory: Memory) -> None:
     for text in ("Invoices go out on Monday", "Billing runs weekly", "ERR_77 stops invoices"):
         memory.save(text)
     hits = memory.search("invoices ERR_77 today").hits
-    assert set(hits[0].parts) == {"semantic", "lexical", "period", "recency", "exact"}
+    assert set(hits[0].parts) == {"semantic", "lexical", "opening", "rare_words", "period", "recency"}
     for hit in hits:
         assert 0 < hit.score <= 1
         assert sum(hit.parts.values()) == pytest.approx(hit.score)
@@ -81,7 +81,19 @@ def test_neighbours_count_for_nothing_where_they_have_nothing_in_common(memory: 
         for topic in TOPICS:
             memory.save(f"{topic} {remark[:3]}", event_date=TODAY - timedelta(day))
     parts = memory.search("who is learning an instrument").hits[0].parts
-    assert parts.keys() - {"newer"} == {"semantic", "lexical", "recency"}
+    assert parts.keys() == {"semantic", "lexical", "opening", "rare_words", "recency"}
+    assert memory.search("chess", context=False).hits[0].parts.keys() == {"semantic", "lexical", "recency"}
+
+
+def test_a_conversation_keeps_its_context_among_many_more_notes(memory: Memory) -> None:
+    for number in range(300):
+        memory.save(f"Ticket {number} was closed.", event_date=TODAY - timedelta(400 - number), embed=number % 30 == 0)
+    for day, topic in enumerate(TOPICS, 1):
+        for remark in REMARKS:
+            memory.save(remark.format(topic), event_date=TODAY - timedelta(day))
+    turn, note = (memory.search(question).hits[0].parts for question in ("who plays chess?", "ticket 30"))
+    assert turn["following"] + turn["previous"] > 0
+    assert note.get("following", 0) + note.get("previous", 0) == 0
 
 
 def test_one_chance_word_does_not_outweigh_meaning(memory: Memory) -> None:
@@ -97,8 +109,7 @@ def test_the_further_parts_of_a_document_follow_all_other_hits(memory: Memory) -
     hits = memory.search("backups run nightly").hits
     assert [(hit.id in parts, hit.repeat) for hit in hits] == [(True, False), (False, False), *[(True, True)] * 2]
     assert hits[1].id == other
-    assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
-    assert sum(hits[-1].parts.values()) == pytest.approx(hits[-1].score) and hits[-1].score > 0
+    assert hits[-1].score > hits[1].score  # The order changes no score.
 
 
 def test_dates_apply_before_candidates_are_cut(memory: Memory) -> None:

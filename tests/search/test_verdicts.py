@@ -4,8 +4,6 @@ from datetime import timedelta
 
 import pytest
 
-from keepwell.operations.retrieval.relevance import judge
-from keepwell.search.semantic.calibration import Calibration
 from tests.search.memory import TODAY, Memory
 
 LOG = [
@@ -18,8 +16,11 @@ LOG = [
 
 
 def verdict(memory, question, **conditions):
-    ranking = memory.search(question, **conditions)
-    return judge(ranking.hits, ranking.evidence, Calibration()).verdict
+    return memory.search(question, **conditions).verdict
+
+
+def matches(memory, question, **conditions):
+    return {hit.id for hit in memory.search(question, **conditions).hits if not hit.related}
 
 
 def filled(encoder, texts, language="en"):
@@ -103,9 +104,8 @@ def test_a_question_that_names_only_a_period_is_answered_by_its_entries(encoder,
     ages = (30, 1, 1, 0, 20)
     ids = [memory.save(text, event_date=TODAY - timedelta(age)) for text, age in zip(LOG, ages, strict=True)]
     for question in ("what did we work on yesterday?", "yesterday", "2026-07-14", "¿qué hicimos ayer?"):
-        ranking = memory.search(question)
-        assert judge(ranking.hits, ranking.evidence, Calibration()) == ("answered", set(ids[1:3])), question
-        assert not judge(ranking.hits, ranking.evidence, Calibration(), unasked=True).matches
+        assert (verdict(memory, question), matches(memory, question)) == ("answered", set(ids[1:3])), question
+        assert not matches(memory, question, unasked=True)
     assert verdict(memory, "who won the football yesterday?") == "nothing"
     assert verdict(memory, "what happened yesterday?", among=ids[:1]) == "nothing"
 

@@ -22,7 +22,7 @@ def test_every_entry_that_holds_the_word_is_counted_and_reached_once(ana, http):
     holders = save(ana, [f"Ticket {n} is {'very ' * (n % 5)}late" for n in range(128)])
     save(ana, [f"Support request {n} is closed" for n in range(12)])
     assert "128 results" in words(search(http, "Ticket"))
-    pages = [search(http, "Ticket", page).text.partition("Related entries")[0] for page in range(1, 8)]
+    pages = [search(http, "Ticket", page).text.partition(">Related<")[0] for page in range(1, 8)]
     assert sorted(int(id) for page in pages for id in re.findall(r'id="entry-(\d+)"', page)) == holders
     hits = ana.http.post("/api/keepwell/search", json={"question": "Ticket", "limit": 128}).json()["hits"]
     assert sorted(hit["id"] for hit in hits) == holders
@@ -37,7 +37,7 @@ def test_the_timeline_and_ask_say_when_nothing_or_only_something_related_is_stor
         search(http, "What does BK-5012 mean?"),
         http.post("ask", data={"question": "What does BK-5012 mean?"}),
     ):
-        assert re.search("No entry clearly answers that.*Related entries.*sailing is full", words(page))
+        assert re.search("Nothing clearly answers that.*Related.*sailing is full", words(page))
     assert "1 result Searched for “invoices”." in words(search(http, "invocies"))
 
 

@@ -82,6 +82,8 @@ class SearchOptions(Filters, total=False):
     as_of: str | None
     ref: str | None
     preferences: bool
+    history: bool
+    today: date | str | None
 
 
 class Branch(TypedDict, total=False):
@@ -275,8 +277,10 @@ class Api:
     def page_history(self, limit: int, cursor: str = "", kind: str | None = None) -> history.RecordPage:
         return self._call("GET", "/history", limit=limit, cursor=cursor, kind=kind)
 
-    def search_history(self, question: str, limit: int, **conditions: Unpack[Conditions]) -> history.RecordHits:
-        return self._call("POST", "/history/search", question=question, limit=limit, **conditions)
+    def search_history(
+        self, question: str, limit: int, today: date | str | None = None, **conditions: Unpack[Conditions]
+    ) -> history.RecordHits:
+        return self._call("POST", "/history/search", question=question, limit=limit, today=today, **conditions)
 
     def read_history(self, ids: Sequence[int]) -> history.Records:
         return self._call("POST", "/history/records", ids=ids)

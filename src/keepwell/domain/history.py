@@ -14,6 +14,7 @@ MAX_FILES = 500  # that one record names
 MAX_DAYS = 36_500  # that a scope may keep its history, short of forever
 LATEST_MOMENT = 32_503_680_000  # the year 3000
 MAX_RECORDS = 1_000_000  # of one person in one scope, and again of all that the scope shares
+COMMITTED_WITHIN = 3_600  # A commit comes at most so many seconds after the start of the exchange that made it.
 
 # These open the parts of a prompt or an answer that come from an assistant's dialogs.
 QUESTION, CHOICE, REFUSAL, PLAN = "Question: ", "My answer: ", "I refused a step: ", "Approved plan:\n\n"
@@ -97,3 +98,11 @@ def tombstones_of(key: str, conversation: str | None) -> set[str]:
 def without_recalled(text: str) -> str:
     """Drop what Keepwell's hooks said. Captured again, a memory would soon outnumber everything else."""
     return _RECALLED.sub("", text).strip()
+
+
+def made(exchange: Captured, commit: Captured) -> bool:
+    """Tell whether an exchange made a commit: it names the hash, or most files that it edited were committed soon."""
+    if (exchange.kind, commit.kind) != ("exchange", "commit") or not 0 <= commit.at - exchange.at <= COMMITTED_WITHIN:
+        return False
+    committed = len(set(exchange.files).intersection(commit.files))
+    return 2 * committed > len(exchange.files) or bool(commit.commit and commit.commit[:7] in exchange.answer)

@@ -1,14 +1,24 @@
 """What passes between the store, the search indexes and their callers."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
+from enum import IntEnum
 from typing import Literal, NamedTuple, Protocol
 
 from keepwell.domain.selection import Selection
 
 Verdict = Literal["answered", "related", "nothing"]
-Witness = tuple[int, int, str]  # the number of a change, the id of its entry, and a mark of what it did
+ChangeMark = tuple[int, int, str]  # the number of a change, the id of its entry, and a digest of what it did
+
+
+class Role(IntEnum):
+    """What an indexed text is. The last two are history."""
+
+    ENTRY = 0
+    INSTRUCTIONS = 1  # a part of an imported file such as CLAUDE.md
+    EXCHANGE = 2
+    COMMIT = 3
 
 
 class Passage(NamedTuple):
@@ -42,6 +52,7 @@ class Indexed(NamedTuple):
     vectors: Sequence[bytes]  # one per passage, in order; empty until the feed's model has embedded the entry
     metadata: Collection[bytes] = ()  # the keys of its values
     document: str | None = None  # what the parts of one imported text have in common
+    role: Role = Role.ENTRY
 
 
 class Statement(NamedTuple):
@@ -49,6 +60,7 @@ class Statement(NamedTuple):
 
     text: str
     key: str | None  # folded
+    at: float = 0  # when a record of history was made, in Unix seconds
 
 
 class Change(NamedTuple):
@@ -79,17 +91,21 @@ class Feed(Protocol):
     def language(self) -> str:
         """Return the ISO 639-1 code of the language that words are stemmed in."""
 
+    @property
+    def hidden_author(self) -> int | None:
+        """Return the id of a person whose exchanges this reader leaves out, because they are copies of their own."""
+
     def changes(self, after: int) -> Iterable[Indexed]:
         """Stream each entry whose last change is numbered above `after`, in no set order."""
 
     def is_current(self) -> bool:
         """Ask the database whether the scope still has this epoch."""
 
-    def witnesses(self, counter: int) -> Sequence[Witness]:
-        """Fetch a few of the last changes up to this one, the latest first."""
+    def validation_sample(self, counter: int) -> Sequence[ChangeMark]:
+        """Fetch marks of the last few changes up to this one, the latest first, to store with a cached index."""
 
-    def bears_out(self, witnesses: Sequence[Witness]) -> bool:
-        """Tell whether these changes were made: each of their entries is as it was then, or has changed since."""
+    def confirms(self, sample: Sequence[ChangeMark]) -> bool:
+        """Tell whether the database has seen these changes. If not, it is an older copy than the cached index's."""
 
     def token_bits(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], bytes]:
         """Fetch passages' token bits by (entry id, passage position), in one query. Missing passages are left out."""
@@ -98,7 +114,10 @@ class Feed(Protocol):
         """Fetch one passage of each entry as text, with the title in front. An unembedded one gives its opening."""
 
     def statements(self, ids: Collection[int]) -> Mapping[int, Statement]:
-        """Fetch what these entries say. Journal entries are left out, because what happened is never outdated."""
+        """Fetch what these entries say. Journal entries are left out, because what happened is never outdated.
+
+        Records of history are included, because work can be reversed.
+        """
 
     def undecided(self, changes: Sequence[Change]) -> Sequence[Change]:
         """Keep the pairs that nobody has dismissed, or linked in a way that leaves both entries true."""
@@ -110,58 +129,46 @@ class Query(Selection):
 
     question: str
     today: date  # in the asker's time zone
-    candidates: int = 50  # per source
+    candidates: int = 50  # by words, and again by meaning, from each index
     mode: Literal["hybrid", "lexical", "semantic"] = "hybrid"
-    context: bool = True  # let neighbours and named dates lift a score
+    context: bool = True  # let more than meaning and words count, such as neighbours and named dates
     as_you_type: bool = False  # the last word may be unfinished
+    unasked: bool = False  # the text was not addressed to Keepwell, and may not be a question
     min_similarity: float | None = None  # the cosine above which meaning matches; by default the model's
     further: int | None = None  # how many to list of the entries that hold every word and are not candidates
 
 
 class Hit(NamedTuple):
-    """A ranked entry and the parts of its score."""
+    """A ranked entry or record, and the parts of its score."""
 
     id: int
+    scope_id: int  # of the scope or the history store that holds it
     score: float  # 0..1
     similarity: float | None  # raw cosine of the best passage; None when meaning did not match
     bm25: float | None  # raw; None when no word matched
     coverage: float  # the share of the question's words that it holds, each weighed by its rarity
     signals: Sequence[str]
     shares: Sequence[float]  # what each signal added to the score; they sum to it
-    passage: int  # the position of the best passage
-    named: bool  # it holds a rare and distinctive identifier from the question
-    detail: float = 0  # the raw late interaction of its best passage, or 0 if its tokens were not read
+    passage: int = 0  # the position of the best passage
+    named: bool = False  # it holds a rare and distinctive identifier from the question
     repeat: bool = False  # a better hit is another part of the same document
+    related: bool = False  # it is merely related to the question
     asked: Mapping[str, float] = {}  # each word of the question, folded, with its share of the question
-    maybe_replaced_by: int | None = None
-    related: bool = False  # it is merely related to the question; the rule of relevance sets this
-    recalled: bool = False  # the question names only a period, and the entry lies in it
+    maybe_replaced_by: int | None = None  # a later hit that answers the question too, and differently
+    later: int | None = None  # a later entry on the same subject, which may or may not outdate it
 
     @property
     def parts(self) -> dict[str, float]:
         return dict(zip(self.signals, self.shares, strict=True))
 
 
-class Evidence(NamedTuple):
-    """What a search learnt about the question as a whole. The verdict rests on this, and on the leading hits."""
-
-    by_meaning: bool = False  # the model compared the question with entries
-    readable: bool = False  # the model knows the question's script and the scope's language
-    foreign: bool = False  # the model does not even know the script
-    fragmented: bool = False  # the model knows few of the question's words whole
-    background: float = 0  # the cosine of an entry that is well behind the best
-    familiarity: float = 0  # how well the question's tokens are matched by any of the passages that were read
-    passages: int = 0  # how many were searched
-    unknown_code: bool = False  # the question has an identifier with a digit, and no entry holds it
-
-
 @dataclass(frozen=True, slots=True)
 class Ranking:
-    hits: Sequence[Hit]  # every candidate that may be shown, best first
-    omitted_obsolete: Sequence[int]  # obsolete entries that matched and were left out
-    truncated: bool  # a source had more matches than `Query.candidates`
-    unembedded: int  # entries of the scope that only words could find
-    evidence: Evidence = field(default_factory=Evidence)
+    hits: Sequence[Hit] = ()  # every candidate that may be shown, in order
+    verdict: Verdict = "nothing"
+    omitted_obsolete: Sequence[int] = ()  # obsolete entries that matched and were left out
+    truncated: bool = False  # there were more matches than `Query.candidates`
+    unembedded: int = 0  # how many entries and records only words could find
     corrected: str | None = None  # the question as it was searched, if its spelling was changed
     further: Sequence[Hit] = ()  # the best of the entries that hold every word and are not candidates
     further_count: int = 0  # how many of those there are

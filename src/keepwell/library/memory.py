@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, NotRequired, Self, TypedDict
+from typing import Any, Literal, NotRequired, Self, TypedDict
 
 from keepwell.client import api
 from keepwell.client.api import Api
@@ -184,24 +184,31 @@ class Memory:
         limit: int = 10,
         where: Where | None = None,
         tags: Tags | None = None,
-        history: bool = False,
+        history: bool | Literal["too"] = False,
         *,
         include_obsolete: bool = False,
+        today: datetime.date | str | None = None,
     ) -> Hits:
         """Find entries by meaning, words and dates. With the verdict "nothing", the result is empty.
 
-        With `history`, captured exchanges and commits are searched instead. A hit's `metadata` then holds its record.
+        With `history=True`, captured exchanges and commits are searched instead, and with "too" they are ranked
+        together with the entries. Such a hit's `metadata` holds its record. "Last week" counts from `today`.
         """
         if not isinstance(question, str) or not question.strip():
             raise InvalidError("must be a text that is not empty. To list entries, use list", "question")
-        if history:
+        if isinstance(history, str) and history != "too":
+            raise InvalidError('must be True, False or "too"', "history")
+        if history and history != "too":
             if tags:
                 raise InvalidError("cannot be used with history, which has none", "tags")
-            past = self._api.search_history(question, limit, where=_filters(where, None)["where"])
+            past = self._api.search_history(question, limit, today, where=_filters(where, None)["where"])
             return Hits(map(Hit.from_record, past["history"]), past["verdict"], past["notice"])
         filters = _filters(where, tags) | {"include_obsolete": include_obsolete}
-        found = self._api.search_entries(question, limit, **filters)
-        return Hits(map(Hit.from_json, found["hits"]), found["verdict"], found.get("notice"))
+        found = self._api.search_entries(question, limit, history=bool(history), today=today, **filters)
+        hits = {
+            hit.id: hit for hit in (*map(Hit.from_hit, found["hits"]), *map(Hit.from_record, found.get("history", ())))
+        }
+        return Hits((hits[id] for id in found.get("order", hits)), found["verdict"], found.get("notice"))
 
     def _save(self, entries: Sequence[api.NewEntry], idempotency_key: str | None) -> Entries:
         saved = self._api.save_entries(entries, idempotency_key=idempotency_key)

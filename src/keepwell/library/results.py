@@ -2,12 +2,13 @@
 
 import datetime
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 if TYPE_CHECKING:
     from keepwell.dialects.native.history import RecordHit
-    from keepwell.dialects.native.shapes import EntryShape
+    from keepwell.dialects.native.reading import HitShape
+    from keepwell.dialects.native.shapes import EntryShape, LaterShape
 
 Verdict = Literal["answered", "related", "nothing"]
 
@@ -54,12 +55,26 @@ class Entry:
         return cls(**values)
 
 
+@dataclass(frozen=True, slots=True)
+class Later:
+    """A later entry or record on a hit's subject. Read it to tell whether it outdates the hit."""
+
+    id: int
+    date: datetime.date
+    excerpt: str
+
+    @classmethod
+    def from_json(cls, shape: "LaterShape | None") -> Self | None:
+        return cls(shape["id"], datetime.date.fromisoformat(shape["date"]), shape["excerpt"]) if shape else None
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Hit(Entry):
     """An entry, or a record of history, that a search found."""
 
+    kind: Literal["entry", "exchange", "commit"]
     score: float
-    """The score is between 0 and 1. It orders the hits of one search, and cannot be compared across searches."""
+    """The score is between 0 and 1. It compares the hits of one search, and cannot be compared across searches."""
     excerpt: str
     """The passage that matched."""
     heading: str | None
@@ -67,18 +82,24 @@ class Hit(Entry):
     related: bool
     """True if the entry is merely related to the question. Such hits follow the matches."""
     maybe_replaced_by: int | None
-    """The id of a later entry that seems to outdate this one."""
+    """The id of a later hit that answers the question too, and seems to outdate this one. It is listed first."""
+    later: Later | None
+
+    @classmethod
+    def from_hit(cls, shape: "HitShape") -> Self:
+        """Build one from an entry that a search found."""
+        return replace(cls.from_json(shape), kind="entry", later=Later.from_json(shape["later"]))
 
     @classmethod
     def from_record(cls, shape: "RecordHit") -> Self:
         """Build one from an exchange or a commit that a search of history found."""
-        names = ("id", "author", "score", "excerpt", "related")
+        names = ("id", "author", "score", "excerpt", "related", "maybe_replaced_by")
         own: dict[str, Any] = {name: value for name, value in shape.items() if name in names}
         at = datetime.datetime.fromisoformat(shape["at"])
         return cls(
             **own,
             text=shape.get("text") or f"{shape['prompt']}\n\n{shape['answer']}".strip(),
-            metadata={name: value for name, value in shape.items() if name not in own},
+            metadata={name: value for name, value in shape.items() if name not in (*own, "later")},
             date=at.date(),
             created_at=at,
             updated_at=at,
@@ -89,7 +110,8 @@ class Hit(Entry):
             title=None,
             heading=None,
             replaced_by=None,
-            maybe_replaced_by=None,
+            kind=shape["kind"],
+            later=Later.from_json(shape["later"]),
         )
 
 

@@ -24,7 +24,7 @@ from keepwell.version import VERSION
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1  # Raise this when an index would hold other arrays for the same entries.
+FORMAT = 2  # Raise this when an index would hold other arrays for the same entries.
 ABANDONED_SECONDS = 3600  # A draft that nobody has written to for so long was left by a process that died.
 
 _MADE_BY = [FORMAT, VERSION, Stemmer.version(), unicodedata.unidata_version]
@@ -48,10 +48,10 @@ class IndexCache:
                 if manifest["made_by"] != _MADE_BY or manifest["made_for"] != list(index.made_for):
                     return None
                 # An older copy of the database has the same epoch, and may have counted on to other changes.
-                witnesses = [tuple(each) for each in manifest["witnesses"]]
-                if not witnesses or witnesses[0][0] > feed.counter or not feed.bears_out(witnesses):
+                sample = [tuple(each) for each in manifest["sample"]]
+                if not sample or sample[0][0] > feed.counter or not feed.confirms(sample):
                     return None
-                index.restore({name: _read(archive, name) for name in manifest["arrays"]}, witnesses[0][0])
+                index.restore({name: _read(archive, name) for name in manifest["arrays"]}, sample[0][0])
         except (FileNotFoundError, NotADirectoryError):
             return None
         except Exception as error:  # damage can surface anywhere in the archive's reader, or in NumPy's
@@ -71,7 +71,9 @@ class IndexCache:
                 if not feed.is_current():
                     return
                 with zipfile.ZipFile(output, "w") as archive:
-                    archive.writestr(_MANIFEST, json.dumps(manifest | {"witnesses": feed.witnesses(snapshot.counter)}))
+                    archive.writestr(
+                        _MANIFEST, json.dumps(manifest | {"sample": feed.validation_sample(snapshot.counter)})
+                    )
                     for name, array in snapshot.arrays.items():
                         with archive.open(name, "w", force_zip64=True) as member:
                             np.lib.format.write_array(member, array, allow_pickle=False)

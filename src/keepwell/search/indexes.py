@@ -4,23 +4,24 @@ import threading
 import unicodedata
 from collections import OrderedDict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from keepwell.domain.retrieval import Change, Feed, Query, Ranking
+from keepwell.domain.retrieval import Change, Feed, Hit, Query, Ranking
+from keepwell.search import successors
 from keepwell.search.cache import IndexCache
-from keepwell.search.candidates import gather
-from keepwell.search.changes import ChangeFinder, successors_first
+from keepwell.search.candidates import Gathered, gather
+from keepwell.search.changes import Pair
 from keepwell.search.lexical import spelling
 from keepwell.search.lexical.text import asked_words, unfinished_word
-from keepwell.search.ranking import rank_further, rank_with_evidence
+from keepwell.search.ranking import rank, rank_further
 from keepwell.search.scope import ScopeIndex
+from keepwell.search.semantic.calibration import Calibration
 from keepwell.search.semantic.encoder import Encoder
 from keepwell.search.semantic.reranker import Reranker
 
-CHECKED_HITS = 5  # Changes are looked for around this many of a search's best hits.
 REVIEWED_ENTRIES = 1_000  # A review of a scope looks around its newest entries, up to this many,
 REVIEWED_COMPARISONS = 3_000_000  # and fewer where each has many passages to be compared with.
 COMPARED_PASSAGES = 4
@@ -48,62 +49,86 @@ class Indexes:
         self._scopes: OrderedDict[int, _Held] = OrderedDict()
         self.bytes_used = 0
 
-    def search(self, feed: Feed, encoder: Encoder | None, query: Query, reranker: Reranker | None = None) -> Ranking:
-        if corrected := self._corrected(feed, encoder, query):
+    def search(
+        self, feeds: Sequence[Feed], encoder: Encoder | None, query: Query, reranker: Reranker | None = None
+    ) -> Ranking:
+        """Rank the entries of some scopes together. If a scope of entries is among them, it comes first."""
+        gathered, unembedded = self.gather(feeds, encoder, query)
+        if gathered is None:
+            return Ranking()
+        hits, verdict = rank(gathered, {feed.scope_id: feed for feed in feeds}, reranker)
+        if encoder and hits and query.mode == "hybrid" and gathered.candidates.exact.any():
+            hits[0] = self._with_later(hits[0], feeds[0], encoder, query)
+        question = gathered.question.query.question
+        return Ranking(
+            hits,
+            verdict,
+            gathered.omitted_obsolete,
+            gathered.truncated,
+            unembedded,
+            None if question == query.question else question,
+            rank_further(gathered),
+            gathered.further_count,
+        )
+
+    def gather(self, feeds: Sequence[Feed], encoder: Encoder | None, query: Query) -> tuple[Gathered | None, int]:
+        """Return the candidates, or None if the scopes are empty, and how many entries await embedding."""
+        if corrected := self._corrected(feeds, encoder, query):
             query = replace(query, question=corrected)
         by_meaning = query.mode != "lexical" and query.question.strip()
         encoded = encoder.encode_question(query.question) if encoder and by_meaning else None
-        with self._current(feed, encoder) as index:
-            if not len(index):
-                return Ranking([], [], truncated=False, unembedded=0)
-            found = gather(index, query, encoded, encoder.calibration if encoder else None)
-            unembedded = index.unembedded
-        hits, evidence = rank_with_evidence(found, feed, query, encoded, reranker)
-        if encoder and hits:
-            with self._current(feed, encoder) as index:
-                finder = ChangeFinder(index, feed, encoder.calibration, found.rarity)
-                changes = finder.among([hit.id for hit in hits], CHECKED_HITS)
-                # A name that only the outdated entry holds does not make its successor a candidate.
-                if encoded and query.mode == "hybrid" and (found.exact.any() or not found.truncated):
-                    beyond = finder.beyond([hit.id for hit in hits], query)
-                    hits += [finder.successor(change, encoded, found.shares) for change in beyond]
-                    changes += beyond
-            hits = successors_first(hits, changes) if changes else hits
-        listed = {hit.id for hit in hits}
-        others = [hit for hit in rank_further(found) if hit.id not in listed]
-        further = others, found.further.total - (len(found.further.ids) - len(others))
-        return Ranking(hits, found.omitted_obsolete, found.truncated, unembedded, evidence, corrected, *further)
+        with self._all_current(feeds, encoder) as indexes:
+            calibration = encoder.calibration if encoder else Calibration()
+            gathered = gather(indexes, query, encoded, calibration) if indexes else None
+            return gathered, sum(index.unembedded for _, index in indexes)
 
-    def _corrected(self, feed: Feed, encoder: Encoder | None, query: Query) -> str | None:
+    def _with_later(self, hit: Hit, feed: Feed, encoder: Encoder, query: Query) -> Hit:
+        """Look beyond the candidates, because a name that only the earlier entry holds does not find the later one."""
+        if hit.scope_id != feed.scope_id or hit.later or hit.maybe_replaced_by:
+            return hit
+        with self._current(feed, encoder) as index:
+            later = dict(successors.around(index, feed, encoder.calibration, [hit.id], Pair.is_worth_reading)).get(
+                hit.id
+            )
+            return (
+                hit._replace(later=later) if later and (index.select(query)[0] & index.marked([later])).any() else hit
+            )
+
+    def _corrected(self, feeds: Sequence[Feed], encoder: Encoder | None, query: Query) -> str | None:
         """Return the question with its misspelt words corrected, or None if it has none."""
-        question = unicodedata.normalize("NFC", query.question)
-        asked = asked_words(question, feed.language)
+        question, language = unicodedata.normalize("NFC", query.question), feeds[0].language
+        asked = asked_words(question, language)
         doubtful = [
             word for word in asked if spelling.may_be_misspelt(word) and not (encoder and encoder.knows(word.whole))
         ]
         if not doubtful:
             return None
-        with self._current(feed, encoder) as index:
-            if not len(index):
+        with self._all_current(feeds, encoder) as indexes:
+            if not indexes:
                 return None
-            last = unfinished_word(question, feed.language) if query.as_you_type else None
-            if last and last in doubtful and len(index.words.holders([last], index.alive.values, begun=True)[0]):
+            vocabulary = spelling.Vocabulary([(index.words, index.alive.values) for _, index in indexes])
+            last = unfinished_word(question, language) if query.as_you_type else None
+            if last and last in doubtful and len(vocabulary.holders([last], begun=True)[0]):
                 doubtful.remove(last)
-            corrected = spelling.corrected(question, asked, doubtful, index.words, index.alive.values)
+            corrected = spelling.corrected(question, asked, doubtful, vocabulary)
         return None if corrected == question else corrected
 
-    def changes(
-        self, feed: Feed, encoder: Encoder | None, ids: Sequence[int], *, newest_too: bool = False
-    ) -> list[Change]:
-        """Return the pairs in which one of these entries seems to outdate another entry, or to be outdated by it."""
+    def possible_changes(self, feed: Feed, encoder: Encoder | None, ids: Sequence[int]) -> list[Change]:
+        """Return the pairs with one of these entries in which a reader should check whether one outdates the other."""
+        if encoder is None:
+            return []
+        with self._current(feed, encoder) as index:
+            return successors.around(index, feed, encoder.calibration, ids, Pair.is_worth_reading)
+
+    def likely_changes(self, feed: Feed, encoder: Encoder | None) -> list[Change]:
+        """Return the pairs with one of the scope's newest entries in which one seems to outdate the other."""
         if encoder is None:
             return []
         with self._current(feed, encoder) as index:
             assert index.vectors
-            if newest_too:
-                affordable = max(REVIEWED_COMPARISONS // (index.vectors.passages + 1), CHECKED_HITS)
-                ids = [*ids, *index.newest(min(affordable, REVIEWED_ENTRIES))]
-            return ChangeFinder(index, feed, encoder.calibration).around(ids)
+            affordable = max(REVIEWED_COMPARISONS // (index.vectors.passages + 1), successors.CHECKED_HITS)
+            newest = index.newest(min(affordable, REVIEWED_ENTRIES))
+            return successors.around(index, feed, encoder.calibration, newest, Pair.is_change)
 
     def similar(
         self,
@@ -153,6 +178,16 @@ class Indexes:
                 held.lock.release()
             if self.cache and feed and snapshot:
                 self.cache.save(feed, snapshot)
+
+    @contextmanager
+    def _all_current(self, feeds: Sequence[Feed], encoder: Encoder | None) -> Iterator[list[tuple[Feed, ScopeIndex]]]:
+        """Hold the indexes that are not empty. Their locks are taken in one order, so two searches cannot deadlock."""
+        for feed in feeds[1:]:
+            self.build(feed, encoder)  # A large store takes a while, and must not hold up the others meanwhile.
+        with ExitStack() as stack:
+            by_id = sorted(feeds, key=lambda feed: feed.scope_id)
+            held = [(feed, stack.enter_context(self._current(feed, encoder))) for feed in by_id]
+            yield [(feed, index) for feed, index in held if len(index)]
 
     @contextmanager
     def _current(self, feed: Feed, encoder: Encoder | None) -> Iterator[ScopeIndex]:

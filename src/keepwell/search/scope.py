@@ -1,24 +1,30 @@
 """One scope's disposable index, kept up to date from its change feed."""
 
 import hashlib
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from keepwell.domain.retrieval import Feed, Indexed, Query
+from keepwell.domain.retrieval import Feed, Indexed, Query, Role
+from keepwell.domain.text import fold
 from keepwell.search.arrays import Arrays, Column, Floats, Ints, Mask, highest
 from keepwell.search.lexical.words import WordIndex
 from keepwell.search.metadata_index import MetadataIndex
 from keepwell.search.semantic.encoder import Encoder
 from keepwell.search.semantic.vectors import VectorIndex
-from keepwell.search.threads import SAMPLED_PAIRS, carries_thread
+from keepwell.search.threads import STRETCH, carries_thread
 
 NEVER = date.max.toordinal() + 1
 NO_AUTHOR = -1
 BATCH_CHARACTERS = 1_000_000
 OVERHEAD_BYTES = 16_000  # the Python objects around the arrays
+QUESTION_TAIL = 120  # An entry asks something if it has a question mark among so many of its last characters.
+
+_FIRST_WORD = re.compile(r"[^\W_]{0,40}")
 
 
 class Identity(NamedTuple):
@@ -52,7 +58,10 @@ class ScopeIndex:
         self.days = Column(np.int32)
         self.alive = Column(np.bool_)
         self.documents = Column(np.int64)  # a hash that the parts of one text share, or 0
-        self._threaded: bool | None = None
+        self.roles = Column(np.int8)
+        self.first_words = Column(np.int64)  # a hash; in a conversation, the first word names the speaker
+        self.asks = Column(np.bool_)
+        self._threads: dict[int, bool] = {}  # by the number of a stretch, once it has been judged
         self._obsolete_since = Column(np.int32)
         self._authors = Column(np.int64)
         # The living entries in the order of saving: for finding an id's slot, and its neighbours.
@@ -64,9 +73,8 @@ class ScopeIndex:
 
     @property
     def _columns(self) -> dict[str, Column]:
-        names = ("ids", "days", "alive", "documents", "obsolete_since", "authors")
-        columns = (self.ids, self.days, self.alive, self.documents, self._obsolete_since, self._authors)
-        return dict(zip(names, columns, strict=True))
+        public = ("ids", "days", "alive", "documents", "roles", "first_words", "asks")
+        return {name: getattr(self, name) for name in (*public, "_obsolete_since", "_authors")}
 
     @property
     def nbytes(self) -> int:
@@ -91,13 +99,22 @@ class ScopeIndex:
             return len(self)
         return int(np.count_nonzero(self.alive.values & (self.vectors.sizes.values == 0)))
 
-    @property
-    def threaded(self) -> bool:
-        """Whether entries saved one after another belong together. Without a model, a scope cannot show it."""
-        if self._threaded is None:
-            sample = self._sorted_slots[:: -(-len(self) // SAMPLED_PAIRS) or 1]
-            self._threaded = bool(self.vectors and carries_thread(self.vectors, sample, self.neighbours(sample, 1)))
-        return self._threaded
+    def in_thread(self, slots: Ints, leaders: Ints) -> Mask:
+        """Mark the slots that lie in a stretch of conversation. Only the stretches of the leaders are looked at."""
+        stretches, marked = self.places(slots) // STRETCH, np.zeros(len(slots), np.bool_)
+        leaders = leaders[self.roles.values[leaders] < Role.EXCHANGE]
+        for number in set((self.places(leaders) // STRETCH).tolist()) if self.vectors else ():
+            if number not in self._threads:
+                assert self.vectors
+                # The last stretch may be too short to judge, so it borrows entries from the one before.
+                stretch = self._sorted_slots[: (number + 1) * STRETCH][-STRETCH:]
+                self._threads[number] = carries_thread(self.vectors, stretch, self.neighbours(stretch, 1))
+            marked |= self._threads[number] & (stretches == number)
+        return marked
+
+    def places(self, slots: Ints) -> Ints:
+        """Return where living slots stand in the order of saving."""
+        return self._sorted_ids.searchsorted(self.ids.values[slots])
 
     def is_for(self, feed: Feed, encoder: Encoder | None) -> bool:
         return self.made_for == _identity(feed, encoder)
@@ -132,9 +149,11 @@ class ScopeIndex:
         self._sorted_ids = self.ids.values[self._sorted_slots]
         self._counter = counter
 
-    def select(self, query: Query) -> tuple[Mask, Mask]:
+    def select(self, query: Query, hidden_author: int | None = None) -> tuple[Mask, Mask]:
         """Mark the slots that may be shown, and those left out only for being obsolete."""
         allowed = self.alive.values.copy()
+        if hidden_author is not None:
+            allowed &= (self._authors.values != hidden_author) | (self.roles.values != Role.EXCHANGE)
         if query.date_from:
             allowed &= self.days.values >= query.date_from.toordinal()
         for last in filter(None, (query.date_to, query.as_of)):
@@ -156,11 +175,15 @@ class ScopeIndex:
         marked: Mask = self.alive.values & (self._obsolete_since.values == NEVER)
         return marked
 
+    def obsolete(self, slots: Ints) -> Mask:
+        marked: Mask = self._obsolete_since.values[slots] != NEVER
+        return marked
+
     def comparable(self, ids: Collection[int]) -> Ints:
         """Return the slots of those of these entries that are current and have vectors, in the same order."""
         assert self.vectors
         slots: Ints = self._sorted_slots[self._places(ids)]
-        usable: Mask = (self._obsolete_since.values[slots] == NEVER) & (self.vectors.sizes.values[slots] > 0)
+        usable: Mask = ~self.obsolete(slots) & (self.vectors.sizes.values[slots] > 0)
         return slots[usable]
 
     def newest(self, count: int) -> list[int]:
@@ -180,7 +203,7 @@ class ScopeIndex:
 
     def neighbours(self, slots: Ints, step: int) -> Ints:
         """Return the slot of the entry saved `step` places after each, or -1 unless it has the same date."""
-        places = self._sorted_ids.searchsorted(self.ids.values[slots]) + step
+        places = self.places(slots) + step
         others = self._sorted_slots.take(places, mode="clip")
         inside = (places >= 0) & (places < len(self))
         return np.where(inside & (self.days.values[others] == self.days.values[slots]), others, -1)
@@ -194,7 +217,9 @@ class ScopeIndex:
         latest = {entry.id: entry for entry in batch}
         self.unsaved += len(latest)
         self.words.forget_statistics()
-        self._threaded = None
+        # A change shifts the entries after it, so the stretches from there on are judged again.
+        unchanged = int(self._sorted_ids.searchsorted(min(latest, default=0))) // STRETCH
+        self._threads = {number: each for number, each in self._threads.items() if number < unchanged}
         if len(gone := self._places(latest)):
             self.alive.values[self._sorted_slots[gone]] = False
             self._sorted_ids = np.delete(self._sorted_ids, gone)
@@ -210,7 +235,10 @@ class ScopeIndex:
         self._metadata.extend(len(self.ids.values), [entry.metadata for entry in entries])
         self.ids.extend(ids)
         self.alive.extend(np.ones(len(ids), np.bool_))
-        self.documents.extend([_hashed(entry.document) if entry.document else 0 for entry in entries])
+        self.documents.extend([hashed(entry.document) if entry.document else 0 for entry in entries])
+        self.roles.extend([entry.role for entry in entries])
+        self.first_words.extend([_hashed_word(_FIRST_WORD.findall(entry.text[:40])[0]) for entry in entries])
+        self.asks.extend(["?" in entry.text[-QUESTION_TAIL:] for entry in entries])
         self.days.extend([entry.event_date.toordinal() for entry in entries])
         self._obsolete_since.extend(
             [each.obsolete_since.toordinal() if each.obsolete_since else NEVER for each in entries]
@@ -222,7 +250,12 @@ class ScopeIndex:
             self.words.add(entry)
 
 
-def _hashed(text: str) -> int:
+@lru_cache(maxsize=4_096)
+def _hashed_word(word: str) -> int:
+    return hashed(fold(word))
+
+
+def hashed(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=7).digest()) + 1
 
 

@@ -1,4 +1,4 @@
-"""Telling whether a scope's entries carry a thread, as the turns of a conversation do, or stand alone."""
+"""Telling whether a stretch of entries carries a thread, as the turns of a conversation do, or stand alone."""
 
 import math
 
@@ -7,7 +7,7 @@ import numpy as np
 from keepwell.search.arrays import Ints
 from keepwell.search.semantic.vectors import VectorIndex
 
-SAMPLED_PAIRS = 256
+STRETCH = 128  # So many entries, in the order of saving, are judged together.
 LONGEST_TURN = 2  # An entry of more passages than this brings its own context.
 LIKENESS = 0.25  # Neighbours must be this many standard deviations more alike than other pairs, beyond doubt.
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from markupsafe import Markup, escape
 
 from keepwell.domain.history import Captured
-from keepwell.operations.retrieval.excerpts import Marked
+from keepwell.operations.retrieval.excerpts import Excerpt, Marked
 from keepwell.search.lexical.text import matched_spans
 from keepwell.web import markdown
 
@@ -33,6 +33,12 @@ def highlighted(marked: Marked) -> Markup:
         pieces += [marked.text[at:start], Markup("<mark>{}</mark>").format(marked.text[start:end])]
         at = end
     return Markup().join([*pieces, marked.text[at:]])
+
+
+def position_in(found: Excerpt) -> int:
+    """Return where in a record's text its excerpt's first match stands, or else that of its title."""
+    is_in_title = found.title and found.title.spans and not found.passage.spans
+    return position_of(found.title if found.title and is_in_title else found.passage, found.entry.content.text)
 
 
 def position_of(passage: Marked, text: str) -> int:

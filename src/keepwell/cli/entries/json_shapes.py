@@ -52,10 +52,13 @@ def saved(native: SavedEntry) -> dict[str, Any]:
 
 
 def found(native: Hits) -> dict[str, Any]:
+    entries = list(map(entry, native["hits"]))
+    results = {each["id"]: each for each in [*entries, *map(dict, native.get("history", ()))]}
     return {
         "ok": True,
-        "entries": list(map(entry, native["hits"])),
-        **{name: value for name, value in native.items() if name not in ("hits", "truncated")},
+        "results": [results[id] for id in native.get("order", results)],
+        "entries": entries,
+        **{name: value for name, value in native.items() if name not in ("hits", "history", "order", "truncated")},
         "total_candidates": native["total_matches"] + native["omitted_obsolete"],
         "total_after_filter": native["total_matches"],
         "candidates_limit": max(_CANDIDATES, len(native["hits"])),

@@ -9,7 +9,7 @@ import typer
 
 from keepwell.cli.entries import json_shapes
 from keepwell.cli.entries.typing_in import entry_number
-from keepwell.cli.history.records import say_history_hits
+from keepwell.cli.history.records import say_history_hits, say_later, say_record_hit
 from keepwell.cli.output import counted, say, say_heading, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, Session, session
 from keepwell.client.api import SearchOptions
@@ -43,24 +43,29 @@ def search(
     as_of: Annotated[str | None, typer.Option(metavar="DATE", help="What was believed on that day.")] = None,
     ref: Annotated[str | None, typer.Option(help="Only entries that refer to this path, commit or issue.")] = None,
     obsolete: Obsolete = False,
-    history: Annotated[bool, typer.Option("--history", help="Search conversations and commits instead.")] = False,
+    entries: Annotated[bool, typer.Option("--entries", help="Search only entries.")] = False,
+    history: Annotated[bool, typer.Option("--history", help="Search only conversations and commits.")] = False,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=1_000, help="How many to show.")] = 5,
     scope: ScopeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find entries by meaning, words and dates."""
-    if history and (tags or as_of or ref or obsolete):
-        raise typer.BadParameter("cannot be used with --tag, --as-of, --ref or --obsolete.", param_hint="--history")
+    """Find entries, conversations and commits by meaning, words and dates."""
+    if history and (entries or tags or as_of or ref or obsolete):
+        raise typer.BadParameter(
+            "cannot be used with --entries, --tag, --as-of, --ref or --obsolete.", param_hint="--history"
+        )
     with session(scope, needs_model=bool(question)) as server:
         asked = " ".join(question or ())
         if history:
             past = server.api.search_history(asked, limit, date_from=since, date_to=until)
-            say_json(past) if as_json else say_history_hits(server, past)
+            say_json({"results": past["history"], **past}) if as_json else say_history_hits(server, past)
             notice = past["notice"]
         else:
             options = SearchOptions(tags=tags, date_from=since, date_to=until, as_of=as_of, ref=ref)
             options["preferences"] = server.origin == "project" and not any(options.values())
-            found = server.api.search_entries(asked, limit, **options | {"include_obsolete": obsolete})
+            found = server.api.search_entries(
+                asked, limit, **options | {"include_obsolete": obsolete, "history": not entries}
+            )
             say_json(json_shapes.found(found)) if as_json else say_hits(server, found)
             notice = found.get("notice")
     if not as_json:
@@ -76,22 +81,27 @@ def say_hit(hit: HitShape) -> None:
     if hit["excerpt"] not in ("", label(hit)):
         is_named = not hit["heading"] or hit["excerpt"].lstrip("…").startswith(hit["heading"])
         say(("" if is_named else f"{hit['heading']}: ", "bold"), hit["excerpt"], indent=2)
+    say_later(hit["later"])
 
 
 def say_hits(server: Session, answer: Hits) -> None:
-    matches, related = ([hit for hit in answer["hits"] if hit["related"] == flag] for flag in (False, True))
-    if answer["hits"] and "searched_for" in answer:
+    printers = {hit["id"]: (hit["related"], partial(say_hit, hit)) for hit in answer["hits"]}
+    printers |= {hit["id"]: (hit["related"], partial(say_record_hit, hit)) for hit in answer.get("history", ())}
+    ranked = [printers[id] for id in answer.get("order", printers)]
+    matches, related = ([printer for is_related, printer in ranked if is_related == flag] for flag in (False, True))
+    preferences = [partial(say_hit, hit) for hit in answer.get("preferences", ())]
+    if ranked and "searched_for" in answer:
         say((f"Searched for “{answer['searched_for']}”.", "dim"))
     sections = {
         "": matches,
-        f"From your personal scope (--scope {answer.get('personal_scope_id')}):": answer.get("preferences", []),
-        "Related:" if matches else f"No entry in {server.scope_name} clearly answers that. Related:": related,
+        f"From your personal scope (--scope {answer.get('personal_scope_id')}):": preferences,
+        "Related:" if matches else f"Nothing in {server.scope_name} clearly answers that. Related:": related,
     }
     for heading, hits in sections.items():
         if heading and hits:
             say((heading, "yellow"))
-        for hit in hits:
-            say_hit(hit)
+        for say_one in hits:
+            say_one()
     if not any(sections.values()):
         say(f"Nothing relevant is stored in {server.scope_name}.")
     if omitted := answer["omitted_obsolete"]:

@@ -18,7 +18,8 @@ from keepwell.domain.errors import InvalidError
 from keepwell.domain.text import shortened
 
 if TYPE_CHECKING:
-    from keepwell.dialects.native.history import RecordHits, RecordShape
+    from keepwell.dialects.native.history import RecordHit, RecordHits, RecordShape
+    from keepwell.dialects.native.shapes import LaterShape
 
 _PAGE = 200
 _SHOWN = 20
@@ -65,10 +66,28 @@ def say_history_hits(server: Session, answer: RecordHits) -> None:
     for hit in hits:
         if hit is first_related:
             say(("No record clearly answers that. Related:" if hit is hits[0] else "Related:", "yellow"))
-        say_record_heading(hit)
-        if hit["kind"] == "exchange" and hit["excerpt"].startswith("…"):
-            say(("Asked: ", "bold"), shortened(hit["prompt"], 100), indent=2)
+        say_record_hit(hit)
+
+
+def say_record_hit(hit: RecordHit) -> None:
+    say_record_heading(hit)
+    if hit["maybe_replaced_by"]:
+        say(("May have been reversed by a later record above.", "yellow"), indent=2)
+    if hit["kind"] == "exchange":
+        say(("Asked: ", "bold"), shortened(hit["prompt"], 160), indent=2)
+    else:
+        say((shortened(hit["text"].partition("\n")[0], 160), "bold"), indent=2)
+    if hit["excerpt"]:
         say(hit["excerpt"], indent=2)
+    for other in hit["same_work"]:
+        made = f"Made commit {str(other['commit'])[:10]}" if other["kind"] == "commit" else None
+        say((made or f"Made in conversation {other['conversation']}", "dim"), indent=2)
+    say_later(hit["later"])
+
+
+def say_later(later: LaterShape | None) -> None:
+    if later:
+        say((f"Later, #{later['id']} of {later['date']}: ", "yellow"), later["excerpt"], indent=2)
 
 
 def _pages(server: Session, kind: str | None, size: int) -> Iterator[RecordShape]:

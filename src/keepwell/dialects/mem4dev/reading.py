@@ -173,6 +173,7 @@ def query_entries(
         candidates=candidates,
         limit=limit,
         offset=offset,
+        falling_scores=True,
     )
     found = searching.find(scope, search)
     entries: Sequence[FullEntry | CompactEntry]

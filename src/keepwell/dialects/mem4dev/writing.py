@@ -105,7 +105,10 @@ def _result(scope: WriteScope, index: int, outcome: Saved | KeepwellError, failu
         "link_errors": shapes.link_errors(failures),
     }
     if outcome.may_replace:
-        result["question"] = replacement_question(scope.id, outcome.id, [old.id for old in outcome.may_replace])
+        old_ids = [old.id for old in outcome.may_replace]
+        relations = [{"type": "replaces", "target": id} for id in old_ids]
+        arguments = {"scope_id": scope.id, "entry_id": outcome.id, "add_relations": relations}
+        result["question"] = replacement_question(old_ids, "link_entries", arguments)
     return result | {"warnings": list(outcome.warnings)} if outcome.warnings else result
 
 

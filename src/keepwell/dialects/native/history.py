@@ -8,11 +8,11 @@ from pydantic import Base64Bytes, Field
 from typing_extensions import TypedDict
 
 from keepwell.access import OwnerScope, ReadScope, WriteScope
+from keepwell.dialects.native import shapes
 from keepwell.dialects.native.code import MAX_PATHS, KnownRef, Lead, RepoId, naming
 from keepwell.dialects.native.dialect import API, native
-from keepwell.dialects.native.inputs import Where
-from keepwell.dialects.native.reading import EXCERPT_LENGTH, Limit
-from keepwell.dialects.native.shapes import IsoMoment, moment
+from keepwell.dialects.native.inputs import Limit, Today, Where
+from keepwell.dialects.native.shapes import EXCERPT_LENGTH, IsoMoment, LaterShape, moment
 from keepwell.domain.code.refs import MAX_REFS
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.history import LATEST_MOMENT, MAX_FILES, MAX_TEXT_LENGTH, Captured, FileEdit, Kind, Record
@@ -21,6 +21,8 @@ from keepwell.domain.retrieval import Verdict
 from keepwell.domain.selection import Selection
 from keepwell.operations.entries.code_anchors import Trail
 from keepwell.operations.history import capturing, changes, forgetting, privacy, reading
+from keepwell.operations.retrieval.excerpts import Excerpt
+from keepwell.operations.retrieval.searching import DEFAULT_CANDIDATES, Search
 from keepwell.settings import MEGABYTE
 from keepwell.transport.actions.arguments import (
     AnyCase,
@@ -118,10 +120,20 @@ class RecordPage(Records):
     next_cursor: str | None
 
 
+class SameWork(TypedDict):
+    id: int
+    kind: Kind
+    commit: str | None
+    conversation: str | None
+
+
 class RecordHit(RecordShape):
     score: float | None
-    excerpt: str
+    excerpt: str  # of the conclusion, unless only the rest has the question's words
     related: bool
+    maybe_replaced_by: int | None  # a later record that seems to reverse it, and is listed before it
+    later: LaterShape | None
+    same_work: list[SameWork]  # the commits that this exchange made, or the exchange that made this commit
 
 
 class RecordHits(TypedDict):
@@ -212,6 +224,27 @@ def records(scope: ReadScope, found: Sequence[Record]) -> list[RecordShape]:
     return list(map(shape, found))
 
 
+def record_hits(scope: ReadScope, shown: Sequence[Excerpt]) -> list[RecordHit]:
+    """Return those of the excerpts that are history."""
+    found = [each for each in shown if each.record]
+    whole = records(scope, [each.record for each in found if each.record]) if found else []
+    return [
+        RecordHit(
+            **shape,
+            score=each.hit and round(each.hit.score, 6),
+            excerpt=each.passage.text,
+            related=each.is_related,
+            maybe_replaced_by=each.hit and each.hit.maybe_replaced_by,
+            later=shapes.later(each),
+            same_work=[
+                SameWork(id=id, kind=said.kind, commit=said.commit, conversation=said.conversation)
+                for id, said, *_ in each.same_work
+            ],
+        )
+        for each, shape in zip(found, whole, strict=True)
+    ]
+
+
 @native.route("POST", HISTORY, max_body_bytes=MAX_BODY_BYTES)
 def capture_history(
     scope: WriteScope, records: Annotated[Listed[RecordInput], Field(max_length=MAX_CAPTURED)]
@@ -253,17 +286,14 @@ def search_history(
     date_from: Day | None = None,
     date_to: Day | None = None,
     limit: Limit = 10,
+    today: Today = None,
 ) -> RecordHits:
-    """Search history as entries are searched, with the same verdict."""
+    """Search history alone, as entries are searched and with the same verdict."""
     selection = Selection(where=parse_where(where or {}), date_from=date_from, date_to=date_to)
-    found = reading.find(scope, question.strip(), limit, excerpt_length=EXCERPT_LENGTH, kind=kind, selection=selection)
-    shapes = records(scope, [match.record for match in found.matches])
-    hits = [
-        RecordHit(
-            **shape, score=each.hit and round(each.hit.score, 6), excerpt=each.passage.text, related=each.is_related
-        )
-        for shape, (_, each) in zip(shapes, found.matches, strict=True)
-    ]
+    candidates = max(limit, DEFAULT_CANDIDATES)
+    search = Search(question=question, selection=selection, limit=limit, candidates=candidates, today=today)
+    found = reading.find(scope, search, excerpt_length=EXCERPT_LENGTH, kind=kind)
+    hits = record_hits(scope, found.matches)
     return {"verdict": found.verdict, "history": hits, "has_more": found.has_more, "notice": found.notice}
 
 

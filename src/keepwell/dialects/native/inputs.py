@@ -14,11 +14,13 @@ from keepwell.transport.actions.arguments import (
     AnyCase,
     Arguments,
     Day,
+    Integer,
     Listed,
     NumberAsText,
     Positive,
     Tags,
     Text,
+    between,
     decoded,
     text_of,
 )
@@ -36,6 +38,8 @@ Where = Annotated[
     Field(description='Conditions on metadata, such as {"user": "ana", "team": {"in": ["a", "b"]}, "n": {"lt": 5}}.'),
 ]
 LinkType = Annotated[Text, AnyCase, Field(description=f"One of {', '.join(INVERSES)}, or the inverse of one.")]
+Limit = Annotated[Integer, between(1, 1_000), Field(description="Up to 1,000.")]
+Today = Annotated[Day | None, Field(description='The day from which a date such as "last week" counts.')]
 
 
 class RefInput(Arguments):

@@ -1,6 +1,7 @@
 """Reading, listing and searching entries."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, NotRequired
 
 from pydantic import Field
@@ -9,8 +10,9 @@ from typing_extensions import TypedDict
 from keepwell.access import ReadScope
 from keepwell.dialects.native import shapes
 from keepwell.dialects.native.dialect import API, native
-from keepwell.dialects.native.inputs import Kind, Where
-from keepwell.dialects.native.shapes import EntryShape
+from keepwell.dialects.native.history import RecordHit, record_hits
+from keepwell.dialects.native.inputs import Kind, Limit, Today, Where
+from keepwell.dialects.native.shapes import EXCERPT_LENGTH, EntryShape, LaterShape
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.retrieval import Verdict
 from keepwell.domain.selection import Selection
@@ -20,12 +22,7 @@ from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
 from keepwell.operations.retrieval.searching import DEFAULT_CANDIDATES, Search
 from keepwell.operations.retrieval.where import conditions
-from keepwell.transport.actions.arguments import Day, Integer, NumberAsText, Positive, Tags, Text, between
-
-MAX_PAGE = 1_000
-EXCERPT_LENGTH = 300
-
-Limit = Annotated[Integer, between(1, MAX_PAGE), Field(description="Up to 1,000.")]
+from keepwell.transport.actions.arguments import Day, NumberAsText, Positive, Tags, Text
 
 
 class LinkedTitles(TypedDict):
@@ -43,12 +40,15 @@ class HitShape(EntryShape):
     excerpt: str  # the passage that matched
     heading: str | None  # of the section that the passage is in
     related: bool  # it is merely related to the question
-    maybe_replaced_by: int | None
+    maybe_replaced_by: int | None  # a later entry that answers the question too, and is listed before it
+    later: LaterShape | None
 
 
 class Hits(TypedDict):
     verdict: Verdict
     hits: list[HitShape]
+    history: NotRequired[list[RecordHit]]  # the exchanges and commits among the results, if they were asked for
+    order: NotRequired[list[int]]  # then the ids of both lists, the best first
     has_more: bool
     total_matches: int  # related entries included
     total_related: int
@@ -107,6 +107,7 @@ def _hits(scope: ReadScope, shown: Sequence[Excerpt]) -> list[HitShape]:
             heading=each.heading,
             related=each.is_related,
             maybe_replaced_by=each.hit and each.hit.maybe_replaced_by,
+            later=shapes.later(each),
         )
         for each, entry in zip(shown, shapes.entries(scope, [each.entry for each in shown]), strict=True)
     ]
@@ -128,6 +129,8 @@ def search_entries(
     include_obsolete: bool = False,
     limit: Limit = 10,
     preferences: Annotated[bool, Field(description="Also give the clear matches in your personal scope.")] = False,
+    history: Annotated[bool, Field(description="Rank exchanges and commits together with the entries.")] = False,
+    today: Today = None,
 ) -> Hits:
     """Search by meaning, words and dates, the best match first. The verdict says whether any hit answers. Hits that
     are merely `related` come last, and with the verdict `nothing` there are no hits.
@@ -143,19 +146,20 @@ def search_entries(
         include_obsolete=include_obsolete,
     )
     candidates = max(limit, DEFAULT_CANDIDATES)
-    found = searching.find(
-        scope, Search(question=question, selection=selection, limit=limit, candidates=candidates, matches_first=True)
-    )
-    shown = excerpts(scope, found.results, found.corrected or question.strip(), EXCERPT_LENGTH, marked=False)
+    search = Search(question=question, selection=selection, limit=limit, candidates=candidates, today=today)
+    found = searching.find(scope, replace(search, tiers="all" if history else "entries", matches_first=True))
+    shown = excerpts(scope, found, question, EXCERPT_LENGTH, marked=False)
     answer: Hits = {
         "verdict": found.verdict,
-        "hits": _hits(scope, shown),
+        "hits": _hits(scope, [each for each in shown if not each.record]),
         "has_more": found.has_more,
         "total_matches": found.total_matches,
         "total_related": found.total_related,
         "omitted_obsolete": found.omitted_obsolete,
         "truncated": found.truncated,
     }
+    if history:
+        answer["history"], answer["order"] = record_hits(scope, shown), [each.entry.id for each in shown]
     if preferences and (personal := hook_context.personal_beside(scope)):
         answer["personal_scope_id"] = personal.id
         answer["preferences"] = _hits(personal, hook_context.preferences(personal, question, EXCERPT_LENGTH))

@@ -8,7 +8,7 @@ from keepwell.access import ReadScope
 from keepwell.dialects.native.code import RepoId
 from keepwell.dialects.native.dialect import API, native
 from keepwell.operations.assist import briefing, file_context, hook_context
-from keepwell.operations.assist.quoting import Recalled, entry_line, record_line, within
+from keepwell.operations.assist.quoting import Recalled, hit_line, within
 from keepwell.operations.entries.code_anchors import Trail
 from keepwell.transport.actions.arguments import Listed, Positive, Text, at_most, text_of
 
@@ -55,18 +55,16 @@ def recall_for_prompt(
     tokens: Tokens = DEFAULT_TOKENS,
     exclude: Excluded | None = None,
     conversation: Annotated[
-        Text | None, Field(description="The id of this conversation. With it, one exchange of another may be added.")
+        Text | None, Field(description="The id of this conversation. With it, history is searched too.")
     ] = None,
 ) -> Recalled:
-    """The few entries that clearly bear on a prompt, or an empty text."""
+    """The few entries, exchanges and commits that clearly bear on a prompt, or an empty text."""
     shown, personal = set(exclude or ()), hook_context.personal_beside(scope)
-    entries = hook_context.offered_for(scope, prompt, shown)
+    offered = hook_context.offered_for(scope, prompt, shown, conversation)
     preferences = hook_context.offered_for(personal, prompt, shown) if personal else []
-    past = None if conversation is None else hook_context.past_exchange(scope, prompt, conversation, shown)
     sections = {
-        "Entries that may bear on this prompt:": [entry_line(found.entry, found) for found in entries],
-        "From the user's personal scope:": [entry_line(found.entry, found) for found in preferences],
-        "An earlier conversation that may bear on it:": [record_line(past.record, past.answer)] if past else [],
+        "What may bear on this prompt, the best match first:": list(map(hit_line, offered)),
+        "From the user's personal scope:": list(map(hit_line, preferences)),
     }
     return within(tokens, scope, sections)
 

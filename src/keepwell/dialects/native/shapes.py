@@ -15,6 +15,9 @@ from keepwell.domain.code.refs import Ref
 from keepwell.domain.entries import Entry
 from keepwell.domain.links import Link
 from keepwell.operations.entries import links
+from keepwell.operations.retrieval.excerpts import Excerpt
+
+EXCERPT_LENGTH = 300
 
 IsoDay = Annotated[str, WithJsonSchema({"type": "string", "format": "date"})]
 IsoMoment = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
@@ -36,6 +39,18 @@ class RefShape(TypedDict):
     at: str | None
     repo_id: str | None
     fingerprint: str | None
+
+
+class LaterShape(TypedDict):
+    """A later entry or record on a hit's subject, which may or may not outdate it."""
+
+    id: int
+    date: IsoDay
+    excerpt: str
+
+
+def later(found: Excerpt) -> LaterShape | None:
+    return found.later and {"id": found.later.id, "date": str(found.later.date), "excerpt": found.later.excerpt}
 
 
 class EntryShape(TypedDict):

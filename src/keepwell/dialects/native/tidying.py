@@ -7,7 +7,8 @@ from pydantic import Field
 from keepwell.access import OwnerScope
 from keepwell.dialects.native import shapes
 from keepwell.dialects.native.dialect import API, native
-from keepwell.dialects.native.reading import Limit, Page
+from keepwell.dialects.native.inputs import Limit
+from keepwell.dialects.native.reading import Page
 from keepwell.domain.errors import InvalidError
 from keepwell.operations.entries import trash
 from keepwell.transport.actions.arguments import NumberAsText, Text

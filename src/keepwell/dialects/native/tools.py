@@ -6,7 +6,7 @@ from pydantic import AliasChoices, Field
 from pydantic_core import to_json
 
 from keepwell.access import ReadScope, WriteScope
-from keepwell.dialects.native import reading, writing
+from keepwell.dialects.native import reading, shapes, writing
 from keepwell.dialects.native.dialect import native
 from keepwell.dialects.native.history import AnyKind, records
 from keepwell.dialects.native.inputs import EntryInput, EntryText, Refs
@@ -16,13 +16,13 @@ from keepwell.domain.tags import tag_key
 from keepwell.domain.text import shortened
 from keepwell.operations.assist import hook_context
 from keepwell.operations.assist.hints import replacement_question
+from keepwell.operations.curation import review
 from keepwell.operations.history import proposals
 from keepwell.operations.history import reading as history
-from keepwell.operations.history.reading import Match
 from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
 from keepwell.operations.retrieval.searching import Search
-from keepwell.transport.actions.arguments import Day, NumberAsText, Positive, Tags, Text, at_most
+from keepwell.transport.actions.arguments import Day, Listed, NumberAsText, Positive, Tags, Text, at_most
 
 DEFAULT_HITS = 5
 MAX_HITS = 20
@@ -30,26 +30,36 @@ BYTES_PER_HIT = 1_100  # A default reply then stays under 6,000 bytes, with the 
 EXCERPT_LENGTHS = (600, 400, 250, 150, 80)  # The longest that fits is used: a character takes up to four bytes.
 PREFERENCE_LENGTH = 200
 
+Ids = Annotated[Listed[Positive], Field(max_length=MAX_HITS)]
+
 _ADVICE = {
     "answered": None,
-    "related": "No entry clearly answers this. These are related: rely on one only if it does hold the answer.",
+    "related": "Nothing clearly answers this. These are related: rely on one only if it does hold the answer.",
     "nothing": "Nothing relevant is stored in this scope.",
 }
 
 
 def _hit(found: Excerpt, length: int) -> dict[str, Any]:
-    entry, hit = found.entry, found.hit
-    labels = {"title": found.title and found.title.text, "heading": found.heading, "author": entry.author}
+    entry, hit, title = found.entry, found.hit, found.title and found.title.text
+    if record := found.record:
+        said, commits = record.said, (each.said.commit for each in (record, *found.same_work))
+        own: dict[str, Any] = {"kind": said.kind, "commit": " ".join(each[:12] for each in commits if each)}
+        own["taken_back"] = said.taken_back
+        own["made_by"] = next((each.id for each in found.same_work if each.said.kind == "exchange"), None)
+        own["prompt" if said.prompt else "title"] = shortened(title or "", length // 3)
+        labels = {"author": record.author, "files": ", ".join(said.files)}
+    else:
+        own = {"kind": "entry", "obsolete": entry.obsolete, "replaced_by": entry.replaced_by}
+        labels = {"title": title, "heading": found.heading, "author": entry.author, "stale": entry.warning}
     shape = {
         "id": entry.id,
         "date": entry.content.event_date,
+        **own,
         **{name: shortened(label, length // 4) for name, label in labels.items() if label},
         "excerpt": found.passage.text,
-        "related": hit and hit.related,
+        "related": found.is_related,
         "maybe_replaced_by": hit and hit.maybe_replaced_by,
-        "obsolete": entry.obsolete,
-        "replaced_by": entry.replaced_by,
-        "stale": entry.warning and shortened(entry.warning, length // 4),
+        "later": shapes.later(found),
     }
     return {name: value for name, value in shape.items() if value}
 
@@ -76,14 +86,16 @@ def keepwell_search(
     include_obsolete: bool = False,
     limit: Annotated[Positive, at_most(MAX_HITS), Field(description="Up to 20.")] = DEFAULT_HITS,
 ) -> dict[str, Any]:
-    """Search past decisions, facts and work notes. Use it first, before you answer about the past or reopen a
-    decision. The verdict is `answered`, `related` or `nothing`. Each hit has the passage that matched, and
-    keepwell_read gives the whole entry. If a hit has `maybe_replaced_by`, prefer that later entry.
+    """Search past decisions, notes, conversations and commits. Use it first, before you answer about the past or
+    reopen a decision. The verdict is `answered`, `related` or `nothing`. Each hit has its `kind` and the passage that
+    matched, and keepwell_read gives it whole. Nobody has reviewed an exchange or a commit. If a hit has
+    `maybe_replaced_by`, prefer that later hit. If it has `later`, read that and judge whether it outdates the hit.
     """
     selection = Selection(
         tags=list(map(tag_key, tags or ())), date_from=date_from, date_to=date_to, include_obsolete=include_obsolete
     )
-    found = searching.find(scope, Search(question=question, selection=selection, limit=limit, matches_first=True))
+    search = Search(question=question, selection=selection, tiers="all", limit=limit, matches_first=True)
+    found = searching.find(scope, search)
     notes = {
         "advice": _ADVICE[found.verdict],
         "searched_for": found.corrected and shortened(found.corrected, 100),
@@ -99,7 +111,7 @@ def keepwell_search(
         reply["preferences"] = [_hit(each, PREFERENCE_LENGTH) | {"scope": personal.id} for each in own]
         reply["advice"] = "The `preferences` are matches from the user's personal scope."
     for length in EXCERPT_LENGTHS:
-        shown = excerpts(scope, found.worth_quoting, found.corrected or question.strip(), length, marked=False)
+        shown = excerpts(scope, found, question, length, only=found.worth_quoting, marked=False)
         reply["hits"] = [_hit(each, length) for each in shown]
         if _size(reply) <= BYTES_PER_HIT * max(limit, DEFAULT_HITS):
             break
@@ -109,11 +121,13 @@ def keepwell_search(
 @native.tool("Read a Keepwell entry", always_load=True)
 def keepwell_read(
     scope: ReadScope, entry_id: Annotated[Positive, Field(validation_alias=AliasChoices("entry_id", "id"))]
-) -> reading.LinkedTitles:
-    """Read one entry whole, with its references and links. A long document goes on in the entry that it is
-    `continued_by`. Give the same `scope` as to the search that found it.
+) -> dict[str, Any]:
+    """Read one hit whole: an entry with its references and links, an exchange or a commit. A long document goes on
+    in the entry that it is `continued_by`. Give the same `scope` as to the search that found it.
     """
-    return reading.read_entry(scope, entry_id)
+    if record := history.by_ids(scope, [entry_id]).get(entry_id):
+        return {"record": records(scope, [record])[0]}
+    return dict(reading.read_entry(scope, entry_id))
 
 
 @native.tool("Save to Keepwell", hourly=30, always_load=True)
@@ -142,12 +156,13 @@ def keepwell_save(
     except InvalidError as error:
         raise InvalidError(error.problem, (error.field or "").partition(".")[2] or None) from None
     (saved,) = answer["entries"]
+    old_ids = [old["id"] for old in saved["may_replace"]]
+    settling = {"scope": scope.id, "entry_id": saved["id"], "replaces": old_ids}
     notes = {
         "duplicate": saved["duplicate"],
         "similar": saved["similar"],
         "may_replace": saved["may_replace"],
-        "question": saved["may_replace"]
-        and replacement_question(scope.id, saved["id"], [old["id"] for old in saved["may_replace"]]),
+        "question": old_ids and replacement_question(old_ids, "keepwell_settle", settling),
         "warnings": saved["warnings"],
         "notice": answer.get("notice"),
     }
@@ -155,20 +170,18 @@ def keepwell_save(
     return reply | {name: value for name, value in notes.items() if value}
 
 
-def _history_hit(match: Match, length: int) -> dict[str, Any]:
-    record, said = match.record, match.record.said
-    shape = {
-        "record_id": record.id,
-        "kind": said.kind,
-        "date": match.excerpt.entry.content.event_date,
-        "author": shortened(record.author or "", length // 4),
-        "commit": said.commit and said.commit[:12],
-        "prompt": shortened(said.prompt, length // 3),
-        "excerpt": shortened(match.answer, length),
-        "files": shortened(", ".join(said.files), length // 4),
-        "related": match.excerpt.is_related,
-    }
-    return {name: value for name, value in shape.items() if value}
+@native.tool("Say whether an entry replaces others")
+def keepwell_settle(
+    scope: WriteScope,
+    entry_id: Annotated[Positive, Field(description="The later entry.")],
+    replaces: Annotated[Ids | None, Field(description="The earlier entries that it outdates.")] = None,
+    keeps: Annotated[Ids | None, Field(description="The earlier entries that are still true beside it.")] = None,
+) -> dict[str, Any]:
+    """Answer the question of a save, or settle a hit's `later`. What is replaced becomes obsolete, and stays readable.
+    What is kept is never again taken to be outdated by this entry.
+    """
+    review.settle(scope, entry_id, replaces or (), keeps or ())
+    return {"entry_id": entry_id, "replaced": replaces or [], "kept": keeps or []}
 
 
 @native.tool("Search past conversations and commits", hourly=20)
@@ -181,15 +194,18 @@ def keepwell_history(
     record_id: Annotated[Positive | None, Field(description="Read this record whole, and do not search.")] = None,
     limit: Annotated[Positive, at_most(MAX_HITS), Field(description="Up to 20.")] = DEFAULT_HITS,
 ) -> dict[str, Any]:
-    """Search what was said, word for word, in the user's past conversations with assistants and in commit messages.
-    Use it when keepwell_search finds no entry. Nobody has reviewed history, so a later decision may outdate a hit.
+    """Search only the user's past conversations with assistants, and commit messages. keepwell_search covers them
+    too. Nobody has reviewed history, so a later decision may outdate a hit.
     """
     if record_id:
         return dict(records(scope, [history.get(scope, record_id)])[0])
-    found = history.find(scope, question.strip(), limit, excerpt_length=EXCERPT_LENGTHS[0], kind=kind)
+    found = history.find(scope, Search(question=question, limit=limit), excerpt_length=EXCERPT_LENGTHS[0], kind=kind)
     reply: dict[str, Any] = {"verdict": found.verdict, "scope_id": scope.id}
     for length in EXCERPT_LENGTHS:
-        reply["hits"] = [_history_hit(match, length) for match in found.matches]
+        reply["hits"] = [
+            _hit(each, length) | {"record_id": each.entry.id, "excerpt": shortened(each.passage.text, length)}
+            for each in found.matches
+        ]
         if _size(reply) <= BYTES_PER_HIT * max(limit, DEFAULT_HITS):
             break
     return reply

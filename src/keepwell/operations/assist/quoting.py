@@ -38,6 +38,26 @@ def quoted(text: str) -> str:
     return json.dumps(redacted(harmless(text)), ensure_ascii=False).replace("</", "<\\/")
 
 
+def hit_line(found: Excerpt) -> Line:
+    """Quote a search's hit, whatever it is."""
+    if not found.record:
+        return entry_line(found.entry, found)
+    subject = found.title.text if found.title and found.record.said.commit else ""
+    return record_line(found.record, ": ".join(filter(None, [subject, found.passage.text])), _afterwards(found))
+
+
+def _afterwards(found: Excerpt) -> str:
+    if found.hit and (later_id := found.hit.maybe_replaced_by):
+        return (
+            " (later work may have reversed it)"
+            if found.record
+            else f" (the later entry {later_id} may have replaced it)"
+        )
+    if found.later:
+        return f" (a later one, of {found.later.date}, may or may not change it: {quoted(found.later.excerpt)})"
+    return ""
+
+
 def entry_line(entry: Entry, found: Excerpt | None = None) -> Line:
     """An entry is redacted whole, since the piece of a secret that an excerpt cuts off could not be recognised."""
     content = entry.content if found else cleaned(entry.content)
@@ -46,20 +66,20 @@ def entry_line(entry: Entry, found: Excerpt | None = None) -> Line:
     said = ": ".join(filter(None, [title and shortened(title, 200), excerpt]))
     author = quoted(entry.author) if entry.author else "an unknown author"
     warning = " (its code has changed since, so it may be out of date)" if entry.warning else ""
-    if found and found.hit and found.hit.maybe_replaced_by:
-        warning += f" (the later entry {found.hit.maybe_replaced_by} may have replaced it)"
+    warning += _afterwards(found) if found else ""
     return Line(f"- Entry {entry.id}, {content.event_date}, by {author}{warning}: {quoted(said)}", entry.id)
 
 
-def record_line(record: Record, excerpt: str) -> Line:
+def record_line(record: Record, excerpt: str, note: str = "") -> Line:
     """Quote a piece of a commit's message, or an exchange's prompt and a piece of its answer."""
     said = record.said
     day = datetime.fromtimestamp(said.at, UTC).date()
     author = quoted(record.author or "an unknown author")
     if said.commit:
-        return Line(f"- Commit {quoted(said.commit[:10])}, {day}, by {author}: {quoted(excerpt)}", history_id=record.id)
+        opening = f"- Commit {quoted(said.commit[:10])}, {day}, by {author}{note}"
+        return Line(f"{opening}: {quoted(excerpt)}", history_id=record.id)
     edited = f", which edited {quoted(shortened(', '.join(said.files), 150))}" if said.files else ""
-    opening = f"- Exchange {record.id}, {day}, in {quoted(said.client or 'an assistant')}{edited}."
+    opening = f"- Exchange {record.id}, {day}, in {quoted(said.client or 'an assistant')}{edited}{note}."
     asked = f"Asked by {'the user' if record.is_private else author}: {quoted(shortened(said.prompt, 250))}"
     return Line(f"{opening} {asked}" + f" Answer: {quoted(excerpt)}" * bool(excerpt), history_id=record.id)
 

@@ -7,10 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from keepwell.domain.entries import Content
+from keepwell.domain.history import Record
 from keepwell.runtime import Runtime
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter, change_scope
 from keepwell.storage.entries import entry_rows, feed
 from keepwell.storage.entries.feed import Embedding
+from keepwell.storage.history import record_rows
 from keepwell.storage.identity import scope_rows
 
 T = TypeVar("T")
@@ -75,21 +77,29 @@ def embed_some(runtime: Runtime) -> int:
 
 
 def catch_up(runtime: Runtime, scope_id: int) -> Iterator[tuple[int, int]]:
-    """Embed one scope's backlog, and yield how much of it is done. The worker helps, from the other end."""
+    """Embed one scope's backlog, and yield how much of it is done. The worker helps, from the newest end."""
     db, total = ScopeReader(runtime.database, scope_id), 0
     while (encoder := runtime.model.encoder) and (waiting := feed.backlog_of_scope(db, encoder.name)):
         total = max(total, len(waiting))
         yield total - len(waiting), total
-        _embed_waiting(runtime, {scope_id: waiting[-_BATCH:]})
+        _embed_waiting(runtime, {scope_id: waiting[:_BATCH]})
+
+
+def _embed_stored(runtime: Runtime, content: Content, record: Record | None) -> Embedding:
+    encoder = runtime.model.encoder
+    if encoder and record and record.said.text == content.text:  # It may have grown between the two readings.
+        return Embedding(encoder.name, encoder.embed_record(record.said))
+    return embed(runtime, content)
 
 
 def _embed_waiting(runtime: Runtime, waiting: Mapping[int, Sequence[int]]) -> int:
     deadline, reached = time.monotonic() + _BATCH_SECONDS, 0
     for scope_id, ids in waiting.items():
-        made = {}
-        for entry in entry_rows.by_ids(ScopeReader(runtime.database, scope_id), ids).values():
+        db, made = ScopeReader(runtime.database, scope_id), {}
+        entries, records = entry_rows.by_ids(db, ids), record_rows.by_ids(db, ids)
+        for entry in (entries[id] for id in ids if id in entries):
             if time.monotonic() < deadline or not reached:
-                made[entry.id] = (entry.content, embed(runtime, entry.content))
+                made[entry.id] = (entry.content, _embed_stored(runtime, entry.content, records.get(entry.id)))
                 reached += 1
         if not made:
             continue

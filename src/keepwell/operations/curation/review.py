@@ -47,7 +47,8 @@ def findings(scope: ReadScope, limit: int, *, about: int | None = None) -> Findi
     rule = Decay(curation_rows.policy(db).decay_days)
     unused = review_rows.unused_since(db, time.time() - rule.period_days * DAY, rule.max_links, limit)
     in_conflict = _conflicts(scope, keyed, settled, limit)
-    changes = searching.changes(scope, [about] if about else [], newest_too=True)
+    pairs = [*searching.likely_changes(scope), *(searching.possible_changes(scope, [about]) if about else ())]
+    changes = list({old.id: (old, new) for old, new in pairs}.values())
     doubled = list(islice(_duplicates(db, keyed, changes, settled), limit))
     return Findings(
         code_anchors.stale_entries(scope, limit),
@@ -134,6 +135,19 @@ def keep_apart(scope: WriteScope, ids: Sequence[int], versions: Sequence[int] = 
     with scope.transaction() as tx:
         for one, other in combinations(_undecided(tx, ids, versions), 2):
             conflicts.record_verdict(scope, tx, one.uid, other.uid, "dismissed")
+
+
+def settle(scope: WriteScope, later_id: int, replaces: Sequence[int], keeps: Sequence[int]) -> None:
+    """Record which earlier entries a later one replaces, and which stay true beside it. Either all counts or none."""
+    if not (replaces or keeps) or not set(replaces).isdisjoint(keeps):
+        raise InvalidError("Give each earlier entry's id in either `replaces` or `keeps`.")
+    with scope.transaction() as tx:
+        for earlier_id in dict.fromkeys((*replaces, *keeps)):
+            later, earlier = _undecided(tx, [later_id, earlier_id], ())
+            if earlier_id in replaces:
+                conflicts.record_verdict(scope, tx, later.uid, earlier.uid, "resolved", later.uid)
+            else:
+                conflicts.record_verdict(scope, tx, later.uid, earlier.uid, "dismissed")
 
 
 def reopen(scope: WriteScope, one_id: int, other_id: int) -> None:

@@ -38,7 +38,8 @@ def _retrieve(scope: ReadScope, query: str, kind: str | None, mode: Mode, min_si
     """Return the best matches with their scores. A query that is a memory's id finds it first."""
     if mode == "semantic" and scope.runtime.model.encoder is None:
         raise UnavailableError("Semantic search is unavailable. {problem}", problem=scope.runtime.model.problem)
-    search = partial(Search, question=query, selection=Selection(kind=kind, include_obsolete=True), limit=CANDIDATES)
+    selection = Selection(kind=kind, include_obsolete=True)
+    search = partial(Search, question=query, selection=selection, limit=CANDIDATES, falling_scores=True)
     found = searching.find(scope, search(mode=mode))
     if not found.results and mode != "semantic":
         found = searching.find(scope, search(mode="lexical", as_you_type=True))

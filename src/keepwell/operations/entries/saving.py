@@ -119,7 +119,7 @@ def save_batch(
         entry.warnings = [*warnings.get(position, ()), *entry.warnings]
     if hint:
         after = scope.after(tx)
-        changes = searching.changes(after, [entry.id for entry in saved.values()])
+        changes = searching.possible_changes(after, [entry.id for entry in saved.values()])
         for position, entry in saved.items():
             entry.similar = searching.resembling(after, entry.id, embeddings[position].vectors)
             entry.may_replace = [old for old, new in changes if new.id == entry.id]

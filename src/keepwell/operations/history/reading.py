@@ -12,12 +12,10 @@ from keepwell.domain.errors import InvalidError, NotFoundError
 from keepwell.domain.history import FileEdit, Kind, Record
 from keepwell.domain.metadata import parse_where
 from keepwell.domain.retrieval import Verdict
-from keepwell.domain.selection import Selection
-from keepwell.domain.text import shortened
 from keepwell.operations.history import stores
 from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
-from keepwell.operations.retrieval.searching import DEFAULT_CANDIDATES, Search
+from keepwell.operations.retrieval.searching import Result, Search
 from keepwell.storage.history import record_rows
 
 SHORTEST_NAME = 4  # A conversation may be named by this many of its id's first characters.
@@ -25,21 +23,9 @@ MAX_EDITS = 2_000  # `why` compares a line with this many of a file's latest edi
 _CURSOR = re.compile(r"([0-9]{1,12}\.[0-9]{1,20})_([0-9]{1,15})")
 
 
-class Match(NamedTuple):
-    record: Record
-    excerpt: Excerpt
-
-    @property
-    def answer(self) -> str:
-        """The passage that matched or, if that is the prompt, the start of the answer."""
-        said, passage = self.record.said, self.excerpt.passage.text
-        is_in_prompt = said.prompt and (passage[:1] != "…" or passage.strip("…")[:40] in " ".join(said.prompt.split()))
-        return shortened(said.answer, max(len(passage), 80)) if is_in_prompt else passage
-
-
 class Found(NamedTuple):
     verdict: Verdict
-    matches: list[Match]
+    matches: list[Excerpt]
     has_more: bool
     notice: str | None
 
@@ -174,45 +160,25 @@ def edits_to(scope: ReadScope, paths: Collection[str], repo: str | None, *, only
 
 
 def find(
-    scope: ReadScope,
-    question: str,
-    limit: int,
-    *,
-    excerpt_length: int,
-    kind: Kind | None = None,
-    selection: Selection | None = None,
-    unasked: bool = False,
+    scope: ReadScope, search: Search, *, excerpt_length: int, kind: Kind | None = None, marked: bool = False
 ) -> Found:
-    """Search each store as entries are searched, and merge the results."""
-    chosen = selection or Selection()
-    chosen = replace(chosen, where=(*chosen.where, *parse_where({"kind": kind} if kind else {})))
-    search = Search(
-        question=question,
-        selection=chosen,
-        limit=2 * limit,  # the caller's own shared copies are dropped afterwards
-        candidates=max(2 * limit, DEFAULT_CANDIDATES),
-        matches_first=True,
-        unasked=unasked,
-    )
-    answers, lists = [], []
+    """Search history alone. Without a question, list its latest records."""
+    chosen = replace(search.selection, where=(*search.selection.where, *parse_where({"kind": kind} if kind else {})))
+    search = replace(search, selection=chosen, tiers="history", matches_first=True)
+    found = searching.find(scope, search) if search.question.strip() else _listed(scope, search)
+    shown = excerpts(scope, found, search.question, excerpt_length, marked=marked)
+    return Found(found.verdict, shown, found.has_more, found.notice)
+
+
+def _listed(scope: ReadScope, search: Search) -> searching.Found:
+    results: list[Result] = []
     for store in scope.history_stores():
-        answers.append(found := searching.find(store, search))
-        records = record_rows.by_ids(store.db, [entry.id for entry, _ in found.results])
-        results = [
-            each
-            for each in found.results
-            if (record := records.get(each.entry.id)) and not stores.is_own_copy(scope, record)
-        ]
-        shown = excerpts(store, results[: limit + 1], found.corrected or question, excerpt_length)
-        lists.append([Match(records[each.entry.id], each) for each in shown])
-    matches = list(heapq.merge(*lists, key=_distance))
-    verdict: Verdict = "nothing" if not matches else "related" if matches[0].excerpt.is_related else "answered"
-    return Found(
-        verdict, matches[:limit], len(matches) > limit, next((each.notice for each in answers if each.notice), None)
-    )
-
-
-def _distance(match: Match) -> tuple[bool, float]:
-    """Scores are relative to one store, so the hits of two are compared by their raw likeness to the question."""
-    hit = match.excerpt.hit
-    return match.excerpt.is_related, -((hit.similarity or 0) + hit.coverage) if hit else -match.record.said.at
+        results += searching.find(store, replace(search, limit=2 * search.limit + 1)).results
+    records = by_ids(scope, [entry.id for entry, _ in results])
+    # The caller's own shared copies are left out, which is why more were asked for.
+    shown = [
+        each for each in results if (record := records.get(each.entry.id)) and not stores.is_own_copy(scope, record)
+    ]
+    shown.sort(key=lambda each: -records[each.entry.id].said.at)
+    total = len(shown)
+    return searching.Found(shown[: search.limit], total, total, 0, False, total > search.limit, records=records)

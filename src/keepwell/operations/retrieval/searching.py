@@ -1,7 +1,9 @@
-"""Reading entries: one, a list, or those that answer a question."""
+"""Reading entries: one, a list, or those that answer a question. A question can be put to history too."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Literal, NamedTuple
 
 from keepwell.access import ReadScope
@@ -9,24 +11,28 @@ from keepwell.domain.code.anchors import split_lines_off
 from keepwell.domain.code.refs import passes_line_filter, spellings
 from keepwell.domain.entries import Entry
 from keepwell.domain.errors import InvalidError
+from keepwell.domain.history import Record, made
 from keepwell.domain.messages import Message
-from keepwell.domain.retrieval import Hit, Query, Ranking, Verdict
+from keepwell.domain.retrieval import Change, Hit, Query, Ranking, Verdict
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked
 from keepwell.domain.text_filters import TextFilter
 from keepwell.operations.core import entry_writes
-from keepwell.operations.retrieval import relevance
+from keepwell.operations.retrieval import tiers
+from keepwell.operations.retrieval.tiers import Tiers, feed_of
 from keepwell.runtime import Runtime
-from keepwell.search.semantic.calibration import Calibration
+from keepwell.search.verdict import is_worth_quoting
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.entries import entry_rows, feed, listing
 from keepwell.storage.entries.feed import ScopeFeed
+from keepwell.storage.history import record_rows
 
 MAX_QUESTION_LENGTH = 10_000
 DEFAULT_CANDIDATES = 50
 FILTERED_CANDIDATES = 200  # more, since a text filter drops some afterwards
 MAX_CANDIDATES = 1_000
 COUNTED_RESULTS = 100  # Obsolete entries are counted among this many results.
+FOLDED_HITS = 12  # Among this many of the best hits, a commit and the exchange that made it take one place.
 WARMED_SCOPES = 3
 
 
@@ -34,10 +40,12 @@ WARMED_SCOPES = 3
 class Search:
     question: str = ""
     selection: Selection = field(default_factory=Selection)
+    tiers: Tiers = "entries"  # what a question is put to
     text_filter: TextFilter = field(default_factory=TextFilter)
     candidates: int | None = None
     limit: int = 20
     offset: int = 0
+    today: date | None = None  # the day from which "last week" counts; by default the caller's
     mode: Literal["hybrid", "lexical", "semantic"] = "hybrid"
     as_you_type: bool = False
     static_first: bool = False  # without a question
@@ -45,6 +53,7 @@ class Search:
     """List every match before the entries that are merely related, with one place for each document. The matches
     include all entries that hold every word, however many there are. Without this, the results are the candidates."""
     unasked: bool = False  # the text was not addressed to Keepwell, and may not be a question
+    falling_scores: bool = False  # hand out the scores by place, for an API that promises an order by score
 
     @property
     def candidates_limit(self) -> int:
@@ -68,6 +77,8 @@ class Found:
     ranked_verdict: Verdict | None = None  # None without a question
     total_related: int = 0  # how many of `total_matches` are merely related
     corrected: str | None = None  # the question as it was searched, if its spelling was changed
+    records: Mapping[int, Record] = field(default_factory=dict)  # of the results that are history, by id
+    same_work: Mapping[int, Sequence[Record]] = field(default_factory=dict)  # the records that share a result's place
 
     @property
     def verdict(self) -> Verdict:
@@ -77,7 +88,7 @@ class Found:
     def worth_quoting(self) -> list[Result]:
         """The results that deserve a place among the few that a language model is given."""
         best = self.results[0].hit if self.results else None
-        return [each for each in self.results if not (each.hit and best) or relevance.is_worth_quoting(each.hit, best)]
+        return [each for each in self.results if not (each.hit and best) or is_worth_quoting(each.hit, best)]
 
 
 class LeftOut(NamedTuple):
@@ -132,7 +143,7 @@ def left_out_as_obsolete(scope: ReadScope, search: Search, found: Found) -> Left
     if search.selection.include_obsolete or (found.verdict == "answered" and not found.omitted_obsolete):
         return LeftOut(0, False)
     selection = replace(search.selection, include_obsolete=True)
-    wider = find(scope, replace(search, selection=selection, limit=COUNTED_RESULTS, offset=0))
+    wider = find(scope, replace(search, selection=selection, tiers="entries", limit=COUNTED_RESULTS, offset=0))
     hits = [hit for entry, hit in wider.results if hit and entry.obsolete]
     return LeftOut(len(hits), any(not hit.related for hit in hits), is_exact=not wider.has_more)
 
@@ -161,74 +172,107 @@ def _filtered(scope: ReadScope, search: Search) -> Found:
 def _ranked(scope: ReadScope, search: Search) -> Found:
     chosen, model = search.selection, scope.runtime.model
     problem, encoder = model.problem, model.encoder  # The model may load during the search.
+    if not (stores := tiers.searched(scope, search.tiers, chosen)):
+        return Found([], 0, 0, 0, False, False, problem, "nothing")
     if chosen.needs_database:
         chosen = replace(chosen, among=listing.ids(scope.db, replace(chosen, include_obsolete=True)))
     query = Query(
         search.question,
-        scope.caller.today,
+        search.today or scope.caller.today,
         candidates=search.candidates_limit,
         mode=search.mode,
         context=scope.info.context_ranking,
         as_you_type=search.as_you_type,
+        unasked=search.unasked,
         further=search.offset + search.limit if search.matches_first else None,
         **{name: getattr(chosen, name) for name in Selection.__slots__},
     )
     ranking = scope.runtime.indexes.search(
-        _feed(scope, encoder.name if encoder else ""), encoder, query, model.reranker
+        [feed_of(scope, encoder, each) for each in stores], encoder, query, model.reranker
     )
-    hits, omitted, end = ranking.hits, ranking.omitted_obsolete, search.offset + search.limit
-    candidates, loaded = len(hits) + len(omitted), None
+    hits, omitted, verdict = list(ranking.hits), ranking.omitted_obsolete, ranking.verdict
+    candidates, end, loaded = len(hits) + len(omitted), search.offset + search.limit, {}
+    if search.falling_scores:
+        hits = _with_falling_scores(hits)
     if search.text_filter:
         loaded = entry_rows.by_ids(scope.db, [*(hit.id for hit in hits), *omitted])
         passing = {id for id, entry in loaded.items() if search.text_filter.passes(entry.content.text)}
         hits, omitted = [hit for hit in hits if hit.id in passing], [id for id in omitted if id in passing]
-    calibration = encoder.calibration if encoder else Calibration()
-    verdict, matches = relevance.judge(hits, ranking.evidence, calibration, unasked=search.unasked)
-    total = len(hits)
+        if verdict != "nothing" and all(hit.related for hit in hits):
+            verdict = "related" if hits else "nothing"
+    unlisted = 0
     if search.matches_first:
-        hits, matches, total = _matches_first(hits, ranking, verdict, matches)
-    page = [hit if hit.id in matches else hit._replace(related=True) for hit in hits[search.offset : end]]
-    if search.matches_first:
-        page = _descending(page)
-    loaded = loaded or entry_rows.by_ids(scope.db, [hit.id for hit in page])
+        hits, unlisted = _matches_first(hits, ranking)
+    records = _records(scope, hits[:FOLDED_HITS])
+    hits, same_work = _folded(hits, records)
+    page = hits[search.offset : end]
+    records |= _records(scope, [hit for hit in page if hit.id not in records])
+    for db, ids in _by_store(scope, [hit for hit in page if hit.id not in loaded]):
+        loaded |= entry_rows.by_ids(db, ids)
+    # What was removed during the search is left out.
+    page = [hit for hit in page if hit.id in loaded and (hit.scope_id == scope.id or hit.id in records)]
     return Found(
-        [Result(loaded[hit.id].as_of(chosen.as_of), hit) for hit in page if hit.id in loaded],
+        [Result(loaded[hit.id].as_of(chosen.as_of), hit) for hit in page],
         candidates,
-        total,
+        len(hits) + unlisted,
         len(omitted),
         ranking.truncated,
-        has_more=end < total,
+        has_more=end < len(hits) + unlisted,
         notice=problem or _backlog_notice(ranking.unembedded) or model.reranker_problem,
         ranked_verdict=verdict,
-        total_related=sum(hit.id not in matches for hit in hits),
+        total_related=sum(hit.related for hit in hits),
         corrected=ranking.corrected,
+        records=records,
+        same_work=same_work,
     )
 
 
-def _matches_first(
-    hits: Sequence[Hit], ranking: Ranking, verdict: Verdict, matches: set[int]
-) -> tuple[list[Hit], set[int], int]:
-    """Return the hits in their new order, the ids of the matches, and how many hits all pages hold together."""
-    if verdict == "nothing":
-        return [], matches, 0
+def _matches_first(hits: Sequence[Hit], ranking: Ranking) -> tuple[list[Hit], int]:
+    """Return the hits in their new order, and how many further matches belong on later pages."""
+    if ranking.verdict == "nothing":
+        return [], 0
     documents = [hit for hit in hits if not hit.repeat]
-    if verdict == "related":
-        return documents, matches, len(documents)
+    if ranking.verdict == "related":
+        return documents, 0
     # If only the best of the further entries are listed, they fill the page, so no related one comes too early.
-    ordered = [*(hit for hit in documents if hit.id in matches), *ranking.further]
-    related = [hit for hit in documents if hit.id not in matches]
-    return ordered + related, {hit.id for hit in ordered}, len(documents) + ranking.further_count
+    ordered = sorted([*documents, *ranking.further], key=lambda hit: hit.related)
+    return ordered, ranking.further_count - len(ranking.further)
 
 
-def _descending(hits: Sequence[Hit]) -> list[Hit]:
-    """Lower the score of each hit that now follows one with a lower score."""
-    lowered: list[Hit] = []
+def _with_falling_scores(hits: Sequence[Hit]) -> list[Hit]:
+    """Give the first hit the highest score, and so on. The part `place` has the difference from its own."""
+    scores = sorted((hit.score for hit in hits), reverse=True)
+    return [
+        hit._replace(score=score, signals=[*hit.signals, "place"], shares=[*hit.shares, score - hit.score])
+        if score != hit.score
+        else hit
+        for hit, score in zip(hits, scores, strict=True)
+    ]
+
+
+def _by_store(scope: ReadScope, hits: Iterable[Hit]) -> list[tuple[ScopeReader, list[int]]]:
+    ids = defaultdict(list)
     for hit in hits:
-        if lowered and hit.score > (score := lowered[-1].score):
-            lowered.append(hit._replace(score=score, shares=[share * score / hit.score for share in hit.shares]))
+        ids[hit.scope_id].append(hit.id)
+    return [(ScopeReader(scope.runtime.database, scope_id), each) for scope_id, each in ids.items()]
+
+
+def _records(scope: ReadScope, hits: Iterable[Hit]) -> dict[int, Record]:
+    stores = _by_store(scope, (hit for hit in hits if hit.scope_id != scope.id))
+    return {id: record for db, ids in stores for id, record in record_rows.by_ids(db, ids).items()}
+
+
+def _folded(hits: list[Hit], records: Mapping[int, Record]) -> tuple[list[Hit], dict[int, list[Record]]]:
+    """Leave out each record that is the same work as a better hit, and list those by the id of that hit."""
+    same_work: dict[int, list[Record]] = {}
+    for record in (records[hit.id] for hit in hits[:FOLDED_HITS] if hit.id in records):
+        pairs = ((id, records[id].said, record.said) for id in same_work)
+        if better := next((id for id, one, other in pairs if made(one, other) or made(other, one)), None):
+            same_work[better].append(record)
         else:
-            lowered.append(hit)
-    return lowered
+            same_work[record.id] = []
+    folded = {record.id for others in same_work.values() for record in others}
+    return [hit for hit in hits if hit.id not in folded] if folded else hits, same_work
 
 
 def warm_up(runtime: Runtime) -> None:
@@ -237,10 +281,6 @@ def warm_up(runtime: Runtime) -> None:
     for scope_id, *state in feed.changed_last(runtime.database, WARMED_SCOPES):
         changes = ScopeFeed(ScopeReader(runtime.database, scope_id), encoder.name if encoder else "", *state)
         runtime.indexes.build(changes, encoder)
-
-
-def _feed(scope: ReadScope, model: str) -> ScopeFeed:
-    return ScopeFeed(scope.db, model, scope.info.epoch, scope.info.counter, scope.info.language)
 
 
 def _backlog_notice(unembedded: int) -> str | None:
@@ -261,24 +301,32 @@ def resembling(scope: ReadScope, entry_id: int, vectors: Sequence[bytes]) -> lis
     encoder = scope.runtime.model.encoder
     if encoder is None or not vectors:
         return []
-    close = scope.runtime.indexes.similar(_feed(scope, encoder.name), encoder, vectors, exclude=[entry_id])
+    close = scope.runtime.indexes.similar(feed_of(scope, encoder), encoder, vectors, exclude=[entry_id])
     entries = entry_rows.by_ids(scope.db, [id for id, _ in close])
     return [(entries[id], similarity) for id, similarity in close if id in entries]
 
 
-def changes(scope: ReadScope, ids: Sequence[int], *, newest_too: bool = False) -> list[tuple[Entry, Entry]]:
-    """Return each entry that a later one seems to outdate, with that one, where either is among these entries."""
+def possible_changes(scope: ReadScope, ids: Sequence[int]) -> list[tuple[Entry, Entry]]:
+    """Return each entry that a later one might outdate, with that one, where either is among these entries."""
     encoder = scope.runtime.model.encoder
-    found = scope.runtime.indexes.changes(
-        _feed(scope, encoder.name if encoder else ""), encoder, ids, newest_too=newest_too
-    )
+    return _pairs(scope, scope.runtime.indexes.possible_changes(feed_of(scope, encoder), encoder, ids))
+
+
+def likely_changes(scope: ReadScope) -> list[tuple[Entry, Entry]]:
+    """Return each entry that a later one seems to outdate, with that one."""
+    encoder = scope.runtime.model.encoder
+    return _pairs(scope, scope.runtime.indexes.likely_changes(feed_of(scope, encoder), encoder))
+
+
+def _pairs(scope: ReadScope, found: Sequence[Change]) -> list[tuple[Entry, Entry]]:
     entries = entry_rows.by_ids(scope.db, {id for change in found for id in change}) if found else {}
     return [(entries[old], entries[new]) for old, new in found if old in entries and new in entries]
 
 
 def best_passages(scope: ReadScope, results: Sequence[Result]) -> dict[int, tuple[int, int]]:
     """Return where in its text each result matched best in meaning. One that awaits embedding is left out."""
-    spans = feed.passage_spans(scope.db, [entry.id for entry, _ in results])
+    stores = _by_store(scope, (hit for _, hit in results if hit))
+    spans = {key: span for db, ids in stores for key, span in feed.passage_spans(db, ids).items()}
     return {
         entry.id: spans[entry.id, hit.passage] for entry, hit in results if hit and (entry.id, hit.passage) in spans
     }

@@ -39,7 +39,9 @@ _QUESTION_WORDS = {
 _CHANGE_WORDS = {
     "en": r"""now|no\ longer|any\ ?more|instead|switch(ed|ing)|dropp(ed|ing)|revert(ed|ing)|replac(ed|es|ing)
         |mov(ed|ing)|migrated|ported|changed|raised|lowered|reduced|increased|extended|shortened|bumped|upgraded|renamed
-        |retired|stopped|(took|takes|taken)\ over|(up|down)\ from|as\ of|going\ forward""",
+        |retired|stopped|(took|takes|taken)\ over|(up|down)\ from|as\ of|going\ forward|no\ more|quit|shut\ down
+        |from\ (today|now|(this|next)\ \w+)|(cut|went)\b[^.\n]{1,40}\ from|removed|deprecated|rolled\ back
+        |^(\w+(\(.*?\))?!?:\ )?(revert|remove|drop|replace|rename|switch)""",
     "es": r"""ahora|ya\ no|en\ (lugar|vez)\ de|a\ partir\ de|(cambi|pas|dej|migr)(amos|ado)|sustitu\w+|reemplaz\w+
         |subimos|bajamos""",
     "pt": r"agora|ja\ nao|nao\ mais|em\ vez\ de|(mud|pass|troc|migr)amos|substitu\w+",
@@ -60,6 +62,9 @@ _ACTIVITY = re.compile(
     re.VERBOSE,
 )
 
+_PAST = re.compile(r"\b(why|did|didn|was|were|had|used to|originally|por que|fue|era|warum|pourquoi|perche)\b")
+_POINTING = re.compile(r"\b(this|that|these|those|it|them|here|again|last|previous|est[aeo]|es[aeo])\b")
+
 
 def names_activity(word: str) -> bool:
     """Tell whether a folded word is one such as "happened" or "decided", which fits any entry."""
@@ -70,6 +75,16 @@ def announces_change(text: str, language: str) -> bool:
     """Tell whether a text has a word such as "now" or "instead". English ones count in every scope."""
     known = "|".join(_CHANGE_WORDS[code] for code in ("en", language) if code in _CHANGE_WORDS)
     return re.search(rf"\b({known})\b", fold(text), re.VERBOSE) is not None
+
+
+def asks_about_the_past(question: str) -> bool:
+    """Tell whether a question is about what happened or why. No later change makes the answer to that untrue."""
+    return _PAST.search(fold(question)) is not None
+
+
+def points_at_something(prompt: str) -> bool:
+    """Tell whether a prompt has a word such as "this" or "it", which refers to the conversation that it is in."""
+    return _POINTING.search(fold(prompt)) is not None
 
 
 class Language:

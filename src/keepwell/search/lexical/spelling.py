@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keepwell.search.arrays import Ints, Mask
-from keepwell.search.lexical.postings import KEY, Keys, key_range
+from keepwell.search.arrays import Ints, Mask, starts_of
+from keepwell.search.lexical.postings import KEY, KeyRange, Keys, key_range
 from keepwell.search.lexical.text import Word
 from keepwell.search.lexical.words import WordIndex
 
@@ -23,19 +23,39 @@ class _Option(NamedTuple):
     holders: Ints
 
 
+class Vocabulary:
+    """The words of the living entries of several indexes, whose slots are numbered as if they were laid end to end."""
+
+    def __init__(self, indexes: Sequence[tuple[WordIndex, Mask]]) -> None:
+        self._indexes = indexes
+        sizes = np.array([len(alive) for _, alive in indexes])
+        self._starts, self.slots = starts_of(sizes), int(sizes.sum())
+
+    def holders(self, words: Sequence[Word], *, begun: bool = False) -> list[Ints]:
+        found = zip(*(index.holders(words, alive, begun=begun) for index, alive in self._indexes), strict=True)
+        return [np.concatenate(list(map(np.add, each, self._starts))) for each in found]
+
+    def lacking(self, words: Sequence[Word]) -> list[Word]:
+        counts = np.sum([index.frequencies(words, alive) for index, alive in self._indexes], axis=0)
+        return [word for word, count in zip(words, counts, strict=True) if not count]
+
+    def terms(self, key_ranges: Sequence[KeyRange]) -> Keys:
+        return np.concatenate([index.vocabulary(key_ranges) for index, _ in self._indexes])
+
+
 def may_be_misspelt(word: Word) -> bool:
     """Tell whether a word is of the kind that is corrected. Identifiers, numbers and acronyms never are."""
     plain = word.stems and word.whole and not word.is_identifier and not word.whole.isupper()
     return bool(plain) and SHORTEST <= len(word.written) < KEY.itemsize
 
 
-def corrected(question: str, asked: Sequence[Word], doubtful: Sequence[Word], index: WordIndex, alive: Mask) -> str:
+def corrected(question: str, asked: Sequence[Word], doubtful: Sequence[Word], vocabulary: Vocabulary) -> str:
     """Return the question with each doubtful word that no entry holds replaced by the closest word that one does."""
-    unknown = [word for word, count in zip(doubtful, index.frequencies(doubtful, alive), strict=True) if not count]
-    options = {word: found for word in unknown[:MAX_CORRECTED] if (found := _options(word.written, index, alive))}
-    known = index.holders(asked, alive) if options else []
+    unknown = vocabulary.lacking(doubtful)[:MAX_CORRECTED]
+    options = {word: found for word in unknown if (found := _options(word.written, vocabulary))}
+    known = vocabulary.holders(asked) if options else []
     for word in sorted(options, reverse=True):  # From the end, so that the offsets of the others stay true.
-        company = np.zeros_like(alive)
+        company = np.zeros(vocabulary.slots, np.bool_)
         for slots in (*known, *(option.holders for other in options.keys() - {word} for option in options[other])):
             company[slots] = True
         # A short word that the scope lacks is often a real one, so its entry must bear out the correction.
@@ -50,15 +70,15 @@ def corrected(question: str, asked: Sequence[Word], doubtful: Sequence[Word], in
     return question
 
 
-def _options(typed: str, index: WordIndex, alive: Mask) -> list[_Option]:
+def _options(typed: str, vocabulary: Vocabulary) -> list[_Option]:
     """Return the words of living entries that are within an edit or two of a typed one."""
     allowed = 1 + (len(typed) >= TWO_EDITS_FROM)
     # A word is looked for under its first two letters in turn, and with every other first letter.
     places = [key_range(letter, prefix=True) for letter in dict.fromkeys(typed[:2])]
     places += [key_range(letter + rest) for letter in ascii_lowercase for rest in (typed, typed[1:])]
-    alike = _with_similar_letters(index.vocabulary(places), typed, allowed)
+    alike = _with_similar_letters(vocabulary.terms(places), typed, allowed)
     edits = {word: count for word in alike if word.isalpha() and (count := _edits(typed, word)) <= allowed}
-    holders = index.holders([Word(0, 0, word) for word in edits], alive)
+    holders = vocabulary.holders([Word(0, 0, word) for word in edits])
     return [_Option(*each, slots) for each, slots in zip(edits.items(), holders, strict=True) if len(slots)]
 
 

@@ -35,9 +35,55 @@ SMALLEST_SAMPLE = 50  # A smaller scope says too little about which words are ra
 BATCH_CHARACTERS = 2_500_000
 
 
+class _Reading(NamedTuple):
+    """Where one form of a word occurs: its stem, or the word as it is written."""
+
+    slots: Ints
+    counts: Ints
+    share: float  # of the word's weight
+
+
+class Occurrences(NamedTuple):
+    """What one index holds of a question's words."""
+
+    readings: list[list[_Reading]]  # of each asked word, the loosest first
+    lengths: Floats  # by slot
+    entries: int  # how many are alive
+    words: float  # in all of those together
+
+
+class Statistics(NamedTuple):
+    """What BM25 must know of all the indexes that a search reads, so that their scores can be compared."""
+
+    holders: list[list[int]]  # how many entries hold each reading of each asked word
+    entries: int
+    mean_length: float
+
+    @classmethod
+    def of(cls, found: Sequence[Occurrences]) -> "Statistics":
+        by_word = zip(*(each.readings for each in found), strict=True)
+        holders = [[sum(len(each.slots) for each in same) for same in zip(*word, strict=True)] for word in by_word]
+        entries = sum(each.entries for each in found)
+        return cls(holders, entries, sum(each.words for each in found) / max(entries, 1) or 1)
+
+    @property
+    def frequencies(self) -> list[int]:
+        return [counts[0] for counts in self.holders]
+
+    @property
+    def rarity(self) -> list[float]:
+        return [_rarity(count, self.entries) for count in self.frequencies]
+
+    @property
+    def shares(self) -> list[float]:
+        """Divide 1 among the asked words by their rarity."""
+        weights = [_rarity(count, max(self.entries, SMALLEST_SAMPLE)) for count in self.frequencies]
+        whole = sum(weights)
+        return [weight / whole for weight in weights]
+
+
 class WordMatches(NamedTuple):
     scores: Floats  # by slot; zero where no word matched
-    rarity: list[float]  # of each asked word
     holders: list[Ints]  # of each asked word, sorted
     exact: Ints  # the slots that hold a rare identifier of the question, or all its words if one is rare
     named: bool  # whether they are exact by a distinctive identifier
@@ -56,10 +102,24 @@ class WordMatches(NamedTuple):
         return _common(self.holders)
 
 
-class _Reading(NamedTuple):
-    slots: Ints
-    counts: Ints
-    weight: float
+def match(asked: Sequence[Word], found: Occurrences, statistics: Statistics) -> WordMatches:
+    """Score the entries of one index by BM25."""
+    scores = np.zeros(len(found.lengths), np.float32)
+    for readings, holders in zip(found.readings, statistics.holders, strict=True):
+        weighed = zip(readings, holders, strict=True)
+        weights = [reading.share * _rarity(count, statistics.entries) * (K1 + 1) for reading, count in weighed]
+        # A name is the only form of its stem, so its two readings are scored in one pass.
+        if len(readings) == 2 and all(map(np.array_equal, readings[0][:2], readings[1][:2])):
+            readings, weights = readings[:1], [sum(weights)]
+        for (slots, counts, _), weight in zip(readings, weights, strict=True):
+            places = slots.astype(np.intp)
+            gains = found.lengths.take(places)
+            gains *= K1 * B / statistics.mean_length
+            gains += K1 * (1 - B)
+            gains += counts
+            np.add.at(scores, places, np.divide(counts * np.float32(weight), gains, out=gains))
+    slots_by_word = [readings[0].slots for readings in found.readings]
+    return WordMatches(scores, slots_by_word, *_exact(asked, slots_by_word, statistics))
 
 
 class WordIndex:
@@ -71,11 +131,11 @@ class WordIndex:
         self._lengths = Column(np.float32)
         self._waiting: list[tuple[str, Sequence[bytes]]] = []
         self._waiting_characters = 0
-        self._damping: Floats | None = None
+        self._total_length: float | None = None
 
     @property
     def nbytes(self) -> int:
-        return sum(part.nbytes for part in self._parts) + 2 * self._lengths.nbytes + 2 * self._waiting_characters
+        return sum(part.nbytes for part in self._parts) + self._lengths.nbytes + 2 * self._waiting_characters
 
     @property
     def waiting(self) -> int:
@@ -101,7 +161,7 @@ class WordIndex:
 
     def forget_statistics(self) -> None:
         """Call this when the set of living slots changes."""
-        self._damping = None
+        self._total_length = None
 
     def flush(self) -> bool:
         """Index the waiting entries, and tell whether there were any."""
@@ -123,38 +183,23 @@ class WordIndex:
         marked: Mask = held == len(labels)
         return marked
 
-    def match(self, asked: Sequence[Word], alive: Mask, *, unfinished: Word | None = None) -> WordMatches:
+    def occurrences(self, asked: Sequence[Word], alive: Mask, *, unfinished: Word | None = None) -> Occurrences:
         self.flush()
         total = int(np.count_nonzero(alive))
-        if self._damping is None:
-            lengths = self._lengths.values
-            mean = float(lengths.sum(where=alive, dtype=np.float64)) / max(total, 1)
-            self._damping = lengths * (K1 * B / (mean or 1)) + K1 * (1 - B)
-
+        if self._total_length is None:
+            self._total_length = float(self._lengths.values.sum(where=alive, dtype=np.float64))
         forms = [_forms(word, begun=word is unfinished or word.is_hash) for word in asked]
         found = iter(self._lookup([keys for each in forms for key_ranges, _ in each for keys in key_ranges]))
-        scores = np.zeros(len(alive), np.float32)
-        holders, rarity = [], []
-        for each in forms:
-            readings: list[_Reading] = []
-            for key_ranges, share in each:
-                slots, counts = next(found) if len(key_ranges) == 1 else _as_one([next(found) for _ in key_ranges])
-                if total < len(alive):
-                    living = alive.take(slots)
-                    slots, counts = slots[living], counts[living]
-                weight = share * _rarity(len(slots), total) * (K1 + 1)
-                # A name is the only form of its stem, so its two readings are scored in one pass.
-                if readings and np.array_equal(readings[0].counts, counts) and np.array_equal(readings[0].slots, slots):
-                    weight += readings.pop().weight
-                readings.append(_Reading(slots, counts, weight))
-            holders.append(readings[0].slots)
-            rarity.append(_rarity(len(holders[-1]), total))
-            for slots, counts, weight in readings:
-                places = slots.astype(np.intp)
-                gains = self._damping.take(places)
-                gains += counts
-                np.add.at(scores, places, np.divide(counts * np.float32(weight), gains, out=gains))
-        return WordMatches(scores, rarity, holders, *_exact(asked, holders, max(RARE_ENTRIES, RARE_SHARE * total)))
+
+        def reading(key_ranges: list[KeyRange], share: float) -> _Reading:
+            slots, counts = next(found) if len(key_ranges) == 1 else _as_one([next(found) for _ in key_ranges])
+            if total < len(alive):
+                living = alive.take(slots)
+                slots, counts = slots[living], counts[living]
+            return _Reading(slots, counts, share)
+
+        readings = [[reading(*form) for form in each] for each in forms]
+        return Occurrences(readings, self._lengths.values, total, self._total_length)
 
     def holders(self, words: Sequence[Word], alive: Mask, *, begun: bool = False) -> list[Ints]:
         """Return the living slots that hold each word, in its loosest reading. With `begun`, a word is a prefix."""
@@ -177,13 +222,6 @@ class WordIndex:
             count if len(each) == 1 else len(self.holders([word], alive)[0])
             for word, each, count in zip(words, readings, counts.tolist(), strict=True)
         ]
-
-    @staticmethod
-    def shares(frequencies: Sequence[int], total: int) -> list[float]:
-        """Divide 1 among some words by their rarity."""
-        weights = [_rarity(count, max(total, SMALLEST_SAMPLE)) for count in frequencies]
-        whole = sum(weights)
-        return [weight / whole for weight in weights]
 
     def vocabulary(self, key_ranges: Sequence[KeyRange]) -> Keys:
         """Return the terms in these ranges. A term may come twice, and its entries may be gone."""
@@ -226,14 +264,14 @@ def _as_one(found: list[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
     return slots, counts
 
 
-def _exact(asked: Sequence[Word], holders: list[Ints], rare: float) -> tuple[Ints, bool]:
-    rarely = [(word, slots) for word, slots in zip(asked, holders, strict=True) if 0 < len(slots) <= rare]
+def _exact(asked: Sequence[Word], holders: list[Ints], statistics: Statistics) -> tuple[Ints, bool]:
+    rare, counts = max(RARE_ENTRIES, RARE_SHARE * statistics.entries), statistics.frequencies
+    rarely = [(word, slots) for word, slots, count in zip(asked, holders, counts, strict=True) if 0 < count <= rare]
     if named := [slots for word, slots in rarely if word.is_distinctive]:
         return union(named).astype(np.intp), True
     if named := [slots for word, slots in rarely if word.is_identifier]:
         return union(named).astype(np.intp), False
-    has_rare_word = min(map(len, holders), default=0) <= rare
-    return _common(holders if has_rare_word else []), False
+    return _common(holders if rarely else []), False
 
 
 def _common(holders: list[Ints]) -> Ints:

@@ -28,7 +28,7 @@ class Landmarks(NamedTuple):
         return np.interp(cosines, (-1, *self, 1), (-1, *usual, 1)).astype(np.float32)
 
 
-FAINTEST = 0.001  # A hit that is shown for its date or its predecessor reports at least this cosine.
+FAINTEST = 0.001  # A hit that is shown for its date reports at least this cosine.
 USUAL_POOLED = Landmarks(0.06, 0.24, 0.42)  # These are the default model's, for pooled vectors
 USUAL_TOKENS = Landmarks(0.18, 0.32, 0.45)  # and for late interaction.
 
@@ -49,16 +49,12 @@ class Calibration:
     synonym: float = 0.65  # Two tokens this close mean the same.
     least_spread: float = 0.1  # Candidates that differ by less than this are about equally good.
 
-    # The verdict compares two sums of cosines with these bars. `operations/retrieval/relevance.py` has the sums.
-    answered: float = 0.53
-    related: float = 0.74
+    related: float = 0.74  # A question is on a scope's topic if its best cosine and its familiarity add up to this.
     chance: float = 0.11  # The bar for `related` rises by this much when a scope is e times as large.
     fragments: float = 0.35  # Gibberish comes up to this close to entries with codes and rare names.
-    background: float = 0.15  # A question is at least this close to the run of a scope's entries.
 
     neighbourhood: float = 0.3  # An entry is at least this close to the entries that are merely on its topic.
-    series: float = 0.6  # An entry whose neighbourhood is this close is one of many lookalikes, such as tickets.
-    same_subject: float = 0.1  # Two statements of one fact are closer than their neighbourhood by this much.
+    series: float = 0.7  # An entry whose neighbourhood is this close is one of many lookalikes, such as tickets.
 
     def of_passages(self, cosines: Floats) -> Floats:
         return self.pooled.translate(cosines, USUAL_POOLED)

@@ -10,6 +10,8 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import CompiledTokenizer, Tokenizer, Truncation
 
+from keepwell.domain.answers import Span, worth_encoding
+from keepwell.domain.history import Captured
 from keepwell.domain.retrieval import Passage, titled
 from keepwell.search.arrays import Floats, closest_signs
 from keepwell.search.semantic.calibration import Calibration, Landmarks
@@ -85,12 +87,23 @@ class Encoder:
     def embed(self, title: str, text: str) -> list[Passage]:
         """Cover the text with passages, each read with the title in front."""
         title = title[: cut(title, self._count, TITLE_TOKENS)[0][1]].strip()
-        passages = []
-        # One passage per call: with int8 weights, a batch changes its members' values.
-        for start, end in cut(text, self._count):
-            _, tokens = self._read(self._prefixes.passage, titled(title, text[start:end]))
-            passages.append(Passage(start, end, self._pool(tokens).tobytes(), _signs(tokens).tobytes()))
-        return passages
+        spans = cut(text, self._count)
+        return [Passage(start, end, *self.encode_passage(titled(title, text[start:end]))) for start, end in spans]
+
+    def embed_record(self, said: Captured) -> list[Passage]:
+        """Encode what is worth finding by meaning in an exchange or a commit. Its other words are only indexed."""
+        text = said.text
+
+        def passages_in(start: int, end: int) -> list[Span]:
+            return [(start + first, start + last) for first, last in cut(text[start:end], self._count_word, overlap=0)]
+
+        spans = worth_encoding(said, passages_in)
+        return [Passage(start, end, *self.encode_passage(text[start:end])) for start, end in spans]
+
+    def encode_passage(self, text: str) -> tuple[bytes, bytes]:
+        """Return the pooled vector and the tokens' signs. With int8 weights, a batch would change their values."""
+        _, tokens = self._read(self._prefixes.passage, text)
+        return self._pool(tokens).tobytes(), _signs(tokens).tobytes()
 
     def encode_question(self, text: str) -> Encoded:
         ids, tokens = self._read(self._prefixes.question, text)

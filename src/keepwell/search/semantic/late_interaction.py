@@ -44,8 +44,3 @@ def standings(matches: Floats, weights: Floats) -> Floats:
     weights = weights / (matches.std(axis=0) + LEAST_DEVIATION)
     scores: Floats = (matches * weights).sum(axis=1) / weights.sum()
     return scores
-
-
-def late_scores(question: Encoded, weights: Floats, passages: Sequence[bytes]) -> Floats:
-    """Return how well each passage answers the question's tokens. Higher is better."""
-    return standings(token_matches(question, passages), weights)

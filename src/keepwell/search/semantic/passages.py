@@ -13,7 +13,9 @@ OVERLAP_TOKENS = 30
 _PIECE = re.compile(r"\S{1,20}")
 
 
-def cut(text: str, count_tokens: Callable[[str], int], size: int = PASSAGE_TOKENS) -> list[tuple[int, int]]:
+def cut(
+    text: str, count_tokens: Callable[[str], int], size: int = PASSAGE_TOKENS, overlap: int = OVERLAP_TOKENS
+) -> list[tuple[int, int]]:
     """Return spans of about `size` tokens that together cover the text. There is always one."""
     pieces = list(_PIECE.finditer(text))
     count = cache(count_tokens)
@@ -25,5 +27,5 @@ def cut(text: str, count_tokens: Callable[[str], int], size: int = PASSAGE_TOKEN
     while before[-1] - before[first] > size * 1.2 and first < len(pieces) - 1:
         last = max(bisect_right(before, before[first] + size) - 1, first + 1)
         spans.append((edges[first], edges[last]))
-        first = max(bisect_left(before, before[last] - OVERLAP_TOKENS), first + 1)
+        first = max(bisect_left(before, before[last] - overlap), first + 1)
     return [*spans, (edges[first], len(text))]

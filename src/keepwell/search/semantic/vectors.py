@@ -89,10 +89,11 @@ class VectorIndex:
                 return slots[firsts], np.maximum.reduceat(self._cosines(vector, passages), firsts)
             wanted *= 4  # a few long entries took all the places
 
-    def compare(self, vector: Vector, slots: Ints) -> tuple[Ints, Floats]:
-        """Return how many passages each slot has, and the cosines of them all, end to end."""
+    def compare(self, vector: Vector, slots: Ints) -> tuple[Ints, Floats, Vector]:
+        """Return how many passages each slot has, and the cosines and the vectors of them all, end to end."""
         sizes = self.sizes.values[slots]
-        return sizes, self._cosines(vector, ranges(self._firsts.values[slots], sizes))
+        passages = ranges(self._firsts.values[slots], sizes)
+        return sizes, self._cosines(vector, passages), self._vectors.values.take(passages, axis=0)
 
     def opening(self, slot: int) -> Vector:
         """Return the vector of a slot's first passage, which stands for the entry where entries are compared."""
@@ -107,12 +108,8 @@ class VectorIndex:
 
     def between(self, slots: Ints, others: Ints) -> Floats:
         """Return the cosines of first passages, with a row for each of `slots` and a column for each of `others`."""
-        if not len(others):
-            return np.empty((len(slots), 0), np.float32)
-        rows, columns = self._firsts.values[slots], self._firsts.values[others]
-        dots = np.vecdot(_widened(self._vectors.values[rows])[:, None], _widened(self._vectors.values[columns]))
-        cosines: Floats = dots * self._scales.values[rows, None] * self._scales.values[columns]
-        return self._on_usual_scale(cosines)
+        rows, columns = (self._vectors.values[self._firsts.values[each]] for each in (slots, others))
+        return self._on_usual_scale(cosines_between(rows, columns))
 
     def _cosines(self, vector: Vector, passages: Ints) -> Floats:
         dots, wide = np.empty(len(passages), np.float32), _widened(vector)
@@ -122,6 +119,13 @@ class VectorIndex:
             np.vecdot(rows, wide, out=dots[block])  # A matrix product would wake a pool of threads.
         cosines: Floats = dots * self._scales.values[passages] / max(float(np.linalg.norm(vector)), 1)
         return self._on_usual_scale(cosines)
+
+
+def cosines_between(vectors: Vector, others: Vector) -> Floats:
+    """Return a row for each of `vectors` and a column for each of `others`, on the model's own scale."""
+    dots = np.vecdot(_widened(vectors)[:, None], _widened(others))
+    cosines: Floats = dots * _scales(vectors)[:, None] * _scales(others)
+    return cosines
 
 
 def _scales(vectors: Vector) -> Floats:

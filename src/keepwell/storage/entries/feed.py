@@ -9,7 +9,7 @@ from pydantic_core import from_json
 from sqlalchemy import BigInteger, Text, bindparam, case, cast, delete, func, or_, select, tuple_, update
 
 from keepwell.domain.metadata import keys_of
-from keepwell.domain.retrieval import Change, Indexed, Passage, Statement, Witness, titled
+from keepwell.domain.retrieval import Change, ChangeMark, Indexed, Passage, Role, Statement, titled
 from keepwell.domain.tags import tag_key
 from keepwell.domain.text import digest, fold, heading
 from keepwell.domain.transfer.records import whole_of
@@ -19,12 +19,15 @@ from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import SCOPE, among, in_scope
 from keepwell.storage.tables import entries, links, passages, scopes
 from keepwell.storage.tables.curation import resolutions
+from keepwell.storage.tables.history import records
 
 _PAGE = 2000
+_ROLES = {"exchange": Role.EXCHANGE, "commit": Role.COMMIT}
 _c = entries.c
 _CHANGES = (
     select(
         *(_c.change, _c.id, _c.trashed_at, _c.archived_at, _c.given_title, _c.text, _c.key, _c.source, _c.origin),
+        records.c.kind,
         # As text: most entries share theirs with others, so each distinct one is parsed once.
         *(
             cast(_c.refs, Text),
@@ -38,6 +41,7 @@ _CHANGES = (
         ),
         case((_c.model == bindparam("model"), _c.vectors)),
     )
+    .outerjoin_from(entries, records)
     .where(
         in_scope(entries),
         tuple_(_c.change, _c.id) > tuple_(bindparam("change", type_=BigInteger), bindparam("id", type_=BigInteger)),
@@ -45,7 +49,7 @@ _CHANGES = (
     .order_by(_c.change, _c.id)
     .limit(_PAGE)
 )
-_WITNESSES = 32
+_SAMPLED_CHANGES = 32
 _MARKS = select(_c.change, _c.id, _c.uid, _c.updated_at, _c.digest).where(in_scope(entries))
 _POSITIONS = 2**16
 _OPENING = 500  # About so many characters make a passage.
@@ -63,7 +67,9 @@ _SPANS = often(
 )
 _TEXTS = often(select(_c.id, _c.given_title, _c.text).where(in_scope(entries), among(_c.id, "ids")))
 _STATEMENTS = often(
-    select(_c.id, _c.given_title, _c.text, _c.key).where(in_scope(entries), among(_c.id, "ids"), _c.kind != "journal")
+    select(_c.id, _c.given_title, _c.text, _c.key, records.c.at)
+    .outerjoin_from(entries, records)
+    .where(in_scope(entries), among(_c.id, "ids"), (_c.kind != "journal") | records.c.at.is_not(None))
 )
 _DECIDED = (
     select(resolutions.c.a_id, resolutions.c.b_id).where(
@@ -100,6 +106,7 @@ class ScopeFeed:
     epoch: str
     counter: int
     language: str
+    hidden_author: int | None = None
 
     @property
     def scope_id(self) -> int:
@@ -118,16 +125,16 @@ class ScopeFeed:
     def is_current(self) -> bool:
         return bool(self.db.value(select(scopes.c.epoch).where(scopes.c.id == SCOPE)) == self.epoch)
 
-    def witnesses(self, counter: int) -> Sequence[Witness]:
-        latest = _MARKS.where(_c.change <= counter).order_by(_c.change.desc(), _c.id.desc()).limit(_WITNESSES)
-        return list(map(_witness, self.db.all(latest)))
+    def validation_sample(self, counter: int) -> Sequence[ChangeMark]:
+        latest = _MARKS.where(_c.change <= counter).order_by(_c.change.desc(), _c.id.desc()).limit(_SAMPLED_CHANGES)
+        return list(map(_mark, self.db.all(latest)))
 
-    def bears_out(self, witnesses: Sequence[Witness]) -> bool:
-        rows = self.db.all(_MARKS.where(among(_c.id, "ids")), ids=[id for _, id, _ in witnesses])
-        found, last = set(map(_witness, rows)), witnesses[0][0]
+    def confirms(self, sample: Sequence[ChangeMark]) -> bool:
+        rows = self.db.all(_MARKS.where(among(_c.id, "ids")), ids=[id for _, id, _ in sample])
+        found, last = set(map(_mark, rows)), sample[0][0]
         # Changed entries prove nothing by themselves, so some other entry must be as it was.
         unchanged = {each for each in found if each[0] <= last}
-        return len(found) == len(witnesses) and bool(unchanged) and unchanged <= set(witnesses)
+        return len(found) == len(sample) and bool(unchanged) and unchanged <= set(sample)
 
     def token_bits(self, passages: Sequence[tuple[int, int]]) -> Mapping[tuple[int, int], bytes]:
         keys = [entry_id * _POSITIONS + position for entry_id, position in passages]
@@ -144,8 +151,10 @@ class ScopeFeed:
 
     def statements(self, ids: Collection[int]) -> Mapping[int, Statement]:
         return {
-            id: Statement(f"{title}\n{text}" if title and title != heading(text) else text, key and fold(key.strip()))
-            for id, title, text, key in self.db.all(_STATEMENTS, ids=ids)
+            id: Statement(
+                f"{title}\n{text}" if title and title != heading(text) else text, key and fold(key.strip()), at or 0
+            )
+            for id, title, text, key, at in self.db.all(_STATEMENTS, ids=ids)
         }
 
     def undecided(self, changes: Sequence[Change]) -> Sequence[Change]:
@@ -154,7 +163,7 @@ class ScopeFeed:
         return [change for change in changes if frozenset(change) not in decided]
 
 
-def _witness(row: Sequence[Any]) -> Witness:
+def _mark(row: Sequence[Any]) -> ChangeMark:
     return row[0], row[1], digest(repr(tuple(row[2:])))
 
 
@@ -162,12 +171,15 @@ def _indexed(rows: Rows) -> Iterator[Indexed]:
     ref_values = cache(lambda refs: " ".join(ref["value"] for ref in from_json(refs)))
     tag_keys = cache(lambda tags: list(map(tag_key, from_json(tags))))
     metadata_keys = cache(lambda metadata: keys_of(from_json(metadata)) if metadata else ())
-    for _, id, trashed, archived, title, text, key, source, origin, refs, tags, metadata, *rest, count, vectors in rows:
+    for _, id, trashed, archived, title, text, key, source, origin, record, *row in rows:
+        refs, tags, metadata, *rest, count, vectors = row
         title, keywords = title or heading(text) or "", f"{key or ''} {source or ''} {ref_values(refs)}"
         gone = (trashed is not None, archived is not None)
         searched = (title, text, keywords, tag_keys(tags))
         document = origin and whole_of(origin)
-        yield Indexed._make((id, *gone, *searched, *rest, _split(vectors, count), metadata_keys(metadata), document))
+        role = _ROLES.get(record) or (Role.INSTRUCTIONS if origin and "instructions" in searched[3] else Role.ENTRY)
+        split = _split(vectors, count)
+        yield Indexed._make((id, *gone, *searched, *rest, split, metadata_keys(metadata), document, role))
 
 
 def _split(vectors: bytes | None, count: int) -> list[bytes]:
@@ -232,12 +244,14 @@ def count_backlog(db: Reader, model: str | None) -> int:
 
 
 def backlog(db: Reader, model: str, limit: int) -> list[tuple[int, int]]:
-    """Return some (scope id, entry id) pairs that await this model."""
-    return [(row[0], row[1]) for row in db.all(select(_c.scope_id, _c.id).where(_awaits(model)).limit(limit))]
+    """Return some (scope id, entry id) pairs that await this model, the newest first."""
+    waiting = select(_c.scope_id, _c.id).where(_awaits(model)).order_by(_c.event_date.desc(), _c.id.desc())
+    return [(row[0], row[1]) for row in db.all(waiting.limit(limit))]
 
 
 def backlog_of_scope(db: ScopeReader, model: str) -> list[int]:
-    return db.column(select(_c.id).where(in_scope(entries), _awaits(model)).order_by(_c.id))
+    """Return the ids of the scope's entries that await this model, the oldest first."""
+    return db.column(select(_c.id).where(in_scope(entries), _awaits(model)).order_by(_c.event_date, _c.id))
 
 
 def mark_for_embedding(tx: ScopeWriter) -> int:

@@ -23,10 +23,11 @@ def state_of(entries: Iterable[Entry]) -> str:
 
 def _is_gone(scope: ReadScope, asked: Fields) -> bool:
     ids = [whole_number(id) for id in asked.all("entry")[:MAX_ENTRIES]]
+    records = {whole_number(id) for id in asked.all("record")[:MAX_ENTRIES]}
+    if records and len(reading.by_ids(scope, records)) < len(records):
+        return True
     if "state" in asked:
         return state_of(searching.get_entries(scope, ids).values()) != asked["state"]
-    if "record" in asked:
-        return not reading.by_ids(scope, [asked.number("record")])
     return len(searching.get_entries(scope, ids, trashed_too=True)) < len(ids)
 
 

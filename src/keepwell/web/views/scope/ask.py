@@ -10,11 +10,17 @@ from keepwell.access import ReadScope
 from keepwell.domain.errors import RateLimitError, UnavailableError
 from keepwell.operations.assist import asking
 from keepwell.operations.outbound import llm
+from keepwell.operations.retrieval.excerpts import Excerpt
 from keepwell.web import markdown
 from keepwell.web.page_request import UNBUFFERED, Visit
 from keepwell.web.routing import get, post
 from keepwell.web.views import drafts
 from keepwell.web.views.scope.entries import entry_address
+
+
+def _address(scope: ReadScope, source: Excerpt) -> str:
+    id = source.entry.id
+    return f"/scopes/{scope.id}/history/{id}#record-{id}" if source.record else entry_address(scope, id)
 
 
 @get("/scopes/{scope_id}/ask")
@@ -26,9 +32,10 @@ def ask_page(visit: Visit, scope: ReadScope) -> Response:
 def ask(visit: Visit, scope: ReadScope) -> Response:
     """Send a plain form the page, and ask.js lines of JSON: `html` replaces the answer, `text` adds to it."""
     evidence = asking.gather(scope, visit.form["question"], include_obsolete="obsolete" in visit.form)
-    addresses = [entry_address(scope, source.entry.id) for source in evidence.sources]
-    cited = [source.entry for source in evidence.sources]
-    source = urlencode({"scope": scope.id, "entry": [each.id for each in cited], "state": drafts.state_of(cited)}, True)
+    addresses = [_address(scope, source) for source in evidence.sources]
+    cited = [source.entry for source in evidence.sources if not source.record]
+    ids = {"entry": [each.id for each in cited], "record": [each.record.id for each in evidence.sources if each.record]}
+    source = urlencode({"scope": scope.id, **ids, "state": drafts.state_of(cited)}, True)
     about = {"evidence": evidence, "source": f"/drafts/source?{source}"}
 
     def shown(**state: Any) -> dict[str, str]:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from keepwell.access import OwnerScope, ReadScope, WriteScope
+from keepwell.domain.answers import conclusion_start
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.history import Kind, Record
 from keepwell.domain.text import shortened
 from keepwell.operations.history import addresses, forgetting, privacy, reading
 from keepwell.operations.retrieval.excerpts import Excerpt, Marked
-from keepwell.operations.retrieval.searching import MAX_QUESTION_LENGTH
+from keepwell.operations.retrieval.searching import MAX_QUESTION_LENGTH, Search
 from keepwell.web import markdown, matches
 from keepwell.web.page_request import Visit
 from keepwell.web.routing import get, post
@@ -23,7 +24,6 @@ RECORD = HISTORY + "/{record_id}"
 AROUND = 10  # exchanges on each side of the one that was opened
 _KINDS: dict[str, Kind] = {"exchange": "exchange", "commit": "commit"}
 _TITLE_LENGTH = 140
-MAX_PAGES = 25  # A search can be followed this far.
 
 
 class Row(NamedTuple):
@@ -32,41 +32,20 @@ class Row(NamedTuple):
     body: Marked
     is_related: bool = False
     position: int | None = None  # This is where the match stands in the record's text.
+    found: Excerpt | None = None
 
 
-def _row(record: Record, excerpt: Excerpt | None = None) -> Row:
-    """The title is the prompt, or a commit's subject. Below it stands the passage that matched, or else the rest."""
+def _row(record: Record) -> Row:
+    """The title is the prompt, or a commit's subject. Below it stands the start of the conclusion."""
     said = record.said
-    first, rest = (said.prompt, said.answer) if said.prompt else said.answer.partition("\n")[::2]
-    title = shortened(first, _TITLE_LENGTH)
-    if excerpt is None:
-        plain = markdown.render(rest[: 4 * EXCERPT_LENGTH]).striptags()
-        return Row(record, Marked(title, []), Marked(shortened(plain, EXCERPT_LENGTH), []))
-    text, spans = excerpt.passage
-    cut = len(title) if text.startswith(title) else 0
-    body = Marked(text[cut:], [(start - cut, end - cut) for start, end in spans if start >= cut])
-    return Row(
-        record,
-        Marked(title, [span for span in spans if span[1] <= cut]),
-        body,
-        excerpt.is_related,
-        matches.position_of(excerpt.passage, said.text),
-    )
+    title = shortened(said.prompt or said.answer.partition("\n")[0], _TITLE_LENGTH)
+    plain = markdown.render(said.text[conclusion_start(said) :][: 4 * EXCERPT_LENGTH]).striptags()
+    return Row(record, Marked(title, []), Marked(shortened(plain, EXCERPT_LENGTH), []))
 
 
-def _search(scope: ReadScope, question: str, kind: Kind | None, page: int) -> reading.Found:
-    """Return a page of results.
-
-    The order depends a little on the limit. So that no record is shown twice or never, all pages after the first are
-    cut from one long list, without those on the first.
-    """
-    find = partial(reading.find, scope, question, excerpt_length=EXCERPT_LENGTH, kind=kind)
-    first = find(PAGE)
-    if page == 1:
-        return first
-    found, shown = find(MAX_PAGES * PAGE), {match.record.id for match in first.matches}
-    rest = [match for match in found.matches if match.record.id not in shown][(page - 2) * PAGE :]
-    return found._replace(matches=rest[:PAGE], has_more=len(rest) > PAGE or found.has_more)
+def _found_row(record: Record, found: Excerpt) -> Row:
+    position = matches.position_in(found)
+    return Row(record, found.title or Marked("", []), found.passage, found.is_related, position, found)
 
 
 @get(HISTORY)
@@ -76,8 +55,9 @@ def history_page(visit: Visit, scope: ReadScope) -> Response:
     rows: list[Row] = []
     try:
         if question:
-            found = _search(scope, question, kind, visit.page_number)
-            rows = [_row(record, excerpt) for record, excerpt in found.matches]
+            search = Search(question=question, limit=PAGE, offset=(visit.page_number - 1) * PAGE)
+            found = reading.find(scope, search, excerpt_length=EXCERPT_LENGTH, kind=kind, marked=True)
+            rows = [_found_row(each.record, each) for each in found.matches if each.record]
         else:
             latest = reading.latest(scope, PAGE + 1, kind=kind, before=reading.position_in(visit.query["before"]))
             rows = [_row(record) for record in latest[:PAGE]]
@@ -86,7 +66,7 @@ def history_page(visit: Visit, scope: ReadScope) -> Response:
         problem = visit.language.explain(error)
     shown = {"question": question, "kind": kind, "found": found, "older": older, "problem": problem}
     audience = _audience(scope, [row.record for row in rows])
-    return visit.render("history/list.html", scope=scope, rows=rows, last_page=MAX_PAGES, **audience, **shown)
+    return visit.render("history/list.html", scope=scope, rows=rows, **audience, **shown)
 
 
 def _audience(scope: ReadScope, records: list[Record]) -> dict[str, set[int]]:

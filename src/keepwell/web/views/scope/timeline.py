@@ -11,11 +11,12 @@ from keepwell.domain.errors import InvalidError
 from keepwell.domain.selection import Selection
 from keepwell.domain.tags import clean_tags, tag_key
 from keepwell.operations.curation import review
+from keepwell.operations.history import reading
 from keepwell.operations.retrieval import overview, searching
 from keepwell.operations.retrieval.excerpts import excerpts
 from keepwell.operations.retrieval.searching import Search
 from keepwell.transport.requests import Json
-from keepwell.web import titles
+from keepwell.web import matches, titles
 from keepwell.web.forms import Fields, whole_number
 from keepwell.web.page_request import NO_STORE, Visit
 from keepwell.web.routing import get
@@ -48,7 +49,13 @@ def _results(visit: Visit, scope: ReadScope) -> dict[str, Any]:
     try:
         selection, offset = _selection(scope, visit.query), (visit.page_number - 1) * PAGE
         search = Search(
-            question=question, selection=selection, limit=PAGE, offset=offset, as_you_type=True, matches_first=True
+            question=question,
+            selection=selection,
+            tiers="all",
+            limit=PAGE,
+            offset=offset,
+            as_you_type=True,
+            matches_first=True,
         )
         found = searching.find(scope, search)
     except InvalidError as error:
@@ -58,7 +65,10 @@ def _results(visit: Visit, scope: ReadScope) -> dict[str, Any]:
         "found": found,
         "left_out": searching.left_out_as_obsolete(scope, search, found),
         "has_archive": not found.results and bool(review.archived(scope, 1, 0)),
-        "excerpts": excerpts(scope, found.results, found.corrected or question, EXCERPT_LENGTH),
+        "excerpts": excerpts(scope, found, question, EXCERPT_LENGTH),
+        "position_in": matches.position_in,
+        "shared": reading.shared_ids(scope, found.records.values()) if found.records else (),
+        "partly_shared": reading.partly_shared_ids(scope, found.records.values()) if found.records else (),
     }
 
 
