@@ -13,7 +13,6 @@ from keepwell.operations.retrieval import searching
 from keepwell.operations.retrieval.excerpts import Excerpt, excerpts
 from keepwell.operations.retrieval.searching import Search
 
-PER_SECTION = 20
 BEARING = 3
 PREFERENCES = 2
 LOOKED_AT = 10  # The best hits may be exchanges of the very conversation that asks.
