@@ -14,9 +14,9 @@ from keepwell.domain.retrieval import Statement
 from keepwell.search.lexical.languages import announces_change
 from keepwell.search.lexical.text import Word, words
 
-COMPARED_CHARACTERS = 1_000  # A longer text says many things, and a later one seldom overturns it whole.
-LONGEST_STATEMENT = 400  # A longer text than this must hold every word of the question that the earlier one holds.
-OPENING = 200
+COMPARED_CHARACTERS = 1_000
+LONGEST_STATEMENT = 400  # A longer text says many things, and a later one seldom overturns it whole.
+OPENING = 200  # A record that reverses another says so within this many characters.
 NEIGHBOURS = 4  # The cosine of the next neighbour after these stands for texts that are merely on the topic.
 
 # A pair's margin is by how much its cosine exceeds that of such a neighbour.
@@ -57,9 +57,9 @@ class Pair:
 
     @cached_property
     def _repeated(self) -> float:
-        """The share of the earlier text's words that the later one has. Numbers, which change, are left out."""
-        subject = {term(word) for word in self._old if not word.written[0].isdigit()}
-        return len(subject.intersection(map(term, self._new))) / max(len(subject), 1)
+        """The share of the shorter text's words that the other has too. Numbers, which change, are left out."""
+        old, new = ({term(word) for word in text if not word.written[0].isdigit()} for text in (self._old, self._new))
+        return len(old & new) / max(min(len(old), len(new)), 1)
 
     @cached_property
     def _can_differ(self) -> bool:
@@ -92,13 +92,14 @@ class Pair:
         `asked` are the question's terms, and `lost` are those that only the earlier text holds. With `is_past`, the
         question is about an event, which only a correction in the same words can outdate.
         """
-        if self._length > (LONGEST_STATEMENT if lost else COMPARED_CHARACTERS) or not self._can_differ:
+        if self._length > LONGEST_STATEMENT or not self._can_differ:
             return False
         if not is_past and self._margin >= SMALL_MARGIN and self._leaves_old_value():
             return True
         if self._has_other_subject(lost):
             return False
-        if not self._is_announced and set(map(term, self._old)) < set(map(term, self._new)):
+        old, new = list(map(term, self._old)), list(map(term, self._new))
+        if not self._is_announced and new[len(old) :] and new[: len(old)] == old:
             return False  # The later text only adds to the earlier.
         is_clear = self._margin >= CLEAR_MARGIN
         if self._repeated >= RESTATED and self._margin >= 0 and (not lost or (is_clear and self._changes_number(lost))):

@@ -20,6 +20,7 @@ READ_PASSAGES = 32  # So many passages have their tokens fetched and compared,
 READ_TURNS = 80  # or so many in a conversation, whose turns are short and can be lifted from far behind.
 RUNNER_UP = 0.1  # A passage is this much less likely to be read for each better passage of the same entry.
 AFTERWARDS = 0.75  # A day just after a named period counts this much, against one inside it.
+NO_SPEAKER = 0.4  # Surroundings count this much if the question names no speaker, as in one person's own notes.
 FULL_TURN = 25  # A turn of a conversation with fewer words than this is more likely to be small talk.
 _OF_TURNS = ("previous", "following", "nearby", "day", "reply", "speaker", "substance")
 
@@ -110,7 +111,7 @@ def _surroundings(question: Question, found: Candidates, base: Floats) -> dict[s
     }
     for name, values in of_turns.items():
         context[name] = np.zeros_like(base)
-        context[name][turns] = values
+        context[name][turns] = values * (1 if speaks.any() else NO_SPEAKER)
     return context
 
 

@@ -26,6 +26,7 @@ SPECIFIC_WORDS = 5  # An order with fewer words than this is routine.
 LONG_QUESTION = 8  # More words than this do not make a question more telling.
 USUAL_PASSAGES = 100  # The bar for `related` is stated for a scope of this size,
 CHANCE_RANGE = (5, 1_000)  # and it follows the size within these bounds.
+HISTORY_PASSAGES = 200  # For history it stops here, because the passage that answers may not be encoded.
 WORTH_QUOTING = 0.5  # A related entry with less than this share of the best score only distracts.
 
 
@@ -114,5 +115,7 @@ def _on_topic(gathered: Gathered, known: Features, leaders: Ints) -> bool:
         return True
     # The more passages there are, the closer the best of them comes by chance.
     size = min(max(gathered.searched_passages, CHANCE_RANGE[0]), CHANCE_RANGE[1])
+    if (gathered.candidates.roles[leaders] >= Role.EXCHANGE).any():
+        size = min(size, HISTORY_PASSAGES)
     bar = calibration.related + calibration.chance * math.log(size / USUAL_PASSAGES)
     return bool(similarity + known.meaning.familiarity >= bar or coverage >= MOST_WORDS)

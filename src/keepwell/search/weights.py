@@ -11,15 +11,15 @@ class Weights(NamedTuple):
 
     opening: float = 0.28  # duplicate bugs
     rare_words: float = 0.15  # real history
-    history_words: float = 0.17  # real history
-    previous: float = 0.08  # LoCoMo
-    reply: float = 0.55  # LoCoMo
+    history_words: float = 0.1  # real history
+    previous: float = 0.13  # LoCoMo
+    reply: float = 0.47  # LoCoMo
     following: float = 0.22  # LoCoMo
-    nearby: float = 0.18  # LoCoMo
-    latest_work: float = 0.11  # LoCoMo
-    day: float = 0.11  # LoCoMo
-    speaker: float = 0.17  # LoCoMo
-    substance: float = 0.22  # LoCoMo
+    nearby: float = 0.23  # LoCoMo
+    latest_work: float = 0.07  # real history, where work was reversed
+    day: float = 0.22  # LoCoMo
+    speaker: float = 0.2  # LoCoMo
+    substance: float = 0.23  # LoCoMo
     period: float = 0.37  # LoCoMo
 
 
@@ -39,24 +39,24 @@ class Odds(NamedTuple):
 
 WEIGHTS = Weights()
 ANSWERS = Odds(
-    bias=-5.18,
+    bias=-5.27,
     similarity=4.28,
-    detail=8.47,
-    background=-2.53,
-    crowding=-3.4,
-    coverage=3.37,
+    detail=8.61,
+    background=-2.49,
+    crowding=-3.33,
+    coverage=3.19,
     conversation=1.21,
     length=0.0,
     pointing=0.0,
 )
 BEARS_ON = Odds(
-    bias=-8.86,
-    similarity=6.68,
-    detail=9.88,
-    background=-6.99,
+    bias=-9.38,
+    similarity=5.61,
+    detail=10.04,
+    background=-5.48,
     crowding=0.0,
     coverage=0.0,
     conversation=0.0,
-    length=2.83,
-    pointing=-1.69,
+    length=2.99,
+    pointing=-1.57,
 )
