@@ -30,7 +30,7 @@ def rank(gathered: Gathered, feeds: Mapping[int, Feed], reranker: Reranker | Non
     by_meaning = known.meaning.similarity > question.min_similarity
     shown = by_meaning | (found.bm25 > 0) | found.recalled
     parts = score(question, found, known)
-    if reranker and question.query.mode != "lexical" and not question.query.as_you_type:
+    if reranker and question.query.mode != "lexical" and not (question.query.as_you_type or question.query.unasked):
         leaders = order(question, found, sum(parts.values(), np.zeros(len(shown))), shown)[0][:RERANKED]
         parts["reranker"] = _reranked(reranker, feeds, question, found, known.meaning.passage, leaders)
     table = np.array(list(parts.values()))
