@@ -101,3 +101,9 @@ def test_a_successor_that_does_not_match_the_question_is_attached_all_the_same(m
     new = memory.save("Ingrid now owns the tariff importer.")
     assert [(hit.id, hit.later) for hit in memory.search("Wojciech", min_similarity=0.9).hits] == [(old, new)]
     assert memory.search("Wojciech", min_similarity=0.9, tags=["rates"]).hits[0].later is None
+
+
+def test_review_does_not_take_what_followed_an_event_for_its_replacement(memory):
+    memory.save("The 08:15 sailing was oversold\nRedis failed over and forgot its holds, so seats were sold twice.")
+    memory.save("Redis is switched off\nBoth stores ran side by side for three days and never disagreed.")
+    assert memory.indexes.likely_changes(memory, memory.encoder) == []

@@ -11,7 +11,7 @@ from itertools import pairwise
 from string import digits
 
 from keepwell.domain.retrieval import Statement
-from keepwell.search.lexical.languages import announces_change
+from keepwell.search.lexical.languages import announces_change, tells_of_the_past
 from keepwell.search.lexical.text import Word, words
 
 COMPARED_CHARACTERS = 1_000
@@ -23,6 +23,7 @@ NEIGHBOURS = 4  # The cosine of the next neighbour after these stands for texts 
 CLEAR_MARGIN = 0.28  # Two texts with this margin are on one subject, whatever their words.
 SMALL_MARGIN = 0.08  # With less than this, they are not, unless one restates the other.
 RESTATED = 0.6  # A text restates another if it repeats this share of its words.
+NEW_VALUE = 2  # A new value, such as a name, has at most this many words.
 
 _NUMBERED = re.compile(r"[A-Z]+[-_]?\d{2,}")
 _LEFT_BEHIND = re.compile(
@@ -83,7 +84,10 @@ class Pair:
     def is_change(self) -> bool:
         """Tell whether the later text outdates the earlier one, whose first words are taken for its subject."""
         subject = {term(word) for word in self._old[:2]}
-        is_event = self._old_text.lstrip("# ").casefold().startswith(("incident", "on "))
+        added = {term(word) for word in self._new if not word.written[0].isdigit()}.difference(map(term, self._old))
+        if not self._is_announced and len(added) > NEW_VALUE:
+            return False  # With no question to go by, only a new value in the same sentence is clear enough.
+        is_event = tells_of_the_past(self._old_text.partition("\n")[0])
         return self.outdates(subject, subject - set(map(term, self._new)), is_past=is_event)
 
     def outdates(self, asked: Collection[str], lost: Collection[str], *, is_past: bool = False) -> bool:

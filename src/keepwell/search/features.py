@@ -8,7 +8,7 @@ import numpy as np
 from keepwell.domain.retrieval import Feed, Role
 from keepwell.search.arrays import Floats, Ints, starts_of
 from keepwell.search.candidates import REPORTING_DAYS, Candidates, Question
-from keepwell.search.lexical.languages import asks_about_the_past
+from keepwell.search.lexical.languages import tells_of_the_past
 from keepwell.search.semantic.encoder import Encoded
 from keepwell.search.semantic.late_interaction import standings, token_matches, token_weights
 from keepwell.search.weights import WEIGHTS
@@ -65,7 +65,7 @@ def features(question: Question, found: Candidates, feeds: Mapping[int, Feed]) -
         context |= {"opening": np.where(embedded, meaning.opening * by_meaning, words), "rare_words": bm25}
         if (is_record := found.roles >= Role.EXCHANGE).any():
             context["history_words"] = bm25 * is_record  # Only a part of a record is encoded.
-            if not asks_about_the_past(question.query.question):
+            if not tells_of_the_past(question.query.question):
                 days = np.unique(found.days[is_record])
                 context["latest_work"] = is_record * days.searchsorted(found.days) / len(days)
     return Features(base, context, coverage, meaning)

@@ -11,7 +11,7 @@ from keepwell.search.arrays import Floats, Ints, Mask, starts_of
 from keepwell.search.candidates import Candidates, Question
 from keepwell.search.changes import CLEAR_MARGIN, NEIGHBOURS, SMALL_MARGIN, Pair, term
 from keepwell.search.features import Features
-from keepwell.search.lexical.languages import asks_about_the_past
+from keepwell.search.lexical.languages import tells_of_the_past
 from keepwell.search.scope import ScopeIndex
 from keepwell.search.semantic.calibration import Calibration
 from keepwell.search.semantic.vectors import cosines_between
@@ -42,7 +42,7 @@ def among(
     compared = order[((found.passages > 0) & ~found.obsolete)[order]][:COMPARED_HITS]
     if len(compared) < 2:
         return Relations(order, matches, {}, {})
-    calibration, is_past = question.calibration, asks_about_the_past(question.query.question)
+    calibration, is_past = question.calibration, tells_of_the_past(question.query.question)
     vectors = found.vectors[(starts_of(found.passages) + known.meaning.passage)[compared]]
     cosines = calibration.of_passages(cosines_between(vectors, vectors))
     margins, cosines = _margins(cosines, calibration)[:CHECKED_HITS], cosines[:CHECKED_HITS]
@@ -82,7 +82,9 @@ def among(
             is_outdated = pair.outdates(terms, lost, is_past=is_past)
         if is_outdated:
             outdated.append((time(second), change))
-        elif pair.reverses() if is_record[first] else pair.is_worth_reading():
+        elif (
+            (margins[row, column] >= CLEAR_MARGIN and pair.reverses()) if is_record[first] else pair.is_worth_reading()
+        ):
             doubtful.append((time(second), change))
 
     # Of several successors, the latest is kept. Only entries can be dismissed or linked, and their feed is the first.

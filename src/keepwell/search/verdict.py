@@ -11,7 +11,7 @@ from keepwell.domain.retrieval import Hit, Role, Verdict
 from keepwell.search.arrays import Floats, Ints, Mask
 from keepwell.search.candidates import Gathered, Question
 from keepwell.search.features import Features
-from keepwell.search.lexical.languages import asks_about_the_past, points_at_something
+from keepwell.search.lexical.languages import points_at_something, tells_of_the_past
 from keepwell.search.weights import ANSWERS, BEARS_ON
 
 LEADERS = 3  # The verdict rests on this many of the best hits.
@@ -100,7 +100,7 @@ def _is_specific(question: Question) -> bool:
     """Tell whether a prompt names enough to be about one piece of work. A question needs less than an order."""
     text, named = question.query.question.strip(), [word for word in question.words if word.whole] or question.words
     if text.endswith(("?", "？")) and not points_at_something(text):
-        return len(named) >= TELLING_WORDS or asks_about_the_past(text)
+        return len(named) >= TELLING_WORDS or tells_of_the_past(text)
     return len(named) + any(word.is_distinctive for word in named) >= SPECIFIC_WORDS + points_at_something(text)
 
 

@@ -62,7 +62,9 @@ _ACTIVITY = re.compile(
     re.VERBOSE,
 )
 
-_PAST = re.compile(r"\b(why|did|didn|was|were|had|used to|originally|por que|fue|era|warum|pourquoi|perche)\b")
+_PAST = re.compile(
+    r"\b(why|did|didn|was|were|had|used to|originally|incident|outage|por que|fue|era|warum|pourquoi|perche)\b"
+)
 _POINTING = re.compile(r"\b(this|that|these|those|it|them|here|again|last|previous|est[aeo]|es[aeo])\b")
 
 
@@ -77,9 +79,9 @@ def announces_change(text: str, language: str) -> bool:
     return re.search(rf"\b({known})\b", fold(text), re.VERBOSE) is not None
 
 
-def asks_about_the_past(question: str) -> bool:
-    """Tell whether a question is about what happened or why. No later change makes the answer to that untrue."""
-    return _PAST.search(fold(question)) is not None
+def tells_of_the_past(text: str) -> bool:
+    """Tell whether a question or a title is about what happened or why. No later change makes that untrue."""
+    return _PAST.search(fold(text)) is not None
 
 
 def points_at_something(prompt: str) -> bool:
