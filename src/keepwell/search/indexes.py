@@ -182,7 +182,7 @@ class Indexes:
     @contextmanager
     def _all_current(self, feeds: Sequence[Feed], encoder: Encoder | None) -> Iterator[list[tuple[Feed, ScopeIndex]]]:
         """Hold the indexes that are not empty. Their locks are taken in one order, so two searches cannot deadlock."""
-        for feed in feeds[1:]:
+        for feed in (feed for feed in feeds[1:] if feed.scope_id not in self._scopes):
             self.build(feed, encoder)  # A large store takes a while, and must not hold up the others meanwhile.
         with ExitStack() as stack:
             by_id = sorted(feeds, key=lambda feed: feed.scope_id)

@@ -194,7 +194,7 @@ class AboutFiles(TypedDict):
 
 
 def records(scope: ReadScope, found: Sequence[Record]) -> list[RecordShape]:
-    shared, partly_shared = reading.shared_ids(scope, found), reading.partly_shared_ids(scope, found)
+    shared, partly_shared = reading.sharing(scope, found)
     edits = reading.edited_lines(scope, found)
 
     def shape(record: Record) -> RecordShape:

@@ -30,6 +30,11 @@ class Found(NamedTuple):
     notice: str | None
 
 
+class Sharing(NamedTuple):
+    shared: set[int]  # the ids of the records that all members see whole, either themselves or as a copy
+    partly_shared: set[int]  # of the caller's exchanges that have grown since, so that members see only the start
+
+
 class Made(NamedTuple):
     """An edit, with the exchange that made it."""
 
@@ -116,29 +121,22 @@ def conversation(scope: ReadScope, name: str) -> list[Record]:
     return sorted((each for each in found if not stores.is_own_copy(scope, each)), key=lambda each: each.said.at)
 
 
-def shared_ids(scope: ReadScope, records: Collection[Record]) -> set[int]:
-    """Return the ids of those records that all members see whole, either themselves or as a copy."""
-    copies = _shared_copies(scope, records)
-    return {record.id for record in records if not record.is_private or copies.get(record.id) == record.said.text}
-
-
-def partly_shared_ids(scope: ReadScope, records: Collection[Record]) -> set[int]:
-    """Return the ids of the caller's exchanges that have grown since they were shared. Members see only the start."""
-    copies = _shared_copies(scope, records)
-    return {record.id for record in records if copies.get(record.id, record.said.text) != record.said.text}
-
-
-def _shared_copies(scope: ReadScope, records: Collection[Record]) -> dict[int, str]:
-    """Return the text that members see of each private record that has a shared copy."""
-    shared, keys = stores.existing(scope, private=False), {stores.copy_key(each): each.id for each in records}
-    copies = record_rows.by_keys(shared.db, keys) if shared else {}
-    return {keys[key]: copy.said.text for key, copy in copies.items()}
+def sharing(scope: ReadScope, records: Collection[Record]) -> Sharing:
+    keys = {stores.copy_key(each): each for each in records if each.is_private and each.said.kind == "exchange"}
+    store = stores.existing(scope, private=False) if keys else None
+    copies = record_rows.by_keys(store.db, keys) if store else {}
+    whole = {keys[key].id for key, copy in copies.items() if copy.said.text == keys[key].said.text}
+    return Sharing(
+        whole | {each.id for each in records if not each.is_private}, {keys[key].id for key in copies} - whole
+    )
 
 
 def edited_lines(scope: ReadScope, records: Collection[Record]) -> dict[int, list[FileEdit]]:
     """Return each record's edits without their hashes."""
     ids = [record.id for record in records if record.said.files and record.said.kind == "exchange"]
-    found = (record_rows.edits_of(store.db, ids, with_hashes=False) for store in scope.history_stores())
+    found = (
+        record_rows.edits_of(store.db, ids, with_hashes=False) for store in (scope.history_stores() if ids else ())
+    )
     return {id: edits for each in found for id, edits in each.items()}
 
 
@@ -155,7 +153,7 @@ def edits_to(scope: ReadScope, paths: Collection[str], repo: str | None, *, only
     ]
     if not only_shared:
         return made
-    shared = shared_ids(scope, list(by_ids(scope, {each.record_id for each in made}).values()))
+    shared = sharing(scope, by_ids(scope, {each.record_id for each in made}).values()).shared
     return [each for each in made if each.record_id in shared]
 
 

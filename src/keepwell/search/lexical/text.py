@@ -32,6 +32,7 @@ _LETTERS = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}][[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACE
 _UNIT = regex.compile(
     rf"(?V1)(?P<unspaced>{_UNSPACED}+)|({_LETTERS}(?:(?:_+|[.\-]){_LETTERS})*(?:(?:\+\+|#)(?!\w))?|\p{{So}})"
 )
+_SPACE = re.compile(r"[^\S ]")
 _PART = re.compile(r"[^_.\-+#]+")
 _HUMP = regex.compile(r"(?:\p{Lu}\p{M}*+)+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\p{N}+")
 _ASCII_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")  # the same, several times faster
@@ -157,26 +158,24 @@ def occurrences(text: str, asked: Sequence[Word], language: str) -> list[tuple[i
     wanted = {term: word.written for word in asked for term in (*word.stems, word.written)}
     hashes = [word.written for word in asked if word.is_hash]
     # Analysis is slow, so only the chunks that hold the beginning of a word or of its stem are analysed.
-    beginnings = {term[:3] if term[0] != STEM else term[1:-2][:3] or term[1:2] for term in wanted}
+    beginnings = {term[:4] if term[0] != STEM else term[1:-2][:4] or term[1:2] for term in wanted}
     promising = re.compile("|".join(map(re.escape, beginnings)) or "(?!)")
+    # In this copy, only ASCII is in lower case and every space is a blank. Other letters are folded chunk by chunk.
+    plain = _SPACE.sub(" ", text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass")) + " "
+    possible, found, end = re.compile(f"{promising.pattern}|[\x80-\U0010ffff]"), [], 0
+    while place := possible.search(plain, end):
+        start, end = plain.rfind(" ", 0, place.start()) + 1, plain.index(" ", place.end())
+        if (chunk := text[start:end]).isascii() or promising.search(fold(chunk)):
+            for word in (_words_of if len(chunk) <= MAX_STEMMED_LENGTH else words)(chunk, language):
+                terms = map(wanted.get, (word.written, *word.stems))
+                if written := next(filter(None, terms), None) or next(filter(word.written.startswith, hashes), None):
+                    found.append((start + word.start, start + word.end, written))
+    return found
 
-    def within(chunk: str) -> Iterator[tuple[int, int, str]]:
-        for word in words(chunk, language):
-            terms = (wanted.get(term) for term in (word.written, *word.stems))
-            if written := next(filter(None, terms), None) or next(filter(word.written.startswith, hashes), None):
-                yield word.start, word.end, written
 
-    plain = str.lower if text.isascii() else fold
-    chunks = {
-        chunk: found for chunk in set(text.split()) if promising.search(plain(chunk)) and (found := [*within(chunk)])
-    }
-    if not chunks:
-        return []
-    return [
-        (chunk.start() + start, chunk.start() + end, written)
-        for chunk in re.finditer(r"\S+", text)
-        for start, end, written in chunks.get(chunk[0], ())
-    ]
+@lru_cache(maxsize=8_192)
+def _words_of(chunk: str, language: str) -> tuple[Word, ...]:
+    return tuple(words(chunk, language))
 
 
 def matched_spans(text: str, question: str, language: str) -> list[tuple[int, int]]:

@@ -41,12 +41,14 @@ _RECORDS = (
     .outerjoin(users, users.c.id == entries.c.author_id)
     .where(in_scope(records))
 )
+_BY_IDS = _RECORDS.where(among(_c.entry_id, "ids"))
+_BY_KEYS = _RECORDS.where(in_scope(entries), among(entries.c.uid, "keys"))
 _LATEST_FIRST = (_c.at.desc(), _c.entry_id.desc())
 
 
-def _load(db: ScopeReader, statement: Select[*tuple[Any, ...]]) -> list[Record]:
+def _load(db: ScopeReader, statement: Select[*tuple[Any, ...]], **parameters: Any) -> list[Record]:
     found = []
-    for row in db.all(statement):
+    for row in db.all(statement, **parameters):
         said = Captured(
             key=row.uid,
             prompt=row.text[: row.prompt_length],
@@ -117,7 +119,7 @@ def count(db: ScopeReader) -> int:
 
 
 def by_ids(db: ScopeReader, ids: Collection[int]) -> dict[int, Record]:
-    return {record.id: record for record in _load(db, _RECORDS.where(among(_c.entry_id, "ids", ids)))} if ids else {}
+    return {record.id: record for record in _load(db, _BY_IDS, ids=list(ids))} if ids else {}
 
 
 def ids_by_keys(db: ScopeReader, keys: Collection[str]) -> dict[str, int]:
@@ -126,7 +128,7 @@ def ids_by_keys(db: ScopeReader, keys: Collection[str]) -> dict[str, int]:
 
 
 def by_keys(db: ScopeReader, keys: Collection[str]) -> dict[str, Record]:
-    found = _load(db, _RECORDS.where(in_scope(entries), among(entries.c.uid, "keys", keys))) if keys else ()
+    found = _load(db, _BY_KEYS, keys=list(keys)) if keys else ()
     return {record.said.key: record for record in found}
 
 

@@ -70,7 +70,7 @@ def history_page(visit: Visit, scope: ReadScope) -> Response:
 
 
 def _audience(scope: ReadScope, records: list[Record]) -> dict[str, set[int]]:
-    return {"shared": reading.shared_ids(scope, records), "partly_shared": reading.partly_shared_ids(scope, records)}
+    return reading.sharing(scope, records)._asdict()
 
 
 @get(RECORD)

@@ -67,8 +67,7 @@ def _results(visit: Visit, scope: ReadScope) -> dict[str, Any]:
         "has_archive": not found.results and bool(review.archived(scope, 1, 0)),
         "excerpts": excerpts(scope, found, question, EXCERPT_LENGTH),
         "position_in": matches.position_in,
-        "shared": reading.shared_ids(scope, found.records.values()) if found.records else (),
-        "partly_shared": reading.partly_shared_ids(scope, found.records.values()) if found.records else (),
+        **reading.sharing(scope, found.records.values())._asdict(),
     }
 
 
