@@ -35,7 +35,7 @@ def test_each_protocol_saves_and_finds(ana, mcp):
 def test_the_server_introduces_itself(ana, generation):
     mcp = ana.mcp_with(ana.key, generation=generation)
     assert mcp.client.server_info.name == "keepwell"
-    assert "get_usage_guide" in mcp.client.instructions
+    assert "keepwell_search" in mcp.client.instructions
     assert "replaces" in mcp.portal.call(mcp.client.read_resource, "keepwell://guide").contents[0].text
 
 

@@ -252,7 +252,7 @@ def test_a_hook_imports_nothing_of_the_server(keepwell, ana):
     done = subprocess.run(command, input="{}", capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "Something" in done.stdout
-    light = {"assistants", "cli", "client", "domain", "version"}
+    light = {"assistants", "cli", "client", "domain", "garbage", "version"}
     assert {name.split(".")[1] for name in imported if name.startswith("keepwell.")} == light
     assert imported.isdisjoint({"typer", "rich", "pydantic"})
 
@@ -263,7 +263,7 @@ def test_the_plugins_hooks_run_as_written_and_succeed_without_keepwell(keepwell,
     ana.save("Card payments are retried three times")
     hooks = json.loads((Path(__file__).parents[2] / "plugin/hooks/hooks.json").read_text())["hooks"]
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    assert hooks.keys() == {"SessionStart", "UserPromptSubmit", "Stop"}
+    assert hooks.keys() == {"SessionStart", "UserPromptSubmit", "PostToolUse", "Stop"}
     for event, (group,) in hooks.items():
         sent = json.dumps({"hook_event_name": event, "prompt": "How often are card payments retried?"})
         command = group["hooks"][0]["command"]
@@ -272,7 +272,7 @@ def test_the_plugins_hooks_run_as_written_and_succeed_without_keepwell(keepwell,
             done = subprocess.run(
                 [program, "-c", command], input=sent, env=os.environ | variables, capture_output=True, text=True
             )
-            assert (done.returncode, "three times" in done.stdout) == (0, says and event != "Stop")
+            assert (done.returncode, "three times" in done.stdout) == (0, says and event not in ("PostToolUse", "Stop"))
 
 
 def test_a_prompt_in_another_script_needs_its_words_to_match(keepwell, process, ana):

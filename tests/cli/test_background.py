@@ -31,7 +31,9 @@ def test_twenty_commands_at_once_start_one_server_and_lose_no_write(background, 
     texts = {entry["text"] for entry in unconnected.json("list")["entries"]}
     assert texts == {f"Note number {n}" for n in range(20)}
     if sys.platform == "linux":
-        pids = subprocess.run(["pgrep", "-f", "installation.background"], capture_output=True, text=True).stdout.split()
+        pids = subprocess.run(
+            ["pgrep", "-f", "keepwell.server.background"], capture_output=True, text=True
+        ).stdout.split()
         mine = [pid for pid in pids if _environment_of(pid).get("KEEPWELL_DATA_DIR") == str(process.data_dir)]
         assert mine == [str(background.folder.server().pid)]
 
@@ -75,7 +77,7 @@ def test_the_hot_commands_load_neither_the_server_nor_pydantic(quick, process):
 
 
 def test_the_first_command_waits_for_none_of_the_whole_applications_libraries():
-    code = "import sys; from keepwell.cli.installation import door, on_demand; print(*sys.modules)"
+    code = "import sys; from keepwell.server import auth_gate, on_demand; print(*sys.modules)"
     imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "starlette" in imported
     assert imported.isdisjoint({"fastapi", "mcp", "jinja2"})

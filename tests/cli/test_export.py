@@ -349,7 +349,7 @@ def test_an_empty_scope_takes_an_archives_choices_unless_it_has_its_own(ana):
     privacy.keep_for(ana.scope, 30)
     ana.save(text)
     exported, ana.scope_id = exporting.as_archive(ana.scope), ana.add_scope("Copy")
-    assert "takes the archive's policy" in str(imported(ana.scope, exported).problems[0])
+    assert "takes the archive's policy" in " ".join(map(str, imported(ana.scope, exported).problems))
     assert (ana.scope.info.secrets, ana.scope.info.history_days) == ("warn", 30)
     assert ana.search()["entries"][0]["entry_text"] == text
 

@@ -31,7 +31,7 @@ def test_the_brief_leaves_out_another_repository_of_the_same_name(
     api.git("config", "remote.origin.url", "git@git.example.com:moved/finder.git")
 
     told = brief(process, api)
-    assert ("anchored to files" in told, "by search" in told, "by billing" in told) == (True, True, False)
+    assert ("files changed on this branch" in told, "by search" in told, "by billing" in told) == (True, True, False)
 
 
 def test_a_submodule_has_the_scope_of_its_parent_and_a_mere_clone_does_not(checkout, tmp_path):

@@ -98,7 +98,7 @@ def test_undo_keeps_what_was_changed_since(laptop, unconnected, monkeypatch, aga
     if again:  # after a reinstall somewhere else
         monkeypatch.setattr(sys, "executable", "/opt/new place/python")
         unconnected("setup", "--yes")
-        assert (laptop / ".claude/settings.json").read_text().count("keepwell hook") == 3
+        assert (laptop / ".claude/settings.json").read_text().count("keepwell hook") == 4
     unconnected("setup", "--undo")
 
     now = {name: (laptop / name).read_bytes().decode("utf-8-sig") for name in SETTINGS}
@@ -177,7 +177,10 @@ def test_the_installed_hooks_and_tools_work_in_the_repositorys_scope(laptop, kee
         ("cursor", ".cursor/hooks.json", ("sessionStart", "beforeSubmitPrompt")),
     ]:
         hooks = jsonc.loads((laptop / file).read_text("utf-8-sig"))["hooks"]
-        for event in events:
+        if client == "gemini":
+            start = {"session_id": client + events[1], "cwd": str(checkout.root), "hook_event_name": events[0]}
+            assert run_hook(hooks[events[0]][-1]["hooks"][0]["command"], **start) == {}
+        for event in events[client == "gemini" :]:  # Gemini CLI gets the brief with the first prompt.
             if client == "cursor":
                 sent = {"conversation_id": event, "workspace_roots": [str(checkout.root)], "cwd": ""}
                 told = run_hook(hooks[event][-1]["command"], **sent, prompt=asked)["additional_context"]
@@ -188,7 +191,7 @@ def test_the_installed_hooks_and_tools_work_in_the_repositorys_scope(laptop, kee
                 assert (answer["hookEventName"], hook["timeout"]) == (event, 10_000 if client == "gemini" else 10)
                 told = answer["additionalContext"]
             assert ("three times" in told, "other project" in told) == (True, False)
-            assert ("Prefers tabs" in told) == (event == events[0])
+            assert ("Prefers tabs" in told) == (event == events[client == "gemini"])
 
     server = json.loads((laptop / ".cursor/mcp.json").read_text())["mcpServers"]["keepwell"]
     args = [word.replace("${workspaceFolder}", str(checkout.root)) for word in server["args"]]

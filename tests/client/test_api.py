@@ -1,7 +1,7 @@
 """The typed client says of each route what the route says of itself."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Unpack, get_args, get_origin, get_type_hints
 
 import pytest
@@ -39,7 +39,7 @@ def test_each_route_has_a_method_with_its_arguments_and_its_answer(endpoint):
     verb, path, sent = connection.sent
     assert (verb in endpoint.methods, path) == (True, endpoint.path)
     assert set(endpoint.schema.get("required", ())) <= sent <= endpoint.arguments.model_fields.keys()
-    assert returned == endpoint.hints["return"] or returned == Iterable[bytes]
+    assert returned == endpoint.hints["return"] or returned in (Iterable[bytes], Iterator[api.NewRecord])
 
 
 def test_a_command_that_is_too_old_is_told_to_upgrade(ana):

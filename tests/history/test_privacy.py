@@ -105,16 +105,17 @@ def test_forgetting_reaches_every_scope_that_holds_the_conversation(ana):
 
 def test_a_commit_is_its_authors_alone_until_it_is_pushed(ana, luis, his):
     commit = {"key": "k", "at": 1_790_000_000.0}
-    committed(his, RULE, pushed=False, **commit)
-    assert (texts(ana, his.id), texts(luis, his.id)) == ([], [RULE])
+    message = "Use the staging database instead of production, because migration tests drop tables."
+    committed(his, message, pushed=False, **commit)
+    assert (texts(ana, his.id), texts(luis, his.id)) == ([], [message])
     proposals.dismiss(his, proposals.waiting(his, 5)[0].id)
 
-    committed(his, RULE, **commit)
-    assert texts(ana, his.id) == texts(luis, his.id) == [RULE]
+    committed(his, message, **commit)
+    assert texts(ana, his.id) == texts(luis, his.id) == [message]
     assert proposals.waiting(his, 5) == []
 
-    assert committed(his, RULE, pushed=False, commit="rebased", **commit)["unchanged"] == 1
-    assert texts(ana, his.id) == texts(luis, his.id) == [RULE]
+    assert committed(his, message, pushed=False, commit="rebased", **commit)["unchanged"] == 1
+    assert texts(ana, his.id) == texts(luis, his.id) == [message]
 
 
 def test_an_erased_commit_is_captured_by_nobody_again(ana, luis, his):
@@ -172,13 +173,13 @@ def test_retention_removes_what_is_old_and_keeps_it_out(ana, luis, his):
     assert texts(luis, his.id) == []
 
 
-@pytest.mark.parametrize("ending", ["leaves", "purge", "scope", "owner's account", "his account"])
+@pytest.mark.parametrize("ending", ["leaves", "purge", "scope", "his account"])
 def test_private_history_does_not_outlive_its_place(ana, luis, his, ending):
     captured(his, "Why rye?")
     (store,) = his.history_stores()
-    if ending.endswith("account"):
-        signed_in(person := ana if ending.startswith("owner") else luis)
-        profiles.delete_account(person.caller, "::1", PASSWORD)
+    if ending == "his account":
+        signed_in(luis)
+        profiles.delete_account(luis.caller, "::1", PASSWORD)
     else:
         {
             "leaves": lambda: membership.leave(his),
@@ -188,6 +189,13 @@ def test_private_history_does_not_outlive_its_place(ana, luis, his, ending):
 
     assert reading.record_rows.count(store.db) == 0
     assert (store.id in scope_rows.all_ids(ana.server.runtime.database)) == (ending in ("leaves", "purge"))
+
+
+def test_private_history_stays_when_the_scope_outlives_its_owner(ana, luis, his):
+    captured(his, "Why rye?")
+    signed_in(ana)
+    profiles.delete_account(ana.caller, "::1", PASSWORD)
+    assert texts(luis, his.id) == ["Why rye?"]
 
 
 def test_pages_of_history_neither_repeat_nor_skip(ana):
@@ -205,7 +213,7 @@ def test_the_page_opens_a_conversation_at_the_match_and_shares_and_forgets_it(an
     ids = [captured(his, f"Question {number}", "<b>Rye</b> it is." if number == 14 else "No.") for number in range(30)]
     http, hers, home = signed_in(luis), signed_in(ana), f"/scopes/{his.id}/history"
 
-    assert f'href="{home}/{ids[14]}#record-{ids[14]}"' in http.get(home, params={"q": "rye"}).text
+    assert f'href="{home}/{ids[14]}?q=rye&amp;at=' in http.get(home, params={"q": "rye"}).text
     opened = http.get(f"{home}/{ids[14]}")
     assert f'id="record-{ids[14]}" class="card stack record opened"' in opened.text
     assert "<b>Rye</b> it is" in words(opened)

@@ -5,9 +5,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
-from keepwell.cli.installation.in_process import in_process
-
+from keepwell.library.embedded import opened
 from keepwell.operations.core import embedding
+from keepwell.settings import Settings
 from keepwell.storage.db import patience
 from keepwell.transport.fair_scheduling import CALLS_AT_ONCE
 from tests.support.clients import ids
@@ -28,7 +28,7 @@ def locked(folder):
 
 def test_a_command_without_a_server_searches_while_another_process_writes(tmp_path, monkeypatch, caplog):
     def call(path, needs_model=True, **arguments):
-        with in_process(needs_model=needs_model) as connection:
+        with opened(Settings(), needs_model=needs_model, is_brief=True) as connection:
             return connection.call("POST", f"/api/keepwell/{path}", scope=1, **arguments)
 
     monkeypatch.setenv("KEEPWELL_DATA_DIR", str(tmp_path))

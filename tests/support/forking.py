@@ -4,7 +4,7 @@ import multiprocessing
 import os
 from contextlib import contextmanager
 
-from keepwell.cli.installation import server
+from keepwell.server import foreground
 from tests.support.servers import eventually, free_port, listens
 
 _FORKS = multiprocessing.get_context("forkserver")
@@ -14,7 +14,7 @@ _FORKS.set_forkserver_preload(["keepwell.server.foreground", "psycopg", "pytest"
 def _serve(environment):
     os.environ.update(environment)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    server.run(workers=1)
+    foreground.run(workers=1)
 
 
 @contextmanager

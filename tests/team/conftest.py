@@ -95,7 +95,8 @@ def team(tmp_path, monkeypatch, capsys):
     def recording(app):
         async def record(scope, receive, send):
             async def listen():
-                app.requests.append((message := await receive()).get("body", b""))
+                if (message := await receive())["type"] == "http.request":
+                    app.requests.append(scope["path"].encode() + b" " + message["body"])
                 return message
 
             await app(scope, listen, send)

@@ -184,7 +184,7 @@ def test_numbers_and_dates_in_a_refusal_are_written_as_its_language_does():
         limit=10_000,
         date=date(2027, 1, 1),
     )
-    assert re.search(r"10\.000 .* 1 ene 2027", languages.language("es").explain(error))
+    assert re.search(r"10\.000\b.* 1 ene 2027", languages.language("es").explain(error))
 
 
 def test_an_unexpected_error_is_a_page_with_the_requests_id(ana, http, monkeypatch):

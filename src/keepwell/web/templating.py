@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from keepwell.assistants import ASSISTANTS
 from keepwell.domain.dates import MINUTE, local_day
 from keepwell.domain.text import shortened
 from keepwell.operations.retrieval.excerpts import opening
@@ -63,5 +64,7 @@ def environment(language: Language) -> Environment:
         "markdown_line": cache(markdown.render_line),  # of declarations, so there are few
     }
     made.globals["icon"] = vars(made.get_template("parts/icons.html").module)["icon"]
+    clients = {name: assistant.title for name, assistant in ASSISTANTS.items()}
+    made.globals["client_titles"] = clients | {"chatgpt": "ChatGPT", "claude.ai": "Claude.ai"}
     made.globals["words"] = made.get_template("parts/words.html").module
     return made
