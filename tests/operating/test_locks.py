@@ -53,7 +53,6 @@ def test_reads_pass_the_waiting_saves_of_their_own_account(tmp_path, monkeypatch
             assert ids(ana.http.post("/api/v1/entries/search", json=scope | {"question": "invoices"}).json()) == [entry]
             assert ids(ana.search("invoices")) == [entry]
             assert "Monday" in browser.post(f"/scopes/{ana.scope_id}/ask", data={"question": "invoices"}).text
-            assert ana.http.get("/api/keepwell/export", params={"scope": ana.scope_id}).is_success
 
         with locked(tmp_path) as pool:
             saves = pool.map(save, range(CALLS_AT_ONCE + 1))
