@@ -9,7 +9,7 @@ from keepwell.transport.actions.declarations import Action, Dialect, Endpoint
 _OPENING = """# Tools and routes
 
 Tools are on `/mcp`. Every call needs `Authorization: Bearer <key>`. Required arguments are in bold. `tools/list` and
-`/openapi.json` describe each argument in full. `scripts/reference` writes this page.
+`/openapi.json` describe each call in full. `scripts/reference` writes this page.
 """
 
 
@@ -23,7 +23,8 @@ def _section(dialect: Dialect) -> Iterator[str]:
     order = list(dict.fromkeys(action.handler for action in actions))
     for _, group in groupby(sorted(actions, key=lambda each: order.index(each.handler)), lambda each: each.handler):
         first, *others = group
-        cells = (", ".join(map(_name, (first, *others))), first.access, first.description, _arguments(first.schema))
+        summary = first.description.partition(". ")[0].removesuffix(".") + "."
+        cells = (", ".join(map(_name, (first, *others))), first.access, summary, _arguments(first.schema))
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
     yield ""
 
