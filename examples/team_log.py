@@ -1,65 +1,53 @@
-"""Put an invented team's log into the installation on this machine: python -m examples.team_log"""
+"""Put an invented team's log into the server that runs on this machine: python -m examples.team_log
 
-import time
-from datetime import timedelta
+It uses only what the manual shows: the `keepwell admin` commands, and Keepwell's own routes.
+"""
+
+import json
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
+from urllib.parse import urljoin
+from urllib.request import Request, urlopen
 
 import yaml
 
-from keepwell.access import Caller, OwnerScope, acting_as
-from keepwell.cli import local
-from keepwell.domain.code.refs import Ref
-from keepwell.domain.dates import DAY
-from keepwell.domain.entries import Content
-from keepwell.domain.links import INVERSES
-from keepwell.operations.entries import code_anchors, saving
-from keepwell.operations.entries.saving import Draft, Relation
-from keepwell.operations.identity import accounts, membership, scopes
-from keepwell.runtime import Runtime
+EMAIL = "ana@harbour.example"
+LINK_TYPES = ("replaces", "refines", "implements", "caused_by", "relates_to")
 
 
-def _leave_things_to_review(
-    scope: OwnerScope, team: dict[str, Caller], log: dict[str, Any], ids: dict[str, int]
-) -> None:
-    for key, reason in log["stale"].items():
-        code_anchors.mark_stale(scope, ids[key], reason, ())
-    for memory in log["memories"]:
-        author, day = team[memory["by"]], scope.caller.today - timedelta(memory["ago"])
-        named = {"given_title": memory["title"], "key": memory.get("key"), "kind": memory["kind"]}
-        stamps = dict.fromkeys(["created_at", "updated_at"], time.time() - memory["ago"] * DAY)
-        draft = Draft(Content(text=memory["text"], event_date=day, tags=tuple(memory["tags"]), **named), columns=stamps)
-        saving.save(author.scope(scope.id).for_writing(), draft, deduplicate=False)
+def admin(*arguments: str) -> str:
+    """Run an admin command, and return the link, id or key that it prints last."""
+    command = [sys.executable, "-m", "keepwell", "admin", *arguments]
+    return subprocess.check_output(command, text=True).split()[-1]
 
 
-def fill(runtime: Runtime) -> tuple[str, int, dict[str, int]]:
-    """Return the link that signs in as Ana, the scope's id, and the entries' ids by their keys."""
+def fill() -> tuple[str, str, dict[str, int]]:
+    """Return the link that signs in as Ana, the scope's id, and the entries' ids by their names in the log."""
+    link = admin("add-user", EMAIL, "--name", "Ana")
+    scope = admin("add-scope", EMAIL, "Harbour")
+    headers = {"Authorization": f"Bearer {admin('add-key', EMAIL, '--write')}", "Content-Type": "application/json"}
+
+    def post(route: str, **arguments: object) -> Any:
+        body = json.dumps({"scope": scope, **arguments}).encode()
+        with urlopen(Request(urljoin(link, f"/api/keepwell/{route}"), body, headers)) as answer:
+            return json.load(answer)
+
     log = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
-    emails = {name: f"{name.lower()}@harbour.example" for name in ("Ana", "Luis", "Mei")}
-    links = {name: accounts.add_user(runtime, email, name) for name, email in emails.items()}
-    team = {name: acting_as(runtime, accounts.find_user(runtime, email)) for name, email in emails.items()}
-    scope = team["Ana"].scope(scopes.create_scope(team["Ana"], "Harbour")).as_owner()
-    scopes.configure_scope(
-        scope, name="Harbour", context=log["context"], instructions="", language="en", context_ranking=True
-    )
-    for name in ("Luis", "Mei"):
-        membership.accept(team[name], membership.invite(scope, emails[name], "writer").rpartition("/")[2])
-
     ids: dict[str, int] = {}
-    for entry in log["entries"]:
-        author = team[entry["by"]]
-        content = Content(
-            text=f"# {entry['title']}\n\n{entry['text']}",
-            event_date=author.today - timedelta(entry["ago"]),
-            tags=tuple(entry["tags"]),
-            refs=tuple(Ref.parse(**ref) for ref in entry.get("refs", ())),
-        )
-        relations = dict(enumerate(Relation(type, ids[entry[type]]) for type in INVERSES if type in entry))
-        ids[entry["key"]] = saving.save(author.scope(scope.id).for_writing(), Draft(content, relations)).id
-    _leave_things_to_review(scope, team, log, ids)
-    return links["Ana"], scope.id, ids
+    for each in log["entries"]:
+        entry = {
+            "text": f"# {each['title']}\n\n{each['text']}",
+            "date": (datetime.now(UTC).date() - timedelta(each["ago"])).isoformat(),
+            "links": [{"type": type, "entry_id": ids[each[type]]} for type in LINK_TYPES if type in each],
+        } | {field: each[field] for field in ("tags", "refs", "kind", "key") if field in each}
+        ids[each["name"]] = post("entries", entries=[entry])["entries"][0]["id"]
+    for name, reason in log["stale"].items():
+        post("stale", entry_id=ids[name], reason=reason)
+    return link, scope, ids
 
 
 if __name__ == "__main__":
-    with local.opened() as runtime:
-        print(f"Start the server, and sign in as Ana with {fill(runtime)[0]}")
+    print(f"Sign in as Ana with {fill()[0]}")

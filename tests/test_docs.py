@@ -10,7 +10,7 @@ from huggingface_hub.constants import HF_HOME
 from typer.main import get_command
 
 from keepwell import Memory
-from keepwell.app import CATALOG
+from keepwell.app import REGISTRY
 from keepwell.cli.commands import tree
 from keepwell.settings import Plan, Settings
 from keepwell.transport.actions.reference import reference
@@ -26,7 +26,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 
 
 def has_heading(page, id):
-    return f'id="{id}"' in manual_pages.Document(page.name, page.read_text()).html
+    return f'id="{id}"' in manual_pages.ManualPage(page.name, page.read_text()).html
 
 
 def test_every_setting_is_documented():
@@ -47,7 +47,7 @@ def test_every_command_is_documented():
 
 
 def test_the_reference_is_what_the_declarations_say():
-    assert (ROOT / "docs/reference.md").read_text() == reference(CATALOG.dialects), "run scripts/reference"
+    assert (ROOT / "docs/reference.md").read_text() == reference(REGISTRY.dialects), "run scripts/reference"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

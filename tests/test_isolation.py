@@ -13,7 +13,7 @@ from uuid import uuid4
 
 import pytest
 
-from keepwell.app import CATALOG
+from keepwell.app import REGISTRY
 from keepwell.domain.transfer.archives import ArchivedEntry, ArchivedVersion
 from keepwell.formats.exports.archive import Manifest, write_archive
 from keepwell.operations.curation import policies
@@ -35,7 +35,7 @@ SECRET = "zanzibar"
 REMOVING_OWN_WORDS = {"forget_conversation", "erase_record", "exchange_tombstones"}  # a reader may call these
 GROUPS = {
     f"{dialect.name} {kind}": actions
-    for dialect in CATALOG.dialects
+    for dialect in REGISTRY.dialects
     for kind, actions in (("tools", dialect.tools), ("routes", dialect.endpoints))
     if actions
 }

@@ -5,7 +5,7 @@ from mcp import Client
 from mcp.client.sse import sse_client
 from mcp.shared.exceptions import MCPError
 
-from keepwell.app import CATALOG
+from keepwell.app import REGISTRY
 from tests.support.clients import GENERATIONS, Blocking, Refused, bearer, http_client, ids
 from tests.support.servers import serving
 
@@ -56,7 +56,7 @@ def test_schemas_are_flat_and_plainly_typed(ana):
             check(inner)
 
     tools = ana.mcp_with(ana.key, "/mcp?tools=all").tools()
-    assert len(tools) == len(CATALOG.tools)
+    assert len(tools) == len(REGISTRY.tools)
     for tool in tools:
         assert tool.input_schema["type"] == "object"
         assert tool.title and 0 < len(tool.description) < 2000

@@ -22,12 +22,12 @@ from keepwell.runtime import Runtime
 from keepwell.settings import MEGABYTE
 from keepwell.transport import downloads, mcp_http, oauth, rest
 from keepwell.transport.error_handlers import HANDLERS
-from keepwell.transport.fair_scheduling import Turns
+from keepwell.transport.fair_scheduling import FairScheduler
 from keepwell.transport.mcp_http import McpGate
-from keepwell.transport.mcp_server import Catalog, Document
+from keepwell.transport.mcp_server import Registry, Resource
 from keepwell.transport.monitoring import metrics
 from keepwell.transport.monitoring.request_logging import Observer
-from keepwell.transport.origin_checks import Guard
+from keepwell.transport.origin_checks import OriginCheck
 from keepwell.transport.path_prefix import PathPrefix
 from keepwell.transport.requests import Json, runtime_of
 from keepwell.version import VERSION
@@ -35,10 +35,10 @@ from keepwell.worker import Worker
 
 MAX_BODY_BYTES = MEGABYTE
 
-CATALOG = Catalog(
+REGISTRY = Registry(
     dialects=[mem4dev.mem4dev, melso, memoryvault.memoryvault, native.native],
     instructions=guide.INSTRUCTIONS,
-    documents={"keepwell://guide": Document("Using Keepwell", guide.GUIDE)},
+    documents={"keepwell://guide": Resource("Using Keepwell", guide.GUIDE)},
 )
 
 
@@ -76,8 +76,8 @@ def readyz(request: Request) -> Response:
 
 
 def create_app(runtime: Runtime) -> FastAPI:
-    turns = Turns()
-    gate = McpGate(CATALOG, turns)
+    scheduler = FairScheduler()
+    gate = McpGate(REGISTRY, scheduler)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -102,7 +102,7 @@ def create_app(runtime: Runtime) -> FastAPI:
         docs_url=None,  # those pages load their scripts from a CDN
         redoc_url=None,
     )
-    app.state.runtime, app.state.turns = runtime, turns
+    app.state.runtime, app.state.scheduler = runtime, scheduler
     app.include_router(rest.router_for(mem4dev.mem4dev))
     app.include_router(rest.router_for(native.native))
     app.add_api_route(downloads.PATH + "{ticket}", downloads.download_by_link, include_in_schema=False)
@@ -110,8 +110,8 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.include_router(metrics.router)
     app.add_api_route("/readyz", readyz, tags=["operations"])
     memoryvault.install(app)
-    web.install(app, CATALOG)
-    app.add_middleware(Guard, settings=runtime.settings)
+    web.install(app, REGISTRY)
+    app.add_middleware(OriginCheck, settings=runtime.settings)
     if prefix := runtime.settings.path_prefix:
         paths = [route.path for route in iter_route_contexts(app.routes) if route.path]
         app.add_middleware(PathPrefix, prefix=prefix, own_paths=[*paths, "/static"])

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 
-from keepwell.app import CATALOG
+from keepwell.app import REGISTRY
 from keepwell.operations.retrieval import searching
 from keepwell.operations.webhooks import delivery
 from tests.support.load import DRILL
@@ -109,7 +109,7 @@ def test_no_arguments_make_a_tool_fail(fuzzed):
         assert "result" in answer.json(), (params, answer.text)
         return "refused" if answer.json()["result"].get("isError") else "ok"
 
-    paths = {f"/{tool.name}": operation(tool) for tool in CATALOG.tools}
+    paths = {f"/{tool.name}": operation(tool) for tool in REGISTRY.tools}
     document = {"openapi": "3.1.0", "info": {"title": "Tools", "version": "1"}, "paths": paths}
     answers = try_all(fuzzed, schemathesis.openapi.from_dict(document), send)
     assert answers["ok"] > answers.total() / 5 < answers["refused"]

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typer.main import get_command
 
 import keepwell
-from keepwell.app import CATALOG, create_app
+from keepwell.app import REGISTRY, create_app
 from keepwell.cli.commands import tree
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
@@ -26,7 +26,7 @@ def _properties(name, schema):
 
 
 def _tools():
-    for dialect in CATALOG.dialects:
+    for dialect in REGISTRY.dialects:
         for kind, actions in (("tool", dialect.tools), ("prompt", dialect.prompts)):
             for action in actions:
                 yield from _properties(f"{kind} {action.name}", action.schema)
@@ -38,7 +38,7 @@ def _routes():
         paths = create_app(runtime).openapi()["paths"]
         runtime.close()
     yield from (f"route {method.upper()} {path}" for path, methods in paths.items() for method in methods)
-    for endpoint in (endpoint for dialect in CATALOG.dialects for endpoint in dialect.endpoints):
+    for endpoint in (endpoint for dialect in REGISTRY.dialects for endpoint in dialect.endpoints):
         yield from _properties(f"route {endpoint.methods[0]} {endpoint.path.replace(':path', '')}", endpoint.schema)
 
 

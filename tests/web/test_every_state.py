@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from keepwell.app import CATALOG
+from keepwell.app import REGISTRY
 from keepwell.domain.selection import Selection
 from keepwell.domain.transfer.records import SourceFile
 from keepwell.formats.reading import read_files
@@ -29,7 +29,7 @@ from tests.support.visitors import PASSWORD, signed_in
 
 pytestmark = pytest.mark.one_database
 ROLES = ("owner", "writer", "reader")
-READS = [action for each in CATALOG.dialects for action in (*each.tools, *each.endpoints) if not action.writes]
+READS = [action for each in REGISTRY.dialects for action in (*each.tools, *each.endpoints) if not action.writes]
 FILES = {
     "adr/0001-ledger.md": "# 1. Ledger imported\n\nDate: 2024-01-05\n\n## Status\n\nDeprecated\n\n## Decision\n\nInk",
     "long.md": "# Ledger split\n\n"

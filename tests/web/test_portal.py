@@ -5,7 +5,7 @@ import re
 import pytest
 
 from keepwell import __version__
-from keepwell.app import CATALOG
+from keepwell.app import REGISTRY
 from tests.support.visitors import visitor, words
 
 
@@ -18,9 +18,9 @@ def browser(site):
 
 def test_the_portal_leads_to_a_guide_for_every_declared_route(browser):
     portal = browser.get("/")
-    assert f"Version {__version__} Tools {len(CATALOG.tools)}" in words(portal)
+    assert f"Version {__version__} Tools {len(REGISTRY.tools)}" in words(portal)
     guides = {path: words(browser.get(link)) for link, path in re.findall(r'href="([^"]+)"><code>(.*?)<', portal.text)}
-    for endpoint in (each for dialect in CATALOG.dialects for each in dialect.endpoints):
+    for endpoint in (each for dialect in REGISTRY.dialects for each in dialect.endpoints):
         said = guides[endpoint.path.replace(":path", "")]
         assert all(word in said for word in (*endpoint.methods, *endpoint.schema["properties"])), endpoint.path
     assert "scope's owner" in guides["/api/purge"]

@@ -29,7 +29,7 @@ def _awaited(
     return in_thread
 
 
-class Listing:
+class AsyncEntries:
     """The result of `AsyncMemory.list`. Iterate over it with `async for`, or await it to get a list of all."""
 
     def __init__(self, entries: AsyncIterator[Entry]) -> None:
@@ -87,7 +87,9 @@ class AsyncMemory:
     unlink = _awaited(Memory.unlink)
     search = _awaited(Memory.search)
 
-    def list(self, where: Where | None = None, tags: Tags | None = None, *, include_obsolete: bool = False) -> Listing:
+    def list(
+        self, where: Where | None = None, tags: Tags | None = None, *, include_obsolete: bool = False
+    ) -> AsyncEntries:
         """Iterate over all the current entries that pass the filters, the last saved first."""
 
         async def entries() -> AsyncIterator[Entry]:
@@ -96,7 +98,7 @@ class AsyncMemory:
                 for entry in some:
                     yield entry
 
-        return Listing(entries())
+        return AsyncEntries(entries())
 
     def _opened(self) -> Memory:
         with self._lock:

@@ -87,7 +87,7 @@ class Candidates(NamedTuple):
     vectors: Vector
 
 
-class Further(NamedTuple):
+class FullWordMatch(NamedTuple):
     """An entry that holds every word of the question and is no candidate."""
 
     bm25: float
@@ -101,7 +101,7 @@ class Gathered(NamedTuple):
     omitted_obsolete: list[int]
     truncated: bool
     searched_passages: int
-    further: list[Further]  # the best of them, the best first
+    further: list[FullWordMatch]  # the best of them, the best first
     further_count: int
 
 
@@ -213,7 +213,7 @@ def _gather_one(
         sorted(set(index.ids.values[omitted[index.roles.values[omitted] < Role.EXCHANGE]].tolist()), reverse=True),
         any(len(slots) > count for slots in (*best, recalled)),
         index.vectors.passages_of(allowed) if index.vectors else 0,
-        [Further(float(matches.scores[slot]), int(index.ids.values[slot]), scope_id) for slot in listed],
+        [FullWordMatch(float(matches.scores[slot]), int(index.ids.values[slot]), scope_id) for slot in listed],
         len(further),
     )
 

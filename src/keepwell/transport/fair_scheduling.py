@@ -29,7 +29,7 @@ class _Queue:
         self.rests_until = 0.0
 
 
-class Turns:
+class FairScheduler:
     def __init__(self) -> None:
         self._queues: WeakValueDictionary[tuple[int, bool], _Queue] = WeakValueDictionary()
         self._writers = anyio.Semaphore(WRITES_AT_ONCE)

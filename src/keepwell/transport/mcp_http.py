@@ -15,8 +15,8 @@ from keepwell.access import Caller
 from keepwell.domain.errors import InvalidError, KeepwellError, RateLimitError, UnauthorizedError
 from keepwell.domain.identity.accounts import TOOLSETS
 from keepwell.transport.actions.arguments import without_lone_surrogates
-from keepwell.transport.fair_scheduling import Turns
-from keepwell.transport.mcp_server import Catalog, Context, Visit, mcp_server
+from keepwell.transport.fair_scheduling import FairScheduler
+from keepwell.transport.mcp_server import Context, McpRequest, Registry, mcp_server
 from keepwell.transport.path_prefix import path_of
 from keepwell.transport.requests import AT_ROOT, caller_of, refusal
 
@@ -27,10 +27,10 @@ PATHS = ("/mcp", MELSO_PATH)
 OWN_TOOLS = "keepwell"  # This is the name of a dialect, whose tools are then the only ones listed.
 
 
-def _visit_of(context: Context) -> Visit:
+def request_of(context: Context) -> McpRequest:
     assert context.request is not None
-    visit: Visit = context.request.scope["keepwell.visit"]
-    return visit
+    asked: McpRequest = context.request.scope["keepwell.request"]
+    return asked
 
 
 def _listing(request: Request, caller: Caller) -> str:
@@ -44,8 +44,8 @@ def _listing(request: Request, caller: Caller) -> str:
 class McpGate:
     """An ASGI app: it authenticates, then hands the request to the SDK."""
 
-    def __init__(self, catalog: Catalog, turns: Turns) -> None:
-        self._server = mcp_server(catalog, turns, _visit_of)
+    def __init__(self, registry: Registry, scheduler: FairScheduler) -> None:
+        self._server = mcp_server(registry, scheduler, request_of)
         self._manager = StreamableHTTPSessionManager(self._server, stateless=True, json_response=True)
         self._sse = SseServerTransport(PATHS[0])
         self._streams: Counter[str] = Counter()
@@ -58,7 +58,7 @@ class McpGate:
         request = Request(scope, receive)
         try:
             caller = await caller_of(request)
-            scope["keepwell.visit"] = Visit(caller, _listing(request, caller))
+            scope["keepwell.request"] = McpRequest(caller, _listing(request, caller))
             if request.method == "POST":
                 await self._post(request, caller, send)
             elif _opens_old_stream(request):
@@ -79,7 +79,7 @@ class McpGate:
         if "session_id" in request.query_params:
             # The announced URL cannot carry `?tools=`, so a message is listed what its stream asked for.
             holder = _hold(scope, caller)
-            scope["keepwell.visit"] = Visit(caller, self._stream_listings.get(holder, caller.credential.toolset))
+            scope["keepwell.request"] = McpRequest(caller, self._stream_listings.get(holder, caller.credential.toolset))
             await self._sse.handle_post_message(scope, receive, send)
         else:
             # The answer is JSON whatever was asked for, and the SDK refuses a request that does not say so.
@@ -91,7 +91,7 @@ class McpGate:
         if self._streams[holder] >= MAX_STREAMS:
             raise RateLimitError(f"A credential can keep {MAX_STREAMS} event streams open. Close one first.", 15)
         self._streams[holder] += 1
-        self._stream_listings[holder] = request.scope["keepwell.visit"].listing
+        self._stream_listings[holder] = request.scope["keepwell.request"].listing
         try:
             async with self._sse.connect_sse(request.scope, request.receive, send) as (reader, writer):
                 await self._server.run(reader, writer, self._server.create_initialization_options())

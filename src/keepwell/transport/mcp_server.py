@@ -16,7 +16,7 @@ from pydantic_core import to_json
 from keepwell.access import Caller
 from keepwell.domain.errors import KeepwellError
 from keepwell.transport.actions.declarations import Dialect, Prompt, Tool
-from keepwell.transport.fair_scheduling import Turns
+from keepwell.transport.fair_scheduling import FairScheduler
 from keepwell.transport.monitoring import request_logging
 from keepwell.version import VERSION
 
@@ -25,12 +25,12 @@ log = logging.getLogger(__name__)
 Context = ServerRequestContext[Any]
 
 
-class Visit(NamedTuple):
+class McpRequest(NamedTuple):
     caller: Caller
     listing: str  # a toolset, or the name of one dialect
 
 
-class Document(NamedTuple):
+class Resource(NamedTuple):
     """A fixed Markdown resource."""
 
     title: str
@@ -38,16 +38,16 @@ class Document(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Catalog:
+class Registry:
     dialects: Sequence[Dialect]
     instructions: str
-    documents: Mapping[str, Document]
+    documents: Mapping[str, Resource]
 
     @property
     def tools(self) -> list[Tool]:
         return [tool for dialect in self.dialects for tool in dialect.tools]
 
-    def listed(self, visit: Visit) -> list[Tool]:
+    def listed(self, asked: McpRequest) -> list[Tool]:
         """Return the tools that this client is shown.
 
         Any tool can still be called by name, and checks its own access.
@@ -55,8 +55,8 @@ class Catalog:
         return [
             tool
             for tool in self.tools
-            if visit.listing in ("all", tool.dialect.toolset, tool.dialect.name)
-            and (visit.caller.credential.write or not tool.writes)
+            if asked.listing in ("all", tool.dialect.toolset, tool.dialect.name)
+            and (asked.caller.credential.write or not tool.writes)
         ]
 
 
@@ -100,22 +100,24 @@ def _answer(tool: Tool, caller: Caller, arguments: Any) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=refused)
 
 
-def mcp_server(catalog: Catalog, turns: Turns, visit_of: Callable[[Context], Visit]) -> Server[Any]:
-    by_name = {tool.name: tool for tool in catalog.tools}
-    prompts = {prompt.name: prompt for dialect in catalog.dialects for prompt in dialect.prompts}
+def mcp_server(
+    registry: Registry, scheduler: FairScheduler, request_of: Callable[[Context], McpRequest]
+) -> Server[Any]:
+    by_name = {tool.name: tool for tool in registry.tools}
+    prompts = {prompt.name: prompt for dialect in registry.dialects for prompt in dialect.prompts}
 
     async def list_tools(context: Context, _: Any) -> types.ListToolsResult:
-        visit = visit_of(context)
-        in_project = visit.caller.project_scope is not None
-        return types.ListToolsResult(tools=[definition(tool, in_project) for tool in catalog.listed(visit)])
+        asked = request_of(context)
+        in_project = asked.caller.project_scope is not None
+        return types.ListToolsResult(tools=[definition(tool, in_project) for tool in registry.listed(asked)])
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         if (tool := by_name.get(params.name)) is None:
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:100]}")
-        caller, started = visit_of(context).caller, time.perf_counter()
+        caller, started = request_of(context).caller, time.perf_counter()
         try:
-            async with turns.bulk(caller, writes=tool.writes) if tool.bulk else nullcontext():
-                answer = await turns.run(
+            async with scheduler.bulk(caller, writes=tool.writes) if tool.bulk else nullcontext():
+                answer = await scheduler.run(
                     caller, lambda: _answer(tool, caller, params.arguments or {}), writes=tool.writes
                 )
         except Exception:
@@ -133,9 +135,9 @@ def mcp_server(catalog: Catalog, turns: Turns, visit_of: Callable[[Context], Vis
     async def get_prompt(context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
         if (prompt := prompts.get(params.name)) is None:
             raise MCPError(types.INVALID_PARAMS, f"Unknown prompt: {params.name[:100]}")
-        caller = visit_of(context).caller
+        caller = request_of(context).caller
         try:
-            text = await turns.run(caller, lambda: prompt.call(caller, params.arguments or {}))
+            text = await scheduler.run(caller, lambda: prompt.call(caller, params.arguments or {}))
         except KeepwellError as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
         message = types.PromptMessage(role="user", content=types.TextContent(type="text", text=text))
@@ -144,7 +146,7 @@ def mcp_server(catalog: Catalog, turns: Turns, visit_of: Callable[[Context], Vis
     async def list_resources(_context: Context, _: Any) -> types.ListResourcesResult:
         resources = [
             types.Resource(uri=uri, name=document.title, description=document.title, mime_type="text/markdown")
-            for uri, document in catalog.documents.items()
+            for uri, document in registry.documents.items()
         ]
         return types.ListResourcesResult(resources=resources)
 
@@ -152,7 +154,7 @@ def mcp_server(catalog: Catalog, turns: Turns, visit_of: Callable[[Context], Vis
         return types.ListResourceTemplatesResult(resource_templates=[])
 
     async def read_resource(_: Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
-        if (document := catalog.documents.get(params.uri)) is None:
+        if (document := registry.documents.get(params.uri)) is None:
             raise MCPError(types.INVALID_PARAMS, "Unknown resource", {"uri": params.uri})
         contents = types.TextResourceContents(uri=params.uri, mime_type="text/markdown", text=document.text)
         return types.ReadResourceResult(contents=[contents])
@@ -160,7 +162,7 @@ def mcp_server(catalog: Catalog, turns: Turns, visit_of: Callable[[Context], Vis
     server: Server[Any] = Server(
         "keepwell",
         version=VERSION,
-        instructions=catalog.instructions,
+        instructions=registry.instructions,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_prompts=list_prompts,

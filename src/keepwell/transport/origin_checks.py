@@ -46,7 +46,7 @@ def _is_address(name: str) -> bool:
     return False
 
 
-class Guard:
+class OriginCheck:
     """Keeps other sites' pages from using a visitor's browser to reach this server."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:

@@ -1,7 +1,7 @@
 """Serving under the path of KEEPWELL_PUBLIC_URL, such as `/memory`.
 
 Routes, views and templates are all written as if the server were at the root. On the way in, `PathPrefix` tells the
-router of the prefix. On the way out, `Visit` adds it to redirects and to the addresses in a page.
+router of the prefix. On the way out, `McpRequest` adds it to redirects and to the addresses in a page.
 """
 
 import re

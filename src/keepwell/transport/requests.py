@@ -19,7 +19,7 @@ from keepwell.domain.text import checked
 from keepwell.runtime import Runtime
 from keepwell.settings import Settings
 from keepwell.transport import cookies
-from keepwell.transport.fair_scheduling import Turns
+from keepwell.transport.fair_scheduling import FairScheduler
 from keepwell.transport.path_prefix import path_of
 
 AT_ROOT = "keepwell.at_root"  # marks an MCP request that was sent to the server's root
@@ -89,7 +89,7 @@ def url_of(request: HTTPConnection) -> str:
     settings, host = runtime_of(request).settings, request.headers.get("host", "").lower()
     if settings.public_url or not re.fullmatch(r"[\w.:\[\]-]+", host, re.ASCII):
         return settings.url
-    return f"http://{host}"  # the Guard lets only loopback names and bare addresses through
+    return f"http://{host}"  # the OriginCheck lets only loopback names and bare addresses through
 
 
 def refusal(request: HTTPConnection, error: errors.KeepwellError, body: Any) -> Json:
@@ -109,6 +109,6 @@ def _challenge(request: HTTPConnection) -> str:
     return challenge + (', error="invalid_token"' if bearer_of(request) else "")
 
 
-def turns_of(request: HTTPConnection) -> Turns:
-    turns: Turns = request.app.state.turns
-    return turns
+def scheduler_of(request: HTTPConnection) -> FairScheduler:
+    scheduler: FairScheduler = request.app.state.scheduler
+    return scheduler

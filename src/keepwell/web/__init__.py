@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from keepwell.transport.mcp_server import Catalog
+from keepwell.transport.mcp_server import Registry
 from keepwell.transport.visitors import is_browsing
 from keepwell.web import guides, routing, views
 
@@ -28,9 +28,9 @@ class _Static(StaticFiles):
         return response
 
 
-def install(app: FastAPI, catalog: Catalog) -> None:
+def install(app: FastAPI, registry: Registry) -> None:
     """Add the pages, after every other route. Where a path also serves programs, a browser is answered first."""
-    app.state.directory = guides.Directory(app.routes, catalog)
+    app.state.directory = guides.Directory(app.routes, registry)
     app.mount("/static", _Static(directory=Path(__file__).with_name("static")))
     for page in routing.PAGES:
         routes = app.router.routes

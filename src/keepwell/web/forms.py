@@ -68,7 +68,7 @@ def fingerprint(value: str) -> str:
 
 
 def fingerprints(stored: Mapping[str, str]) -> str:
-    """Return the value of a form's `seen` field, from which `Visit.changes_to` learns what the form showed at first."""
+    """Return the value of a form's `seen` field, from which `changes_to` learns what the form showed at first."""
     return " ".join(map(fingerprint, stored.values()))
 
 

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.routing import BaseRoute, compile_path
 
 from keepwell.transport.mcp_http import MELSO_PATH
-from keepwell.transport.mcp_server import Catalog
+from keepwell.transport.mcp_server import Registry
 from keepwell.transport.oauth.authorizing import PARAMETERS
 
 HEALTH = "operations"  # the tag of routes whose own answer a monitor must get, whatever it says that it accepts
@@ -77,10 +77,10 @@ def _by(name: str, calls: Iterable[Call]) -> dict[str, list[Call]]:
 
 
 class Directory:
-    def __init__(self, routes: Sequence[BaseRoute], catalog: Catalog) -> None:
+    def __init__(self, routes: Sequence[BaseRoute], registry: Registry) -> None:
         melso = Call("mcp", MCP.methods, MELSO_PATH, "read", "The same as `/mcp`, but it lists only Melso's tools.")
         declared = [(MCP, True), (melso, True), *_declared(routes), (AUTHORIZE, True)]
-        self.catalog = catalog
+        self.registry = registry
         self.groups = _by("group", (call for call, listed in declared if listed))
         guided = _by("path", (call for call, _ in declared if call.group != HEALTH and call is not AUTHORIZE))
         self._guides: list[tuple[re.Pattern[str], list[Call]]] = [

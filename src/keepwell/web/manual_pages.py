@@ -32,7 +32,7 @@ def _page_name(source: str) -> str:
 
 
 @dataclass(frozen=True)
-class Document:
+class ManualPage:
     source: str
     text: str
 
@@ -90,10 +90,10 @@ def _label_cells(tokens: Sequence[Token]) -> None:
 
 
 @cache
-def pages() -> dict[str, Document]:
+def pages() -> dict[str, ManualPage]:
     """By the end of their address, each folder's front page first."""
     found = {
-        _page_name(name): Document(name, file.read_text("utf-8"))
+        _page_name(name): ManualPage(name, file.read_text("utf-8"))
         for name, file in files().items()
         if file.suffix == ".md"
     }

@@ -36,7 +36,7 @@ _MAX_WARNINGS, _MAX_WARNING_LENGTH = 6, 300  # A cookie holds 4 kB.
 _LIST_STATE = ("q", "page", "entry")  # These parameters say which part of a list a page shows.
 
 
-class Visit:
+class PageRequest:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.runtime = runtime_of(request)

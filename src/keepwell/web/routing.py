@@ -1,6 +1,7 @@
 """A page is declared once. Its route, its permission and its isolation test all come from here.
 
-A view takes the Visit, and then by name what it needs of the path. The type of `scope` is the access that it needs.
+A view takes the PageRequest, and then by name what it needs of the path.
+The type of `scope` is the access that it needs.
 """
 
 from collections.abc import Callable
@@ -31,9 +32,9 @@ from keepwell.settings import MEGABYTE
 from keepwell.transport import cookies
 from keepwell.transport.monitoring.logs import REQUEST_ID
 from keepwell.transport.origin_checks import CONTENT_SECURITY_POLICY
-from keepwell.transport.requests import check_same_origin, runtime_of, turns_of
+from keepwell.transport.requests import check_same_origin, runtime_of, scheduler_of
 from keepwell.web.forms import Fields, storable, whole_number
-from keepwell.web.page_request import Visit
+from keepwell.web.page_request import PageRequest
 
 View = Callable[..., Response]
 V = TypeVar("V", bound=View)
@@ -83,7 +84,7 @@ class Page:
             await response(scope, receive, send)
 
     async def _handle(self, request: Request, held: AsyncExitStack) -> Response:
-        visit = Visit(request)
+        visit = PageRequest(request)
         try:
             check_same_origin(request)
             if self.long_fields:  # They are read first, since checking the sign-in can fail too.
@@ -95,17 +96,17 @@ class Page:
             if caller is None and not self.public:
                 return _to_sign_in(visit)
             if caller and self.bulk:  # before the form, so that an account has one large one in memory
-                await held.enter_async_context(turns_of(request).bulk(caller, writes=self.writes))
+                await held.enter_async_context(scheduler_of(request).bulk(caller, writes=self.writes))
             async with request.form(max_files=self.max_files, max_part_size=MAX_FORM_BYTES) as sent:
                 visit.form = Fields(sent)
                 answer = partial(self._answer, visit)
                 if caller is None:
                     return await run_in_threadpool(answer)
-                return await turns_of(request).run(caller, answer, writes=self.writes)
+                return await scheduler_of(request).run(caller, answer, writes=self.writes)
         except KeepwellError as error:
             return await run_in_threadpool(visit.render_error, error)
 
-    def _answer(self, visit: Visit) -> Response:
+    def _answer(self, visit: PageRequest) -> Response:
         try:
             return self.view(visit, **_arguments(self.view, visit))
         except KeepwellError as error:
@@ -135,7 +136,7 @@ post = partial(_declare, "POST")
 
 def error_page(request: Request, error: HTTPException) -> Response:
     """For a request that no page took, or whose form could not be read."""
-    visit = Visit(request)
+    visit = PageRequest(request)
     with suppress(UnavailableError):
         visit.signed_in = _signed_in(request)
     unknown = error.status_code in (404, 405)
@@ -149,7 +150,7 @@ def error_page(request: Request, error: HTTPException) -> Response:
 
 def failure_page(request: Request) -> Response:
     """Show an unexpected error. The page asks nothing of the database, which may be the cause."""
-    visit = Visit(request)
+    visit = PageRequest(request)
     visit.error = KeepwellError(
         "The server failed unexpectedly. Its log has more under request {id}.", id=REQUEST_ID.get()
     )
@@ -159,7 +160,7 @@ def failure_page(request: Request) -> Response:
     return response
 
 
-def _check_typist(visit: Visit) -> None:
+def _check_typist(visit: PageRequest) -> None:
     """Refuse a text unless the person who typed it is still signed in. Nobody else is shown it."""
     if visit.signed_in is None:
         raise UnauthorizedError("Your sign-in has expired.")
@@ -176,7 +177,7 @@ def _signed_in(request: Request) -> Caller | None:
     return None
 
 
-def _to_sign_in(visit: Visit) -> Response:
+def _to_sign_in(visit: PageRequest) -> Response:
     returns = visit.request.method == "GET" and visit.path != "/scopes"
     return visit.redirect("/login" + (f"?{urlencode({'next': visit.address})}" if returns else ""))
 
@@ -186,7 +187,7 @@ def needs_of(view: View) -> dict[str, type]:
     return {name: kind for name, kind in get_type_hints(view).items() if name not in ("visit", "return")}
 
 
-def _arguments(view: View, visit: Visit) -> dict[str, Any]:
+def _arguments(view: View, visit: PageRequest) -> dict[str, Any]:
     given = visit.request.path_params
     arguments: dict[str, Any] = {}
     for name, kind in needs_of(view).items():

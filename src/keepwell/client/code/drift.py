@@ -10,7 +10,7 @@ from keepwell.client.code.changes import Changes
 from keepwell.client.code.files import Files
 from keepwell.client.code.git import GitError, Repository
 from keepwell.client.code.lines import Lines, follow, overlap
-from keepwell.client.code.passages import Passage
+from keepwell.client.code.passages import AnchoredLines
 from keepwell.client.code.syntax.tokens import Code
 from keepwell.domain.code.anchors import Anchor
 
@@ -116,7 +116,7 @@ def _in_same_file(files: Files, old: Code, lines: range, new: Code) -> tuple[ran
     same_text = old.lines[lines.start : lines.stop] == new.lines[place.start : place.stop]
     if not span:
         return place, same_text or (bool(place) and not new.span(place))
-    passage = Passage.of(old, span)
+    passage = AnchoredLines.of(old, span)
     # An identical passage that was there all along is not this one, moved.
     twins = [follow(old.lines_of(twin), hunks) for twin in passage.find(old) if twin != span]
     found = passage.find(new)
@@ -142,7 +142,7 @@ def _in_same_file(files: Files, old: Code, lines: range, new: Code) -> tuple[ran
 
 def _in_another_file(changes: Changes, old: Code, lines: range, besides: str | None) -> Anchor | None:
     span = old.span(lines)
-    if not span or not (passage := Passage.of(old, span)).word_length:
+    if not span or not (passage := AnchoredLines.of(old, span)).word_length:
         return None
     files = changes.files
     for path, earlier in changes.written_files():

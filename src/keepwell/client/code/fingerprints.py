@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from keepwell.client.code.passages import Passage
+from keepwell.client.code.passages import AnchoredLines
 
 VERSION = 1
 
@@ -16,7 +16,7 @@ _WRITTEN = re.compile(rf"{VERSION}:(lines|file|folder):((?:[0-9a-f]{{1,16}}\.)*[
 
 
 @dataclass(frozen=True, slots=True)
-class Former:
+class TrunkVersion:
     """What the trunk had in the place of code that was new. While a checkout has this, the code has yet to reach it."""
 
     digest: int
@@ -28,13 +28,13 @@ class Former:
 class Fingerprint:
     kind: Kind
     digest: int
-    former: Former | None = None
+    former: TrunkVersion | None = None
     """This is None if the trunk already had the code."""
-    passage: Passage | None = None
+    passage: AnchoredLines | None = None
     """This describes the tokens of lines or of a file, unless there are none."""
 
     def __str__(self) -> str:
-        former = self.former or Former(0)
+        former = self.former or TrunkVersion(0)
         numbers = (
             self.digest,
             self.former is not None,
@@ -50,12 +50,12 @@ class Fingerprint:
         """Return None for a fingerprint that this version cannot read, so that the reference's commit is used."""
         found = _WRITTEN.fullmatch(text or "")
         numbers = [int(number, 16) for number in found[2].split(".")] if found else []
-        if not found or len(numbers) not in (5, 5 + len(Passage._fields)):
+        if not found or len(numbers) not in (5, 5 + len(AnchoredLines._fields)):
             return None
-        passage = Passage(*numbers[5:]) if numbers[5:] else None
+        passage = AnchoredLines(*numbers[5:]) if numbers[5:] else None
         if (found[1] == "lines" and not passage) or (passage and not (passage.length and passage.word_length < 2**16)):
             return None
-        return cls(_KINDS[found[1]], numbers[0], Former(*numbers[2:5]) if numbers[1] else None, passage)
+        return cls(_KINDS[found[1]], numbers[0], TrunkVersion(*numbers[2:5]) if numbers[1] else None, passage)
 
 
 NOTHING = 0

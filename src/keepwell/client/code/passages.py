@@ -10,7 +10,7 @@ CONTEXT = 6  # This many tokens make each of the short runs by which an edited p
 _SHORT = 2**24  # The hashes of short runs are cut to this range. They need only be unlikely to recur in one file.
 
 
-class Passage(NamedTuple):
+class AnchoredLines(NamedTuple):
     """Hashes of some tokens and of their surroundings. Each field is a whole number."""
 
     length: int
@@ -90,7 +90,7 @@ class Passage(NamedTuple):
         return depth != self.depth and _above(code, span.start) == self.above
 
     def best_in(self, code: Code, near: int = 0) -> range | None:
-        """Return the place of this very passage. If one of several copies has gone, its neighbours must vouch."""
+        """Return the place of this very passage. If it had copies and one has gone, the lines around must match too."""
         found = self.find(code)
         best = max(found, key=lambda span: (self.neighbours_in(code, span), -abs(span.start - near)), default=None)
         return best if self.has_all_copies(code) or self._lookalikes(code, found) >= self.lookalikes else None

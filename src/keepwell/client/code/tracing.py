@@ -9,10 +9,10 @@ from functools import cache
 
 from keepwell.client.code.changes import name_status
 from keepwell.client.code.drift import Drift, Tracker, anchor_of, moved_to
-from keepwell.client.code.fingerprints import NOTHING, Fingerprint, Former, folder_digest
+from keepwell.client.code.fingerprints import NOTHING, Fingerprint, TrunkVersion, folder_digest
 from keepwell.client.code.git import GitError, Repository
 from keepwell.client.code.lines import follow
-from keepwell.client.code.passages import CONTEXT, Passage
+from keepwell.client.code.passages import CONTEXT, AnchoredLines
 from keepwell.client.code.syntax.languages import language_of
 from keepwell.client.code.syntax.tokens import Code
 from keepwell.domain.code.anchors import Anchor
@@ -32,20 +32,20 @@ class Tracer:
         base, path = self._repository.fork_point(commit), anchor.path
         if self._is_folder(path, commit):
             digest, former = self._folder_digest(path, commit), self._folder_digest(path, base) if base else NOTHING
-            return Fingerprint("folder", digest, None if former == digest else Former(former))
+            return Fingerprint("folder", digest, None if former == digest else TrunkVersion(former))
         code = self._code(path, commit)
         old = self._files.committed(base, path) if base else Code(path, [])
         if anchor.start is None or anchor.end is None:
-            passage = Passage.of(code, range(len(code.tokens))) if code.tokens else None
+            passage = AnchoredLines.of(code, range(len(code.tokens))) if code.tokens else None
             is_new = old.whole_digest != code.whole_digest
-            return Fingerprint("file", code.whole_digest, Former(old.whole_digest) if is_new else None, passage)
+            return Fingerprint("file", code.whole_digest, TrunkVersion(old.whole_digest) if is_new else None, passage)
         lines = range(anchor.start - 1, anchor.end)
         if not (span := code.span(lines)):
             return None
-        passage = Passage.of(code, span)
+        passage = AnchoredLines.of(code, span)
         return Fingerprint("lines", 0, self._former(old, code, lines, passage), passage)
 
-    def _former(self, old: Code, code: Code, lines: range, passage: Passage) -> Former | None:
+    def _former(self, old: Code, code: Code, lines: range, passage: AnchoredLines) -> TrunkVersion | None:
         if (found := passage.best_in(old)) and not passage.changed_block(old, found):
             return None
         # What lay between the nearest lines that both versions have is what the new code replaces.
@@ -56,7 +56,9 @@ class Tracer:
                 was = range(min(was.start, hunk.new.start), max(was.stop, hunk.new.stop))
         span, size = old.span(was), len(old.tokens)
         start, stop = max(span.start - CONTEXT, 0), min(span.stop + CONTEXT, size)
-        return Former(old.digest(start, stop), stop - start, (span.start < CONTEXT) + 2 * (span.stop + CONTEXT > size))
+        return TrunkVersion(
+            old.digest(start, stop), stop - start, (span.start < CONTEXT) + 2 * (span.stop + CONTEXT > size)
+        )
 
     def trace(self, anchor: Anchor, fingerprint: Fingerprint) -> Drift | None:
         """Return what became of the code, or None if neither the working tree nor the history has ever had it."""
@@ -122,8 +124,8 @@ class Tracer:
         return bool(places) and not (passage and remains and self._resembles(code, remains, passage))
 
     @staticmethod
-    def _resembles(code: Code, span: range, passage: Passage) -> bool:
-        other = Passage.of(code, span)
+    def _resembles(code: Code, span: range, passage: AnchoredLines) -> bool:
+        other = AnchoredLines.of(code, span)
         return passage.head == other.head or passage.tail == other.tail or passage.word == other.word
 
     def place(self, anchor: Anchor, fingerprint: Fingerprint, commit: str | None) -> Anchor | None:

@@ -132,10 +132,10 @@ def _side(fact: Scored) -> Shape:
 
 
 def _conflict(conflict: Conflict, state: Resolution | None) -> Shape:
-    a, b, tie = conflict
+    a, b, link = conflict
     cause: Shape
-    if tie:
-        cause = {"conflict_type": "explicit_contradiction_link", "link_id": tie.uid, "link_label": tie.label}
+    if link:
+        cause = {"conflict_type": "explicit_contradiction_link", "link_id": link.uid, "link_label": link.label}
     else:
         cause = {"conflict_type": "fact_key_value_conflict", "fact_key": (a.entry.content.key or "").strip().lower()}
     return {

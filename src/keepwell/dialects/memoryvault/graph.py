@@ -37,7 +37,7 @@ def memory_link(
 ) -> Shape:
     """Say how one memory bears on another, as in "from_id supersedes to_id". Linking a pair again changes its link."""
     label, warnings = shapes.screened_note(scope, "label", label)
-    link, updated = pair_links.tie(scope, from_id, to_id, relation_type, label)
+    link, updated = pair_links.link_pair(scope, from_id, to_id, relation_type, label)
     ends = {"from_id": from_id, "to_id": to_id, "relation_type": relation_type}
     return {"link_id": link.uid, **ends, "label": link.label, **given(updated=updated or None), **warnings}
 
@@ -53,7 +53,7 @@ def memory_unlink(scope: WriteScope, from_id: Name, to_id: Name, relation_type: 
 @memoryvault.tool("List a memory's links")
 def memory_links(scope: ReadScope, id: Name) -> list[Shape] | str:
     """List the links of a memory, each with the memory at its other end."""
-    return [shapes.linked(*each) for each in pair_links.ties_of(scope, id)] or "No links found for this memory."
+    return [shapes.linked(*each) for each in pair_links.links_of(scope, id)] or "No links found for this memory."
 
 
 @memoryvault.tool("Neighbours of a memory")
@@ -100,7 +100,7 @@ def memory_subgraph(
 
 
 def _relations(survey: Survey, at: int | None = None) -> Shape:
-    counts = Counter(tie.relation for tie in survey.ties if at in (None, tie.from_id, tie.to_id))
+    counts = Counter(link.relation for link in survey.links if at in (None, link.from_id, link.to_id))
     inferred = sum(at in (None, *edge.pair) for edge in survey.inferred)
     return {relation: counts[relation] for relation in RELATIONS} | {"inferred": inferred}
 
@@ -117,9 +117,9 @@ def memory_graph_stats(
     degrees, tags = survey.shape.degrees, memories.tag_use(scope, with_pairs=False).tags
     return {
         "node_count": len(degrees),
-        "explicit_edge_count": len(survey.ties),
+        "explicit_edge_count": len(survey.links),
         "inferred_edge_count": len(survey.inferred),
-        "total_edge_count": len(survey.ties) + len(survey.inferred),
+        "total_edge_count": len(survey.links) + len(survey.inferred),
         "connected_components": len(survey.shape.components),
         "isolated_nodes": survey.shape.isolated,
         "largest_component_size": max(survey.shape.components, default=0),
@@ -142,9 +142,9 @@ def memory_graph_stats(
 
 def _path(start: str, path: Path) -> Shape:
     return {
-        "nodes": [start, *(tie.to_uid for tie in path.ties)],
-        "edges": [shapes.edge(tie, "link_id") | {"weight": SIGNAL[tie.relation]} for tie in path.ties],
-        "hops": len(path.ties),
+        "nodes": [start, *(link.to_uid for link in path.links)],
+        "edges": [shapes.edge(link, "link_id") | {"weight": SIGNAL[link.relation]} for link in path.links],
+        "hops": len(path.links),
         "cumulative_score": r3(path.total),
         "avg_score": r3(path.mean),
     }

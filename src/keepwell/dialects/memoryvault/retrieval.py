@@ -167,9 +167,9 @@ def memory_temporal_cluster(
             "label": time_windows.window_label(opens, window),
             "memory_count": len(entries),
             "memories": list(map(shapes.preview, entries)),
-            **given(links=list(map(shapes.edge, ties)) if include_links and len(entries) > 1 else None),
+            **given(links=list(map(shapes.edge, links)) if include_links and len(entries) > 1 else None),
         }
-        for opens, entries, ties in found.clusters
+        for opens, entries, links in found.clusters
     ]
     counts = {"total_memories": found.total, "cluster_count": len(clusters), **given(truncated=found.truncated or None)}
     return {"range": {"start": first, "end": last}, "window": window, **counts, "clusters": clusters}

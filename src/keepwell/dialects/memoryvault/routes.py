@@ -74,13 +74,13 @@ def draw_graph(scope: ReadScope) -> Shape:
         edge["label"] += f" +{len(guess.tags) - 3}" if len(guess.tags) > 3 else ""
         inferred.append(edge)
     nodes = list(map(shapes.timeless, region.memories.values()))
-    return {"nodes": nodes, "edges": list(map(shapes.edge, region.ties)), "inferred_edges": inferred}
+    return {"nodes": nodes, "edges": list(map(shapes.edge, region.links)), "inferred_edges": inferred}
 
 
 @memoryvault.route("GET", "/api/links/{id:path}")
 def list_links(scope: ReadScope, id: Name) -> list[Shape]:
     """List the links of a memory, each with the memory at its other end."""
-    return [shapes.linked(*each) for each in pair_links.ties_of(scope, id)]
+    return [shapes.linked(*each) for each in pair_links.links_of(scope, id)]
 
 
 @memoryvault.route("GET", "/api/tools")

@@ -93,19 +93,19 @@ def shift(change: Shift) -> Shape:
     }
 
 
-def edge(tie: Link, id_name: str = "id") -> Shape:
+def edge(link: Link, id_name: str = "id") -> Shape:
     return {
-        id_name: tie.uid,
-        "from_id": tie.from_uid,
-        "to_id": tie.to_uid,
-        "relation_type": tie.relation,
-        "label": tie.label,
+        id_name: link.uid,
+        "from_id": link.from_uid,
+        "to_id": link.to_uid,
+        "relation_type": link.relation,
+        "label": link.label,
     }
 
 
-def linked(tie: Link, other: Scored) -> Shape:
-    direction = "from" if tie.to_id == other.entry.id else "to"
-    about = {"link_id": tie.uid, "relation_type": tie.relation, "label": tie.label, "direction": direction}
+def linked(link: Link, other: Scored) -> Shape:
+    direction = "from" if link.to_id == other.entry.id else "to"
+    about = {"link_id": link.uid, "relation_type": link.relation, "label": link.label, "direction": direction}
     return about | {"memory": lite(other)}
 
 
@@ -118,11 +118,11 @@ def inferred(region: Region, guess: Inferred, prefix: str) -> Shape:
 def graph(region: Region) -> Shape:
     return {
         "node_count": len(region.memories),
-        "edge_count": len(region.ties),
+        "edge_count": len(region.links),
         "inferred_edge_count": len(region.inferred),
         "depth_by_node": {region.memories[id].entry.uid: depth for id, depth in region.depths.items()},
         "nodes": list(map(node, region.memories.values())),
-        "edges": list(map(edge, region.ties)),
+        "edges": list(map(edge, region.links)),
         "inferred_edges": [
             inferred(region, each, "inferred") | {"relation_type": "related"} for each in region.inferred
         ],

@@ -14,7 +14,7 @@ from keepwell.domain.links import Link
 class Conflict(NamedTuple):
     a: Scored
     b: Scored
-    tie: Link | None = None  # None where they share a key
+    link: Link | None = None  # None where they share a key
 
     @property
     def pair(self) -> str:
@@ -50,13 +50,15 @@ def _over_one_key(facts: list[Scored]) -> list[Iterator[Conflict]]:
 def find_conflicts(facts: Mapping[int, Scored], contradictions: Iterable[Link]) -> Iterator[Conflict]:
     """Yield each conflict once, the highest summed confidence first. They are made lazily: n facts have n² pairs."""
     linked: dict[str, Conflict] = {}
-    for tie in contradictions:
-        if tie.from_id in facts and tie.to_id in facts:
-            linked.setdefault(pair_key(tie.from_uid, tie.to_uid), Conflict(facts[tie.from_id], facts[tie.to_id], tie))
+    for link in contradictions:
+        if link.from_id in facts and link.to_id in facts:
+            linked.setdefault(
+                pair_key(link.from_uid, link.to_uid), Conflict(facts[link.from_id], facts[link.to_id], link)
+            )
     by_key = defaultdict(list)
     for fact in facts.values():
         if key := plain(fact.entry.content.key or ""):
             by_key[key].append(fact)
     keyed = (conflicts for group in by_key.values() for conflicts in _over_one_key(group))
     every = heapq.merge(sorted(linked.values(), key=_weakness), *keyed, key=_weakness)
-    return (conflict for conflict in every if conflict.tie or conflict.pair not in linked)
+    return (conflict for conflict in every if conflict.link or conflict.pair not in linked)

@@ -36,18 +36,18 @@ class Reach(NamedTuple):
     via: Link | None = None  # towards the memory; None for one that the search found
 
 
-def widen(found: Mapping[int, float], hops: int, ties_of: LinksOf) -> dict[int, Reach]:
+def widen(found: Mapping[int, float], hops: int, links_of: LinksOf) -> dict[int, Reach]:
     """Add the neighbours of what was found, each by its best link."""
     reached = {id: Reach(relevance) for id, relevance in found.items()}
     frontier = dict(reached)
     for depth in range(1, hops + 1):
-        ties, fresh = ties_of(frontier), dict[int, Reach]()
+        links, fresh = links_of(frontier), dict[int, Reach]()
         for id, (relevance, _) in frontier.items():
-            for tie in ties[id]:
+            for link in links[id]:
                 # A contradiction weighs less than nothing, so it is never followed.
-                other, passed = tie.other(id), relevance * SIGNAL[tie.relation] * 0.5**depth
+                other, passed = link.other(id), relevance * SIGNAL[link.relation] * 0.5**depth
                 if other not in reached and passed >= 0.05 and passed > fresh.get(other, Reach(0)).relevance:
-                    fresh[other] = Reach(passed, tie.away_from(id))
+                    fresh[other] = Reach(passed, link.away_from(id))
         reached |= fresh
         frontier = fresh
     return reached

@@ -51,15 +51,15 @@ def breadth_first(
 
 
 class Path(NamedTuple):
-    ties: tuple[Link, ...]  # each in the direction of the walk
+    links: tuple[Link, ...]  # each in the direction of the walk
 
     @property
     def total(self) -> float:
-        return sum(SIGNAL[tie.relation] for tie in self.ties)
+        return sum(SIGNAL[link.relation] for link in self.links)
 
     @property
     def mean(self) -> float:
-        return self.total / len(self.ties) if self.ties else 1
+        return self.total / len(self.links) if self.links else 1
 
 
 class Paths(NamedTuple):
@@ -67,7 +67,7 @@ class Paths(NamedTuple):
     steps: int
 
 
-def find_paths(start: int, end: int, ties_of: LinksOf, max_hops: int) -> Paths:
+def find_paths(start: int, end: int, links_of: LinksOf, max_hops: int) -> Paths:
     """Find paths without loops between two memories. The search tries strong links first, within a budget of steps."""
     if start == end:
         return Paths([Path(())], 0)
@@ -75,23 +75,23 @@ def find_paths(start: int, end: int, ties_of: LinksOf, max_hops: int) -> Paths:
 
     def learn(ids: Iterable[int]) -> None:
         if unknown := set(ids) - branches.keys():
-            for id, ties in ties_of(unknown).items():
-                strongest = sorted(ties, key=lambda tie: -SIGNAL[tie.relation])[:PATH_BRANCHES]
-                branches[id] = [tie.away_from(id) for tie in strongest]
+            for id, links in links_of(unknown).items():
+                strongest = sorted(links, key=lambda link: -SIGNAL[link.relation])[:PATH_BRANCHES]
+                branches[id] = [link.away_from(id) for link in strongest]
 
     def walks(so_far: tuple[Link, ...], visited: tuple[int, ...]) -> Iterator[tuple[Link, ...]]:
-        onward = [tie for tie in branches[visited[-1]] if tie.to_id not in visited]
+        onward = [link for link in branches[visited[-1]] if link.to_id not in visited]
         if deeper := len(visited) < max_hops:
-            learn(tie.to_id for tie in onward)
-        for tie in onward:
-            yield (walk := (*so_far, tie))
-            if deeper and tie.to_id != end:
-                yield from walks(walk, (*visited, tie.to_id))
+            learn(link.to_id for link in onward)
+        for link in onward:
+            yield (walk := (*so_far, link))
+            if deeper and link.to_id != end:
+                yield from walks(walk, (*visited, link.to_id))
 
     learn([start])
     taken = list(islice(walks((), (start,)), PATH_STEPS))
     found = [Path(walk) for walk in taken if walk[-1].to_id == end]
-    return Paths(sorted(found, key=lambda path: (-r3(path.mean), len(path.ties))), len(taken))
+    return Paths(sorted(found, key=lambda path: (-r3(path.mean), len(path.links))), len(taken))
 
 
 class Signal(NamedTuple):
@@ -114,26 +114,28 @@ class Activation:
         return sorted(self.signals, key=lambda signal: -abs(signal.delta))[:3]
 
 
-def _sent(id: int, power: float, hop: int, ties: Sequence[Link], sharers: Counter[int]) -> Iterator[tuple[int, Signal]]:
-    for tie in ties:
-        if abs(delta := power * SIGNAL[tie.relation] * 0.78**hop) >= 0.01:
-            yield tie.other(id), Signal(id, tie.relation, delta)
-    linked = {id, *(tie.other(id) for tie in ties)}
+def _sent(
+    id: int, power: float, hop: int, links: Sequence[Link], sharers: Counter[int]
+) -> Iterator[tuple[int, Signal]]:
+    for link in links:
+        if abs(delta := power * SIGNAL[link.relation] * 0.78**hop) >= 0.01:
+            yield link.other(id), Signal(id, link.relation, delta)
+    linked = {id, *(link.other(id) for link in links)}
     unlinked = sorted(((count, other) for other, count in sharers.items() if other not in linked), reverse=True)
     for count, other in unlinked[:TAG_SHARERS]:
         if abs(delta := power * min(0.42, 0.16 + 0.08 * count) * 0.72**hop) >= 0.008:
             yield other, Signal(id, f"inferred(shared:{count})", delta)
 
 
-def activate(seeds: Iterable[int], hops: int, ties_of: LinksOf, sharers_of: SharersOf | None) -> dict[int, Activation]:
+def activate(seeds: Iterable[int], hops: int, links_of: LinksOf, sharers_of: SharersOf | None) -> dict[int, Activation]:
     """Spread a signal from the seeds, along links and to memories that share tags. It may flow back."""
     reached = {id: Activation(1, seed=True) for id in seeds}
     frontier = dict.fromkeys(reached, 1.0)
     for hop in range(hops):
-        ties, sharers = ties_of(frontier), sharers_of(frontier) if sharers_of else {}
+        links, sharers = links_of(frontier), sharers_of(frontier) if sharers_of else {}
         received: dict[int, list[Signal]] = defaultdict(list)
         for id, power in frontier.items():
-            for receiver, signal in _sent(id, power, hop, ties[id], sharers.get(id, Counter())):
+            for receiver, signal in _sent(id, power, hop, links[id], sharers.get(id, Counter())):
                 received[receiver].append(signal)
         powers = {id: 0.74 * sum(signal.delta for signal in signals) for id, signals in received.items()}
         frontier = {id: power for id, power in powers.items() if abs(power) >= 0.006}
@@ -151,16 +153,16 @@ class Share(NamedTuple):
     hops: int
 
 
-def reinforcement(seed: int, spread: float, hops: int, ties_of: LinksOf) -> dict[int, Share]:
+def reinforcement(seed: int, spread: float, hops: int, links_of: LinksOf) -> dict[int, Share]:
     """Return the share of a reinforcement that reaches each memory from the seed, the largest first."""
     shares, frontier = {seed: Share(1, 0)}, {seed: 1.0}
     for depth in range(1, hops + 1):
-        ties = ties_of(frontier)
+        links = links_of(frontier)
         received: dict[int, float] = defaultdict(float)
         for id, energy in frontier.items():
-            for tie in ties[id]:
-                if abs(term := energy * SPREAD[tie.relation]) >= 0.04:
-                    received[tie.other(id)] += term * 0.62 ** (depth - 1)
+            for link in links[id]:
+                if abs(term := energy * SPREAD[link.relation]) >= 0.04:
+                    received[link.other(id)] += term * 0.62 ** (depth - 1)
         frontier = {id: energy for id, energy in received.items() if abs(energy) >= 0.04}
         for id, energy in frontier.items():
             if id != seed:

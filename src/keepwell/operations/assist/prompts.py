@@ -20,12 +20,12 @@ _OPENING = re.compile(r"(?:(?<=\s)|^)(?:¿|(?:[A-ZÀ-Ý][a-zà-ÿ']+|I|why|how|w
 _CODE = re.compile(r"\b[A-Z]{2,}[-_]?\d{2,}\b|\b[A-Z]{2,}(?:_[A-Z\d]+)+\b")
 
 
-class Heard(NamedTuple):
+class PromptParts(NamedTuple):
     texts: list[str]  # what the person seems to have written, the likeliest question first
     codes: list[str]  # the error codes in what was pasted, the latest first
 
 
-def hear(prompt: str) -> Heard:
+def hear(prompt: str) -> PromptParts:
     """Split a prompt into a few texts that are each worth a search."""
     prompt = prompt.strip()
     lines = [line for line in prompt.splitlines() if line.strip()]
@@ -46,7 +46,7 @@ def hear(prompt: str) -> Heard:
     whole = prompt if len(prompt) <= WHOLE_UP_TO else " ".join(written)
     texts = dict.fromkeys(text[:READ_CHARACTERS] for text in (*sentences, whole) if text)
     codes = [] if len(prompt) <= WHOLE_UP_TO else list(dict.fromkeys(reversed(_CODE.findall(prompt))))
-    return Heard(list(texts), codes[:MAX_CODES])
+    return PromptParts(list(texts), codes[:MAX_CODES])
 
 
 def _shape(line: str) -> str:

@@ -32,11 +32,11 @@ def find_conflicts(
     scope: ReadScope, min_confidence: float = 0.7, limit: int = 40, *, settled_too: bool = False
 ) -> list[tuple[Conflict, Resolution | None]]:
     with scope.snapshot() as db:
-        contradictions = link_rows.all_ties(db, "contradicts")
+        contradictions = link_rows.all_links(db, "contradicts")
         keys = {id: plain(key) for id, key in memory_rows.fact_keys(db).items()}
         uses = Counter(keys.values())
         suspects = {id for id, key in keys.items() if uses[key] > 1}
-        suspects |= {id for tie in contradictions for id in (tie.from_id, tie.to_id)}
+        suspects |= {id for link in contradictions for id in (link.from_id, link.to_id)}
         memories, settled = scoring.scored_by_id(scope, suspects, db), curation_rows.resolutions_of(db, suspects)
     facts = {
         id: memory

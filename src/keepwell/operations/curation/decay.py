@@ -41,7 +41,7 @@ def reinforce(
     Return the changes, the largest first.
     """
     with scope.transaction() as tx:
-        shares = graph.reinforcement(scoring.require(tx, uid).id, spread, hops, partial(link_rows.ties_at, tx))
+        shares = graph.reinforcement(scoring.require(tx, uid).id, spread, hops, partial(link_rows.links_at, tx))
         changes = []
         for entry in scoring.in_order(tx, list(shares)[:MAX_REINFORCED]):
             part, depth = shares[entry.id]

@@ -27,7 +27,7 @@ SHARERS_PER_TAG = 200
 class Region(NamedTuple):
     memories: dict[int, Scored]  # the newest first
     depths: dict[int, int]  # from the seeds, which come first; empty for a whole graph
-    ties: list[Link]
+    links: list[Link]
     inferred: list[Inferred]
 
     @property
@@ -55,14 +55,14 @@ class _Tags:
         return {id: Counter(other for key in keys for other in self.group(key)) for id, keys in tags.items()}
 
 
-def _pairs(ties: Iterable[Link]) -> set[Pair]:
-    return {pair_of(tie.from_id, tie.to_id) for tie in ties}
+def _pairs(links: Iterable[Link]) -> set[Pair]:
+    return {pair_of(link.from_id, link.to_id) for link in links}
 
 
 def _region(scope: ReadScope, db: ScopeReader, depths: dict[int, int]) -> Region:
     memories = scoring.scored(scope, newest_first(scoring.in_order(db, depths)), db)
     found = {memory.entry.id: memory for memory in memories}
-    return Region(found, {id: depths[id] for id in depths if id in found}, link_rows.ties_within(db, found), [])
+    return Region(found, {id: depths[id] for id in depths if id in found}, link_rows.links_within(db, found), [])
 
 
 def neighbours(
@@ -86,16 +86,16 @@ def neighbours(
             return inferred_links.infer(tags.groups_of(ids), linked, most, touching=set(ids)) if inferred else []
 
         def beside(frontier: Sequence[int]) -> Iterator[int]:
-            ties = link_rows.ties_at(db, frontier)
-            guessed = inferred_at(frontier, _pairs(tie for each in ties.values() for tie in each))
+            links = link_rows.links_at(db, frontier)
+            guessed = inferred_at(frontier, _pairs(link for each in links.values() for link in each))
             for id in frontier:
-                yield from (tie.other(id) for tie in ties[id] if relation in (None, tie.relation))
+                yield from (link.other(id) for link in links[id] if relation in (None, link.relation))
                 yield from (other for edge in guessed if id in edge.pair for other in edge.pair)
 
         region = _region(scope, db, graph.breadth_first([centre[0].id], beside, hops, limit))
-        guessed = inferred_at(region.memories, _pairs(region.ties))
+        guessed = inferred_at(region.memories, _pairs(region.links))
     return region._replace(
-        ties=[tie for tie in region.ties if relation in (None, tie.relation)],
+        links=[link for link in region.links if relation in (None, link.relation)],
         inferred=[edge for edge in guessed if all(id in region.memories for id in edge.pair)],
     )
 
@@ -118,12 +118,12 @@ def subgraph(
     with scope.snapshot() as db:
 
         def beside(frontier: Sequence[int]) -> Iterator[int]:
-            return (tie.other(id) for id, ties in link_rows.ties_at(db, frontier).items() for tie in ties)
+            return (link.other(id) for id, links in link_rows.links_at(db, frontier).items() for link in links)
 
         region = _region(scope, db, graph.breadth_first([entry.id for entry in start], beside, radius, limit))
         most = curation_rows.policy(db).max_inferred_edges
     groups = inferred_links.group_by_tag(memory.entry for memory in region.memories.values() if inferred)
-    return region._replace(inferred=inferred_links.infer(groups, _pairs(region.ties), most))
+    return region._replace(inferred=inferred_links.infer(groups, _pairs(region.links), most))
 
 
 def drawing(scope: ReadScope) -> Region:
@@ -131,14 +131,14 @@ def drawing(scope: ReadScope) -> Region:
     with scope.snapshot() as db:
         entries = memory_rows.newest(db, with_obsolete(), DRAWN_MEMORIES)
         memories = {memory.entry.id: memory for memory in scoring.scored(scope, entries, db)}
-        ties, most = link_rows.ties_within(db, memories), curation_rows.policy(db).max_inferred_edges
-    inferred = inferred_links.infer_for_drawing(inferred_links.group_by_tag(entries), _pairs(ties), most)
-    return Region(memories, {}, ties[-DRAWN_LINKS:], inferred)
+        links, most = link_rows.links_within(db, memories), curation_rows.policy(db).max_inferred_edges
+    inferred = inferred_links.infer_for_drawing(inferred_links.group_by_tag(entries), _pairs(links), most)
+    return Region(memories, {}, links[-DRAWN_LINKS:], inferred)
 
 
 class Survey(NamedTuple):
     shape: Shape
-    ties: list[Link]
+    links: list[Link]
     inferred: list[Inferred]
     scores: list[tuple[float, float]]  # each memory's confidence and importance
     hubs: list[Scored]
@@ -154,17 +154,17 @@ def survey(scope: ReadScope, *, inferred: bool, hubs: int) -> Survey:
             uids |= {entry.id: entry.uid for entry in page}
             inferred_links.group_by_tag(page if inferred else (), groups)
             scores += [(memory.confidence, memory.importance) for memory in scoring.scored(scope, page, db)]
-        ties = link_rows.all_ties(db)
-        guessed = inferred_links.infer(groups, linked := _pairs(ties), curation_rows.policy(db).max_inferred_edges)
+        links = link_rows.all_links(db)
+        guessed = inferred_links.infer(groups, linked := _pairs(links), curation_rows.policy(db).max_inferred_edges)
         shape = graph.shape_of(uids, [*linked, *(edge.pair for edge in guessed)])
         busiest = sorted(uids, key=lambda id: (-shape.degrees[id], uids[id]))[:hubs]
-        return Survey(shape, ties, guessed, scores, list(scoring.scored_by_id(scope, busiest, db).values()))
+        return Survey(shape, links, guessed, scores, list(scoring.scored_by_id(scope, busiest, db).values()))
 
 
 def paths(scope: ReadScope, start: str, end: str, max_hops: int) -> Paths:
     with scope.snapshot() as db:
         ends = scoring.require(db, start).id, scoring.require(db, end).id
-        return graph.find_paths(*ends, partial(link_rows.ties_at, db), max_hops)
+        return graph.find_paths(*ends, partial(link_rows.links_at, db), max_hops)
 
 
 class Activated(NamedTuple):
@@ -180,7 +180,7 @@ def activate(
     start = graph_seeds.distinct(named + graph_seeds.fitting(scope, query, affinity.fit_for_activation, 5))
     with scope.snapshot() as db:
         sharers_of = _Tags(db, SHARERS_PER_TAG).sharers_of if inferred else None
-        reached = graph.activate([entry.id for entry in start], hops, partial(link_rows.ties_at, db), sharers_of)
+        reached = graph.activate([entry.id for entry in start], hops, partial(link_rows.links_at, db), sharers_of)
         memories = scoring.scored_by_id(scope, reached, db)
     best = sorted(memories.values(), key=lambda memory: -reached[memory.entry.id].rank(memory))[:limit]
     scoring.recall(scope, best)
@@ -203,6 +203,6 @@ def suggest_links(
     others = recent + scoring.in_order(db, {id for each in sharers for id, _ in each.most_common(graph_seeds.POOL)})
     for entry in start:
         others += graph_seeds.sharing_words(scope, " ".join(sorted(word[:64] for word in affinity.own_words(entry))))
-    linked = set() if linked_too else _pairs(tie for ties in link_rows.ties_at(db, ids).values() for tie in ties)
+    linked = set() if linked_too else _pairs(link for links in link_rows.links_at(db, ids).values() for link in links)
     found = affinity.suggest(start, graph_seeds.distinct(others), linked)
     return [entry.uid for entry in start], [suggestion for suggestion in found if suggestion.score >= min_score]

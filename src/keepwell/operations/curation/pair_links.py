@@ -13,7 +13,9 @@ from keepwell.storage.entries import entry_rows, link_rows
 from keepwell.storage.entries.event_rows import Event
 
 
-def tie(scope: WriteScope, start: str, end: str, relation: Relation, label: str | None = None) -> tuple[Link, bool]:
+def link_pair(
+    scope: WriteScope, start: str, end: str, relation: Relation, label: str | None = None
+) -> tuple[Link, bool]:
     """Link two memories, and return the link and whether it updated an earlier one.
 
     An earlier link of the pair is overwritten only if MemoryVault's tools made it.
@@ -51,10 +53,10 @@ def untie(scope: WriteScope, one: str, other: str, relation: Relation | None = N
     return bool(meant)
 
 
-def ties_of(scope: ReadScope, uid: str) -> list[tuple[Link, Scored]]:
+def links_of(scope: ReadScope, uid: str) -> list[tuple[Link, Scored]]:
     """Return a memory's links to active memories, each with the memory at its other end. Outgoing links come first."""
     with scope.snapshot() as db:
         id = scoring.require(db, uid).id
-        found = sorted(link_rows.ties_at(db, [id])[id], key=lambda tie: tie.from_id != id)
-        others = scoring.scored_by_id(scope, {tie.other(id) for tie in found}, db)
-    return [(tie, others[tie.other(id)]) for tie in found]
+        found = sorted(link_rows.links_at(db, [id])[id], key=lambda link: link.from_id != id)
+        others = scoring.scored_by_id(scope, {link.other(id) for link in found}, db)
+    return [(link, others[link.other(id)]) for link in found]

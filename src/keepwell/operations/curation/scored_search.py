@@ -81,7 +81,7 @@ def pack_context(
     if not found:
         return None
     seeds = {entry.id: fused / found[0][1] for entry, fused in found}
-    reached = context_packing.widen(seeds, hops, partial(link_rows.ties_at, scope.db))
+    reached = context_packing.widen(seeds, hops, partial(link_rows.links_at, scope.db))
     memories = scoring.scored_by_id(scope, reached)
     current = [memory.entry for memory in memories.values() if not memory.entry.obsolete]
     losers = conflicts.losers(scope.db, current)

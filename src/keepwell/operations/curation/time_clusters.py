@@ -18,7 +18,7 @@ MAX_SHOWN = 5_000
 class Cluster(NamedTuple):
     start: int
     entries: list[Entry]
-    ties: list[Link]
+    links: list[Link]
 
 
 class Timeline(NamedTuple):
@@ -36,7 +36,7 @@ def timeline(scope: ReadScope, selection: Selection, window: Window, per_window:
         clusters = {start: Cluster(start, [], []) for start in shown.values()}
         for entry in scoring.in_order(db, shown):
             clusters[shown[entry.id]].entries.append(entry)
-        for tie in link_rows.ties_within(db, shown):
-            if shown[tie.from_id] == shown[tie.to_id]:
-                clusters[shown[tie.from_id]].ties.append(tie)
+        for link in link_rows.links_within(db, shown):
+            if shown[link.from_id] == shown[link.to_id]:
+                clusters[shown[link.from_id]].links.append(link)
     return Timeline(len(made), list(clusters.values()), len(starts) > MAX_SHOWN)

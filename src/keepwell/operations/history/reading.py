@@ -35,7 +35,7 @@ class Sharing(NamedTuple):
     partly_shared: set[int]  # of the caller's exchanges that have grown since, so that members see only the start
 
 
-class Made(NamedTuple):
+class ExchangeEdit(NamedTuple):
     """An edit, with the exchange that made it."""
 
     record_id: int
@@ -144,9 +144,11 @@ def edited_paths(scope: ReadScope, repo: str | None) -> list[str]:
     return sorted({path for store in scope.history_stores() for path in record_rows.edited_paths(store.db, repo)})
 
 
-def edits_to(scope: ReadScope, paths: Collection[str], repo: str | None, *, only_shared: bool = False) -> list[Made]:
+def edits_to(
+    scope: ReadScope, paths: Collection[str], repo: str | None, *, only_shared: bool = False
+) -> list[ExchangeEdit]:
     made = [
-        Made(record_id, name, at, edit)
+        ExchangeEdit(record_id, name, at, edit)
         for store in scope.history_stores()
         for record_id, person_id, name, at, edit in record_rows.edits_to(store.db, paths, repo, MAX_EDITS)
         if store.info.personal or person_id != scope.caller.user.id

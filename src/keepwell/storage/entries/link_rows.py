@@ -31,9 +31,9 @@ def _at_either_end(base: Select[*tuple[Any, ...]]) -> CompoundSelect[*tuple[Any,
 
 
 _TOUCHING = {False: often(_at_either_end(LIVE_LINKS)), True: _at_either_end(ALL_LINKS)}
-_TIES = LIVE_LINKS.where(_start.c.archived_at.is_(None), _end.c.archived_at.is_(None))
-_TIES_AT = _at_either_end(_TIES)
-_TIES_FROM = _TIES.where(among(links.c.from_id, "ids"))
+_LINKS = LIVE_LINKS.where(_start.c.archived_at.is_(None), _end.c.archived_at.is_(None))
+_LINKS_AT = _at_either_end(_LINKS)
+_LINKS_FROM = _LINKS.where(among(links.c.from_id, "ids"))
 _SUCCESSORS = LIVE_LINKS.with_only_columns(links.c.to_id, _start.c.uid).where(
     among(links.c.to_id, "ids"), links.c.type == REPLACES
 )
@@ -73,26 +73,26 @@ def of_type(db: ScopeReader, type: str) -> list[Link]:
     return load(db, ALL_LINKS.where(links.c.type == type))
 
 
-def _ties(db: ScopeReader, statement: Any, **parameters: Any) -> list[Link]:
+def _read_links(db: ScopeReader, statement: Any, **parameters: Any) -> list[Link]:
     """Load links between active entries as the graph algorithms take them: in the direction of their relation."""
     return [link.as_relation() for link in load(db, statement, **parameters)]
 
 
-def ties_at(db: ScopeReader, ids: Collection[int]) -> dict[int, list[Link]]:
+def links_at(db: ScopeReader, ids: Collection[int]) -> dict[int, list[Link]]:
     found: dict[int, list[Link]] = {id: [] for id in ids}
-    for tie in _ties(db, _TIES_AT, starts=ids, ends=ids) if ids else ():
-        for id in found.keys() & {tie.from_id, tie.to_id}:
-            found[id].append(tie)
+    for link in _read_links(db, _LINKS_AT, starts=ids, ends=ids) if ids else ():
+        for id in found.keys() & {link.from_id, link.to_id}:
+            found[id].append(link)
     return found
 
 
-def ties_within(db: ScopeReader, ids: Iterable[int]) -> list[Link]:
+def links_within(db: ScopeReader, ids: Iterable[int]) -> list[Link]:
     ids = set(ids)
-    return [tie for tie in _ties(db, _TIES_FROM, ids=ids) if tie.from_id in ids and tie.to_id in ids]
+    return [link for link in _read_links(db, _LINKS_FROM, ids=ids) if link.from_id in ids and link.to_id in ids]
 
 
-def all_ties(db: ScopeReader, type: str | None = None) -> list[Link]:
-    return _ties(db, _TIES.where(links.c.type == type) if type else _TIES)
+def all_links(db: ScopeReader, type: str | None = None) -> list[Link]:
+    return _read_links(db, _LINKS.where(links.c.type == type) if type else _LINKS)
 
 
 def counts(db: ScopeReader, ids: Collection[int]) -> dict[int, Counter[Relation]]:

@@ -15,8 +15,8 @@ from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.runtime import Runtime
 from keepwell.transport.actions.arguments import parse_json
 from keepwell.transport.actions.declarations import Dialect, Endpoint
-from keepwell.transport.fair_scheduling import Turns
-from keepwell.transport.requests import Json, caller_of, refusal, turns_of
+from keepwell.transport.fair_scheduling import FairScheduler
+from keepwell.transport.requests import Json, caller_of, refusal, scheduler_of
 from keepwell.version import VERSION, version_numbers
 
 JSON_LINES = "application/x-ndjson"
@@ -31,7 +31,7 @@ async def answer(endpoint: Endpoint, held: AsyncExitStack, request: Request) -> 
             endpoint.check_body(body)
         result = endpoint.call(caller, _arguments(request, body))
         if isinstance(result, Iterator):
-            lines = _lines(result, endpoint, partial(turns_of(request).run, caller, writes=endpoint.writes))
+            lines = _lines(result, endpoint, partial(scheduler_of(request).run, caller, writes=endpoint.writes))
             return StreamingResponse(lines, media_type=JSON_LINES, headers={"X-Accel-Buffering": "no"})
         return result if isinstance(result, Response) else Json(result)
 
@@ -39,9 +39,9 @@ async def answer(endpoint: Endpoint, held: AsyncExitStack, request: Request) -> 
         caller = await caller_of(request)  # before the body, so that a stranger's is never read
         _check_command(endpoint, request.headers.get("user-agent", _UNNAMED_COMMAND))
         if endpoint.bulk:  # also before the body, so that an account has one large one in memory
-            await held.enter_async_context(turns_of(request).bulk(caller, writes=endpoint.writes))
+            await held.enter_async_context(scheduler_of(request).bulk(caller, writes=endpoint.writes))
         body = await request.body()
-        return await turns_of(request).run(caller, work, writes=endpoint.writes)
+        return await scheduler_of(request).run(caller, work, writes=endpoint.writes)
     except KeepwellError as error:
         return refusal(request, error, (endpoint.dialect.route_refusal or endpoint.dialect.refusal)(error))
 
@@ -79,5 +79,5 @@ def bare_app(dialect: Dialect, runtime: Runtime) -> Starlette:
     app = Starlette(
         routes=[Route(each.path, partial(answer, each, AsyncExitStack()), methods=list(each.methods)) for each in quick]
     )
-    app.state.runtime, app.state.turns = runtime, Turns()
+    app.state.runtime, app.state.scheduler = runtime, FairScheduler()
     return app

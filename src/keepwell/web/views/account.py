@@ -9,12 +9,12 @@ from keepwell.operations.core import quotas
 from keepwell.operations.identity import addresses, credentials, profiles, single_sign_on
 from keepwell.transport.origin_checks import POLICY_WITHOUT_FORM_ACTION
 from keepwell.web import languages, letters
-from keepwell.web.page_request import Visit
+from keepwell.web.page_request import PageRequest
 from keepwell.web.routing import get, post
 
 
 @get("/account")
-def account(visit: Visit) -> Response:
+def account(visit: PageRequest) -> Response:
     names = [(code, languages.language(code).name) for code in languages.CODES]
     sign_ins = credentials.active(visit.caller, "signin")
     standing = profiles.standing_access(visit.runtime, visit.caller.user)
@@ -34,12 +34,12 @@ def account(visit: Visit) -> Response:
     return response
 
 
-def _profile(visit: Visit) -> dict[str, str]:
+def _profile(visit: PageRequest) -> dict[str, str]:
     return {name: getattr(visit.caller.user, name) for name in ("name", "time_zone", "language")}
 
 
 @post("/account", back=account)
-def set_profile(visit: Visit) -> Response:
+def set_profile(visit: PageRequest) -> Response:
     chosen = _profile(visit) | visit.changes_to(_profile(visit))
     language = languages.language(chosen["language"])
     profiles.set_profile(visit.caller, chosen["name"], chosen["time_zone"], language.code)
@@ -47,26 +47,26 @@ def set_profile(visit: Visit) -> Response:
 
 
 @post("/account/email", back=account)
-def change_email(visit: Visit) -> Response:
+def change_email(visit: PageRequest) -> Response:
     by_mail = profiles.change_email(visit.caller, visit.network_address, visit.form["password"], visit.form["email"])
     return visit.redirect("/account", visit.gettext("A link is on its way.") if by_mail else visit.gettext("Saved."))
 
 
 @post("/account/email/again", back=account)
-def send_confirmation_again(visit: Visit) -> Response:
+def send_confirmation_again(visit: PageRequest) -> Response:
     addresses.ask_again(visit.caller)
     waiting = visit.caller.user.unconfirmed_email
     return visit.redirect("/account", visit.gettext("A link is on its way.") if waiting else None)
 
 
 @post("/account/email/cancel")
-def cancel_change_of_email(visit: Visit) -> Response:
+def cancel_change_of_email(visit: PageRequest) -> Response:
     addresses.cancel_change(visit.caller)
     return visit.redirect("/account", visit.gettext("Your address is %(email)s.", email=visit.caller.user.email))
 
 
 @get("/account/email/confirm/{ticket}", public=True)
-def confirm_email(visit: Visit, ticket: str) -> Response:
+def confirm_email(visit: PageRequest, ticket: str) -> Response:
     """The link in the letter. It needs a sign-in, so a mail scanner that opens it uses nothing up."""
     if not visit.signed_in:
         return visit.redirect(
@@ -78,7 +78,7 @@ def confirm_email(visit: Visit, ticket: str) -> Response:
 
 
 @post("/account/password", back=account)
-def change_password(visit: Visit) -> Response:
+def change_password(visit: PageRequest) -> Response:
     form, revoke = visit.form, "revoke" in visit.form
     profiles.change_password(visit.caller, visit.network_address, form["password"], form["new_password"], revoke=revoke)
     notice = visit.gettext("Password changed. Your other sign-ins have ended.")
@@ -88,23 +88,23 @@ def change_password(visit: Visit) -> Response:
 
 
 @post("/account/sign-ins/{uuid}/revoke")
-def end_sign_in(visit: Visit, uuid: str) -> Response:
+def end_sign_in(visit: PageRequest, uuid: str) -> Response:
     credentials.revoke(visit.caller, ["signin"], uuid)
     return visit.redirect("/account", visit.gettext("That sign-in has ended."))
 
 
 @post("/account/sign-ins/revoke")
-def end_other_sign_ins(visit: Visit) -> Response:
+def end_other_sign_ins(visit: PageRequest) -> Response:
     credentials.revoke_all(visit.caller, ["signin"])
     return visit.redirect("/account", visit.gettext("Your other sign-ins have ended."))
 
 
 @post("/account/delete", back=account)
-def delete(visit: Visit) -> Response:
+def delete(visit: PageRequest) -> Response:
     profiles.delete_account(visit.caller, visit.network_address, visit.form["password"])
     return visit.sign_out("/login", visit.gettext("Your account and its data are deleted."))
 
 
 @get("/plan")
-def plan(visit: Visit) -> Response:
+def plan(visit: PageRequest) -> Response:
     return visit.render("plan.html", usage=quotas.usage(visit.caller))

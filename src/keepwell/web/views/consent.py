@@ -14,17 +14,17 @@ from keepwell.transport.origin_checks import POLICY_WITHOUT_FORM_ACTION
 from keepwell.transport.visitors import is_browsing
 from keepwell.web import guides
 from keepwell.web.grants import grant_from
-from keepwell.web.page_request import Visit
+from keepwell.web.page_request import PageRequest
 from keepwell.web.routing import get, post
 from keepwell.web.views.portal import render_guide
 
 
-def _parameters(visit: Visit) -> dict[str, str]:
+def _parameters(visit: PageRequest) -> dict[str, str]:
     return {name: value for name in authorizing.PARAMETERS if (value := visit.form[name] or visit.query[name])}
 
 
 @get("/authorize", public=True)
-def consent_page(visit: Visit) -> Response:
+def consent_page(visit: PageRequest) -> Response:
     parameters = _parameters(visit)
     try:
         asked = authorizing.read(visit.request, parameters)
@@ -48,7 +48,7 @@ def consent_page(visit: Visit) -> Response:
 
 
 @post("/authorize", public=True, back=consent_page)
-def decide(visit: Visit) -> Response:
+def decide(visit: PageRequest) -> Response:
     form, parameters = visit.form, _parameters(visit)
     asked = authorizing.read(visit.request, parameters)
     if form["decision"] == "deny":
@@ -66,11 +66,11 @@ def decide(visit: Visit) -> Response:
     return _approve_at_once(visit, asked)
 
 
-def _answer(visit: Visit, asked: Authorization, **result: str) -> Response:
+def _answer(visit: PageRequest, asked: Authorization, **result: str) -> Response:
     return visit.redirect(authorizing.callback(visit.request, asked, _parameters(visit).get("state", ""), **result))
 
 
-def _identify(visit: Visit) -> User:
+def _identify(visit: PageRequest) -> User:
     form, credentials = visit.form, (visit.runtime, visit.network_address, visit.form["email"], visit.form["password"])
     if form["auth_mode"] != "signup":
         return sessions.identify(*credentials)
@@ -80,7 +80,7 @@ def _identify(visit: Visit) -> User:
         raise TakenError("Account already exists.", "email") from None
 
 
-def _approve_at_once(visit: Visit, asked: Authorization) -> Response:
+def _approve_at_once(visit: PageRequest, asked: Authorization) -> Response:
     """MemoryVault's form: giving the password, or AUTH_SECRET, is the consent to what the app asked for."""
     if visit.form["auth_mode"] == "token":
         caller = sessions.identify_by_auth_secret(visit.runtime, visit.network_address, visit.form["legacy_token"])

@@ -10,7 +10,7 @@ from keepwell.domain.errors import ForbiddenError, NotFoundError
 from keepwell.operations.history import reading
 from keepwell.operations.retrieval import searching
 from keepwell.web.forms import Fields, fingerprint, whole_number
-from keepwell.web.page_request import NO_STORE, Visit
+from keepwell.web.page_request import NO_STORE, PageRequest
 from keepwell.web.routing import get
 
 MAX_ENTRIES = 20
@@ -32,7 +32,7 @@ def _is_gone(scope: ReadScope, asked: Fields) -> bool:
 
 
 @get("/drafts/source", gives="data")
-def source(visit: Visit) -> Response:
+def source(visit: PageRequest) -> Response:
     """Answer 410 if the `scope`, the `entry` or the `record` of history that a draft began with is gone for good.
 
     A draft is a person's own words, so it outlasts the trash and their membership. An answer of Ask is not: it gives

@@ -8,7 +8,7 @@ from keepwell.transport.requests import url_of
 from keepwell.transport.visitors import is_browsing
 from keepwell.version import VERSION
 from keepwell.web.guides import Call, directory_of
-from keepwell.web.page_request import Visit
+from keepwell.web.page_request import PageRequest
 from keepwell.web.routing import get
 from keepwell.web.views.signin import HOME
 
@@ -27,33 +27,33 @@ def _wants_a_guide(request: Request) -> bool:
 
 
 @get("/", public=True, only=_browsing)
-def front_door(visit: Visit) -> Response:
+def front_door(visit: PageRequest) -> Response:
     return visit.redirect(HOME) if visit.signed_in else portal(visit)
 
 
 @get("/api", public=True, only=_browsing)
-def portal(visit: Visit) -> Response:
+def portal(visit: PageRequest) -> Response:
     directory = directory_of(visit.request)
     return visit.render("portal/portal.html", directory=directory, version=VERSION, url=url_of(visit.request))
 
 
-def render_guide(visit: Visit, calls: list[Call]) -> Response:
-    catalog = directory_of(visit.request).catalog
-    return visit.render("portal/guide.html", calls=calls, catalog=catalog, url=url_of(visit.request))
+def render_guide(visit: PageRequest, calls: list[Call]) -> Response:
+    registry = directory_of(visit.request).registry
+    return visit.render("portal/guide.html", calls=calls, registry=registry, url=url_of(visit.request))
 
 
 @get("/{path:path}", public=True, only=_wants_a_guide)
-def guide(visit: Visit, path: str) -> Response:
+def guide(visit: PageRequest, path: str) -> Response:
     return render_guide(visit, directory_of(visit.request).calls_at(f"/{path}"))
 
 
 @get("/view", public=True)
-def viewer(visit: Visit) -> Response:
+def viewer(visit: PageRequest) -> Response:
     """Where MemoryVault has its viewer."""
     return visit.redirect(HOME)
 
 
 @get("/view.js", public=True, gives="file")
-def viewer_script(visit: Visit) -> Response:
+def viewer_script(visit: PageRequest) -> Response:
     """For a copy of that viewer's page which a browser has kept."""
     return Response(f'location.replace("{visit.runtime.settings.path_prefix}{HOME}");\n', media_type="text/javascript")

@@ -6,7 +6,7 @@ from keepwell.domain.identity.accounts import User
 from keepwell.operations.identity import profiles, single_sign_on
 from keepwell.transport import cookies
 from keepwell.transport.requests import url_of
-from keepwell.web.page_request import NO_STORE, Visit
+from keepwell.web.page_request import NO_STORE, PageRequest
 from keepwell.web.routing import get, post
 from keepwell.web.views.account import account
 from keepwell.web.views.signin import next_page
@@ -19,7 +19,7 @@ def _cookie(state: str) -> str:
     return f"sso_{state[:8]}"
 
 
-def _to_provider(visit: Visit, next: str, link: User | None = None) -> Response:
+def _to_provider(visit: PageRequest, next: str, link: User | None = None) -> Response:
     callback, afresh = url_of(visit.request) + CALLBACK, visit.signed_in is not None
     started = single_sign_on.start(visit.runtime, visit.network_address, callback, next, afresh=afresh, link=link)
     response = RedirectResponse(started.url, 303, NO_STORE)
@@ -30,18 +30,18 @@ def _to_provider(visit: Visit, next: str, link: User | None = None) -> Response:
 
 
 @get("/sso", public=True)
-def start(visit: Visit) -> Response:
+def start(visit: PageRequest) -> Response:
     return _to_provider(visit, next_page(visit))
 
 
 @post("/account/sso", back=account)
-def link(visit: Visit) -> Response:
+def link(visit: PageRequest) -> Response:
     profiles.confirm(visit.caller, visit.network_address, visit.form["password"])
     return _to_provider(visit, "/account", visit.caller.user)
 
 
 @get(CALLBACK, public=True)
-def finish(visit: Visit) -> Response:
+def finish(visit: PageRequest) -> Response:
     answer = {name: visit.query[name] for name in ("state", "code", "iss", "error")}
     sealed = visit.request.cookies.get(cookie := _cookie(answer["state"]), "")
     finished = single_sign_on.finish(

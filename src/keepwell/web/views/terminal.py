@@ -3,23 +3,23 @@
 from starlette.responses import Response
 
 from keepwell.operations.identity import terminals
-from keepwell.web.page_request import Visit
+from keepwell.web.page_request import PageRequest
 from keepwell.web.routing import get, post
 
 
-def _code_form(visit: Visit) -> Response:
+def _code_form(visit: PageRequest) -> Response:
     return visit.render("signin/terminal.html")
 
 
 @get("/terminal", back=_code_form)
-def terminal_page(visit: Visit) -> Response:
+def terminal_page(visit: PageRequest) -> Response:
     if not visit.query["code"]:
         return _code_form(visit)
     return visit.render("signin/terminal.html", asked=terminals.waiting(visit.caller, visit.query["code"]))
 
 
 @post("/terminal", back=_code_form)
-def decide(visit: Visit) -> Response:
+def decide(visit: PageRequest) -> Response:
     terminals.decide(visit.caller, visit.form["code"], allow=(allow := visit.form["decision"] == "allow"))
     said = (
         visit.gettext("The terminal is signed in. You can go back to it.")

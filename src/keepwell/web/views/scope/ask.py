@@ -12,7 +12,7 @@ from keepwell.operations.assist import asking
 from keepwell.operations.outbound import llm
 from keepwell.operations.retrieval.excerpts import Excerpt
 from keepwell.web import markdown
-from keepwell.web.page_request import UNBUFFERED, Visit
+from keepwell.web.page_request import UNBUFFERED, PageRequest
 from keepwell.web.routing import get, post
 from keepwell.web.views import drafts
 from keepwell.web.views.scope.entries import entry_address
@@ -24,12 +24,12 @@ def _address(scope: ReadScope, source: Excerpt) -> str:
 
 
 @get("/scopes/{scope_id}/ask")
-def ask_page(visit: Visit, scope: ReadScope) -> Response:
+def ask_page(visit: PageRequest, scope: ReadScope) -> Response:
     return visit.render("scope/ask.html", scope=scope)
 
 
 @post("/scopes/{scope_id}/ask", back=ask_page, only_reads=True, long_fields=("question",))
-def ask(visit: Visit, scope: ReadScope) -> Response:
+def ask(visit: PageRequest, scope: ReadScope) -> Response:
     """Send a plain form the page, and ask.js lines of JSON: `html` replaces the answer, `text` adds to it."""
     evidence = asking.gather(scope, visit.form["question"], include_obsolete="obsolete" in visit.form)
     addresses = [_address(scope, source) for source in evidence.sources]

@@ -16,7 +16,7 @@ from keepwell.operations.entries.saving import Draft
 from keepwell.operations.retrieval import overview, searching
 from keepwell.web import markdown
 from keepwell.web.diffs import diff
-from keepwell.web.page_request import NO_STORE, Visit
+from keepwell.web.page_request import NO_STORE, PageRequest
 from keepwell.web.routing import get, post
 from keepwell.web.views.scope.entries import ENTRY, after_edit, entry_address
 
@@ -25,7 +25,7 @@ VERSIONS_PAGE = 50
 _LABELS = {"title": "given_title", "key": "key"}
 
 
-def _typed(visit: Visit) -> dict[str, Any]:
+def _typed(visit: PageRequest) -> dict[str, Any]:
     """Return the form's values as fields of `Content`."""
     form = visit.form
     fields: dict[str, Any] = {"text": form["text"], "tags": clean_tags([form["tags"]])}
@@ -43,7 +43,7 @@ def _as_typed(content: Content) -> dict[str, str]:
     return {**labels, **shown, "kind": content.kind}
 
 
-def _conflict(visit: Visit, scope: ReadScope, entry_id: int, seen_field: str) -> dict[str, Any] | None:
+def _conflict(visit: PageRequest, scope: ReadScope, entry_id: int, seen_field: str) -> dict[str, Any] | None:
     """Return what changed since the version that a refused form had seen, if that is why it was refused."""
     if not isinstance(visit.error, StaleError):
         return None
@@ -52,14 +52,14 @@ def _conflict(visit: Visit, scope: ReadScope, entry_id: int, seen_field: str) ->
     return {"latest": latest, "seen": seen, "changes": diff(seen.content.text, latest.content.text)}
 
 
-def _editor(visit: Visit, scope: WriteScope, **context: Any) -> Response:
+def _editor(visit: PageRequest, scope: WriteScope, **context: Any) -> Response:
     common = overview.facets(scope).tags[:OFFERED_TAGS]
     blank = dict.fromkeys(["entry", "replaced", "content", "version", "outrun", "deleted", "conflict"])
     blank_form = blank | {"action": visit.path}
     return visit.render("entry/editor.html", scope=scope, common_tags=common, **blank_form | context)
 
 
-def _rebase(visit: Visit, conflict: dict[str, Any] | None) -> None:
+def _rebase(visit: PageRequest, conflict: dict[str, Any] | None) -> None:
     """Give each field that this person left alone the other's value, so that saving again does not undo it."""
     if conflict:
         seen, latest = _as_typed(conflict["seen"].content), _as_typed(conflict["latest"].content)
@@ -68,7 +68,7 @@ def _rebase(visit: Visit, conflict: dict[str, Any] | None) -> None:
 
 
 @get("/scopes/{scope_id}/new")
-def new_page(visit: Visit, scope: WriteScope) -> Response:
+def new_page(visit: PageRequest, scope: WriteScope) -> Response:
     if not (old_id := visit.form.number("replaces") or visit.query.number("replaces")):
         return _editor(visit, scope)
     if visit.error and not searching.get_entries(scope, [old_id]):
@@ -87,7 +87,7 @@ def new_page(visit: Visit, scope: WriteScope) -> Response:
 
 
 @post("/scopes/{scope_id}/new", back=new_page, long_fields=("text",))
-def create(visit: Visit, scope: WriteScope) -> Response:
+def create(visit: PageRequest, scope: WriteScope) -> Response:
     if old_id := visit.form.number("replaces"):
         seen = visit.form.number("version") or None
         saved = replacing.replace_entry(scope, old_id, _typed(visit), hint=False, seen_version=seen)
@@ -102,7 +102,7 @@ def create(visit: Visit, scope: WriteScope) -> Response:
 
 
 @get(ENTRY + "/edit")
-def edit_page(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+def edit_page(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
     """Show the editor. With `version`, it starts from that version, which is how Back shows the form as it was left."""
     if isinstance(visit.error, EntryNotFoundError):  # deleted meanwhile: what was typed can still become a new one
         return _editor(visit, scope, deleted=entry_id, action=f"/scopes/{scope.id}/new")
@@ -116,7 +116,7 @@ def edit_page(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
 
 
 @post(ENTRY + "/edit", back=edit_page, long_fields=("text",))
-def edit(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+def edit(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
     edited = editing.edit_entry(scope, entry_id, Edit(fields=_typed(visit), seen_version=visit.form.number("version")))
     response = after_edit(visit, scope, edited, visit.gettext("Saved."))
     response.headers["Keepwell-Form-Query"] = f"?version={edited.entry.version}"  # drafts.js leaves this for Back.
@@ -124,7 +124,7 @@ def edit(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
 
 
 @post("/preview", only_reads=True)
-def preview(visit: Visit) -> Response:
+def preview(visit: PageRequest) -> Response:
     return HTMLResponse(markdown.render(checked(visit.form["text"], "text", MAX_TEXT_LENGTH)), headers=NO_STORE)
 
 
@@ -135,7 +135,7 @@ def _numbered(history: list[Version], entry_id: int, number: int) -> Version:
 
 
 @get(ENTRY + "/versions")
-def versions(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
+def versions(visit: PageRequest, scope: ReadScope, entry_id: int) -> Response:
     """Show a `version` beside the one that `against` names, or else beside the one before it."""
     history = editing.versions(scope, entry_id)
     number = visit.query.number("version") or visit.form.number("version") or history[0].number
@@ -161,6 +161,6 @@ def versions(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
 
 
 @post(ENTRY + "/versions", back=versions)
-def restore_version(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+def restore_version(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
     edited = editing.restore_version(scope, entry_id, visit.form.number("version"), visit.form.number("seen") or None)
     return after_edit(visit, scope, edited, visit.gettext("Restored, as a new version."))

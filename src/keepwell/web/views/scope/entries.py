@@ -20,7 +20,7 @@ from keepwell.operations.retrieval.excerpts import without_title
 from keepwell.operations.retrieval.searching import Search
 from keepwell.transport.downloads import as_download
 from keepwell.web import repository_urls, titles
-from keepwell.web.page_request import Visit
+from keepwell.web.page_request import PageRequest
 from keepwell.web.routing import get, post
 
 ENTRY = "/scopes/{scope_id}/entries/{entry_id}"
@@ -32,7 +32,7 @@ def entry_address(scope: ReadScope, entry_id: int) -> str:
 
 
 @get(ENTRY)
-def entry_page(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
+def entry_page(visit: PageRequest, scope: ReadScope, entry_id: int) -> Response:
     entry = searching.get_entry(scope, entry_id)
     every_link = links.links_of(scope, [entry_id])[entry_id]
     linked = every_link[-SHOWN_RELATIONS:]
@@ -54,13 +54,13 @@ def entry_page(visit: Visit, scope: ReadScope, entry_id: int) -> Response:
     )
 
 
-def after_edit(visit: Visit, scope: ReadScope, edited: Edited, notice: str) -> Response:
+def after_edit(visit: PageRequest, scope: ReadScope, edited: Edited, notice: str) -> Response:
     """Go to the entry, and give the notice only if the edit has changed something."""
     notice = notice if edited.changed else visit.gettext("The entry was like that already, so nothing has changed.")
     return visit.redirect(entry_address(scope, edited.entry.id), notice, edited.warnings)
 
 
-def _apply(visit: Visit, scope: WriteScope, entry_id: int, edit: Edit, notice: str) -> Response:
+def _apply(visit: PageRequest, scope: WriteScope, entry_id: int, edit: Edit, notice: str) -> Response:
     edited = editing.edit_entry(scope, entry_id, edit)
     for error in edited.errors.values():
         raise error
@@ -68,30 +68,30 @@ def _apply(visit: Visit, scope: WriteScope, entry_id: int, edit: Edit, notice: s
 
 
 @post(ENTRY + "/delete", back=entry_page)
-def delete(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+def delete(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
     trash.delete_entry(scope, entry_id, reactivate="reactivate" in visit.form)
     notice = visit.gettext("Moved to the trash. The scope's owner can restore it for 30 days.")
     return visit.redirect(f"/scopes/{scope.id}", notice)
 
 
 @post(ENTRY + "/obsolete", back=entry_page)
-def mark(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+def mark(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
     return _apply(visit, scope, entry_id, Edit(obsolete=visit.form["obsolete"] == "yes"), visit.gettext("Saved."))
 
 
 @post(ENTRY + "/confirm", back=entry_page)
-def confirm(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+def confirm(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
     code_anchors.confirm(scope, entry_id)
     return visit.redirect(entry_address(scope, entry_id), visit.gettext("Confirmed as still true."))
 
 
 @post(ENTRY + "/unarchive", back=entry_page)
-def unarchive(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+def unarchive(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
     entry = editing.edit_entry(scope, entry_id, Edit(columns={"archived_at": None})).entry
     return visit.redirect(entry_address(scope, entry_id), back_notice(visit, entry))
 
 
-def back_notice(visit: Visit, entry: Entry) -> str:
+def back_notice(visit: PageRequest, entry: Entry) -> str:
     """Say that an entry has left the archive or the trash, and whether searches find it again."""
     if entry.archived_at:
         return visit.gettext("The entry is out of the trash, and is archived as it was before.")
@@ -113,45 +113,45 @@ def _named_entry(scope: ReadScope, typed: str) -> int:
 
 
 @post(ENTRY + "/relations", back=entry_page)
-def relate(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+def relate(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
     edge = Edge.named(entry_id, visit.form["relation"], _named_entry(scope, visit.form["target"]))
     return _apply(visit, scope, entry_id, Edit(add_relations={0: edge}), visit.gettext("Relation added."))
 
 
 @post(ENTRY + "/relations/remove", back=entry_page)
-def unrelate(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+def unrelate(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
     edit = Edit(remove_relations={0: lambda link: link.uid == visit.form["link"]})
     return _apply(visit, scope, entry_id, edit, visit.gettext("Relation removed."))
 
 
-def _ref(visit: Visit) -> Ref:
+def _ref(visit: PageRequest) -> Ref:
     return Ref.parse(*(visit.form[name] for name in ("type", "value", "repo", "title")))
 
 
 @post(ENTRY + "/refs", back=entry_page)
-def add_ref(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+def add_ref(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
     return _apply(visit, scope, entry_id, Edit(add_refs={0: _ref(visit)}), visit.gettext("Reference added."))
 
 
 @post(ENTRY + "/refs/remove", back=entry_page)
-def remove_ref(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+def remove_ref(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
     return _apply(visit, scope, entry_id, Edit(remove_refs={0: _ref(visit)}), visit.gettext("Reference removed."))
 
 
 # Room to read a file that is somewhat too large, so that the page can say so.
 @post(ENTRY + "/attachments", back=entry_page, max_body_bytes=2 * attachments.MAX_BYTES)
-def attach(visit: Visit, scope: WriteScope, entry_id: int) -> Response:
+def attach(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
     attachments.attach(scope, entry_id, *visit.form.file("file"))
     return visit.redirect(entry_address(scope, entry_id), visit.gettext("File attached."))
 
 
 @post(ENTRY + "/attachments/{attachment_id}/delete", back=entry_page)
-def detach(visit: Visit, scope: WriteScope, entry_id: int, attachment_id: int) -> Response:
+def detach(visit: PageRequest, scope: WriteScope, entry_id: int, attachment_id: int) -> Response:
     attachments.detach(scope, attachment_id)
     return visit.redirect(entry_address(scope, entry_id), visit.gettext("File deleted."))
 
 
 @get("/scopes/{scope_id}/attachments/{attachment_id}", gives="file")
-def download(visit: Visit, scope: ReadScope, attachment_id: int) -> Response:
+def download(visit: PageRequest, scope: ReadScope, attachment_id: int) -> Response:
     attachment, content = attachments.download(scope, attachment_id)
     return as_download(attachment.name, content)

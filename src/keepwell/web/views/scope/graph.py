@@ -6,12 +6,12 @@ from keepwell.access import ReadScope
 from keepwell.domain.links import INVERSES
 from keepwell.operations.retrieval import overview
 from keepwell.web import titles
-from keepwell.web.page_request import Visit
+from keepwell.web.page_request import PageRequest
 from keepwell.web.routing import get
 
 
 @get("/scopes/{scope_id}/graph")
-def graph_page(visit: Visit, scope: ReadScope) -> Response:
+def graph_page(visit: PageRequest, scope: ReadScope) -> Response:
     graph = overview.graph(scope)
     used = {edge.type for edge in graph.edges}
     data = {

@@ -14,7 +14,7 @@ from keepwell.operations.history import addresses, forgetting, privacy, reading
 from keepwell.operations.retrieval.excerpts import Excerpt, Marked
 from keepwell.operations.retrieval.searching import MAX_QUESTION_LENGTH, Search
 from keepwell.web import markdown, matches
-from keepwell.web.page_request import Visit
+from keepwell.web.page_request import PageRequest
 from keepwell.web.routing import get, post
 from keepwell.web.views.scope import scopes
 from keepwell.web.views.scope.timeline import EXCERPT_LENGTH, PAGE
@@ -49,7 +49,7 @@ def _found_row(record: Record, found: Excerpt) -> Row:
 
 
 @get(HISTORY)
-def history_page(visit: Visit, scope: ReadScope) -> Response:
+def history_page(visit: PageRequest, scope: ReadScope) -> Response:
     question, kind = visit.query["q"].strip(), _KINDS.get(visit.query["kind"])
     found, older, problem = None, None, None
     rows: list[Row] = []
@@ -74,7 +74,7 @@ def _audience(scope: ReadScope, records: list[Record]) -> dict[str, set[int]]:
 
 
 @get(RECORD)
-def record_page(visit: Visit, scope: ReadScope, record_id: int) -> Response:
+def record_page(visit: PageRequest, scope: ReadScope, record_id: int) -> Response:
     """Show a conversation at one record. `q` and `at` say what a search has matched in that record, and where."""
     opened, question = addresses.record_at(scope, record_id), visit.query["q"][:MAX_QUESTION_LENGTH].strip()
     if opened.id != record_id:
@@ -103,7 +103,7 @@ def _address(scope: ReadScope, record_id: int) -> str:
 
 
 @post(RECORD + "/share")
-def share(visit: Visit, scope: WriteScope, record_id: int) -> Response:
+def share(visit: PageRequest, scope: WriteScope, record_id: int) -> Response:
     privacy.share(scope, record_id)
     return visit.redirect(
         _address(scope, record_id), visit.gettext("All members of the scope can see that exchange now.")
@@ -111,25 +111,25 @@ def share(visit: Visit, scope: WriteScope, record_id: int) -> Response:
 
 
 @post(RECORD + "/unshare")
-def unshare(visit: Visit, scope: ReadScope, record_id: int) -> Response:
+def unshare(visit: PageRequest, scope: ReadScope, record_id: int) -> Response:
     privacy.unshare(scope, record_id)
     address = _address(scope, record_id) if reading.by_ids(scope, [record_id]) else f"/scopes/{scope.id}/history"
     return visit.redirect(address, visit.gettext("Only its author can see that exchange now."))
 
 
 @post(RECORD + "/forget")
-def forget(visit: Visit, scope: ReadScope, record_id: int) -> Response:
+def forget(visit: PageRequest, scope: ReadScope, record_id: int) -> Response:
     forgetting.forget(scope, reading.get(scope, record_id).said.conversation or "")
     return visit.redirect(f"/scopes/{scope.id}/history", visit.gettext("The conversation is forgotten for good."))
 
 
 @post(RECORD + "/erase")
-def erase(visit: Visit, scope: ReadScope, record_id: int) -> Response:
+def erase(visit: PageRequest, scope: ReadScope, record_id: int) -> Response:
     forgetting.erase(scope, record_id)
     return visit.redirect(f"/scopes/{scope.id}/history", visit.gettext("The record is erased for good."))
 
 
 @post("/scopes/{scope_id}/retention", back=scopes.settings)
-def retention(visit: Visit, scope: OwnerScope) -> Response:
+def retention(visit: PageRequest, scope: OwnerScope) -> Response:
     privacy.keep_for(scope, visit.form.number("days") if visit.form["days"].strip() else None)
     return visit.redirect(f"/scopes/{scope.id}/settings", visit.gettext("Saved."))

@@ -12,7 +12,7 @@ from keepwell.operations.retrieval import reindexing, searching
 from keepwell.operations.retrieval.searching import Search
 from keepwell.operations.transfer import brains
 from keepwell.search.lexical.languages import LANGUAGES
-from keepwell.web.page_request import Visit
+from keepwell.web.page_request import PageRequest
 from keepwell.web.routing import get, post
 from keepwell.web.views.scope.entries import back_notice, entry_address
 
@@ -21,7 +21,7 @@ TAGS_PAGE = 300
 
 
 @get("/scopes")
-def home(visit: Visit) -> Response:
+def home(visit: PageRequest) -> Response:
     caller = visit.caller
     latest = [(scope, searching.find(scope, Search(limit=3))) for scope in visit.scopes]
     connected = any(each.last_used_at for each in credentials.active(caller, "key", "oauth"))
@@ -29,12 +29,12 @@ def home(visit: Visit) -> Response:
 
 
 @post("/scopes", back=home)
-def create(visit: Visit) -> Response:
+def create(visit: PageRequest) -> Response:
     return visit.redirect(f"/scopes/{scopes.create_scope(visit.caller, visit.form['name'])}")
 
 
 @get("/scopes/{scope_id}/settings")
-def settings(visit: Visit, scope: ReadScope) -> Response:
+def settings(visit: PageRequest, scope: ReadScope) -> Response:
     names = [(code, visit.language.name_of(code)) for code in LANGUAGES]
     languages = sorted(names, key=lambda pair: fold(pair[1]))
     return visit.render("scope/settings.html", scope=scope, stored=_stored(scope), languages=languages)
@@ -54,7 +54,7 @@ def _stored(scope: ReadScope) -> dict[str, str]:
 
 
 @post("/scopes/{scope_id}/settings", back=settings, long_fields=("context", "instructions"))
-def configure(visit: Visit, scope: OwnerScope) -> Response:
+def configure(visit: PageRequest, scope: OwnerScope) -> Response:
     stored = _stored(scope)
     chosen = stored | (changed := visit.changes_to(stored))
     texts = {name: chosen[name] for name in ("name", "context", "instructions", "language")}
@@ -65,52 +65,52 @@ def configure(visit: Visit, scope: OwnerScope) -> Response:
 
 
 @post("/scopes/{scope_id}/reindex", back=settings)
-def reindex(visit: Visit, scope: WriteScope) -> Response:
+def reindex(visit: PageRequest, scope: WriteScope) -> Response:
     reindexing.queue_all(scope)
     return visit.redirect(
         f"/scopes/{scope.id}/settings", visit.gettext("Reindexing has begun, and goes on in the background.")
     )
 
 
-def _check_name(visit: Visit, scope: OwnerScope) -> None:
+def _check_name(visit: PageRequest, scope: OwnerScope) -> None:
     if fold(" ".join(visit.form["confirm"].split())) != fold(scope.info.name):
         raise InvalidError("is not the name of this scope", "confirm")
 
 
 @post("/scopes/{scope_id}/purge", back=settings)
-def purge(visit: Visit, scope: OwnerScope) -> Response:
+def purge(visit: PageRequest, scope: OwnerScope) -> Response:
     _check_name(visit, scope)
     brains.purge(scope)
     return visit.redirect(f"/scopes/{scope.id}", visit.gettext("The scope is empty now."))
 
 
 @post("/scopes/{scope_id}/delete", back=settings)
-def delete(visit: Visit, scope: OwnerScope) -> Response:
+def delete(visit: PageRequest, scope: OwnerScope) -> Response:
     _check_name(visit, scope)
     scopes.delete_scope(scope)
     return visit.redirect("/scopes", visit.gettext("The scope was deleted."))
 
 
 @get("/scopes/{scope_id}/tags")
-def tags(visit: Visit, scope: ReadScope) -> Response:
+def tags(visit: PageRequest, scope: ReadScope) -> Response:
     rest = searching.tag_counts(scope)[(visit.page_number - 1) * TAGS_PAGE :]
     return visit.render("scope/tags.html", scope=scope, tags=rest[:TAGS_PAGE], has_more=len(rest) > TAGS_PAGE)
 
 
 @get("/scopes/{scope_id}/trash")
-def trash_page(visit: Visit, scope: OwnerScope) -> Response:
+def trash_page(visit: PageRequest, scope: OwnerScope) -> Response:
     found = trash.list_trash(scope, TRASH_PAGE + 1, (visit.page_number - 1) * TRASH_PAGE)
     page = {"entries": found[:TRASH_PAGE], "has_more": len(found) > TRASH_PAGE}
     return visit.render("scope/trash.html", scope=scope, kept_for=TRASH_SECONDS, **page)
 
 
 @post("/scopes/{scope_id}/trash/{entry_id}/restore", back=trash_page)
-def restore(visit: Visit, scope: OwnerScope, entry_id: int) -> Response:
+def restore(visit: PageRequest, scope: OwnerScope, entry_id: int) -> Response:
     trash.restore_entry(scope, entry_id)
     return visit.redirect(entry_address(scope, entry_id), back_notice(visit, searching.get_entry(scope, entry_id)))
 
 
 @post("/scopes/{scope_id}/trash/{entry_id}/erase", back=trash_page)
-def erase(visit: Visit, scope: OwnerScope, entry_id: int) -> Response:
+def erase(visit: PageRequest, scope: OwnerScope, entry_id: int) -> Response:
     trash.erase_entry(scope, entry_id, only_from_trash=True)
     return visit.back_to(f"/scopes/{scope.id}/trash", visit.gettext("The entry is deleted for good."))

@@ -8,7 +8,7 @@ from keepwell.domain.secrets.screening import screen_fields
 from keepwell.domain.transfer.archives import Counts
 from keepwell.operations.curation import policies
 from keepwell.operations.transfer import snapshots
-from keepwell.web.page_request import Visit
+from keepwell.web.page_request import PageRequest
 from keepwell.web.routing import get, post
 
 SNAPSHOTS = "/scopes/{scope_id}/snapshots"
@@ -17,7 +17,7 @@ MOST_KEPT = int(POLICY_RANGES["snapshot_retention"][1])
 
 
 @get(SNAPSHOTS)
-def snapshots_page(visit: Visit, scope: ReadScope) -> Response:
+def snapshots_page(visit: PageRequest, scope: ReadScope) -> Response:
     everything, kept = snapshots.list_snapshots(scope, MOST_KEPT), policies.get_policy(scope).snapshot_retention
     rest = everything[(visit.page_number - 1) * PAGE :]
     page = {"snapshots": rest[:PAGE], "has_more": len(rest) > PAGE}
@@ -25,7 +25,7 @@ def snapshots_page(visit: Visit, scope: ReadScope) -> Response:
 
 
 @post(SNAPSHOTS, back=snapshots_page, bulk=True)
-def take(visit: Visit, scope: WriteScope) -> Response:
+def take(visit: PageRequest, scope: WriteScope) -> Response:
     _, kept, dropped = snapshots.take_snapshot(scope, visit.form["label"], archived_too=True)
     if dropped > 1:
         notice = visit.gettext("Snapshot taken. The %(count)s oldest were dropped to make room.", count=dropped)
@@ -37,18 +37,18 @@ def take(visit: Visit, scope: WriteScope) -> Response:
 
 
 @post(SNAPSHOTS + "/{snapshot}/restore", back=snapshots_page, bulk=True)
-def restore(visit: Visit, scope: WriteScope, snapshot: str) -> Response:
+def restore(visit: PageRequest, scope: WriteScope, snapshot: str) -> Response:
     counts = snapshots.restore_snapshot(scope, snapshot, announce=True)
     return _restored(visit, scope, counts, visit.gettext("The snapshot is restored. Newer entries stay."))
 
 
 @post(SNAPSHOTS + "/{snapshot}/rewind", back=snapshots_page, bulk=True)
-def rewind(visit: Visit, scope: OwnerScope, snapshot: str) -> Response:
+def rewind(visit: PageRequest, scope: OwnerScope, snapshot: str) -> Response:
     counts = snapshots.restore_snapshot(scope, snapshot, replace_all=True, announce=True)
     return _restored(visit, scope, counts, visit.gettext("The snapshot is restored. Newer entries are in the trash."))
 
 
-def _restored(visit: Visit, scope: WriteScope, counts: Counts, notice: str) -> Response:
+def _restored(visit: PageRequest, scope: WriteScope, counts: Counts, notice: str) -> Response:
     if lost := counts.lost_attachments:
         notice += " " + visit.gettext("Deleted attachments that did not return: %(count)s.", count=lost)
     if counts.skipped:

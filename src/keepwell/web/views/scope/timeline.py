@@ -18,7 +18,7 @@ from keepwell.operations.retrieval.searching import Search
 from keepwell.transport.requests import Json
 from keepwell.web import matches, titles
 from keepwell.web.forms import Fields, whole_number
-from keepwell.web.page_request import NO_STORE, Visit
+from keepwell.web.page_request import NO_STORE, PageRequest
 from keepwell.web.routing import get
 
 PAGE = 20
@@ -42,7 +42,7 @@ def _selection(scope: ReadScope, query: Fields) -> Selection:
     )
 
 
-def _results(visit: Visit, scope: ReadScope) -> dict[str, Any]:
+def _results(visit: PageRequest, scope: ReadScope) -> dict[str, Any]:
     question = visit.query["q"].strip()
     filters = sum(bool(value) for name in FILTERS for value in visit.query.all(name))
     shown = {"scope": scope, "question": question, "filters": filters}
@@ -72,7 +72,7 @@ def _results(visit: Visit, scope: ReadScope) -> dict[str, Any]:
 
 
 @get("/scopes/{scope_id}")
-def timeline(visit: Visit, scope: ReadScope) -> Response:
+def timeline(visit: PageRequest, scope: ReadScope) -> Response:
     """Show the page. With `seen`, send only the results, and those only if the scope has changed since that change."""
     if "seen" in visit.query:
         if visit.query["seen"] == str(scope.info.counter):
@@ -88,7 +88,7 @@ def timeline(visit: Visit, scope: ReadScope) -> Response:
 
 
 @get("/scopes/{scope_id}/suggestions", gives="data")
-def suggestions(visit: Visit, scope: ReadScope) -> Response:
+def suggestions(visit: PageRequest, scope: ReadScope) -> Response:
     """Offer entries for a field that names one. The entry with a typed number comes first."""
     typed = visit.query["q"].strip()
     numbered = searching.get_entries(scope, [whole_number(typed.removeprefix("#"))])
@@ -98,7 +98,7 @@ def suggestions(visit: Visit, scope: ReadScope) -> Response:
     return Json(listed, 200, NO_STORE)
 
 
-def _standing(visit: Visit, entry: Entry) -> str:
+def _standing(visit: PageRequest, entry: Entry) -> str:
     """Return what a list must say of an entry that no longer holds, or may not."""
     if entry.archived_at:
         return visit.gettext("Archived")
@@ -108,5 +108,5 @@ def _standing(visit: Visit, entry: Entry) -> str:
 
 
 @get("/scopes/{scope_id}/tags/suggestions", gives="data")
-def tag_suggestions(visit: Visit, scope: ReadScope) -> Response:
+def tag_suggestions(visit: PageRequest, scope: ReadScope) -> Response:
     return Json(overview.tags_like(scope, visit.query["q"], OFFERED_TAGS), 200, NO_STORE)

@@ -16,8 +16,8 @@ from keepwell.operations.transfer import brains, exporting
 from keepwell.operations.transfer.imports import Import, ImportOptions, stored
 from keepwell.settings import MEGABYTE
 from keepwell.transport.downloads import as_download, as_streamed_download
-from keepwell.transport.requests import turns_of
-from keepwell.web.page_request import LINES, Visit
+from keepwell.transport.requests import scheduler_of
+from keepwell.web.page_request import LINES, PageRequest
 from keepwell.web.routing import get, post
 
 MAX_FILES = 10_000
@@ -39,11 +39,11 @@ def _rules() -> dict[str, Any]:
 
 
 @get("/scopes/{scope_id}/data")
-def transfer_page(visit: Visit, scope: ReadScope) -> Response:
+def transfer_page(visit: PageRequest, scope: ReadScope) -> Response:
     return _page(visit, scope)
 
 
-def _page(visit: Visit, scope: ReadScope, **outcome: Any) -> Response:
+def _page(visit: PageRequest, scope: ReadScope, **outcome: Any) -> Response:
     return visit.render(
         "data/transfer.html", scope=scope, rules=_rules(), sources=stored.source_names(scope), **outcome
     )
@@ -62,7 +62,7 @@ def _planned(scope: WriteScope, files: list[tuple[str, bytes]], options: ImportO
     max_files=MAX_FILES,
     bulk=True,
 )
-def import_files(visit: Visit, scope: WriteScope) -> Response:
+def import_files(visit: PageRequest, scope: WriteScope) -> Response:
     """Answer a plain form with the page, and transfer.js with lines of progress that end in the report's `html`."""
     files, dry_run = visit.form.files("files"), "dry_run" in visit.form
     options = ImportOptions(checked(visit.form["source"].strip(), "source", MAX_SOURCE_LENGTH), "refresh" in visit.form)
@@ -81,14 +81,14 @@ def import_files(visit: Visit, scope: WriteScope) -> Response:
             yield {"html": visit.fragment("data/report.html", failure=visit.language.explain(error))}
 
     async def in_turns(work: Iterator[dict[str, Any]]) -> AsyncIterator[dict[str, Any]]:
-        while step := await turns_of(visit.request).run(visit.caller, lambda: next(work, None), writes=True):
+        while step := await scheduler_of(visit.request).run(visit.caller, lambda: next(work, None), writes=True):
             yield step
 
     return visit.stream(in_turns(steps()))
 
 
 @get("/scopes/{scope_id}/export", gives="file", back=transfer_page, bulk=True)
-def export(visit: Visit, scope: ReadScope) -> Response:
+def export(visit: PageRequest, scope: ReadScope) -> Response:
     name = f"keepwell-{scope.id}-{scope.caller.today}"
     match visit.query["format"].lower():
         case "archive" | "":

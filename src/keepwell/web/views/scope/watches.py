@@ -9,14 +9,14 @@ from keepwell.domain import watches as rules
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.text import checked
 from keepwell.operations.webhooks import watches
-from keepwell.web.page_request import Visit
+from keepwell.web.page_request import PageRequest
 from keepwell.web.routing import get, post
 
 WATCHES = "/scopes/{scope_id}/watches"
 PAGE = 50
 
 
-def _in_words(visit: Visit, error: str) -> str:
+def _in_words(visit: PageRequest, error: str) -> str:
     """Return a watch's `last_error`, which is a code for programs, as a sentence for people."""
     code = error.partition(":")[0]
     if (status := code.removeprefix("webhook_status_")) != code:
@@ -46,7 +46,7 @@ def _in_words(visit: Visit, error: str) -> str:
 
 
 @get(WATCHES)
-def watches_page(visit: Visit, scope: WriteScope) -> Response:
+def watches_page(visit: PageRequest, scope: WriteScope) -> Response:
     rest = watches.list_watches(scope)[(visit.page_number - 1) * PAGE :]
     return visit.render(
         "data/watches.html",
@@ -57,12 +57,12 @@ def watches_page(visit: Visit, scope: WriteScope) -> Response:
     )
 
 
-def _back(visit: Visit, scope: WriteScope, notice: str) -> Response:
+def _back(visit: PageRequest, scope: WriteScope, notice: str) -> Response:
     return visit.back_to(WATCHES.format(scope_id=scope.id), notice)
 
 
 @post(WATCHES, back=watches_page)
-def create(visit: Visit, scope: WriteScope) -> Response:
+def create(visit: PageRequest, scope: WriteScope) -> Response:
     form = visit.form
     secret = checked(form["secret"], "secret", 200)  # the operation would cut it short, and no signature would match
     details = {"query": form["query"], "webhook_url": form["webhook_url"], "secret": secret}
@@ -73,13 +73,13 @@ def create(visit: Visit, scope: WriteScope) -> Response:
 
 
 @post(WATCHES + "/{watch}/active", back=watches_page)
-def switch(visit: Visit, scope: WriteScope, watch: str) -> Response:
+def switch(visit: PageRequest, scope: WriteScope, watch: str) -> Response:
     watches.set_active(scope, watch, active := visit.form["active"] == "yes")
     return _back(visit, scope, visit.gettext("The watch is on.") if active else visit.gettext("The watch is paused."))
 
 
 @post(WATCHES + "/{watch}/test", back=watches_page)
-def send_test(visit: Visit, scope: WriteScope, watch: str) -> Response:
+def send_test(visit: PageRequest, scope: WriteScope, watch: str) -> Response:
     outcome = watches.try_watch(scope, watch)
     if outcome is None:
         raise InvalidError("This watch has no webhook.")
@@ -89,6 +89,6 @@ def send_test(visit: Visit, scope: WriteScope, watch: str) -> Response:
 
 
 @post(WATCHES + "/{watch}/delete", back=watches_page)
-def delete(visit: Visit, scope: WriteScope, watch: str) -> Response:
+def delete(visit: PageRequest, scope: WriteScope, watch: str) -> Response:
     watches.delete_watch(scope, watch)
     return _back(visit, scope, visit.gettext("The watch was deleted."))
