@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from benchmarks.startup import KEEPWELL, laptop
 from benchmarks.support.data import invented_decisions
 from benchmarks.support.filling import Filler
+from benchmarks.support.laptop import KEEPWELL, laptop
 from benchmarks.support.server import installation
 from benchmarks.support.timing import interleaved, milliseconds, print_table
 from keepwell.assistants.transcripts.reading import Transcript
@@ -102,8 +102,9 @@ def ending_a_turn(megabytes: int) -> None:
         file = write_transcript(machine.repository.parent / "long.jsonl", machine.repository, megabytes)
         floors, hooks = [], []
         for _ in range(15):
-            floors.append(milliseconds(machine.run, sys.executable, "-c", "pass"))
-            hooks.append(milliseconds(machine.end_turn, file))
+            floors.append(milliseconds(machine.peak_of, sys.executable, "-c", "pass"))
+            sent = {"session_id": "long", "cwd": str(machine.repository), "transcript_path": str(file)}
+            hooks.append(milliseconds(machine.hook, "Stop", sent))
             machine.await_capture()
         assert b"Change" in machine.run(KEEPWELL, "history"), "the hook captured nothing"
     floor, hook = statistics.median(floors), statistics.median(hooks)

@@ -83,6 +83,11 @@ class Server:
     def client(self, key: str | None = None) -> Client:
         return Client(self.port, key or self.key)
 
+    def reset_peak(self) -> float:
+        """Start measuring the peak memory anew, and return the present memory. Linux only."""
+        Path(f"/proc/{self.pid}/clear_refs").write_text("5")
+        return self.peak_megabytes()
+
     def peak_megabytes(self) -> float:
         """The most resident memory that the process has had. Linux only."""
         return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]) / 1024
