@@ -35,6 +35,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--database-url")
     parser.add_argument("--seconds", type=float, default=10, help="of each flood")
+    parser.add_argument("--entries", type=int, default=10_000, help="in each import; the scopes have fewer")
     parser.add_argument("--most", type=float, default=5)
     options = parser.parse_args()
 
@@ -42,9 +43,9 @@ def main() -> None:
         runtime, texts = store.owner.runtime, invented_decisions()
         accounts.add_user(runtime, "quiet@example.com")
         quiet = acting_as(runtime, accounts.find_user(runtime, "quiet@example.com"))
-        theirs = Filler(store.owner, texts, real=100).scope("Loud", 2_000)
-        own = Filler(quiet, texts, real=100).scope("Quiet", 500)
-        exports = [export(10_000, f"import{n}") for n in range(4)]
+        theirs = Filler(store.owner, texts, real=100).scope("Loud", options.entries // 5)
+        own = Filler(quiet, texts, real=100).scope("Quiet", options.entries // 10)
+        exports = [export(options.entries, f"import{n}") for n in range(4)]
         pattern = {"scope_id": theirs, "filter_regex": r"(\w|\s){50}.*z{3}$", "candidates": 200}
         floods: dict[str, tuple[int, Flood]] = {
             "None": (0, lambda client, n: None),
@@ -53,7 +54,7 @@ def main() -> None:
                 lambda client, n: client.tool("query_entries", scope_id=theirs, question=f"why {n}"),
             ),
             "Regular expressions": (CONNECTIONS, lambda client, n: client.tool("query_entries", **pattern)),
-            "Imports of 10,000 memories": (4, lambda client, n: client.request("POST", "/api/import", exports[n % 4])),
+            "Imports": (4, lambda client, n: client.request("POST", "/api/import", exports[n % 4])),
         }
         rows = []
         with store.serving() as server:

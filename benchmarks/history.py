@@ -23,7 +23,8 @@ from benchmarks.support.laptop import KEEPWELL, laptop
 from benchmarks.support.server import installation
 from benchmarks.support.timing import interleaved, milliseconds, print_table
 from keepwell.assistants.transcripts.reading import Transcript
-from keepwell.client.capture.capturing import Capture, Progress
+from keepwell.client.capture.capturing import Capture
+from keepwell.client.choices import Choices
 from keepwell.client.code.git import Repository
 from keepwell.domain.history import Captured
 from keepwell.operations.core import embedding
@@ -83,7 +84,7 @@ def reading_a_transcript(megabytes: int) -> None:
             assert sum(1 for _ in Transcript(file).exchanges())
 
         def prepare() -> None:
-            assert sum(1 for _ in Capture(Repository(machine.repository), Progress()).of_path(file))
+            assert sum(1 for _ in Capture(Repository(machine.repository), Choices(None, None, None)).of_path(file))
 
         floor, own, prepared = map(milliseconds, (parse, read, prepare))
         started = time.perf_counter()

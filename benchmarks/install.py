@@ -11,6 +11,7 @@ from benchmarks.support.timing import print_table
 from keepwell.settings import MEGABYTE
 
 ROOT = Path(__file__).parents[1]
+HEADER = ["Installation", "Files, MB", "On disk, MB"]
 NOTE = "Invoices go out on Monday."
 
 
@@ -25,7 +26,9 @@ def sizes(folder: Path) -> tuple[int, int]:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--smallest", action="store_true", help="measure only the installation without extras")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="keepwell-benchmark-") as name:
         folder, rows = Path(name), []
         run("uv", "build", "--quiet", "--wheel", "--out-dir", folder, ROOT)
@@ -35,10 +38,13 @@ def main() -> None:
             run("uv", "venv", "--quiet", "--no-project", "--python", sys.executable, venv)
             run("uv", "pip", "install", "--quiet", "--link-mode", "copy", "--python", venv, f"{wheel}{extra}")
             rows.append((f"`keepwell{extra}` by uv", *sizes(venv)))
+            if options.smallest:
+                print_table(HEADER, rows)
+                return
         run(sys.executable, "-m", "venv", "--without-pip", venv := folder / "pip")
         run("uvx", "--quiet", "pip", "--python", venv, "install", "--quiet", wheel)
         rows.append(("`keepwell` by pip, which compiles all bytecode", *sizes(venv)))
-        print_table(["Installation", "Files, MB", "On disk, MB"], rows)
+        print_table(HEADER, rows)
 
         for runner in (["uvx", "--from"], ["uvx", "pipx", "run", "--backend", "pip", "--spec"]):
             home = Path(tempfile.mkdtemp(dir=folder))

@@ -13,7 +13,6 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.history import exchanges
-from benchmarks.pages import fetch
 from benchmarks.support.data import invented_decisions
 from benchmarks.support.filling import Filler
 from benchmarks.support.server import Installation, installation
@@ -26,7 +25,6 @@ from keepwell.operations.identity import accounts, groups, scopes, sessions
 from keepwell.storage.entries import archive_rows, link_rows
 from keepwell.storage.tables import audit_log
 
-ROUNDS = 200
 QUESTION = "why did billing move"
 # A process inherits its parent's peak, so the command reports the peak of its own address space. Linux only.
 MEASURED = """
@@ -34,6 +32,13 @@ import atexit, re, runpy
 atexit.register(lambda: print(re.findall(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[0]))
 runpy.run_module("keepwell", run_name="__main__")
 """
+
+
+def fetch(connection: http.client.HTTPConnection, token: str, path: str, _: object) -> None:
+    connection.request("GET", path, headers={"Cookie": f"auth_token={token}"})
+    answer = connection.getresponse()
+    if not answer.read() or answer.status != 200:
+        raise RuntimeError(f"{path}: {answer.status}")
 
 
 def populate(place: Installation, scope_id: int, people: int, group_count: int, rows: int) -> None:
@@ -83,7 +88,7 @@ def compare(options: argparse.Namespace) -> None:
                 lambda runtime, key, id, _: access.authenticate(runtime, key).scope(id), owner.runtime, key, scope_id
             )
             searches[name] = partial(server.client(key).verdict, scope_id)
-        questions = [f"{QUESTION} {n}" for n in range(ROUNDS)]
+        questions = [f"{QUESTION} {n}" for n in range(options.rounds)]
         timed = {"Access check": interleaved(checks, questions * 10), "Search": interleaved(searches, questions)}
         rows = [(what, *(each.median for each in times.values())) for what, times in timed.items()]
         print_table(["Median, ms", *checks, "Ratio"], [(*row, row[2] / row[1]) for row in rows])
@@ -93,7 +98,7 @@ def compare(options: argparse.Namespace) -> None:
         paths = [home, "/audit", f"{home}/audit", f"/audit?before={options.rows // 2}", f"/audit?{person}"]
         paths += ["/audit?action=signin.failed", f"/audit?{person}&action=signin.failed", f"{home}/audit?{rare}"]
         connection = http.client.HTTPConnection("127.0.0.1", server.port)
-        pages = interleaved({path: partial(fetch, connection, token, path) for path in paths}, [None] * 40, 10)
+        pages = interleaved({path: partial(fetch, connection, token, path) for path in paths}, questions[:40], 10)
         print_table(
             ["Page", "Median, ms", "Times the timeline"],
             [(path, each.median, each.median / pages[home].median) for path, each in pages.items()],
@@ -125,6 +130,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"people": 1_000, "groups": 50, "rows": 1_000_000, "entries": 10_000, "moved": 1_000}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--rounds", type=int, default=200)
     parser.add_argument("--database-urls", nargs=2, default=[None, None], help="two empty PostgreSQL databases")
     parser.add_argument("--only", choices=["access", "move"])
     options = parser.parse_args()

@@ -111,14 +111,8 @@ def keepwell(folder: Path, turns: Sequence[Turn]) -> Iterator[Search]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", type=Path, help="its first conversation is padded with invented entries")
-    parser.add_argument("--mem0", type=Path, required=True, metavar="PYTHON", help="with mem0ai and fastembed")
-    parser.add_argument(
-        "--mms",
-        type=Path,
-        required=True,
-        metavar="PYTHON",
-        help="with mcp-memory-service[sqlite], and SQLite extensions",
-    )
+    parser.add_argument("--mem0", type=Path, metavar="PYTHON", help="with mem0ai and fastembed")
+    parser.add_argument("--mms", type=Path, metavar="PYTHON", help="with mcp-memory-service[sqlite]")
     parser.add_argument("--entries", type=int, default=500)
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the stores here, to fill them only once")
     options = parser.parse_args()
@@ -129,13 +123,12 @@ def main() -> None:
 
     with ExitStack() as stack:
         folder = (options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))).absolute()
-        mem0, mms = options.mem0.absolute(), options.mms.absolute()
-        servers = {
-            "mem0, as a library": library(mem0, "mem0", folder / "mem0", turns),
-            "mcp-memory-service, as a library": library(mms, "mcp-memory-service", folder / "mms", turns),
-            "mcp-memory-service, over MCP's stdio": mms_server(mms, folder / "mms", turns),
-            "Keepwell": keepwell(folder / "keepwell", turns),
-        }
+        servers = {"Keepwell": keepwell(folder / "keepwell", turns)}
+        if options.mem0:
+            servers["mem0, as a library"] = library(options.mem0.absolute(), "mem0", folder / "mem0", turns)
+        if mms := options.mms and options.mms.absolute():
+            servers["mcp-memory-service, as a library"] = library(mms, "mcp-memory-service", folder / "mms", turns)
+            servers["mcp-memory-service, over MCP's stdio"] = mms_server(mms, folder / "mms", turns)
         searches = {name: stack.enter_context(server) for name, server in servers.items()}
         scored: dict[str, list[tuple[float, ...]]] = {name: [] for name in searches}
         found: dict[tuple[str, str], list[str]] = {}

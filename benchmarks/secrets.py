@@ -21,14 +21,14 @@ ROOT = Path(__file__).parent.parent
 TEXT_FILES = ("*.md", "*.rst", "*.txt", "*.py", "*.json", "METADATA")
 
 
-def kept_out(rounds: int, seed: int) -> None:
+def kept_out(rounds: int, seed: int, most: int | None) -> None:
     random = Random(seed)
     pasted = [
         (kind, setting, secret := make(random), write(secret))
         for kind, make in KINDS.items()
         for setting, writers in SETTINGS.items()
         for write in writers * rounds
-    ]
+    ][:most]
     with tempfile.TemporaryDirectory() as folder:
         with Memory(folder) as memory:
             memory._api.set_secrets_policy("redact")
@@ -63,8 +63,8 @@ def cpu_seconds(action: Callable[[str], object], texts: Iterable[str]) -> float:
     return time.process_time() - started
 
 
-def cost() -> None:
-    texts = paragraphs(ROOT / "docs")
+def cost(most: int | None) -> None:
+    texts = paragraphs(ROOT / "docs")[:most]
     with tempfile.TemporaryDirectory() as folder:
         runtime = Runtime.open(Settings(data_dir=Path(folder)))
         runtime.model.load()
@@ -84,11 +84,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, help="more text that should hold no secret")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--most", type=int, help="save and encode only so many texts")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    kept_out(options.rounds, options.seed)
+    kept_out(options.rounds, options.seed, options.most)
     altered(options.folders)
-    cost()
+    cost(options.most)
 
 
 if __name__ == "__main__":

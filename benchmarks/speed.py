@@ -35,6 +35,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", type=Path, help="entries are pairs of its turns, and questions are its questions")
     parser.add_argument("--entries", type=int, default=10_000, help="past 10,000, stored vectors are synthetic")
+    parser.add_argument("--saves", type=int, default=200)
     parser.add_argument("--postgresql", metavar="URL", help="an empty database, measured beside SQLite")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the store here, to fill it only once")
     options = parser.parse_args()
@@ -70,7 +71,7 @@ def main() -> None:
         times = interleaved(searches, questions)
         times["Search straight after a write"] = after_writes(client, scope_id, questions[:200], new_texts)
         saves = {"Encode the text": partial(encoder.embed, ""), "Save": saving(client, scope_id)}
-        saved = interleaved(saves, list(itertools.islice(new_texts, 200)))
+        saved = interleaved(saves, list(itertools.islice(new_texts, options.saves)))
         memory = server.peak_megabytes()
 
     floor = times["Encode the question"].median

@@ -69,6 +69,11 @@ def opening(entry: Entry, length: int = 200) -> str:
     return _stretch(entry.content.text, _body_start(entry), _body_start(entry), length)
 
 
+def body_of(entry: Entry) -> str:
+    """Return an entry's text without the line of its title, unless it has no other."""
+    return entry.content.text[_body_start(entry) :].strip() or entry.content.label
+
+
 def _body_start(entry: Entry) -> int:
     line = _TITLE_LINE.match(entry.content.text)
     return line.end() if line and line[0].strip()[2:].strip() == entry.content.title else 0

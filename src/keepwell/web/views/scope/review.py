@@ -9,6 +9,7 @@ from keepwell.domain.text import checked
 from keepwell.operations.curation import review
 from keepwell.operations.entries import attachments, code_anchors
 from keepwell.operations.history import proposals
+from keepwell.operations.retrieval.excerpts import body_of
 from keepwell.web.diffs import contrast
 from keepwell.web.forms import whole_number
 from keepwell.web.page_request import PageRequest
@@ -24,7 +25,7 @@ def review_page(visit: PageRequest, scope: ReadScope) -> Response:
     found = review.findings(scope, SHOWN + 1, about=visit.query.number("entry"))
     waiting = proposals.waiting(scope, SHOWN + 1)
     return visit.render(
-        "scope/review.html", scope=scope, found=found, proposals=waiting, shown=SHOWN, contrast=contrast
+        "scope/review.html", scope=scope, found=found, proposals=waiting, shown=SHOWN, contrast=contrast, body=body_of
     )
 
 
