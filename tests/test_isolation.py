@@ -9,8 +9,10 @@ from contextlib import closing
 import pytest
 
 from keepwell.app import REGISTRY
+from keepwell.domain.chat import ChatMessage
+from keepwell.domain.entries import Content
 from keepwell.operations.curation import policies
-from keepwell.operations.entries import attachments, trash
+from keepwell.operations.entries import attachments, batches, trash, users
 from keepwell.operations.identity import administration, groups, membership, scopes
 from keepwell.operations.retrieval import searching
 from keepwell.operations.transfer import brains, snapshots
@@ -41,6 +43,13 @@ def stock(person, scope_id, word):
     person.save("ledger", scope_id, tags=[word])
     entries = [searching.get_entry(scope, entry_id) for entry_id in (first, second)]
     trash.delete_entry(scope, trashed := person.save(f"Deleted {word}", scope_id))
+    owners = dict.fromkeys(["agent_id", "app_id", "run_id"], "ledger") | {"team": "web"}
+    users.save_messages(
+        scope,
+        [ChatMessage("user", f"Ledger of {word}")],
+        Content(text="", event_date=scope.caller.today, user="ledger", tags=("ledger",), metadata=owners),
+        then=lambda tx, saved: batches.record(tx, "ledger", "add", [saved[0].uid]),
+    )
     policies.set_trust(scope, "ledger", 0.9, word)
     kept = snapshots.take_snapshot(scope, word).snapshot.uid, watches.create_watch(scope, word).uid
     return Stock(

@@ -7,7 +7,7 @@ what the person's groups give them, and a disabled account has none.
 import hmac
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
@@ -36,6 +36,11 @@ class ReadScope:
     can_write: bool
     is_unnamed: bool = False
     """This is true if neither the call nor its credential names the scope."""
+    user: str = ""
+    """Lists, searches and reviews see only this user of an application. If it is empty, they see no user's entries."""
+
+    def of_user(self, user: str | None) -> Self:
+        return replace(self, user=user or "")
 
     @property
     def id(self) -> int:
@@ -47,7 +52,7 @@ class ReadScope:
 
     @property
     def db(self) -> ScopeReader:
-        return ScopeReader(self.runtime.database, self.id)
+        return ScopeReader(self.runtime.database, self.id, self.user)
 
     @property
     def plan(self) -> Plan:
@@ -58,7 +63,7 @@ class ReadScope:
     def snapshot(self) -> Iterator[ScopeReader]:
         """Yield a reader whose reads all see one moment."""
         with self.runtime.database.snapshot() as reader:
-            yield ScopeReader(reader, self.id)
+            yield ScopeReader(reader, self.id, self.user)
 
     def history_stores(self) -> list[Self]:
         """Return the hidden scopes with the history that the caller may see here: their own store, then the shared one.
@@ -66,7 +71,7 @@ class ReadScope:
         A store that nothing was ever captured into is left out.
         """
         found = store_rows.seen_by(self.runtime.database, self.id, self.caller.user.id)
-        return [replace(self, info=replace(store, language=self.info.language)) for store in found]
+        return [replace(self, user="", info=replace(store, language=self.info.language)) for store in found]
 
     def for_writing(self) -> "WriteScope":
         if self.role == "reader":
@@ -80,7 +85,7 @@ class ReadScope:
                 name=self.info.name,
                 id=self.id,
             )
-        return WriteScope(self.caller, self.info, self.role, self.owner_name, True)
+        return WriteScope(self.caller, self.info, self.role, self.owner_name, True, user=self.user)
 
     def history_stores_for_removal(self) -> list["WriteScope"]:
         """Return the history stores, for taking one's own words out of them. A member who may only read can do that."""
@@ -92,14 +97,17 @@ class ReadScope:
         if self.role != "owner":
             raise ForbiddenError("Only the owner of the scope can do this.")
         self.for_writing()
-        return OwnerScope(self.caller, self.info, self.role, self.owner_name, True)
+        return OwnerScope(self.caller, self.info, self.role, self.owner_name, True, user=self.user)
 
 
 class WriteScope(ReadScope):
     """Proof that the caller may change a scope's entries."""
 
-    def transaction(self) -> AbstractContextManager[ScopeWriter]:
-        return change_scope(self.runtime.database, self.id, self.caller.user.id, self.caller.credential)
+    @contextmanager
+    def transaction(self) -> Iterator[ScopeWriter]:
+        with change_scope(self.runtime.database, self.id, self.caller.user.id, self.caller.credential) as tx:
+            tx.user = self.user
+            yield tx
 
     def after(self, tx: ScopeWriter) -> ReadScope:
         """Return the scope as of a committed change, for a search that must see it."""

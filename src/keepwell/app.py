@@ -13,7 +13,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from keepwell import web
-from keepwell.dialects import mem4dev, memoryvault, native
+from keepwell.dialects import mem0, mem4dev, memoryvault, native
 from keepwell.dialects.melso import melso
 from keepwell.domain.errors import UnavailableError
 from keepwell.operations.assist import guide
@@ -36,7 +36,7 @@ from keepwell.worker import Worker
 MAX_BODY_BYTES = MEGABYTE
 
 REGISTRY = Registry(
-    dialects=[mem4dev.mem4dev, melso, memoryvault.memoryvault, native.native],
+    dialects=[mem4dev.mem4dev, melso, memoryvault.memoryvault, native.native, mem0.mem0],
     instructions=guide.INSTRUCTIONS,
     documents={"keepwell://guide": Resource("Using Keepwell", guide.GUIDE)},
 )
@@ -60,6 +60,7 @@ def _dialects_described() -> dict[str, Any]:
         rest.router_for(mem4dev.mem4dev, mem4dev.Refusal),
         rest.router_for(native.native, native.Refusal),
         rest.router_for(memoryvault.memoryvault, memoryvault.Refusal),
+        rest.router_for(mem0.mem0, mem0.Refusal),
     ]
     return get_openapi(title="Keepwell", version=VERSION, routes=[r for each in routers for r in each.routes])
 
@@ -110,6 +111,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.include_router(metrics.router)
     app.add_api_route("/readyz", readyz, tags=["operations"])
     memoryvault.install(app)
+    mem0.install(app)
     web.install(app, REGISTRY)
     app.add_middleware(OriginCheck, settings=runtime.settings)
     if prefix := runtime.settings.path_prefix:

@@ -9,7 +9,9 @@ from contextlib import contextmanager, suppress
 from keepwell.domain.dates import HOUR
 from keepwell.domain.errors import UnavailableError
 from keepwell.operations import housekeeping
+from keepwell.operations.assist import facts
 from keepwell.operations.core import embedding, events
+from keepwell.operations.entries.users import FACTS
 from keepwell.operations.identity import addresses
 from keepwell.operations.retrieval import searching
 from keepwell.operations.webhooks import delivery
@@ -45,6 +47,7 @@ def _sweep(runtime: Runtime, _job: Job) -> float:
 HANDLERS: dict[str, Handler] = {
     "embed": _embed,
     "sweep": _sweep,
+    FACTS: facts.draw,
     events.WEBHOOK: delivery.deliver,
     addresses.CONFIRMATION: letters.send_confirmation,
     letters.LETTER: letters.send_queued,
@@ -73,7 +76,9 @@ class Worker:
             self._repeat(POLL_SECONDS, self._open_lanes),
             self._repeat(job_rows.LEASE_SECONDS / 4, self._renew_leases),
         ]
-        # A download cannot be interrupted, so nothing waits for this thread.
+        # A download or a language model's answer cannot be interrupted, so nothing waits for these threads.
+        if runtime.settings.llm_url:
+            self._repeat(POLL_SECONDS, lambda: self._run_due(FACTS))
         threading.Thread(target=self._load_model, daemon=True).start()
         try:
             yield
@@ -95,7 +100,7 @@ class Worker:
 
     def _run_due_without_lane(self) -> None:
         self._ensure_job("sweep")
-        self._run_due(*HANDLERS.keys() - {"embed"})
+        self._run_due(*HANDLERS.keys() - {"embed", FACTS})
 
     def _repeat(self, pause: float, task: Callable[[], object]) -> threading.Thread:
         def loop() -> None:

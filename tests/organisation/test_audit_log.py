@@ -160,6 +160,7 @@ def test_every_admin_command_leaves_a_row_that_names_it(tmp_path, monkeypatch, c
             "add-scope": [ana.email, "More"],
             "add-key": [ana.email, "--expires", "30"],
             "add-owner": [luis.email, ana.scope_id],
+            "draw-facts": [ana.scope_id, "--per-day", "5"],
             "set-plan": [ana.email, "free"],
             "remove-user": [Person(server, "Mei").email],
         }

@@ -16,7 +16,7 @@ class Memory:
         self.encoder = encoder
         self.indexes = indexes or Indexes(100_000_000)
         self.scope_id = scope_id
-        self.hidden_author = None
+        self.user, self.hidden_author = "", None
         self.epoch = "first"
         self.counter = 0
         self.language = "en"

@@ -1,6 +1,7 @@
 """Arguments with which any declared tool or route can be called."""
 
 import base64
+import json
 import time
 from datetime import date
 from typing import NamedTuple
@@ -73,6 +74,7 @@ def native_arguments(action, near, far):
         **dict.fromkeys(["metadata", "where"], "{}"),
         "type": "refined_by" if action.name == "remove_link" else "replaces",
         **dict.fromkeys(["target", "replaces"], target),
+        "messages": [{"role": "user", "content": "Ledger anew"}],
         "ref": "LEDGER-1",
         "refs": [],
         "date": "2020-01-01",
@@ -92,6 +94,21 @@ def native_arguments(action, near, far):
             if action.name == "capture_history"
             else {}
         ),
+    }
+
+
+def mem0_arguments(near):
+    uid = near.entries[0].uid
+    return {
+        "memory_id": uid,
+        "memories": json.dumps([{"memory_id": uid, "text": "Ledger anew"}]),
+        "messages": [{"role": "user", "content": "Ledger anew"}],
+        "filters": '{"user_id": "*"}',
+        "metadata": '{"team": "web"}',
+        **dict.fromkeys(["start_date", "timestamp", "reference_date"], "2020-01-01"),
+        **dict.fromkeys(["end_date", "expiration_date"], "2999-01-01"),
+        "fields": ["memory"],
+        "page": 1,
     }
 
 
@@ -131,6 +148,8 @@ def arguments_for(action, scope_id, near, far):
 
     if action.dialect.name == "memoryvault":
         by_name = vault_arguments(action, near, far)
+    elif action.dialect.name == "mem0":
+        by_name = mem0_arguments(near)
     elif action.dialect.name == "keepwell":
         by_name |= native_arguments(action, near, far) | {"name": by_name.get("name", "Ledger")}
 

@@ -120,7 +120,7 @@ def test_no_call_that_reads_fails(team, role):
         for entry in ana.entries:
             known = {
                 **dict.fromkeys(["scope_id", "scope"], ana.scope_id),
-                **dict.fromkeys(["id", "seed_id", "from_id", "entity_id"], entry.uid),
+                **dict.fromkeys(["id", "seed_id", "from_id", "entity_id", "memory_id", "event_id"], entry.uid),
                 **dict.fromkeys(["question", "query", "prompt", "key"], "ledger"),
                 "entry_id": entry.id,
                 "to_id": other.uid,

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         scopes,
         secrets,
         transfer,
+        users,
         writing,
     )
     from keepwell.domain.code.refs import Ref
@@ -49,6 +50,7 @@ class NewLink(TypedDict):
 
 
 class NewEntry(Fields, total=False):
+    user: str | None
     replaces: int | None
     links: Sequence[NewLink]
 
@@ -74,6 +76,7 @@ class Conditions(TypedDict, total=False):
 
 
 class Filters(Conditions, total=False):
+    user: str | None
     tags: Sequence[str] | None
     include_obsolete: bool | None
 
@@ -208,6 +211,26 @@ class Api:
 
     def restore_entry(self, entry_id: int) -> writing.OneEntry:
         return self._call("POST", _ENTRY + "/restore", entry_id=entry_id)
+
+    # An application's users
+
+    def save_messages(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        user: str | None,
+        tags: Sequence[str] | None,
+        metadata: Mapping[str, Any] | None,
+        date: date | str | None,
+        idempotency_key: str | None,
+    ) -> writing.SavedEntries:
+        shared = {"user": user, "tags": tags, "metadata": metadata, "date": date}
+        return self._call("POST", "/messages", messages=messages, idempotency_key=idempotency_key, **shared)
+
+    def page_users(self, limit: int, cursor: str = "") -> users.UserPage:
+        return self._call("GET", "/users", limit=limit, cursor=cursor)
+
+    def forget_user(self, user: str) -> users.ForgottenUser:
+        return self._call("POST", "/users/forget", user=user)
 
     # Review
 

@@ -13,6 +13,7 @@ from keepwell.domain.text import checked, heading, shortened
 
 MAX_TEXT_LENGTH = 100_000
 MAX_LABEL_LENGTH = 2_000  # of a title, a key or a source
+MAX_USER_LENGTH = 255
 TRASH_SECONDS = 30 * DAY
 KINDS = ("note", "fact", "journal")
 
@@ -34,6 +35,7 @@ class Content:
     marked_obsolete: date | None = None  # the day from which it is obsolete, whatever its links say
     marked_replaced_by: int | None = None
     metadata: Mapping[str, Any] = field(default_factory=Metadata, hash=False)
+    user: str = ""  # the application's user to whom the entry belongs for life; empty if it is the scope's own
 
     @property
     def title(self) -> str | None:
@@ -52,8 +54,17 @@ class Content:
         for name, label in (("title", self.given_title), ("key", self.key), ("source", self.source)):
             checked(label or "", name, MAX_LABEL_LENGTH)
         check_metadata(self.metadata)
+        if self.user:
+            checked_user(self.user)
         if self.kind not in KINDS:
             raise InvalidError("must be one of {choices}", "kind", choices=", ".join(KINDS))
+
+
+def checked_user(user: object) -> str:
+    """Return the name of an application's user. It is the application's own id, so it is compared exactly."""
+    if type(user) is not int and not isinstance(user, str):
+        raise InvalidError("must be a text", "user")
+    return checked(str(user), "user", MAX_USER_LENGTH, required=True)
 
 
 def not_in_future(day: date, today: date) -> date:

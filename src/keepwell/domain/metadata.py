@@ -56,6 +56,11 @@ def check_metadata(metadata: Any) -> None:
         raise InvalidError("is larger than the limit of {limit:,} bytes as JSON", "metadata", limit=MAX_BYTES)
 
 
+def disagree(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Tell whether two entries' metadata give different values to one key."""
+    return any(_json(one[name]) != _json(other[name]) for name in one.keys() & other.keys())
+
+
 def keys_of(metadata: Mapping[str, Any]) -> set[bytes]:
     """Return the keys that an entry with this metadata is found under."""
     return {_key(path, value) for path, value in _plain_values(metadata)}

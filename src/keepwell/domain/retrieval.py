@@ -77,6 +77,10 @@ class Feed(Protocol):
     def scope_id(self) -> int: ...
 
     @property
+    def user(self) -> str:
+        """Return the application's user whose entries the feed carries. If it is empty, they are the scope's own."""
+
+    @property
     def epoch(self) -> str:
         """Return the scope's epoch. It changes when rows are removed or restored, which makes older indexes useless."""
 

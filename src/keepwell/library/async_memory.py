@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from anyio.to_thread import run_sync
 
 from keepwell.domain.errors import KeepwellError
-from keepwell.library.memory import Entries, Memory, Tags, Where
+from keepwell.library.memory import Day, Entries, Memory, Tags, User, Where
 from keepwell.library.results import Entry
 
 P = ParamSpec("P")
@@ -77,7 +77,7 @@ class AsyncMemory:
         """Finish the background work that is due, and let go of the folder."""
         await run_sync(self._close)
 
-    add = _awaited(Memory.add)
+    add: Callable[..., Coroutine[Any, Any, Any]] = _awaited(Memory.add)  # It returns an entry, or a list of them.
     add_many = _awaited(Memory.add_many)
     get = _awaited(Memory.get)
     update = _awaited(Memory.update)
@@ -86,14 +86,24 @@ class AsyncMemory:
     link = _awaited(Memory.link)
     unlink = _awaited(Memory.unlink)
     search = _awaited(Memory.search)
+    forget_user = _awaited(Memory.forget_user)
 
     def list(
-        self, where: Where | None = None, tags: Tags | None = None, *, include_obsolete: bool = False
+        self,
+        where: Where | None = None,
+        tags: Tags | None = None,
+        *,
+        user: User | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
+        include_obsolete: bool = False,
     ) -> AsyncEntries:
         """Iterate over all the current entries that pass the filters, the last saved first."""
 
         async def entries() -> AsyncIterator[Entry]:
-            rest = await _awaited(Memory.list)(self, where, tags, include_obsolete=include_obsolete)
+            rest = await _awaited(Memory.list)(
+                self, where, tags, user=user, since=since, until=until, include_obsolete=include_obsolete
+            )
             while some := await run_sync(lambda: [*islice(rest, _AT_ONCE)]):
                 for entry in some:
                     yield entry

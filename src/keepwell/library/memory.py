@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Literal, NotRequired, Self, TypedDict
+from typing import Any, Literal, NotRequired, Self, TypedDict, overload
 
 from keepwell.client import api
 from keepwell.client.api import Api
@@ -16,7 +16,7 @@ from keepwell.client.local import background
 from keepwell.client.local.background import Background, StartError
 from keepwell.client.remote import Remote
 from keepwell.client.target import find_target, key_for, normal_key, normal_url, read_saved
-from keepwell.domain.entries import Content
+from keepwell.domain.entries import Content, checked_user
 from keepwell.domain.errors import EntryNotFoundError, InvalidError, KeepwellError
 from keepwell.domain.metadata import check_metadata, parse_where
 from keepwell.domain.tags import clean_tags
@@ -31,6 +31,8 @@ Day = datetime.date | str
 Tags = Iterable[str]
 Where = Mapping[str, Any]
 Entries = list[Entry]
+Messages = Sequence[Mapping[str, Any]]
+User = str | int
 
 
 class NewEntry(TypedDict):
@@ -41,6 +43,7 @@ class NewEntry(TypedDict):
     metadata: NotRequired[Mapping[str, Any] | None]
     date: NotRequired[Day | None]
     replaces: NotRequired[int | None]
+    user: NotRequired[User | None]
 
 
 class Memory:
@@ -90,6 +93,7 @@ class Memory:
         """Finish the background work that is due, and let go of the folder. Closing twice does no harm."""
         self._close()
 
+    @overload
     def add(
         self,
         text: str,
@@ -98,14 +102,50 @@ class Memory:
         date: Day | None = None,
         replaces: int | None = None,
         *,
+        user: User | None = None,
         idempotency_key: str | None = None,
-    ) -> Entry:
-        """Save a new entry, and return it.
+    ) -> Entry: ...
 
+    @overload
+    def add(
+        self,
+        text: Messages,
+        tags: Tags | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        date: Day | None = None,
+        *,
+        user: User | None = None,
+        idempotency_key: str | None = None,
+    ) -> Entries: ...
+
+    def add(
+        self,
+        text: str | Messages,
+        tags: Tags | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        date: Day | None = None,
+        replaces: int | None = None,
+        *,
+        user: User | None = None,
+        idempotency_key: str | None = None,
+    ) -> Entry | Entries:
+        """Save a text and return its entry, or save a list of chat messages and return the entry of each.
+
+        With `user`, the entry belongs to that user of your application. If the text is still their current word on its
+        subject, it is not stored again, and the earlier entry is returned.
         With `replaces`, that entry becomes obsolete, and the new one inherits the tags and metadata that you leave out.
         A call that repeats an `idempotency_key` returns the entry that the first call saved.
         """
-        entry = api.NewEntry(**_fields(text=text, tags=tags, metadata=metadata, date=date), replaces=replaces, links=())
+        if isinstance(text, list | tuple):
+            if replaces is not None:
+                raise InvalidError("cannot be given with a list of messages", "replaces")
+            shared = _fields(tags=tags, metadata=metadata)
+            saved = self._api.save_messages(
+                text, _user(user), shared["tags"], shared["metadata"], date, idempotency_key
+            )
+            return [Entry.from_json(entry, entry["warnings"]) for entry in saved["entries"]]
+        fields = _fields(text=text, tags=tags, metadata=metadata, date=date)
+        entry = api.NewEntry(**fields, user=_user(user), replaces=replaces, links=())
         try:
             return self._save([entry], idempotency_key)[0]
         except InvalidError as error:
@@ -163,11 +203,25 @@ class Memory:
         """Remove a link that `link` made."""
         self._api.remove_link(_checked_id(a), type, b)
 
+    def forget_user(self, user: User) -> int:
+        """Erase all of a user's entries for good, and return how many there were. Only the scope's owner can."""
+        return self._api.forget_user(checked_user(user))["forgotten"]
+
     def list(
-        self, where: Where | None = None, tags: Tags | None = None, *, include_obsolete: bool = False
+        self,
+        where: Where | None = None,
+        tags: Tags | None = None,
+        *,
+        user: User | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
+        include_obsolete: bool = False,
     ) -> Iterator[Entry]:
-        """Iterate over all the current entries that pass the filters, the last saved first."""
-        filters = _filters(where, tags) | {"include_obsolete": include_obsolete}
+        """Iterate over all the current entries that pass the filters, the last saved first.
+
+        With `user`, only that user's entries are seen. Without it, no user's are. Both days are included.
+        """
+        filters = _filters(where, tags, user, since, until) | {"include_obsolete": include_obsolete}
 
         def pages() -> Iterator[Entry]:
             cursor: str | None = ""
@@ -186,11 +240,15 @@ class Memory:
         tags: Tags | None = None,
         history: bool | Literal["too"] = False,
         *,
+        user: User | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
         include_obsolete: bool = False,
         today: datetime.date | str | None = None,
     ) -> Hits:
         """Find entries by meaning, words and dates. With the verdict "nothing", the result is empty.
 
+        With `user`, only that user's entries are searched. Without it, no user's are. Both days are included.
         With `history=True`, captured exchanges and commits are searched instead, and with "too" they are ranked
         together with the entries. Such a hit's `metadata` holds its record. "Last week" counts from `today`.
         """
@@ -198,12 +256,14 @@ class Memory:
             raise InvalidError("must be a text that is not empty. To list entries, use list", "question")
         if isinstance(history, str) and history != "too":
             raise InvalidError('must be True, False or "too"', "history")
+        filters = _filters(where, tags, user, since, until) | {"include_obsolete": include_obsolete}
         if history and history != "too":
-            if tags:
-                raise InvalidError("cannot be used with history, which has none", "tags")
-            past = self._api.search_history(question, limit, today, where=_filters(where, None)["where"])
+            if tags or filters["user"]:
+                raise InvalidError("cannot be used with history, which has none", "tags" if tags else "user")
+            past = self._api.search_history(
+                question, limit, today, where=filters["where"], date_from=since, date_to=until
+            )
             return Hits(map(Hit.from_record, past["history"]), past["verdict"], past["notice"])
-        filters = _filters(where, tags) | {"include_obsolete": include_obsolete}
         found = self._api.search_entries(question, limit, history=bool(history), today=today, **filters)
         hits = {
             hit.id: hit for hit in (*map(Hit.from_hit, found["hits"]), *map(Hit.from_record, found.get("history", ())))
@@ -259,9 +319,7 @@ def _tag_list(tags: Tags | None) -> list[str] | None:
     return listed
 
 
-def _fields(
-    *, text: str | None = None, tags: Tags | None = None, metadata: Any = None, date: Day | None = None
-) -> api.Fields:
+def _fields(*, text: Any = None, tags: Tags | None = None, metadata: Any = None, date: Day | None = None) -> api.Fields:
     """Check what JSON would silently turn into something else, and return the arguments as the routes take them."""
     if metadata is not None:
         check_metadata(metadata := dict(metadata) if isinstance(metadata, Mapping) else metadata)
@@ -274,13 +332,16 @@ def _checked_item(position: int, entry: str | NewEntry) -> api.NewEntry:
     given: Any = {"text": entry} if isinstance(entry, str) else entry
     try:
         if not isinstance(given, Mapping) or given.keys() - NewEntry.__annotations__.keys():
-            raise InvalidError("must be a text, or a dict with text and perhaps tags, metadata, date and replaces")
-        fields = _fields(**{name: value for name, value in given.items() if name != "replaces"})
+            raise InvalidError(
+                "must be a text, or a dict with text and perhaps tags, metadata, date, user and replaces"
+            )
+        fields = _fields(**{name: value for name, value in given.items() if name not in ("replaces", "user")})
+        user = _user(given.get("user"))
         day = read_date(str(fields["date"]), "date") if fields["date"] else datetime.date.min
         Content(text=fields.get("text") or "", event_date=day, tags=clean_tags(fields["tags"] or ())).check()
     except InvalidError as error:
         raise InvalidError(error.problem, f"entries[{position}]" + (f".{error.field}" if error.field else "")) from None
-    return api.NewEntry(**fields, replaces=given.get("replaces"), links=())
+    return api.NewEntry(**fields, user=user, replaces=given.get("replaces"), links=())
 
 
 def _batches(entries: Iterable[api.NewEntry]) -> Iterator[list[api.NewEntry]]:
@@ -296,8 +357,15 @@ def _batches(entries: Iterable[api.NewEntry]) -> Iterator[list[api.NewEntry]]:
         yield batch
 
 
-def _filters(where: Where | None, tags: Tags | None) -> api.Filters:
+def _user(user: User | None) -> str | None:
+    return None if user is None else checked_user(user)
+
+
+def _filters(
+    where: Where | None, tags: Tags | None, user: User | None, since: Day | None, until: Day | None
+) -> api.Filters:
     if where is not None and not isinstance(where, Mapping):
         raise InvalidError("must be a dict", "where")
     parse_where(where or {})
-    return {"where": where and dict(where), "tags": _tag_list(tags)}
+    days: api.Filters = {"date_from": since, "date_to": until}
+    return {"where": where and dict(where), "tags": _tag_list(tags), "user": _user(user), **days}

@@ -31,6 +31,8 @@ class Entry:
     title: str | None
     tags: list[str]
     metadata: dict[str, Any]
+    user: str | None = None
+    """The user of your application to whom the entry belongs."""
     date: datetime.date
     obsolete: bool
     replaced_by: int | None

@@ -1,4 +1,4 @@
-"""The process's indexes, one per scope, under one memory budget."""
+"""The process's indexes, one for each scope and each of its users, under one memory budget."""
 
 import threading
 import unicodedata
@@ -29,6 +29,8 @@ CACHED_FROM = 1_000  # An index is written to the cache when so many of its entr
 CACHED_SHARE = 0.03  # and at least this share of them. Fewer are quickly read from the feed.
 ALLOCATOR_SLACK = 1.25  # indexes that come and go leave holes in the heap, which the process pays for too
 
+_Key = tuple[int, str]  # a scope's id, and a user
+
 
 @dataclass(slots=True)
 class _Held:
@@ -46,7 +48,7 @@ class Indexes:
         self.cache = cache
         self._budget = budget_bytes
         self._lock = threading.Lock()  # guards the two below, and each holder's `nbytes` and `users`
-        self._scopes: OrderedDict[int, _Held] = OrderedDict()
+        self._scopes: OrderedDict[_Key, _Held] = OrderedDict()
         self.bytes_used = 0
 
     def search(
@@ -165,14 +167,14 @@ class Indexes:
         """Index the words that saves have left waiting, and bring the cache up to date. Busy scopes are skipped."""
         with self._lock:
             scopes = list(self._scopes.items())
-        for scope_id, held in scopes:
+        for key, held in scopes:
             if not held.lock.acquire(blocking=False):
                 continue
             try:
                 index, feed, snapshot = held.index, held.feed, None
                 if index is not None and index.words.flush():
-                    self._account(scope_id, held)
-                if self.cache and index and index.unsaved >= max(CACHED_FROM, CACHED_SHARE * len(index)):
+                    self._account(key, held)
+                if self.cache and not key[1] and index and index.unsaved >= max(CACHED_FROM, CACHED_SHARE * len(index)):
                     snapshot = index.snapshot()
             finally:
                 held.lock.release()
@@ -182,7 +184,7 @@ class Indexes:
     @contextmanager
     def _all_current(self, feeds: Sequence[Feed], encoder: Encoder | None) -> Iterator[list[tuple[Feed, ScopeIndex]]]:
         """Hold the indexes that are not empty. Their locks are taken in one order, so two searches cannot deadlock."""
-        for feed in (feed for feed in feeds[1:] if feed.scope_id not in self._scopes):
+        for feed in (feed for feed in feeds[1:] if (feed.scope_id, feed.user) not in self._scopes):
             self.build(feed, encoder)  # A large store takes a while, and must not hold up the others meanwhile.
         with ExitStack() as stack:
             by_id = sorted(feeds, key=lambda feed: feed.scope_id)
@@ -191,16 +193,18 @@ class Indexes:
 
     @contextmanager
     def _current(self, feed: Feed, encoder: Encoder | None) -> Iterator[ScopeIndex]:
+        key = feed.scope_id, feed.user
         with self._lock:
-            held = self._scopes.get(feed.scope_id) or self._scopes.setdefault(feed.scope_id, _Held())
-            self._scopes.move_to_end(feed.scope_id)
+            held = self._scopes.get(key) or self._scopes.setdefault(key, _Held())
+            self._scopes.move_to_end(key)
             held.users += 1
         with held.lock:
             before = held.index.revision if held.index is not None else None
             try:
                 # Held only once caught up: an index that a failure left half changed must not be used again.
                 index, held.index = held.index, None
-                if self.cache and (index is None or not index.is_for(feed, encoder)):
+                # Only a scope's own index is cached. Its users have small ones, and may be very many.
+                if self.cache and not feed.user and (index is None or not index.is_for(feed, encoder)):
                     index = None  # Its memory is free before the next is read.
                     index = self.cache.load(feed, encoder)
                 if index is None or not index.can_follow(feed, encoder):
@@ -210,20 +214,20 @@ class Indexes:
                 yield index
             finally:
                 if held.index is None or held.index.revision != before or self.bytes_used > self._budget:
-                    self._account(feed.scope_id, held)
+                    self._account(key, held)
                 with self._lock:
                     held.users -= 1
 
-    def _account(self, scope_id: int, held: _Held) -> None:
+    def _account(self, key: _Key, held: _Held) -> None:
         """Record the scope's size, and drop idle others until the budget holds."""
         nbytes = int(held.index.nbytes * ALLOCATOR_SLACK) if held.index is not None else 0
         with self._lock:
-            if self._scopes.get(scope_id) is not held:
+            if self._scopes.get(key) is not held:
                 return
             self.bytes_used += nbytes - held.nbytes
             held.nbytes = nbytes
             while self.bytes_used > self._budget:
-                idle = (key for key, other in self._scopes.items() if not other.users and other is not held)
+                idle = (each for each, other in self._scopes.items() if not other.users and other is not held)
                 if (oldest := next(idle, None)) is None:
                     break
                 self.bytes_used -= self._scopes.pop(oldest).nbytes

@@ -271,4 +271,5 @@ def _batches(entries: Iterable[Indexed]) -> Iterator[list[Indexed]]:
         if size > BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0
-    yield batch
+    if batch:
+        yield batch

@@ -87,6 +87,8 @@ class OriginCheck:
             return Json({"error": "This server does not answer to that Host. Set KEEPWELL_PUBLIC_URL to its URL."}, 421)
         if scope["method"] == "OPTIONS":
             return Response()
-        if not welcome and (scope["method"] not in ("GET", "HEAD") or "authorization" in headers):
+        if not welcome and (
+            scope["method"] not in ("GET", "HEAD") or "authorization" in headers or "x-api-key" in headers
+        ):
             return Json({"error": "Requests from that Origin are refused. KEEPWELL_CORS_ORIGINS can allow it."}, 403)
         return None

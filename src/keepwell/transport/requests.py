@@ -52,8 +52,9 @@ def runtime_of(request: HTTPConnection) -> Runtime:
 
 
 def bearer_of(request: HTTPConnection) -> str | None:
+    """Return the key or the token that a request carries. mem0's clients send it as `Token` or in `X-API-Key`."""
     scheme, _, secret = request.headers.get("authorization", "").strip().partition(" ")
-    return secret.strip() if scheme.lower() == "bearer" else None
+    return secret.strip() if scheme.lower() in ("bearer", "token") else request.headers.get("x-api-key")
 
 
 def is_own_origin(settings: Settings, headers: Headers) -> bool:

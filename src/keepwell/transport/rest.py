@@ -32,7 +32,9 @@ def router_for(dialect: Dialect, refusal_shape: type | None = None) -> APIRouter
                 _handler(endpoint),
                 methods=[method],
                 name=endpoint.name,
-                operation_id=endpoint.name + (f"_{method.lower()}" if position else ""),
+                operation_id=endpoint.name
+                + (f"_{method.lower()}" if position else "")
+                + "_alias" * bool(endpoint.alias_of),
                 description=endpoint.description,
                 responses=_responses(endpoint, refusal_shape) if refusal_shape else None,
                 max_body_size=endpoint.max_body_bytes,

@@ -15,6 +15,7 @@ from keepwell.access import Caller, ReadScope
 from keepwell.domain.errors import KeepwellError, RateLimitError, StaleError, UnavailableError
 from keepwell.domain.identity.accounts import User
 from keepwell.domain.text import fold, shortened
+from keepwell.operations.entries import users
 from keepwell.operations.identity import sessions
 from keepwell.transport import cookies
 from keepwell.transport.path_prefix import path_of, prefixed, prefixed_html
@@ -33,7 +34,7 @@ MAX_PAGE = 100_000
 _NOTICE = "notice"
 _NOTICE_SECONDS = 60
 _MAX_WARNINGS, _MAX_WARNING_LENGTH = 6, 300  # A cookie holds 4 kB.
-_LIST_STATE = ("q", "page", "entry")  # These parameters say which part of a list a page shows.
+_LIST_STATE = ("q", "page", "entry", "user")  # These parameters say which part of a list a page shows.
 
 
 class PageRequest:
@@ -73,6 +74,14 @@ class PageRequest:
         """Return an address with this page's filter and page number, so that a form leads back to the same rows."""
         query = urlencode({name: self.query[name] for name in _LIST_STATE if self.query[name]})
         return address + (f"?{query}" if query else "")
+
+    def within(self, scope: ReadScope, path: str = "", **query: Any) -> str:
+        """Return the address of one of a scope's pages, for the same user of the application."""
+        asked = urlencode({name: value for name, value in {"user": scope.user, **query}.items() if value})
+        return f"/scopes/{scope.id}{path}" + (f"?{asked}" if asked else "")
+
+    def has_users(self, scope: ReadScope) -> bool:
+        return users.exist(scope)
 
     @property
     def page_number(self) -> int:

@@ -192,7 +192,7 @@ def _arguments(view: View, visit: PageRequest) -> dict[str, Any]:
     arguments: dict[str, Any] = {}
     for name, kind in needs_of(view).items():
         if issubclass(kind, ReadScope):
-            arguments[name] = _scope(visit.caller, whole_number(given["scope_id"]), kind)
+            arguments[name] = _scope(visit.caller, whole_number(given["scope_id"]), kind).of_user(visit.query["user"])
         else:
             arguments[name] = whole_number(given[name]) if kind is int else storable(given[name])
     return arguments

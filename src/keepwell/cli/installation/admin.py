@@ -117,6 +117,29 @@ def set_plan(
 
 
 @app.command()
+def draw_facts(
+    scope_id: Annotated[int, typer.Argument(min=1, max=2**53, help="The scope's id.")],
+    per_day: Annotated[int | None, typer.Option(help="How many messages a day the model may read. 0 is none.")] = None,
+) -> None:
+    """Let the language model draw facts from a scope's new chat messages, and show what that has cost today."""
+    from keepwell.cli import local
+    from keepwell.operations.assist import facts
+
+    with local.maintained() as runtime:
+        if per_day is not None:
+            facts.set_limit(facts.owned_scope(runtime, scope_id), per_day, None)
+        used = facts.usage(runtime, facts.owned_scope(runtime, scope_id).info)
+    if not used.per_day:
+        print("No facts are drawn in this scope. Turn that on with --per-day.")
+        return
+    print(f"Today the model has read {used.read:,} of at most {used.per_day:,} messages. Waiting: {used.waiting:,}.")
+    if used.error:
+        print(f"The last message gave no facts. {used.error}")
+    if not runtime.settings.llm_url:
+        print("KEEPWELL_LLM_URL is not set here. The server draws facts only if it has that setting.")
+
+
+@app.command()
 def scrub() -> None:
     """Finish an erasure that failed because a file still held the text."""
     from keepwell.cli import local

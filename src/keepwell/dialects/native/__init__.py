@@ -12,6 +12,7 @@ from keepwell.dialects.native import (
     tidying,
     tools,
     transfer,
+    users,
     writing,
 )
 from keepwell.dialects.native.dialect import Refusal, native
@@ -30,5 +31,6 @@ __all__ = [
     "tidying",
     "tools",
     "transfer",
+    "users",
     "writing",
 ]

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from keepwell.domain.code.refs import MAX_REFS, Ref, with_ref
-from keepwell.domain.entries import MAX_LABEL_LENGTH, MAX_TEXT_LENGTH
+from keepwell.domain.entries import MAX_LABEL_LENGTH, MAX_TEXT_LENGTH, MAX_USER_LENGTH
 from keepwell.domain.links import INVERSES
 from keepwell.transport.actions.arguments import (
     AnyCase,
@@ -31,11 +31,14 @@ EntryText = Annotated[
     str, text_of(MAX_TEXT_LENGTH, required=True), Field(description="Markdown, up to 100,000 characters.")
 ]
 Label = Annotated[str, text_of(MAX_LABEL_LENGTH)]
+User = Annotated[
+    str, NumberAsText, text_of(MAX_USER_LENGTH, required=True), Field(description="One of your application's users.")
+]
 Kind = Annotated[Literal["note", "fact", "journal"], AnyCase]
 JsonObject = Annotated[dict[str, Any], BeforeValidator(decoded)]
 Where = Annotated[
     JsonObject,
-    Field(description='Conditions on metadata, such as {"user": "ana", "team": {"in": ["a", "b"]}, "n": {"lt": 5}}.'),
+    Field(description='Conditions on metadata, such as {"topic": "ci", "team": {"in": ["a", "b"]}, "n": {"lt": 5}}.'),
 ]
 LinkType = Annotated[Text, AnyCase, Field(description=f"One of {', '.join(INVERSES)}, or the inverse of one.")]
 Limit = Annotated[Integer, between(1, 1_000), Field(description="Up to 1,000.")]
@@ -68,6 +71,7 @@ class EntryInput(Arguments):
     title: Label | None = Field(None, description="By default, the text's first heading.")
     tags: Tags | None = None
     metadata: JsonObject | None = Field(None, description="An object of your own, up to 64 kB.")
+    user: User | None = None
     date: Day | None = Field(None, description="When it happened; today by default.")
     kind: Kind | None = None
     key: Label | None = Field(None, description="For a fact: the name that it is looked up by.")

@@ -11,7 +11,7 @@ from keepwell.access import ReadScope
 from keepwell.dialects.native import shapes
 from keepwell.dialects.native.dialect import API, native
 from keepwell.dialects.native.history import RecordHit, record_hits
-from keepwell.dialects.native.inputs import Kind, Limit, Today, Where
+from keepwell.dialects.native.inputs import Kind, Limit, Today, User, Where
 from keepwell.dialects.native.shapes import EXCERPT_LENGTH, EntryShape, LaterShape
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.retrieval import Verdict
@@ -71,6 +71,7 @@ def read_entry(scope: ReadScope, entry_id: Positive) -> LinkedTitles:
 @native.route("GET", f"{API}/entries")
 def page_entries(
     scope: ReadScope,
+    user: User | None = None,
     tags: Tags | None = None,
     where: Where | None = None,
     kind: Kind | None = None,
@@ -81,6 +82,7 @@ def page_entries(
     cursor: Annotated[Text, NumberAsText, Field(description="The `next_cursor` of the page before.")] = "",
 ) -> Page:
     """List entries, the last saved first. Writes between two pages never repeat an entry or hide one."""
+    scope = scope.of_user(user)
     if cursor and not (cursor.isdecimal() and len(cursor) < 16):
         raise InvalidError("is not the `next_cursor` of a page", "cursor")
     selection = Selection(
@@ -117,6 +119,7 @@ def _hits(scope: ReadScope, shown: Sequence[Excerpt]) -> list[HitShape]:
 def search_entries(
     scope: ReadScope,
     question: Annotated[Text, NumberAsText, Field(description="Plain words. Without any, the latest are listed.")] = "",
+    user: User | None = None,
     tags: Tags | None = None,
     where: Where | None = None,
     kind: Kind | None = None,
@@ -135,6 +138,7 @@ def search_entries(
     """Search by meaning, words and dates, the best match first. The verdict says whether any hit answers. Hits that
     are merely `related` come last, and with the verdict `nothing` there are no hits.
     """
+    scope = scope.of_user(user)
     selection = Selection(
         tags=list(map(tag_key, tags or ())),
         where=conditions(scope, where),
@@ -160,7 +164,7 @@ def search_entries(
     }
     if history:
         answer["history"], answer["order"] = record_hits(scope, shown), [each.entry.id for each in shown]
-    if preferences and (personal := hook_context.personal_beside(scope)):
+    if preferences and not user and (personal := hook_context.personal_beside(scope)):
         answer["personal_scope_id"] = personal.id
         answer["preferences"] = _hits(personal, hook_context.preferences(personal, question, EXCERPT_LENGTH))
     if found.corrected:

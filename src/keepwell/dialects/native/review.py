@@ -11,7 +11,7 @@ from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.native import history, shapes
 from keepwell.dialects.native.dialect import API, native
 from keepwell.dialects.native.history import RecordShape
-from keepwell.dialects.native.inputs import EntryText
+from keepwell.dialects.native.inputs import EntryText, User
 from keepwell.dialects.native.writing import OneEntry
 from keepwell.domain.entries import Entry
 from keepwell.domain.text import shortened
@@ -82,10 +82,12 @@ def _listed(entries: Iterable[Entry]) -> list[ListedEntry]:
 
 @native.route("GET", REVIEW)
 def list_findings(
-    scope: ReadScope, limit: Annotated[Integer, between(1, 200), Field(description="Of each sort, up to 200.")] = 10
+    scope: ReadScope,
+    limit: Annotated[Integer, between(1, 200), Field(description="Of each sort, up to 200.")] = 10,
+    user: User | None = None,
 ) -> Findings:
     """List what a person should look at: proposals, and entries that are stale, outdated, in conflict or doubled."""
-    found, waiting = review.findings(scope, limit), proposals.waiting(scope, limit)
+    found, waiting = review.findings(scope.of_user(user), limit), [] if user else proposals.waiting(scope, limit)
     sources = history.records(scope, [each.source for each in waiting])
     return {
         "proposals": [

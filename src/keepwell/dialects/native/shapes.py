@@ -59,6 +59,7 @@ class EntryShape(TypedDict):
     title: str | None
     tags: list[str]
     metadata: dict[str, Any]
+    user: str | None  # of an application
     date: IsoDay
     kind: str
     key: str | None
@@ -101,6 +102,7 @@ def _entry(entry: Entry, linked: Iterable[Link]) -> EntryShape:
         "title": content.title,
         "tags": list(content.tags),
         "metadata": dict(content.metadata),
+        "user": content.user or None,
         "date": str(content.event_date),
         "kind": content.kind,
         "key": content.key,

@@ -101,6 +101,13 @@ def earlier(entry: Entry) -> Earlier:
     return {"id": entry.id, "title": entry.content.label, "date": str(entry.content.event_date)}
 
 
+def saved_entries(scope: WriteScope, results: list[Saved]) -> SavedEntries:
+    answer: SavedEntries = {"entries": _saved(scope, results)}
+    if notice := scope.runtime.model.problem:
+        answer["notice"] = notice
+    return answer
+
+
 def _saved(scope: WriteScope, results: list[Saved]) -> list[SavedEntry]:
     stored = searching.get_entries(scope, [saved.id for saved in results], trashed_too=True)
     return [
@@ -156,10 +163,7 @@ def save_entries(
         )
     except InvalidError as error:
         raise _named_as_given(error, len(drafts) if error.position is None else error.position) from None
-    answer: SavedEntries = {"entries": _saved(scope, results)}
-    if notice := scope.runtime.model.problem:
-        answer["notice"] = notice
-    return answer
+    return saved_entries(scope, results)
 
 
 def _one(scope: WriteScope, entry_id: int, warnings: Sequence[str] = ()) -> OneEntry:

@@ -1,15 +1,16 @@
 """Which memories say the same, which of them survives, and what several become as one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from keepwell.domain.code.refs import Ref, with_ref
 from keepwell.domain.curation.memories import age, plain, tag_fields, tag_set
 from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError
+from keepwell.domain.metadata import disagree
 from keepwell.domain.text import heading
 
 MERGE_LABELS = MERGED, CONSOLIDATED = "merged", "consolidated duplicate"  # of the link that replaces a copy
@@ -49,12 +50,24 @@ def same_text(entries: Iterable[Entry]) -> bool:
     return len({_body(entry.content) for entry in entries}) == 1
 
 
+def _agreeing(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    """Split look-alikes into groups of two or more whose metadata do not disagree, each with its survivor first."""
+    groups: list[tuple[dict[str, Any], list[Entry]]] = []
+    for entry in best_first(entries):
+        group = next((each for each in groups if not disagree(each[0], entry.content.metadata)), None)
+        if group is None:
+            groups.append(group := ({}, []))
+        group[0].update(entry.content.metadata)
+        group[1].append(entry)
+    return (members for _, members in groups if len(members) > 1)
+
+
 def copies_among(entries: Iterable[Entry]) -> list[Duplicates]:
     """Return the groups of entries that have the same text, kind and key. These are what Review calls duplicates."""
     groups: dict[tuple[str, str, str], list[Entry]] = defaultdict(list)
     for entry in entries:
         groups[entry.content.kind, plain(entry.content.key or ""), _body(entry.content)].append(entry)
-    ranked = (best_first(group) for group in groups.values() if len(group) > 1)
+    ranked = (group for alike in groups.values() for group in _agreeing(alike))
     return [Duplicates(fingerprint(first.content), first, others) for first, *others in ranked]
 
 
@@ -68,7 +81,7 @@ def find_duplicates(entries: Iterable[Entry]) -> list[Duplicates]:
         content = entry.content
         text = "" if (content.key or "").strip() else _wording(content)
         groups[fingerprint(content), text].append(entry)
-    ranked = ((mark, best_first(group)) for (mark, _), group in groups.items() if len(group) > 1)
+    ranked = ((mark, group) for (mark, _), alike in groups.items() for group in _agreeing(alike))
     return [Duplicates(mark, group[0], group[1:]) for mark, group in ranked]
 
 

@@ -63,6 +63,7 @@ class Scope:
     secrets: SecretsPolicy = "redact"
     history_days: int | None = None  # how long history is kept; None means for good
     history_of: int | None = None  # set on a hidden scope that stores another one's history
+    facts_per_day: int | None = None  # how many messages a day the language model may read for facts
 
 
 @dataclass(frozen=True, slots=True)

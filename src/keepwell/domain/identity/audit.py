@@ -47,6 +47,7 @@ Action = Literal[
     "watch.deleted",
     "entry.erased",
     "attachment.erased",
+    "user.forgotten",
     "history.erased",
     "history.exported",
     "audit.exported",

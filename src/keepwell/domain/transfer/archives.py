@@ -50,6 +50,7 @@ class ArchivedVersion:
     marked_obsolete: date | None = None
     marked_replaced_by: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    user: str = ""
 
     @classmethod
     def of(

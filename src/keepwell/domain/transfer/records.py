@@ -94,6 +94,8 @@ class Record:
     links: tuple[RecordLink, ...] = ()
     references: tuple[RecordReference, ...] = ()
     metadata: dict[str, Any] = field(default_factory=dict, hash=False)
+    user: str = ""
+    """The new entry belongs to this user of an application."""
     # The fields below pass from the `keepwell` command to its server. They are no part of the public API.
     more: SkipJsonSchema[tuple[str, ...]] = ()
     """These are the later parts of a text that was split."""

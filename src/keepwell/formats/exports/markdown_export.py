@@ -102,6 +102,7 @@ def _entry(file: File, findings: Findings) -> _Read:
         kind=kind if kind in get_args(RecordKind) else "note",  # type: ignore[arg-type]
         references=tuple(filter(None, map(_reference, _listed(front.get("references"))))),
         metadata=metadata,
+        user=_text(front.get("user")) or "",
     )
     archived_at = _number(exact.get("archived_at")) if front.get("status") else None
     if front.get("status") == "archived" and archived_at is None:

@@ -93,6 +93,7 @@ def _document(entry: ArchivedEntry, extra: Mapping[str, Any], names: Mapping[str
         "tags": list(now.tags),
         "author": entry.author and entry.author.name,
         "type": now.kind != "note" and now.kind,
+        "user": now.user,
         "key": now.key,
         "source": now.source,
         "references": list(map(_reference, now.refs)),

@@ -19,7 +19,7 @@ from keepwell.domain.curation.state import (
     capped,
     source_key,
 )
-from keepwell.domain.entries import KINDS, MAX_TEXT_LENGTH
+from keepwell.domain.entries import KINDS, MAX_TEXT_LENGTH, checked_user
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.links import INVERSES, RELATIONS, as_stored, relation_of
 from keepwell.domain.metadata import check_metadata
@@ -77,6 +77,7 @@ def _memory(row: Row) -> ArchivedEntry | None:
         marked_obsolete=own.day("obsolete_since"),
         marked_replaced_by=own.id("replaced_by") or None,
         metadata=metadata,
+        user=checked_user(user) if (user := own.fields.get("user")) else "",
         **tag_fields(",".join(map(str, tags)) if isinstance(tags, list) else row.text("tags", MAX_TEXT_LENGTH)),
     )
     return ArchivedEntry(

@@ -53,6 +53,7 @@ def _memory_row(entry: ArchivedEntry) -> Data:
         obsolete_since=content.marked_obsolete and content.marked_obsolete.isoformat(),
         replaced_by=entry.now.marked_replaced_by,
         metadata=content.metadata,
+        user=content.user,
         origin=entry.origin,
         origin_digest=entry.origin_digest,
         provenance=entry.provenance,

@@ -5,12 +5,13 @@ be stored and can warn its caller.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 from uuid import uuid4
 
 from keepwell.access import WriteScope
 from keepwell.domain.entries import Content, Entry
-from keepwell.domain.errors import EntryNotFoundError
+from keepwell.domain.errors import EntryNotFoundError, InvalidError
 from keepwell.domain.secrets.screening import screen
 from keepwell.operations.core import events, obsolete, quotas
 from keepwell.operations.core.embedding import same_meaning
@@ -28,6 +29,11 @@ def require(db: ScopeReader, entry_id: int) -> Entry:
     if entry is None:
         raise EntryNotFoundError(entry_id)
     return entry
+
+
+def check_same_user(one: Content, other: Content, field: str) -> None:
+    if one.user != other.user:
+        raise InvalidError("must belong to the same user", field)
 
 
 class NewEntry(NamedTuple):
@@ -70,6 +76,7 @@ def insert(
 def revise(tx: ScopeWriter, entry: Entry, content: Content, embedding: Embedding | None = None, **columns: Any) -> None:
     """Change an entry, with a new version if its content differs. New text without its embedding joins the backlog."""
     old = entry.content
+    content = replace(content, user=old.user)  # Not even an import moves an entry to another user.
     content, embedding, _ = _admitted(tx, NewEntry(content, embedding or Embedding()), old)
     if not same_meaning(old, content):
         columns |= embedding.columns

@@ -44,6 +44,11 @@ def spend(runtime: Runtime, limit: Limit, *whose: str) -> list[Counter]:
     return spent
 
 
+def spent(runtime: Runtime, limit: Limit, who: str) -> int:
+    """Return how many attempts `spend` has counted in the period that is running."""
+    return rate_limit_rows.count(runtime.database, f"{limit.name}:{digest(who)}")
+
+
 def spend_on_read(runtime: Runtime, limit: Limit, who: str) -> None:
     """Count an attempt without waiting for a write. Periods follow the clock, and replicas may overshoot a little."""
     counter = Counter(f"{limit.name}:{digest(who)}", (int(time.time()) // limit.seconds + 1) * limit.seconds)

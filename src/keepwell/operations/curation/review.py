@@ -13,6 +13,7 @@ from keepwell.domain.curation.state import pair_key
 from keepwell.domain.dates import DAY
 from keepwell.domain.entries import Entry
 from keepwell.domain.errors import InvalidError, StaleError
+from keepwell.domain.metadata import disagree
 from keepwell.domain.selection import with_obsolete
 from keepwell.operations.core import entry_writes
 from keepwell.operations.curation import conflicts, decay, duplicates, memories, scoring
@@ -71,7 +72,11 @@ def _changes(found: Changes, in_conflict: Sequence[tuple[Scored, Scored]], about
 def _conflicts(scope: ReadScope, keyed: list[list[Twin]], settled: Settled, limit: int) -> list[tuple[Scored, Scored]]:
     """Return the entries that contradict each other by a link, and the notes or facts that give one key two texts."""
     with_one_key = (combinations(group, 2) for group in keyed if group[0].kind != "journal" and _differ(group))
-    differing = ((a.id, b.id) for a, b in chain.from_iterable(with_one_key) if a.digest != b.digest)
+    differing = (
+        (a.id, b.id)
+        for a, b in chain.from_iterable(with_one_key)
+        if a.digest != b.digest and not disagree(a.metadata or {}, b.metadata or {})
+    )
     linked = review_rows.contradictions(scope.db, MAX_SUSPECTS)
     pairs: dict[frozenset[int], tuple[int, int]] = {}
     for pair in chain(linked, differing):

@@ -102,11 +102,12 @@ def apply(tx: ScopeWriter, entry: Entry, content: Content, made: Embedding | Non
     return True
 
 
-def check_successor(tx: ScopeWriter, entry_id: int | None, successor_id: int | None) -> None:
+def check_successor(tx: ScopeWriter, entry_id: int | None, content: Content, successor_id: int | None) -> None:
     if successor_id is None:
         return
-    if successor_id == entry_id or not entry_rows.by_ids(tx, [successor_id]):
+    if successor_id == entry_id or not (successor := entry_rows.by_ids(tx, [successor_id]).get(successor_id)):
         raise InvalidError("must be another live entry of the same scope", "replaced_by")
+    entry_writes.check_same_user(content, successor.content, "replaced_by")
     if entry_id is not None:
         obsolete.refuse_cycle(tx, successor_id, entry_id, "replaced_by")
 
@@ -114,6 +115,11 @@ def check_successor(tx: ScopeWriter, entry_id: int | None, successor_id: int | N
 def versions(scope: ReadScope, entry_id: int) -> list[Version]:
     """Return an entry's versions, the current one first."""
     return entry_rows.history(scope.db, entry_writes.require(scope.db, entry_id))
+
+
+def versions_of(scope: ReadScope, entry: Entry) -> list[Version]:
+    """Return the versions of an entry that may be in the trash."""
+    return entry_rows.history(scope.db, entry)
 
 
 def restore_version(scope: WriteScope, entry_id: int, number: int, seen_version: int | None = None) -> Edited:
@@ -180,7 +186,7 @@ def _marked(scope: WriteScope, tx: ScopeWriter, entry: Entry, content: Content, 
             )
         return replace(content, marked_obsolete=None, marked_replaced_by=None)
     if edit.obsolete or edit.replaced_by is not None:
-        check_successor(tx, entry.id, edit.replaced_by)
+        check_successor(tx, entry.id, content, edit.replaced_by)
         since, successor = content.marked_obsolete or scope.caller.today, edit.replaced_by or content.marked_replaced_by
         return replace(content, marked_obsolete=since, marked_replaced_by=successor)
     return content

@@ -111,6 +111,7 @@ def connect(
     if edge.from_id == edge.to_id:
         raise InvalidError("an entry cannot be linked to itself", "target")
     start, end = _permitted_ends(scope, tx, edge)
+    entry_writes.check_same_user(start.content, end.content, "target")
     if link := _existing(tx, edge):
         return link, False
     for entry_id in edge[:2]:
@@ -234,7 +235,7 @@ def walk(scope: ReadScope, start: int, depth: int, follow: Follow) -> Iterator[S
 def related(scope: ReadScope, start: int, depth: int, follow: Follow, *, limit: int, include_obsolete: bool) -> Related:
     """Return the entries within `depth` links. The walk passes through obsolete entries even if it omits them."""
     steps = list(walk(scope, start, depth, follow))
-    among = [step.entry_id for step in steps]
+    among, scope = [step.entry_id for step in steps], scope.of_user(entry_writes.require(scope.db, start).content.user)
     shown = listing.ids(scope.db, Selection(among=among, include_obsolete=include_obsolete))
     omitted = 0 if include_obsolete else listing.count(scope.db, Selection(among=among))[1]
     steps = [step for step in steps if step.entry_id in shown]

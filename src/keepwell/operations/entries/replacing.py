@@ -16,12 +16,14 @@ from keepwell.operations.entries.saving import Draft, Relation, Saved
 def successor_of(scope: WriteScope, old: Entry, fields: Mapping[str, Any]) -> Content:
     """Return the content of an entry that replaces `old`, given new values for fields of `Content`.
 
-    The new entry inherits the old one's kind, key, tags, metadata and anchors, unless `fields` gives others. The
-    anchors of a stale entry move to the code as it was last checked, so that they are still watched.
+    The new entry belongs to the same user. It inherits the old one's kind, key, tags, metadata and anchors, unless
+    `fields` gives others. The anchors of a stale entry move to the code as it was last checked, so that they are still
+    watched.
     """
     was = old.content
-    inherited = {name: getattr(was, name) for name in ("kind", "key", "static", "tags", "metadata")}
+    inherited = {name: getattr(was, name) for name in ("kind", "key", "static", "tags", "metadata", "user")}
     content = Content(**{"event_date": scope.caller.today, **inherited, **fields})
+    entry_writes.check_same_user(was, content, "replaces")
     if any(ref.type == "file" for ref in content.refs):
         return content
     anchors, source = code_anchors.refs_as_checked(scope.db, old), code_anchors.imported_from(old)

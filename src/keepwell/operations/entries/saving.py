@@ -1,6 +1,6 @@
 """Saving new entries, alone or in a batch."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -16,7 +16,7 @@ from keepwell.domain.tags import retagged
 from keepwell.domain.text import digest
 from keepwell.operations.core import embedding, entry_writes
 from keepwell.operations.core.entry_writes import NewEntry
-from keepwell.operations.entries import editing, links
+from keepwell.operations.entries import editing, links, repeats
 from keepwell.operations.retrieval import searching
 from keepwell.storage.db.scoped import ScopeWriter
 from keepwell.storage.entries import entry_rows, receipt_rows
@@ -61,6 +61,10 @@ class Saved:
     may_replace: Sequence[Entry] = ()  # earlier entries that this one seems to outdate
 
 
+Then = Callable[[ScopeWriter, Mapping[int, Saved]], None]
+"""Such a function does more in a save's transaction, given what was saved by its position."""
+
+
 def save_batch(
     scope: WriteScope,
     drafts: Mapping[int, Draft],
@@ -70,12 +74,15 @@ def save_batch(
     link_cap: int | None = None,
     strict: Strictness = "nothing",
     receipt: Receipt | None = None,
+    then: Then | None = None,
 ) -> dict[int, Saved | KeepwellError]:
     """Save drafts, which are keyed by their position in the request.
 
     By default, each draft and each relation succeeds or fails alone. If the batch is `strict` about entries, or about
     links as well, the first such failure is raised with its `position`, and nothing is saved. With `hint`, each result
     names the entries that it resembles, and those that it may replace.
+
+    An entry of an application's user is never stored twice while it is that user's current word on its subject.
     """
     failed: dict[int, KeepwellError] = {}
     saved: dict[int, Saved] = {}
@@ -100,7 +107,7 @@ def save_batch(
             content, warnings[position] = screen(draft.content, scope.info.secrets)
             drafts[position] = replace(draft, content=content)
             embeddings[position] = embedding.embed(scope.runtime, content)
-    if not embeddings:
+    if not (embeddings or then):
         return dict(failed)
 
     with scope.transaction() as tx:
@@ -108,6 +115,8 @@ def save_batch(
         for position in sorted(embeddings.keys() - replayed):
             with attempt(position, failed, position), tx.savepoint():
                 twin = _twin(scope, tx, drafts, position) if deduplicate else None
+                if drafts[position].content.user:
+                    twin = _still_current(scope, tx, drafts, position)
                 saved[position] = entry = _store(scope, tx, drafts[position], embeddings[position], twin)
                 if receipt:
                     receipt_rows.insert(tx, _receipt_key(scope, receipt, position), receipt.request_digest, entry.id)
@@ -115,14 +124,18 @@ def save_batch(
             for number, relation in drafts[position].relations.items():
                 with attempt(position, entry.relation_errors, number), tx.savepoint():
                     _relate(scope, tx, entry.id, relation, saved | replayed, link_cap)
+        if then:
+            then(tx, saved)
     for position, entry in (saved | replayed).items():
         entry.warnings = [*warnings.get(position, ()), *entry.warnings]
     if hint:
-        after = scope.after(tx)
-        changes = searching.possible_changes(after, [entry.id for entry in saved.values()])
-        for position, entry in saved.items():
-            entry.similar = searching.resembling(after, entry.id, embeddings[position].vectors)
-            entry.may_replace = [old for old, new in changes if new.id == entry.id]
+        for user in {drafts[position].content.user for position in saved}:
+            theirs = {position: entry for position, entry in saved.items() if drafts[position].content.user == user}
+            after = scope.after(tx).of_user(user)
+            changes = searching.possible_changes(after, [entry.id for entry in theirs.values()])
+            for position, entry in theirs.items():
+                entry.similar = searching.resembling(after, entry.id, embeddings[position].vectors)
+                entry.may_replace = [old for old, new in changes if new.id == entry.id]
     return {**failed, **saved, **replayed}
 
 
@@ -134,11 +147,12 @@ def save_all(
     hint: bool = False,
     receipt: Receipt | None = None,
     skip_bad_links: bool = False,
+    then: Then | None = None,
 ) -> list[Saved]:
     """Save all the drafts, or raise and save none."""
     strict: Strictness = "entries" if skip_bad_links else "links"
     results = save_batch(
-        scope, dict(enumerate(drafts)), deduplicate=deduplicate, hint=hint, strict=strict, receipt=receipt
+        scope, dict(enumerate(drafts)), deduplicate=deduplicate, hint=hint, strict=strict, receipt=receipt, then=then
     )
     return [saved for _, saved in sorted(results.items()) if isinstance(saved, Saved)]
 
@@ -168,12 +182,26 @@ def _twin(scope: WriteScope, tx: ScopeWriter, drafts: Mapping[int, Draft], posit
     targets = {relation.target for relation in drafts[position].relations.values()}
     twins = (
         entry
-        for entry in entry_rows.with_text(tx, content.text)
+        for entry in entry_rows.with_text(tx.of_user(content.user), content.text)
         if (entry.author_id, entry.content.event_date, entry.archived_at) == same
         and entry.id not in targets
         and _says_no_more(content, entry.content)
     )
     return next((twin for twin in twins if not twin.obsolete or _arrives_obsolete(drafts, position)), None)
+
+
+def _still_current(scope: WriteScope, tx: ScopeWriter, drafts: Mapping[int, Draft], position: int) -> Entry | None:
+    """Return the entry in which the draft's user has said the same, unless they have said more on its subject since."""
+    draft, db = drafts[position], tx.of_user(drafts[position].content.user)
+    targets = {relation.target for relation in draft.relations.values() if relation.name == REPLACES}
+    same = (entry for entry in entry_rows.with_text(db, draft.content.text) if not entry.archived_at)
+    twins = [entry for entry in same if not entry.obsolete and _says_no_more(draft.content, entry.content)]
+    if not twins or draft.content.kind == "journal" or targets & {twin.id for twin in twins}:
+        return None
+    twin = max(twins, key=lambda entry: (entry.content.event_date, entry.id))
+    # A chatbot may send a whole conversation again, and what follows in it then keeps its place after this text.
+    following = (each.content for at, each in drafts.items() if at > position and each.content.user == db.user)
+    return twin if repeats.is_last_word(scope.runtime, db, twin, following) else None
 
 
 def _says_no_more(repeated: Content, stored: Content) -> bool:
@@ -195,7 +223,7 @@ def _arrives_obsolete(drafts: Mapping[int, Draft], position: int) -> bool:
 
 def _store(scope: WriteScope, tx: ScopeWriter, draft: Draft, made: Embedding, twin: Entry | None) -> Saved:
     content = draft.content
-    editing.check_successor(tx, twin and twin.id, content.marked_replaced_by)
+    editing.check_successor(tx, twin and twin.id, content, content.marked_replaced_by)
     if twin:
         enriched = editing.apply(tx, twin, _enriched(twin.content, content))
         return Saved(twin.id, twin.uid, duplicate=True, enriched=enriched, warnings=ref_warnings(content.refs))

@@ -111,11 +111,18 @@ def erase_entry(
             raise StaleError("Someone restored that entry meanwhile, so it was not deleted.")
         deleted = Deleted([], []) if entry.trashed_at else discard(tx, [entry_id], reactivate=reactivate)
         _bury_files(tx, [entry_id])
-        _forget_traces(tx, trash_rows.remove_one(tx, entry_id))
+        _forget_traces(tx, trash_rows.remove(tx, [entry_id]))
         events.record(tx, Event("memory_deleted", "memory", entry.uid, "Erased memory"))
         audit.record(tx.transaction, "entry.erased", scope, detail=f"entry {entry_id}")
     scrub(scope.runtime)
     return deleted
+
+
+def erase_all(scope: OwnerScope, tx: ScopeWriter, ids: Collection[int]) -> None:
+    """Remove for good what an application has stored about someone. The caller scrubs."""
+    discard(tx, ids, reactivate=False)
+    _forget_traces(tx, trash_rows.remove(tx, ids))
+    audit.record(tx.transaction, "user.forgotten", scope, detail=f"entries: {len(ids)}")
 
 
 def _bury_files(tx: ScopeWriter, ids: Collection[int]) -> None:

@@ -13,6 +13,7 @@ from keepwell.domain.entries import Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.history import Record, made
 from keepwell.domain.messages import Message
+from keepwell.domain.metadata import disagree
 from keepwell.domain.retrieval import Change, Hit, Query, Ranking, Verdict
 from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked
@@ -320,7 +321,8 @@ def likely_changes(scope: ReadScope) -> list[tuple[Entry, Entry]]:
 
 def _pairs(scope: ReadScope, found: Sequence[Change]) -> list[tuple[Entry, Entry]]:
     entries = entry_rows.by_ids(scope.db, {id for change in found for id in change}) if found else {}
-    return [(entries[old], entries[new]) for old, new in found if old in entries and new in entries]
+    pairs = ((entries[old], entries[new]) for old, new in found if old in entries and new in entries)
+    return [(old, new) for old, new in pairs if not disagree(old.content.metadata, new.content.metadata)]
 
 
 def best_passages(scope: ReadScope, results: Sequence[Result]) -> dict[int, tuple[int, int]]:

@@ -13,7 +13,7 @@ Tiers = Literal["all", "entries", "history"]
 def searched(scope: ReadScope, tiers: Tiers, selection: Selection) -> list[ReadScope]:
     """Return the scope itself, then the history stores that the caller may see, as far as `tiers` asks for them."""
     is_about_entries = selection.tags or selection.kind or selection.among is not None or selection.needs_database
-    if tiers == "entries" or (tiers == "all" and is_about_entries):
+    if tiers == "entries" or (tiers == "all" and (is_about_entries or scope.user)):
         return [scope]
     return [scope, *scope.history_stores()] if tiers == "all" else scope.history_stores()
 

@@ -41,6 +41,13 @@ def count_in(db: Reader, lane: str) -> int:
     return int(db.value(select(func.count()).where(jobs.c.lane == lane)))
 
 
+def count_of(db: Reader, kind: str, scope_id: int) -> int:
+    """Count the jobs of a kind whose payload names this scope."""
+    return int(
+        db.value(select(func.count()).where(jobs.c.kind == kind, jobs.c.payload["scope"].as_integer() == scope_id))
+    )
+
+
 def count_due(db: Reader) -> int:
     return int(db.value(select(func.count()).where(jobs.c.run_at <= time.time())))
 

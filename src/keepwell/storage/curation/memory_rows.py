@@ -11,7 +11,7 @@ from keepwell.domain.selection import Selection, with_obsolete
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import among, in_scope, later
 from keepwell.storage.entries import entry_rows, listing
-from keepwell.storage.entries.entry_rows import ACTIVE, ENTRIES, LIVE
+from keepwell.storage.entries.entry_rows import ACTIVE, ENTRIES, LIVE, OF_USER
 from keepwell.storage.tables import entries, entry_tags
 
 _PAGE = 1000
@@ -30,7 +30,7 @@ def newest(db: ScopeReader, selection: Selection, limit: int | None = None) -> l
 
 
 def everything(db: ScopeReader, *, archived_too: bool) -> list[Entry]:
-    return entry_rows.load(db, ENTRIES.where(LIVE if archived_too else ACTIVE).order_by(*_NEWEST))
+    return entry_rows.load(db, ENTRIES.where(LIVE & OF_USER if archived_too else ACTIVE).order_by(*_NEWEST))
 
 
 def live_ids(db: ScopeReader) -> list[int]:
@@ -75,7 +75,7 @@ def least_important(db: ScopeReader, selection: Selection, limit: int) -> list[E
 
 
 def last_updated(db: ScopeReader, limit: int, *, archived_too: bool) -> list[Entry]:
-    chosen = ENTRIES.where(LIVE if archived_too else ACTIVE)
+    chosen = ENTRIES.where(LIVE & OF_USER if archived_too else ACTIVE)
     return entry_rows.load(db, chosen.order_by(_c.updated_at.desc(), _c.id.desc()).limit(limit))
 
 
@@ -108,7 +108,7 @@ def fact_keys(db: ScopeReader) -> dict[int, str]:
 def count_by_kind(db: ScopeReader) -> tuple[dict[str, int], int]:
     """Return the number of active entries of each kind, and the number of archived ones."""
     counts = (func.count().filter(_c.archived_at.is_(None)), func.count(_c.archived_at))
-    rows = db.all(select(_c.kind, *counts).where(in_scope(entries), LIVE).group_by(_c.kind).order_by(_c.kind))
+    rows = db.all(select(_c.kind, *counts).where(in_scope(entries), OF_USER, LIVE).group_by(_c.kind).order_by(_c.kind))
     return {kind: active for kind, active, _ in rows if active}, sum(archived for _, _, archived in rows)
 
 
@@ -145,6 +145,6 @@ def ids_by_uid(db: ScopeReader) -> dict[str, int]:
     return {row[0]: row[1] for row in db.all(select(_c.uid, _c.id).where(in_scope(entries), LIVE))}
 
 
-def changed_uids(tx: ScopeWriter) -> set[str]:
-    """Return the string ids of the entries that this transaction has written."""
-    return set(tx.column(select(_c.uid).where(in_scope(entries), _c.change == tx.change)))
+def changed_uids(tx: ScopeWriter, uids: Collection[str]) -> set[str]:
+    """Return those of these string ids whose entries this transaction has written."""
+    return set(tx.column(select(_c.uid).where(in_scope(entries), among(_c.uid, "uids", uids), _c.change == tx.change)))

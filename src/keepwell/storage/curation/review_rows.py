@@ -8,12 +8,12 @@ from sqlalchemy import func, select, union_all
 
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.db.sql import among, in_scope, later
-from keepwell.storage.entries.entry_rows import ACTIVE, LIVE
+from keepwell.storage.entries.entry_rows import ACTIVE, LIVE, OF_USER
 from keepwell.storage.tables import entries, links
 from keepwell.storage.tables.curation import resolutions
 
 _c = entries.c
-_TWIN = (_c.id, _c.kind, _c.digest)
+_TWIN = (_c.id, _c.kind, _c.digest, _c.metadata)
 _CURRENT = (in_scope(entries), ACTIVE, _c.obsolete_since.is_(None))
 
 
@@ -21,6 +21,7 @@ class Twin(NamedTuple):
     id: int
     kind: str
     digest: str
+    metadata: dict[str, Any] | None
 
 
 def _grouped(rows: Iterable[Sequence[Any]]) -> list[list[Twin]]:
@@ -34,13 +35,13 @@ def with_one_key(db: ScopeReader, limit: int) -> list[list[Twin]]:
     key = func.lower(func.trim(_c.key)).label("folded")
     sharers = func.count().over(partition_by=(key, _c.kind)).label("sharers")
     keyed = select(key, *_TWIN, sharers).where(*_CURRENT, _c.key.is_not(None)).subquery().c
-    chosen = select(*keyed["folded", "id", "kind", "digest"]).where(keyed.sharers > 1)
+    chosen = select(*keyed["folded", "id", "kind", "digest", "metadata"]).where(keyed.sharers > 1)
     return _grouped(db.all(chosen.order_by(keyed.folded, keyed.kind, keyed.id.desc()).limit(limit)))
 
 
 def with_one_text(db: ScopeReader, limit: int) -> list[list[Twin]]:
     # Apart, so that this reads only the index.
-    shared = db.column(select(_c.digest).where(in_scope(entries)).group_by(_c.digest).having(func.count() > 1))
+    shared = db.column(select(_c.digest).where(in_scope(entries), OF_USER).group_by(_c.digest).having(func.count() > 1))
     chosen = select(_c.digest.label("shared"), *_TWIN).where(*_CURRENT, among(_c.digest, "digests", shared))
     return _grouped(db.all(chosen.order_by(_c.digest, _c.kind, _c.id.desc()).limit(limit))) if shared else []
 
@@ -85,5 +86,5 @@ def unused_since(db: ScopeReader, moment: float, max_links: int, limit: int) -> 
 
 
 def archived(db: ScopeReader, limit: int, offset: int) -> list[int]:
-    chosen = select(_c.id).where(in_scope(entries), LIVE, _c.archived_at.is_not(None))
+    chosen = select(_c.id).where(in_scope(entries), OF_USER, LIVE, _c.archived_at.is_not(None))
     return db.column(chosen.order_by(_c.archived_at.desc(), _c.id.desc()).limit(limit).offset(offset))

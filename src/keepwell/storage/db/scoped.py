@@ -24,14 +24,20 @@ _RAISE_COUNTER = (
 
 
 class ScopeReader(Reader):
-    """A reader that is tied to one scope. It supplies the scope's id to every `in_scope` condition."""
+    """A reader that is tied to one scope. It supplies the scope's id to every `in_scope` condition.
 
-    def __init__(self, source: Reader, scope_id: int) -> None:
+    It also supplies one of the application's users, or none, to every `OF_USER` condition.
+    """
+
+    def __init__(self, source: Reader, scope_id: int, user: str = "") -> None:
         self._source = source
-        self.scope_id = scope_id
+        self.scope_id, self.user = scope_id, user
+
+    def of_user(self, user: str) -> "ScopeReader":
+        return ScopeReader(self._source, self.scope_id, user)
 
     def all(self, statement: Executable, /, **parameters: Any) -> Rows:
-        return self._source.all(statement, scope=self.scope_id, **parameters)
+        return self._source.all(statement, scope=self.scope_id, for_user=self.user, **parameters)
 
 
 class ScopeWriter(ScopeReader):
@@ -52,7 +58,7 @@ class ScopeWriter(ScopeReader):
         self.now = time.time()
 
     def run(self, statement: Executable, /, **parameters: Any) -> int:
-        return self.transaction.run(statement, scope=self.scope_id, **parameters)
+        return self.transaction.run(statement, scope=self.scope_id, for_user=self.user, **parameters)
 
     def insert(self, table: Table, /, **values: Any) -> int:
         return self.transaction.insert(table, scope_id=self.scope_id, **values)

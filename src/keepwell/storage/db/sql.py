@@ -11,6 +11,7 @@ from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import NullType
 
 SCOPE = bindparam("scope", type_=BigInteger)
+USER = bindparam("for_user", type_=Text)
 
 
 def in_scope(table: FromClause) -> ColumnElement[bool]:

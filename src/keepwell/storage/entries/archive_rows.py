@@ -15,7 +15,7 @@ from keepwell.domain.transfer.archives import ArchivedEntry, ArchivedFile, Archi
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.entries import entry_rows, link_rows
-from keepwell.storage.entries.entry_rows import ACTIVE, ENTRIES, LIVE
+from keepwell.storage.entries.entry_rows import ENTRIES, LIVE, UNARCHIVED
 from keepwell.storage.tables import attachments, entries, users, versions
 
 _CONTENT = [field.name for field in fields(Content)]
@@ -62,7 +62,7 @@ def contents(
     only: Collection[int] | None = None,
 ) -> tuple[tuple[ArchivedEntry, ...], tuple[ArchivedLink, ...], dict[str, bytes]]:
     """Return the entries, their links, and the content of their attachments. `only` picks entries, without links."""
-    chosen = ENTRIES.where(true() if trashed_too else LIVE if archived_too else ACTIVE).order_by(entries.c.id)
+    chosen = ENTRIES.where(true() if trashed_too else LIVE if archived_too else UNARCHIVED).order_by(entries.c.id)
     found = list(map(adjust, entry_rows.load(db, chosen.where(_within(entries.c.id, only)))))
     uids: dict[int | None, str] = {entry.id: entry.uid for entry in found}
     # A mark names its successor even if that is left out, so that the scope can take its own export back unchanged.

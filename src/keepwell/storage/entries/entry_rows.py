@@ -16,7 +16,7 @@ from keepwell.storage.db import erasure_rows
 from keepwell.storage.db.database import Reader
 from keepwell.storage.db.prepared import often
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
-from keepwell.storage.db.sql import among, in_scope
+from keepwell.storage.db.sql import USER, among, in_scope
 from keepwell.storage.tables import entries, entry_metadata, entry_refs, entry_tags, users, versions
 
 CONTENT = [field.name for field in fields(Content)]
@@ -24,7 +24,9 @@ _AUTHOR = func.coalesce(users.c.name, entries.c.author_name)
 _STATE = [_AUTHOR if name == "author" else entries.c[name] for name in Entry._fields[3:]]
 
 LIVE = entries.c.trashed_at.is_(None)
-ACTIVE = LIVE & entries.c.archived_at.is_(None)
+UNARCHIVED = LIVE & entries.c.archived_at.is_(None)
+OF_USER = entries.c.user == USER
+ACTIVE = UNARCHIVED & OF_USER  # what a list may show
 # Narrow this with `where` and hand it to `load`.
 ENTRIES = (
     select(entries.c.id, entries.c.uid, *_STATE, *(entries.c[name] for name in CONTENT))
@@ -33,7 +35,7 @@ ENTRIES = (
 )
 _BY_IDS = often(ENTRIES.where(among(entries.c.id, "ids")))
 _BY_UIDS = ENTRIES.where(among(entries.c.uid, "uids"))
-_BY_DIGEST = ENTRIES.where(entries.c.digest == bindparam("digest"), LIVE)
+_BY_DIGEST = ENTRIES.where(entries.c.digest == bindparam("digest"), OF_USER, LIVE)
 
 # The fields of `Content` that entries are looked up by, each with its table and the rows that it has there.
 _LOOKUPS: dict[str, tuple[Table, Callable[[Content], list[dict[str, Any]]]]] = {

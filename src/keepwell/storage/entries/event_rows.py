@@ -54,8 +54,9 @@ def latest(
     since: float | None = None,
     type: str | None = None,
     entity_id: str | None = None,
+    offset: int | None = None,
 ) -> list[Logged]:
-    statement = _LOGGED.order_by(events.c.created_at.desc(), events.c.id.desc()).limit(limit)
+    statement = _LOGGED.order_by(events.c.created_at.desc(), events.c.id.desc()).limit(limit).offset(offset)
     if since is not None:
         statement = statement.where(events.c.created_at >= since)
     if type:
@@ -63,6 +64,10 @@ def latest(
     if entity_id:
         statement = statement.where(events.c.entity_id == entity_id)
     return [Logged(*row) for row in db.all(statement)]
+
+
+def count(db: ScopeReader, type: str) -> int:
+    return int(db.value(select(func.count()).where(in_scope(events), events.c.type == type)))
 
 
 def earliest_moment(db: ScopeReader) -> float | None:

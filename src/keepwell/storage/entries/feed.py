@@ -17,6 +17,7 @@ from keepwell.storage.db.database import Reader, Rows
 from keepwell.storage.db.prepared import often
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import SCOPE, among, in_scope
+from keepwell.storage.entries.entry_rows import OF_USER
 from keepwell.storage.tables import entries, links, passages, scopes
 from keepwell.storage.tables.curation import resolutions
 from keepwell.storage.tables.history import records
@@ -44,13 +45,14 @@ _CHANGES = (
     .outerjoin_from(entries, records)
     .where(
         in_scope(entries),
+        OF_USER,
         tuple_(_c.change, _c.id) > tuple_(bindparam("change", type_=BigInteger), bindparam("id", type_=BigInteger)),
     )
     .order_by(_c.change, _c.id)
     .limit(_PAGE)
 )
 _SAMPLED_CHANGES = 32
-_MARKS = select(_c.change, _c.id, _c.uid, _c.updated_at, _c.digest).where(in_scope(entries))
+_MARKS = select(_c.change, _c.id, _c.uid, _c.updated_at, _c.digest).where(in_scope(entries), OF_USER)
 _POSITIONS = 2**16
 _OPENING = 500  # About so many characters make a passage.
 _TOKEN_BITS = often(
@@ -111,6 +113,10 @@ class ScopeFeed:
     @property
     def scope_id(self) -> int:
         return self.db.scope_id
+
+    @property
+    def user(self) -> str:
+        return self.db.user
 
     def changes(self, after: int) -> Iterator[Indexed]:
         # A row that changes between two pages moves ahead of the cursor, so none is missed.

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, CompoundSelect, Select, delete, func, sele
 from keepwell.domain.links import REPLACES, Edge, Link, Relation, relation_of
 from keepwell.storage.db.prepared import often
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
-from keepwell.storage.db.sql import among, in_scope
+from keepwell.storage.db.sql import USER, among, in_scope
 from keepwell.storage.tables import entries, links
 
 _STORED = [name for name in Link.__slots__ if name in links.c]
@@ -92,7 +92,7 @@ def links_within(db: ScopeReader, ids: Iterable[int]) -> list[Link]:
 
 
 def all_links(db: ScopeReader, type: str | None = None) -> list[Link]:
-    return _read_links(db, _LINKS.where(links.c.type == type) if type else _LINKS)
+    return _read_links(db, _LINKS.where(_start.c.user == USER, *([links.c.type == type] if type else [])))
 
 
 def counts(db: ScopeReader, ids: Collection[int]) -> dict[int, Counter[Relation]]:

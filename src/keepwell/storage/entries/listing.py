@@ -13,7 +13,7 @@ from keepwell.domain.selection import Selection
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.entries import entry_rows
-from keepwell.storage.entries.entry_rows import ACTIVE, ENTRIES
+from keepwell.storage.entries.entry_rows import ACTIVE, ENTRIES, OF_USER
 from keepwell.storage.tables import entries, entry_metadata, entry_refs, entry_tags
 
 
@@ -21,11 +21,16 @@ def _tagged(key: str) -> ColumnElement[bool]:
     return entries.c.id.in_(select(entry_tags.c.entry_id).where(in_scope(entry_tags), entry_tags.c.key == key))
 
 
-def _with_metadata(ranges: Sequence[KeyRange]) -> ColumnElement[bool]:
+def key_within(ranges: Sequence[KeyRange]) -> ColumnElement[bool]:
+    """Return the condition that a row of `entry_metadata` has its key in one of these ranges."""
     key = entry_metadata.c.key
     singles = [start for start, end in ranges if end == start + b"\x01"]
     spans = [(key >= start) & (key < end) for start, end in ranges if end != start + b"\x01"]
-    found = or_(false(), *spans, *([key.in_(singles)] if singles else []))
+    return or_(false(), *spans, *([key.in_(singles)] if singles else []))
+
+
+def _with_metadata(ranges: Sequence[KeyRange]) -> ColumnElement[bool]:
+    found = key_within(ranges)
     return entries.c.id.in_(select(entry_metadata.c.entry_id).where(in_scope(entry_metadata), found))
 
 
@@ -148,4 +153,5 @@ def referring_to(db: ScopeReader, keys: Mapping[str, str], repo: str | None) -> 
 def trash(db: ScopeReader, since: float, limit: int, offset: int = 0) -> list[Entry]:
     """Return the entries that were moved to the trash after a moment, the latest first."""
     order = (entries.c.trashed_at.desc(), entries.c.id.desc())
-    return entry_rows.load(db, ENTRIES.where(entries.c.trashed_at > since).order_by(*order).limit(limit).offset(offset))
+    chosen = ENTRIES.where(OF_USER, entries.c.trashed_at > since)
+    return entry_rows.load(db, chosen.order_by(*order).limit(limit).offset(offset))

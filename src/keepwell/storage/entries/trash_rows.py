@@ -1,9 +1,12 @@
 """Removing entries for good."""
 
+from collections.abc import Collection
+
 from sqlalchemy import select, true
 
 from keepwell.storage.db.database import Reader
 from keepwell.storage.db.scoped import ScopeWriter
+from keepwell.storage.db.sql import among
 from keepwell.storage.entries import entry_rows
 from keepwell.storage.tables import entries
 
@@ -20,5 +23,5 @@ def remove_everything(tx: ScopeWriter) -> None:
     entry_rows.remove(tx, true())
 
 
-def remove_one(tx: ScopeWriter, entry_id: int) -> list[str]:
-    return entry_rows.remove(tx, entries.c.id == entry_id)
+def remove(tx: ScopeWriter, ids: Collection[int]) -> list[str]:
+    return entry_rows.remove(tx, among(entries.c.id, "ids", ids))

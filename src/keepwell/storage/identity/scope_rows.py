@@ -142,6 +142,16 @@ def chosen_secrets_policy(db: Reader, scope_id: int) -> SecretsPolicy | None:
     return policy
 
 
+def owner_id(db: Reader, scope_id: int) -> int | None:
+    owner: int | None = db.value(select(scopes.c.owner_id).where(scopes.c.id == scope_id, _IS_VISIBLE))
+    return owner
+
+
+def facts_error(db: Reader, scope_id: int) -> str | None:
+    error: str | None = db.value(select(scopes.c.facts_error).where(scopes.c.id == scope_id))
+    return error
+
+
 def has_history(db: Reader, scope_id: int) -> bool:
     stores = select(scopes.c.id).where(scopes.c.history_of == scope_id)
     return db.value(select(entries.c.id).where(entries.c.scope_id.in_(stores)).limit(1)) is not None

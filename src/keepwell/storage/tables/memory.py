@@ -37,6 +37,7 @@ def _content() -> list[Column[Any]]:
         Column("marked_obsolete", Date),
         Column("marked_replaced_by", Id),
         Column("metadata", JSON(none_as_null=True)),
+        required("user", Text, server_default=""),
     ]
 
 
@@ -78,10 +79,11 @@ entries = numbered(
     required("vectors", LargeBinary),  # one per passage, end to end
     UniqueConstraint("scope_id", "id"),
     UniqueConstraint("scope_id", "uid"),
-    Index(None, "scope_id", "change", "id"),
-    Index(None, "scope_id", "event_date", "id"),
-    Index(None, "scope_id", "created_at", "id"),
-    Index(None, "scope_id", "digest"),
+    Index(None, "scope_id", "user", "id"),
+    Index(None, "scope_id", "user", "change", "id"),
+    Index(None, "scope_id", "user", "event_date", "id"),
+    Index(None, "scope_id", "user", "created_at", "id"),
+    Index(None, "scope_id", "user", "digest"),
     Index(None, "model"),
     # A key may be too long for one of PostgreSQL's B-trees.
     Index(None, "key", sqlite_where=text("key IS NOT NULL"), postgresql_using="hash"),

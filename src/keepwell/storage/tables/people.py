@@ -60,6 +60,8 @@ scopes = numbered(
     required("created_at", Double),
     Column("secrets", Text),  # the policy that the owner has chosen, if they have
     Column("history_days", Integer),
+    Column("facts_per_day", Integer),  # how many messages a day the language model may read; null means none
+    Column("facts_error", Text),  # why the last message that it read gave no facts, if that was a failure
     # A history store has no members. It is `personal` if it holds its owner's private exchanges.
     Column("history_of", Id, index=True),
 )

@@ -132,6 +132,9 @@ class Endpoint(Action):
     max_body_bytes: int | None = None  # where the usual limit is too small
     check_body: Callable[[bytes], None] | None = None
     """This refuses a body that would cost too much to parse."""
+    adapt: Callable[[dict[str, Any]], dict[str, Any]] | None = None
+    """This rearranges or refuses a request's arguments before they are validated."""
+    alias_of: "Endpoint | None" = None
     oldest_command: tuple[int, ...] = ()
     """A `keepwell` command of an earlier version would misuse the route, and is told to upgrade."""
 
@@ -144,6 +147,7 @@ class RouteOptions(TypedDict, total=False):
     bulk: bool
     max_body_bytes: int
     check_body: Callable[[bytes], None]
+    adapt: Callable[[dict[str, Any]], dict[str, Any]]
     oldest_command: tuple[int, ...]
 
 
@@ -202,6 +206,11 @@ class Dialect:
             return handler
 
         return declare
+
+    def alias(self, methods: str, path: str, handler: Callable[..., Any]) -> None:
+        """Serve a declared route at a second address."""
+        first = next(endpoint for endpoint in self.endpoints if endpoint.handler is handler)
+        self.endpoints.append(replace(first, methods=methods.split(), path=path, alias_of=first))
 
     def route(self, methods: str, path: str, **options: Unpack[RouteOptions]) -> Callable[[Handler], Handler]:
         def declare(handler: Handler) -> Handler:

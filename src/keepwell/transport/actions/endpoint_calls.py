@@ -29,7 +29,8 @@ async def answer(endpoint: Endpoint, held: AsyncExitStack, request: Request) -> 
     def work() -> Response:
         if endpoint.check_body:
             endpoint.check_body(body)
-        result = endpoint.call(caller, _arguments(request, body))
+        given = _arguments(request, body)
+        result = endpoint.call(caller, endpoint.adapt(given) if endpoint.adapt else given)
         if isinstance(result, Iterator):
             lines = _lines(result, endpoint, partial(scheduler_of(request).run, caller, writes=endpoint.writes))
             return StreamingResponse(lines, media_type=JSON_LINES, headers={"X-Accel-Buffering": "no"})

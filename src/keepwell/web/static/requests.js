@@ -16,7 +16,7 @@ const TYPING_PAUSE_MS = 120;
 export function suggester(source, show) {
   let pause, running;
   async function ask(words, signal) {
-    const response = await fetch(`${source}?${new URLSearchParams({ q: words })}`, { signal });
+    const response = await fetch(`${source}${source.includes("?") ? "&" : "?"}${new URLSearchParams({ q: words })}`, { signal });
     if (response.ok && !response.redirected) show(await response.json(), words);
   }
   return (words) => {

@@ -209,7 +209,7 @@ class Merge:
             quotas.check_room_for_entries(self.scope, tx, len(revived))
             trash.revive(tx, [entry.id for entry in revived])
             # Reviving may take marks off entries. The rules must still see which ones were in the trash.
-            touched = entry_rows.by_uids(tx, memory_rows.changed_uids(tx) & stored.keys(), trashed_too=True)
+            touched = entry_rows.by_uids(tx, memory_rows.changed_uids(tx, stored), trashed_too=True)
             stored |= {uid: entry._replace(trashed_at=stored[uid].trashed_at) for uid, entry in touched.items()}
         happened = [Event("memory_restored", "memory", entry.uid, "Restored memory") for entry in revived]
         steps, new = self._steps(tx, entries, stored), []

@@ -48,6 +48,7 @@ def content_of(record: Record, today: date, report: Reporter) -> Content:
         static=exported.static,
         tags=clean_tags(record.tags),
         metadata=Metadata(metadata),
+        user=record.user,
     )
     content.check()
     _check_state(record, exported)

@@ -12,6 +12,7 @@ from keepwell.web.views.scope import (
     snapshots,
     timeline,
     transfer,
+    users,
     watches,
 )
 
@@ -27,5 +28,6 @@ __all__ = [
     "snapshots",
     "timeline",
     "transfer",
+    "users",
     "watches",
 ]

@@ -74,6 +74,7 @@ def new_page(visit: PageRequest, scope: WriteScope) -> Response:
     if visit.error and not searching.get_entries(scope, [old_id]):
         return _editor(visit, scope, deleted=old_id)
     old = searching.get_entry(scope, old_id)
+    scope = scope.of_user(old.content.user)
     if not visit.error:
         links.check_replaceable(scope, old)
     # If someone else was quicker, what was typed can still replace their entry.
@@ -92,7 +93,7 @@ def create(visit: PageRequest, scope: WriteScope) -> Response:
         seen = visit.form.number("version") or None
         saved = replacing.replace_entry(scope, old_id, _typed(visit), hint=False, seen_version=seen)
     else:
-        content = replace(Content(text="", event_date=scope.caller.today), **_typed(visit))
+        content = replace(Content(text="", event_date=scope.caller.today, user=scope.user), **_typed(visit))
         saved = saving.save(scope, Draft(content), hint=False)
     if saved.enriched:
         notice = visit.gettext("This entry was there already. It now has what you added.")
@@ -107,6 +108,7 @@ def edit_page(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
     if isinstance(visit.error, EntryNotFoundError):  # deleted meanwhile: what was typed can still become a new one
         return _editor(visit, scope, deleted=entry_id, action=f"/scopes/{scope.id}/new")
     entry = searching.get_entry(scope, entry_id)
+    scope = scope.of_user(entry.content.user)
     _rebase(visit, conflict := _conflict(visit, scope, entry_id, "version"))
     version, content = entry.version, entry.content
     if number := visit.query.number("version"):

@@ -34,6 +34,7 @@ def entry_address(scope: ReadScope, entry_id: int) -> str:
 @get(ENTRY)
 def entry_page(visit: PageRequest, scope: ReadScope, entry_id: int) -> Response:
     entry = searching.get_entry(scope, entry_id)
+    scope = scope.of_user(entry.content.user)
     every_link = links.links_of(scope, [entry_id])[entry_id]
     linked = every_link[-SHOWN_RELATIONS:]
     others = searching.get_entries(scope, [link.other(entry_id) for link in linked])
@@ -69,9 +70,10 @@ def _apply(visit: PageRequest, scope: WriteScope, entry_id: int, edit: Edit, not
 
 @post(ENTRY + "/delete", back=entry_page)
 def delete(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
+    scope = scope.of_user(searching.get_entry(scope, entry_id).content.user)
     trash.delete_entry(scope, entry_id, reactivate="reactivate" in visit.form)
     notice = visit.gettext("Moved to the trash. The scope's owner can restore it for 30 days.")
-    return visit.redirect(f"/scopes/{scope.id}", notice)
+    return visit.redirect(visit.within(scope), notice)
 
 
 @post(ENTRY + "/obsolete", back=entry_page)
@@ -114,6 +116,7 @@ def _named_entry(scope: ReadScope, typed: str) -> int:
 
 @post(ENTRY + "/relations", back=entry_page)
 def relate(visit: PageRequest, scope: WriteScope, entry_id: int) -> Response:
+    scope = scope.of_user(searching.get_entry(scope, entry_id).content.user)
     edge = Edge.named(entry_id, visit.form["relation"], _named_entry(scope, visit.form["target"]))
     return _apply(visit, scope, entry_id, Edit(add_relations={0: edge}), visit.gettext("Relation added."))
 

@@ -23,7 +23,7 @@ ARCHIVE_PAGE = 50
 @get(REVIEW)
 def review_page(visit: PageRequest, scope: ReadScope) -> Response:
     found = review.findings(scope, SHOWN + 1, about=visit.query.number("entry"))
-    waiting = proposals.waiting(scope, SHOWN + 1)
+    waiting = [] if scope.user else proposals.waiting(scope, SHOWN + 1)
     return visit.render(
         "scope/review.html", scope=scope, found=found, proposals=waiting, shown=SHOWN, contrast=contrast, body=body_of
     )

@@ -6,6 +6,7 @@ from keepwell.access import OwnerScope, ReadScope, WriteScope
 from keepwell.domain.entries import TRASH_SECONDS
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.text import fold
+from keepwell.operations.assist import facts
 from keepwell.operations.entries import trash
 from keepwell.operations.identity import credentials, scopes
 from keepwell.operations.retrieval import reindexing, searching
@@ -37,7 +38,8 @@ def create(visit: PageRequest) -> Response:
 def settings(visit: PageRequest, scope: ReadScope) -> Response:
     names = [(code, visit.language.name_of(code)) for code in LANGUAGES]
     languages = sorted(names, key=lambda pair: fold(pair[1]))
-    return visit.render("scope/settings.html", scope=scope, stored=_stored(scope), languages=languages)
+    drawn = facts.usage(scope.runtime, scope.info) if scope.runtime.settings.llm_url else None
+    return visit.render("scope/settings.html", scope=scope, facts=drawn, stored=_stored(scope), languages=languages)
 
 
 def _stored(scope: ReadScope) -> dict[str, str]:
@@ -62,6 +64,13 @@ def configure(visit: PageRequest, scope: OwnerScope) -> Response:
         scopes.set_secrets_policy(scope, policy)
     warnings = scopes.configure_scope(scope, context_ranking=bool(chosen["context_ranking"]), **texts)
     return visit.redirect(visit.path, visit.gettext("Saved."), warnings)
+
+
+@post("/scopes/{scope_id}/facts", back=settings)
+def limit_facts(visit: PageRequest, scope: OwnerScope) -> Response:
+    typed = visit.form["per_day"].strip() or "0"
+    facts.set_limit(scope, int(typed) if typed.isdecimal() and len(typed) < 10 else -1, visit.caller)
+    return visit.redirect(f"/scopes/{scope.id}/settings", visit.gettext("Saved."))
 
 
 @post("/scopes/{scope_id}/reindex", back=settings)
