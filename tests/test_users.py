@@ -98,8 +98,10 @@ def test_review_pairs_no_entries_whose_metadata_disagree(ana):
 def test_an_export_keeps_each_entry_with_its_user(ana, luis, format):
     with opened(ana) as hers, opened(luis) as his:
         hers.add_many([{"text": "I like tea.", "user": user} for user in USERS])
-        exported = ana.http.get(f"{API}/export", params={"scope": ana.scope_id, "format": format})
-        name = "export.json" if format == "memoryvault" else "export.zip"
+        if format == "memoryvault":
+            name, exported = "export.json", ana.http_with(ana.add_key(default_scope_id=ana.scope_id)).get("/api/export")
+        else:
+            name, exported = "export.zip", ana.http.get(f"{API}/export?scope={ana.scope_id}&format={format}")
         file = {"scope": luis.scope_id, "name": name, "content": base64.b64encode(exported.content).decode()}
 
         luis.http.post(f"{API}/import/file", json=file)

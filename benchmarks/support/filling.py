@@ -8,7 +8,7 @@ from uuid import uuid4
 import numpy as np
 from sqlalchemy import select
 
-from keepwell.access import Caller
+from keepwell.access import Caller, WriteScope
 from keepwell.domain.entries import Content
 from keepwell.domain.metadata import Metadata
 from keepwell.domain.text import digest
@@ -48,10 +48,13 @@ class Filler:
             )
             for n, text in zip(range(size), self._texts, strict=False)
         )
+        self.add(scope, contents)
+        return scope.id
+
+    def add(self, scope: WriteScope, contents: Iterator[Content]) -> None:
         while batch := [(content, self._embedding(content)) for content in itertools.islice(contents, _BATCH)]:
             with scope.transaction() as tx:
                 _store(tx, batch)
-        return scope.id
 
     def _embedding(self, content: Content) -> Embedding:
         if len(self._pool) < self._real:

@@ -58,7 +58,7 @@ def keep_encodings(file: Path) -> None:
 class HeldScope:
     """A store's entries, standing where the database would. An entry's id is its position."""
 
-    scope_id, epoch, counter, language, hidden_author = 1, "", 1, "en", None
+    scope_id, user, epoch, counter, language, hidden_author = 1, "", "", 1, "en", None
 
     def __init__(self, entries: Sequence[Mapping[str, Any]], encoder: Encoder) -> None:
         self._rows: list[Indexed] = []
