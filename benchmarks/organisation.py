@@ -109,7 +109,7 @@ def moving(size: int) -> tuple[int, float, float]:
     """Move so many entries, links and exchanges with the command, which also serves the laptop's data folder itself."""
     with installation() as laptop, installation() as team, tempfile.TemporaryDirectory() as folder:
         scope = laptop.owner.scope(Filler(laptop.owner, invented_decisions(), real=20).scope("Shop", size)).as_owner()
-        ids = archive_rows.ids_after(scope.db, 0, size)
+        ids = next(archive_rows.id_batches(scope.db, size))
         with scope.transaction() as tx:
             for id in ids[1:]:
                 link_rows.insert(tx, Edge(id, id - 1, "refines"))

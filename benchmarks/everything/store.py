@@ -132,7 +132,7 @@ def store(size: int, largest: int, database_url: str | None) -> Iterator[Store]:
         for _ in range(max(size // 100, 1)):
             _converse(machine, iter(chance.choices(words, k=28)))
         scope = owner.scope(Filler(owner, iter(words), real=min(size, 2_000)).scope(SCOPE, size)).as_owner()
-        ids = archive_rows.ids_after(scope.db, 0, size)
+        ids = next(archive_rows.id_batches(scope.db, size))
         with scope.transaction() as tx:
             for at in range(1, size, 2):
                 link_rows.insert(tx, Edge(ids[at], ids[chance.randrange(at)], "relates_to"))

@@ -13,7 +13,8 @@ from keepwell.domain.code.refs import Ref
 from keepwell.domain.transfer.records import SourceFile
 from keepwell.formats import sources
 from keepwell.formats.exports import archive as archive_format
-from keepwell.formats.exports.archive import read_archive, zipped
+from keepwell.formats.exports import streams
+from keepwell.formats.exports.archive import read_archive
 from keepwell.formats.reading import read_files
 from keepwell.operations.curation import review
 from keepwell.operations.entries import attachments, code_anchors, trash
@@ -57,9 +58,13 @@ def full(ana, luis):
     return ana
 
 
+def zipped(members):
+    return b"".join(streams.zipped(members))
+
+
 def contents(scope):
     """All but the time of the export, the scope's name, and the changelog, to which an import adds."""
-    archive, files = read_archive(exporting.as_archive(scope))
+    archive, files = read_archive(b"".join(exporting.as_archive(scope)))
     curation = archive.curation["data"] | {"memory_changelog": None}
     return archive.entries, archive.links, archive.context, archive.language, archive.context_ranking, curation, files
 
@@ -148,7 +153,7 @@ def imported(scope, data):
 
 def test_authors_with_no_place_in_the_scope_keep_their_names(full, person):
     eva = person("Eva")
-    imported(eva.scope, exporting.as_archive(full.scope))
+    imported(eva.scope, b"".join(exporting.as_archive(full.scope)))
     assert {entry["author"] for entry in eva.search(include_obsolete=True)["entries"]} == {"Ana", "Luis"}
     assert {entry.author.name for entry in contents(eva.scope)[0]} == {"Ana", "Luis"}
 
@@ -156,10 +161,10 @@ def test_authors_with_no_place_in_the_scope_keep_their_names(full, person):
 def test_of_two_edits_the_later_wins(ana):
     first, second = ana.save("One"), ana.save("Two")
     copy = ana.caller.scope(ana.add_scope("Copy")).as_owner()
-    imported(copy, exporting.as_archive(ana.scope))
+    imported(copy, b"".join(exporting.as_archive(ana.scope)))
     ana.call("update_entry", entry_id=first, entry_text="One, edited there")
     ana.call("update_entry", entry_id=second, entry_text="Two, edited there")
-    data = exporting.as_archive(ana.scope)
+    data = b"".join(exporting.as_archive(ana.scope))
     ana.call(
         "update_entry", scope_id=copy.id, entry_id=ids(ana.search(scope_id=copy.id))[0], entry_text="Two, edited here"
     )
@@ -173,7 +178,7 @@ def test_of_two_edits_the_later_wins(ana):
 
 def test_only_the_owner_exports_the_trash_or_imports_an_archive(full, luis):
     shared = luis.caller.scope(full.scope_id)
-    data = exporting.as_archive(shared)
+    data = b"".join(exporting.as_archive(shared))
     assert b"Deleted" not in zipfile.ZipFile(io.BytesIO(data)).read("keepwell.json").replace(b"Deleted memory", b"")
     assert "Only the owner" in str(imported(shared.for_writing(), data).problems[0])
 
@@ -191,7 +196,7 @@ def test_only_the_owner_exports_the_trash_or_imports_an_archive(full, luis):
     ],
 )
 def test_a_damaged_archive_is_refused_by_its_place_and_changes_nothing(full, luis, place, value, cause):
-    opened = zipfile.ZipFile(io.BytesIO(exporting.as_archive(full.scope)))
+    opened = zipfile.ZipFile(io.BytesIO(b"".join(exporting.as_archive(full.scope))))
     manifest = holder = json.loads(opened.read("keepwell.json"))
     for step in place[:-1]:
         holder = holder[step]
@@ -229,7 +234,7 @@ def test_markdown_is_a_folder_that_reads_back(keepwell, full, tmp_path):
 
 def as_read(scope):
     """All that the Markdown export keeps of each entry, with other entries named by their texts."""
-    archive, files = read_archive(exporting.as_archive(scope))
+    archive, files = read_archive(b"".join(exporting.as_archive(scope)))
     live = [entry for entry in archive.entries if entry.trashed_at is None]
     texts = {entry.uid: entry.now.text for entry in live}
     kept = [
@@ -257,7 +262,7 @@ def test_markdown_imports_as_the_same_entries(keepwell, full, luis, tmp_path):
     attached = full.save("Has files", refs=refs)
     for name, content in (("Notes.md", b"# No entry"), ("all.zip", zipped([("a.md", b"Nor this")])), ("none.txt", b"")):
         attachments.attach(full.scope, attached, name, content)
-    original, data = full.scope, exporting.as_markdown(full.scope)
+    original, data = full.scope, b"".join(exporting.as_markdown(full.scope))
     keepwell("export", folder := tmp_path / "notes")
     for way in ("command", "upload"):
         full.scope_id = full.add_scope(way)
@@ -314,7 +319,7 @@ def test_export_then_import_is_the_identity(server):
             elif action == "delete" and len(live) > 1:
                 live.remove(ana.call("delete_entry", entry_id=one)["entry_id"])
         copy = ana.caller.scope(ana.add_scope("Copy")).as_owner()
-        assert imported(copy, exporting.as_archive(ana.scope)).problems == []
+        assert imported(copy, b"".join(exporting.as_archive(ana.scope))).problems == []
         assert contents(copy) == contents(ana.scope)
         states = [
             [(e["entry_text"], e["obsolete"]) for e in ana.search(scope_id=id, include_obsolete=True)["entries"]]
@@ -334,7 +339,7 @@ def test_the_markdown_export_keeps_stale_marks_and_dismissed_findings(ana):
     )
     anchored = ana.save("Retry thrice", refs=[{"type": "file", "value": "a.py:1-2", "at": "abcdef0"}])
     code_anchors.mark_stale(ana.scope, anchored, "a.py has changed", [Ref.parse("file", "a.py:3-4", at="1234567")])
-    exported, ana.scope_id = exporting.as_markdown(ana.scope), ana.add_scope("Copy")
+    exported, ana.scope_id = b"".join(exporting.as_markdown(ana.scope)), ana.add_scope("Copy")
     assert imported(ana.scope, exported).problems == []
 
     (stale,) = code_anchors.stale_entries(ana.scope, 5)
@@ -348,7 +353,7 @@ def test_an_empty_scope_takes_an_archives_choices_unless_it_has_its_own(ana):
     scopes.set_secrets_policy(ana.scope, "warn")
     privacy.keep_for(ana.scope, 30)
     ana.save(text)
-    exported, ana.scope_id = exporting.as_archive(ana.scope), ana.add_scope("Copy")
+    exported, ana.scope_id = b"".join(exporting.as_archive(ana.scope)), ana.add_scope("Copy")
     assert "takes the archive's policy" in " ".join(map(str, imported(ana.scope, exported).problems))
     assert (ana.scope.info.secrets, ana.scope.info.history_days) == ("warn", 30)
     assert ana.search()["entries"][0]["entry_text"] == text

@@ -14,8 +14,8 @@ from tests.memoryvault.support import Vault
 from tests.support.visitors import words
 
 EXPORTS = {
-    "archive": lambda scope: {"a.zip": exporting.as_archive(scope)},
-    "markdown": lambda scope: {"a.zip": exporting.as_markdown(scope)},
+    "archive": lambda scope: {"a.zip": b"".join(exporting.as_archive(scope))},
+    "markdown": lambda scope: {"a.zip": b"".join(exporting.as_markdown(scope))},
     "memoryvault": lambda scope: {"a.json": json.dumps(brains.export_brain(scope))},
 }
 
@@ -45,7 +45,7 @@ def test_a_webhook_that_arrives_in_an_import_is_paused(keepwell, ana, luis, http
     if way == "route":
         assert Vault(ana).send(**brains.export_brain(luis.scope)["data"]).json()["imported"]["paused_webhooks"] == 1
     elif way == "command":
-        (tmp_path / "a.zip").write_bytes(exporting.as_archive(luis.scope))
+        (tmp_path / "a.zip").write_bytes(b"".join(exporting.as_archive(luis.scope)))
         assert "1 webhook came with the import, and is paused" in keepwell("import", tmp_path / "a.zip").err
     else:
         files = [("files", file) for file in EXPORTS[way](luis.scope).items()]

@@ -196,7 +196,7 @@ def test_a_changed_file_comes_in_again_after_a_snapshot_is_restored(ana, replace
 def test_an_archive_carries_the_identity_of_its_files(ana):
     upload(ana.scope, NOTES)
     copy = ana.caller.scope(ana.add_scope("Copy")).as_owner()
-    upload(copy, {"scope.zip": exporting.as_archive(ana.scope)})
+    upload(copy, {"scope.zip": b"".join(exporting.as_archive(ana.scope))})
     assert counts(upload(copy, NOTES)) == {"unchanged": 3}
 
 

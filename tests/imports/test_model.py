@@ -222,8 +222,8 @@ class Run:
     def exports(self):
         scope = self.scope
         return [
-            {"archive.zip": exporting.as_archive(scope)},
-            {"markdown.zip": exporting.as_markdown(scope)},
+            {"archive.zip": b"".join(exporting.as_archive(scope))},
+            {"markdown.zip": b"".join(exporting.as_markdown(scope))},
             {"brain.json": json.dumps(brains.export_brain(scope))},
         ]
 

@@ -59,7 +59,7 @@ def test_metadata_survives_other_dialects_edits_versions_snapshots_and_exports(a
     assert [(each.text, each.metadata) for each in memory.list(metadata)] == [("Second", metadata)]
 
     vault = ana.http_with(ana.add_key(default_scope_id=ana.scope_id)).get("/api/export").content
-    for name, data in (("a.zip", exporting.as_archive(ana.scope)), ("v.json", vault)):
+    for name, data in (("a.zip", b"".join(exporting.as_archive(ana.scope))), ("v.json", vault)):
         file = {"scope": (scope_id := ana.add_scope(name)), "name": name, "content": base64.b64encode(data).decode()}
         assert (
             json.loads(ana.http.post("/api/keepwell/import/file", json=file).text.splitlines()[-1])["report"]["added"]

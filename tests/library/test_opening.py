@@ -137,7 +137,9 @@ def test_an_erased_entry_is_nowhere_in_the_folder_or_in_an_export(tmp_path):
         assert [
             file.name for file in tmp_path.rglob("*") if file.is_file() and secret.encode() in file.read_bytes()
         ] == []
-        archive = zipfile.ZipFile(io.BytesIO(exporting.as_archive(owners_scope(runtime)))).read("keepwell.json")
+        archive = zipfile.ZipFile(io.BytesIO(b"".join(exporting.as_archive(owners_scope(runtime))))).read(
+            "keepwell.json"
+        )
         assert (b"Kept" in archive, secret.encode() in archive) == (True, False)
 
 

@@ -32,7 +32,7 @@ def store(folder):
         about["rows"] = backups.back_up(server.runtime, backup := Path(scratch, "backup"))
         folder.mkdir(parents=True)
         (folder / "backup.db.gz").write_bytes(gzip.compress(backup.read_bytes()))
-        (folder / "archive.zip").write_bytes(exporting.as_archive(ana.scope))
+        (folder / "archive.zip").write_bytes(b"".join(exporting.as_archive(ana.scope)))
         (folder / "about.json").write_text(json.dumps(about, indent=2) + "\n")
 
 

@@ -1,9 +1,10 @@
 """`keepwell export`."""
 
-import io
-import zipfile
+import shutil
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Annotated, Literal
+from zipfile import ZipFile
 
 import typer
 
@@ -12,11 +13,11 @@ from keepwell.cli.session import JsonOption, ScopeOption, session
 from keepwell.domain.errors import InvalidError, TooLargeError
 
 
-def _warn_if_too_large(data: bytes) -> None:
+def _warn_if_too_large(archive: ZipFile) -> None:
     from keepwell.formats.exports.archive import needs_parts
 
     try:
-        needs_parts(data)
+        needs_parts(archive)
     except TooLargeError as error:
         warn(f"This archive will not import again. {error} To move or restore it all, use `keepwell admin backup`.")
 
@@ -36,18 +37,20 @@ def export(
     to_folder = format == "markdown" and not is_zip
     if path.exists() and not (to_folder and path.is_dir() and not any(path.iterdir())):
         raise InvalidError(f"{path} already exists. Name a new {'folder' if to_folder else 'file'}, or remove it.")
-    with session(scope) as server:
-        data = b"".join(server.api.export_scope(format))
-    try:
-        if to_folder:
-            zipfile.ZipFile(io.BytesIO(data)).extractall(path)
-        else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(data)
-    except OSError as error:
-        raise InvalidError(f"{path} cannot be written: {error.strerror}.") from None
-    if format == "archive":
-        _warn_if_too_large(data)
+    with session(scope) as server, TemporaryFile() as file:
+        try:
+            file.writelines(server.api.export_scope(format))  # A download that fails leaves nothing at the path.
+            file.seek(0)
+            if to_folder:
+                ZipFile(file).extractall(path)
+            else:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("xb") as target:
+                    shutil.copyfileobj(file, target)
+        except OSError as error:
+            raise InvalidError(f"{path} cannot be written: {error.strerror}.") from None
+        if format == "archive":
+            _warn_if_too_large(ZipFile(file))
     if as_json:
         say_json({"scope_id": server.scope_id, "format": format, "path": path})
     else:

@@ -119,8 +119,9 @@ def _parts(data: bytes) -> Iterable[bytes]:
     """A large archive is checked whole, here, so that no part is refused for its content once others are in."""
     from keepwell.formats.exports.archive import in_parts, needs_parts, read_archive
     from keepwell.formats.limits import MAX_ARCHIVE_BYTES
+    from keepwell.formats.zips import Unpacker
 
-    if not needs_parts(data):
+    if not needs_parts(Unpacker().open(data)):
         return [data]
     from keepwell.operations.transfer.imports.archive_rules import check
 

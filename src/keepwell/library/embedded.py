@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import to_json
-from starlette.responses import Response
 
 from keepwell.access import Caller, acting_as
 from keepwell.client.connection import Connection, encoded
@@ -20,6 +19,7 @@ from keepwell.runtime import Runtime
 from keepwell.settings import Settings
 from keepwell.storage.db.patience import if_possible
 from keepwell.transport.actions.arguments import parse_json
+from keepwell.transport.downloads import Download
 from keepwell.worker import Worker
 
 _ENDPOINTS = {(method, endpoint.path): endpoint for endpoint in native.endpoints for method in endpoint.methods}
@@ -46,8 +46,8 @@ class InProcess(Connection):
     def send(self, method: str, path: str, arguments: Mapping[str, Any]) -> Iterable[bytes]:
         self.check_process()
         result = _ENDPOINTS[method, path].call(self._caller, parse_json(encoded(arguments)))
-        if isinstance(result, Response):
-            return [bytes(result.body)]
+        if isinstance(result, Download):
+            return result.pieces
         return map(to_json, result if isinstance(result, Iterator) else [result])
 
 

@@ -14,6 +14,14 @@ from keepwell.transport.requests import refusal, runtime_of
 PATH = "/downloads/"
 
 
+class Download(StreamingResponse):
+    """A file that is sent in pieces. A caller in the same process reads those itself."""
+
+    def __init__(self, name: str, pieces: Iterator[bytes], media_type: str) -> None:
+        super().__init__(pieces, media_type=media_type, headers=_headers(name))
+        self.pieces = pieces
+
+
 def as_download(name: str, content: bytes, media_type: str = "application/octet-stream") -> Response:
     """Return a response that a browser saves as a file and never displays, whatever the content is."""
     return Response(content, media_type=media_type, headers=_headers(name))
@@ -22,7 +30,7 @@ def as_download(name: str, content: bytes, media_type: str = "application/octet-
 def as_streamed_download(name: str, lines: Iterator[str], media_type: str) -> Response:
     """Return a download that is written while it is sent. Lines go in batches, since each costs a change of thread."""
     batches = iter(lambda: "".join(islice(lines, 200)), "")
-    return StreamingResponse(batches, media_type=media_type, headers=_headers(name))
+    return Download(name, map(str.encode, batches), media_type)
 
 
 def _headers(name: str) -> dict[str, str]:

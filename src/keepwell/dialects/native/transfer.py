@@ -18,6 +18,7 @@ from keepwell.operations.transfer.imports import Import, ImportOptions
 from keepwell.operations.transfer.imports.report import Change
 from keepwell.settings import MEGABYTE
 from keepwell.transport.actions.arguments import AnyCase, Text, text_of
+from keepwell.transport.downloads import Download
 
 MAX_IMPORT_BYTES = 150 * MEGABYTE  # This leaves room for the largest file in Base64.
 
@@ -130,5 +131,4 @@ def _progress(job: Import, dry_run: bool) -> Iterator[ImportLine]:
 def export_scope(scope: ReadScope, format: Annotated[Literal["archive", "markdown"], AnyCase] = "archive") -> Response:
     """Download a scope as a zip: an archive that imports again with nothing lost, or a folder of Markdown."""
     content = exporting.as_archive(scope) if format == "archive" else exporting.as_markdown(scope)
-    disposition = f'attachment; filename="keepwell-{scope.id}-{format}.zip"'
-    return Response(content, media_type="application/zip", headers={"Content-Disposition": disposition})
+    return Download(f"keepwell-{scope.id}-{format}.zip", content, "application/zip")

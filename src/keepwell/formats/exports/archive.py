@@ -1,29 +1,32 @@
 """Keepwell's own archive: a zip of `keepwell.json` and the attachments. docs/import.md describes it."""
 
-import io
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, BinaryIO, Literal
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZipFile
 
 from pydantic import TypeAdapter, ValidationError
 
+from keepwell.domain.curation.state import Logged, Snapshot
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.identity.accounts import SecretsPolicy
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Files
 from keepwell.domain.transfer.records import Export
 from keepwell.formats import memoryvault
 from keepwell.formats.drafts import Findings
-from keepwell.formats.limits import MAX_FILE_BYTES, MAX_UNPACKED_BYTES, MB
+from keepwell.formats.exports.streams import Member, json_pieces, zipped
+from keepwell.formats.limits import MAX_FILE_BYTES, MAX_UNPACKED_BYTES, MAX_ZIP_MEMBERS, MB
+from keepwell.formats.memoryvault import Data
 from keepwell.formats.memoryvault.layout import SCHEMA
 from keepwell.formats.paths import JSON
 from keepwell.formats.sources import File, Reader
-from keepwell.formats.zips import Unpacker
+from keepwell.formats.zips import Unpacker, too_many_members
 
 MANIFEST = "keepwell.json"
 VERSION = 1
+_HEADER_BYTES = 256  # A zip spends at most so much on each of an export's files, besides its content.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,9 +58,17 @@ class _Document(_Header):
     scope: Manifest
 
 
-def manifest_of(archive: Archive) -> Manifest:
+def manifest_of(archive: Archive, changelog: Iterable[Logged], snapshots: Iterable[tuple[Snapshot, Data]]) -> Manifest:
+    """The changelog and the snapshots are read only when the manifest is written, which can be done once."""
     curation = memoryvault.write_export(replace(archive, entries=(), links=()), time.time())
+    curation["data"] |= memoryvault.write_lazily(changelog, snapshots)
+    del curation["stats"]
     return Manifest(curation=curation, **{name: getattr(archive, name) for name in _AS_THEY_ARE})
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
 
 
 def archive_of(manifest: Manifest, files: Files) -> Archive:
@@ -65,17 +76,19 @@ def archive_of(manifest: Manifest, files: Files) -> Archive:
     return replace(rest, files=files, **{name: getattr(manifest, name) for name in _AS_THEY_ARE})
 
 
-def zipped(files: Iterable[tuple[str, bytes]]) -> bytes:
-    buffer = io.BytesIO()
-    with ZipFile(buffer, "w", ZIP_DEFLATED) as archive:
-        for path, content in files:
-            archive.writestr(path, content)
-    return buffer.getvalue()
+def manifest_file(manifest: Manifest, entries: Iterable[ArchivedEntry], links: Iterable[ArchivedLink]) -> Member:
+    """Return `keepwell.json` with these entries and links, which are read one at a time as it is written."""
+    bare = replace(manifest, entries=(), links=(), curation={})
+    scope = _adapter(Manifest).dump_python(bare, mode="json", exclude_defaults=True) | {
+        "entries": (_adapter(ArchivedEntry).dump_json(each, exclude_defaults=True) for each in entries),
+        "links": (_adapter(ArchivedLink).dump_json(each, exclude_defaults=True) for each in links),
+        "curation": manifest.curation,
+    }
+    return MANIFEST, json_pieces({"version": VERSION, "scope": scope})
 
 
 def write_archive(archive: Manifest, files: Files) -> bytes:
-    manifest = TypeAdapter(_Document).dump_json(_Document(VERSION, archive), exclude_defaults=True)
-    return zipped([(MANIFEST, manifest), *files.items()])
+    return b"".join(zipped([manifest_file(archive, archive.entries, archive.links), *files.items()]))
 
 
 def begins_as_archive(file: BinaryIO) -> bool:
@@ -92,11 +105,11 @@ def read_archive(data: bytes, unpacked_limit: int = MAX_UNPACKED_BYTES) -> tuple
     files = {member.filename: unpacker.read(opened, member) for member in opened.infolist()}
     manifest = files.pop(MANIFEST, b"")
     try:
-        if (version := TypeAdapter(_Header).validate_json(manifest).version) > VERSION:
+        if (version := _adapter(_Header).validate_json(manifest).version) > VERSION:
             raise InvalidError(
                 "The archive has format {version}, from a newer Keepwell. Upgrade this one.", version=version
             )
-        archive = TypeAdapter(_Document).validate_json(manifest).scope
+        archive: Manifest = _adapter(_Document).validate_json(manifest).scope
     except ValidationError as failure:
         error = failure.errors()[0]
         raise InvalidError(error["msg"], ".".join(map(str, (MANIFEST, *error["loc"])))) from None
@@ -106,17 +119,18 @@ def read_archive(data: bytes, unpacked_limit: int = MAX_UNPACKED_BYTES) -> tuple
     return archive, files
 
 
-def needs_parts(data: bytes) -> bool:
+def needs_parts(archive: ZipFile) -> bool:
     """Tell whether the archive is too large for one request. Raise TooLargeError if parts would not help."""
     unpacker = Unpacker(MAX_UNPACKED_BYTES)
-    members = unpacker.open(data).infolist()
+    if len(members := archive.infolist()) > MAX_ZIP_MEMBERS:
+        raise too_many_members()
     manifests = [member for member in members if member.filename == MANIFEST]
     unpacker.reserve(manifests)
     if any(member.compress_size > MAX_FILE_BYTES for member in manifests):
         raise TooLargeError(
             "Without its attachments, it is larger than the limit of {limit:,} MB.", limit=MAX_FILE_BYTES // MB
         )
-    return max(len(data), sum(member.file_size for member in members)) > MAX_FILE_BYTES
+    return sum(max(member.file_size, member.compress_size) + _HEADER_BYTES for member in members) > MAX_FILE_BYTES
 
 
 def in_parts(archive: Manifest, files: Files) -> Iterator[bytes]:

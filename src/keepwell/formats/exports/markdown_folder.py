@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
 from pathlib import PurePosixPath
 from typing import Any
@@ -10,8 +10,10 @@ from typing import Any
 import yaml
 
 from keepwell.domain.code.refs import Ref
+from keepwell.domain.curation.state import Resolution
+from keepwell.domain.links import REPLACES
 from keepwell.domain.text import fold, heading
-from keepwell.domain.transfer.archives import Archive, ArchivedEntry, Files
+from keepwell.domain.transfer.archives import ArchivedEntry, ArchivedLink, Files
 
 ID_FIELD = "keepwell_id"
 EXACT_FIELD = "keepwell"
@@ -43,26 +45,35 @@ def _name(entry: ArchivedEntry, number: int) -> str:
     return f"{_slug(now.given_title or heading(now.text) or now.key or now.text) or 'entry'}-{number}"
 
 
-def write_folder(archive: Archive, files: Files, obsolete: Collection[str]) -> Iterator[tuple[str, bytes]]:
-    """Yield the path and the content of each file. `obsolete` holds the ids of the entries that are obsolete."""
-    kept = [entry for entry in archive.entries if entry.trashed_at is None]
-    names = {entry.uid: _name(entry, number) for number, entry in enumerate(kept, 1)}
+def write_folder(
+    entries: Callable[[], Iterable[ArchivedEntry]],
+    all_links: Iterable[ArchivedLink],
+    resolutions: Iterable[Resolution],
+    files_of: Callable[[ArchivedEntry], Files],
+) -> Iterator[tuple[str, bytes]]:
+    """Yield the path and the content of each file. The entries are read twice, first for their files' names."""
+    names = {entry.uid: _name(entry, number) for number, entry in enumerate(entries(), 1)}
     links: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for link in archive.links:
+    replaced = set()
+    for link in all_links:
         if link.start in names and link.end in names:
+            if link.type == REPLACES:
+                replaced.add(link.end)
             label = f" ({link.label})" if link.label else ""
             links[link.start][link.type].append(f"[[{names[link.end]}]]{label}")
-    for each in archive.resolutions:
+    for each in resolutions:
         if each.status == "dismissed" and each.a in names and each.b in names:
             links[each.a]["kept_apart"].append(f"[[{names[each.b]}]]" + (f" ({each.note})" if each.note else ""))
-    for entry in kept:
+    for entry in entries():
+        files = files_of(entry) if entry.attachments else {}
         attached = {
             f"attachments/{names[entry.uid]}/{number}-{_slug(path.stem)}{path.suffix}": files[file.path]
             for number, file in enumerate(entry.attachments, 1)
             for path in [PurePosixPath(file.name)]
         }
-        status = "obsolete" if entry.uid in obsolete else "archived" if entry.archived_at else None
-        extra = {"status": status, "stale": entry.stale, **links[entry.uid], "attachments": list(attached)}
+        is_obsolete = entry.uid in replaced or entry.now.marked_obsolete
+        status = "obsolete" if is_obsolete else "archived" if entry.archived_at else None
+        extra = {"status": status, "stale": entry.stale, **links.pop(entry.uid, {}), "attachments": list(attached)}
         yield f"{names[entry.uid]}.md", _document(entry, extra, names).encode()
         yield from attached.items()
 

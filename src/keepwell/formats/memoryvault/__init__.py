@@ -12,6 +12,7 @@ from keepwell.formats.memoryvault.writing import (
     whole,
     write_data,
     write_export,
+    write_lazily,
 )
 
 __all__ = [
@@ -31,4 +32,5 @@ __all__ = [
     "whole",
     "write_data",
     "write_export",
+    "write_lazily",
 ]

@@ -38,12 +38,12 @@ def items_of(data: Data) -> Iterator[tuple[str, list[str], Data]]:
         yield from ((section, [row[end] for end in ends], row) for row in data[section])
 
 
-def data_of(items: Iterable[tuple[str, Data]], without: frozenset[str] = frozenset()) -> Data:
-    """Put a snapshot together again, without the rows that are about the memories in `without`."""
+def data_of(items: Iterable[tuple[str, Data]]) -> Data:
+    """Put a snapshot together again."""
     data: Data = {section: [] for section in ENDS}
     for section, row in items:
         if section == POLICY:
             data[POLICY] = row
-        elif without.isdisjoint(row[end] for end in ENDS[section]):
+        else:
             data[section].append(row)
     return data

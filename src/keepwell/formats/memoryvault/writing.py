@@ -128,11 +128,21 @@ def _watch_row(watch: Watch) -> Data:
     return {**row, "is_active": int(watch.active), **_stamps(watch), **added}
 
 
+def _logged_row(line: Logged) -> Data:
+    return event_row(line) | {"payload": compact_json(line.payload)}
+
+
+def write_lazily(changelog: Iterable[Logged], snapshots: Iterable[tuple[Snapshot, Data]]) -> Data:
+    """Return the two lists that grow fastest as iterators."""
+    rows = (snapshot_row(snapshot) | {"data": held} for snapshot, held in snapshots)
+    return {CHANGELOG: map(_logged_row, changelog), SNAPSHOTS: rows}
+
+
 def write_data(archive: Archive) -> Data:
     data: Data = {
         MEMORIES: list(map(_memory_row, _newest_first(archive.entries))),
         LINKS: list(map(_link_row, _newest_first(archive.links))),
-        CHANGELOG: [event_row(line) | {"payload": compact_json(line.payload)} for line in archive.changelog],
+        CHANGELOG: list(map(_logged_row, archive.changelog)),
         TRUST: list(map(trust_row, archive.trust)),
         POLICY: dict(archive.policy),
         RESOLUTIONS: list(map(resolution_row, archive.resolutions)),
@@ -142,7 +152,8 @@ def write_data(archive: Archive) -> Data:
     # Most of a snapshot is as the brain is now. Such a row is written as its id alone.
     current = by_id(data)
     snapshots = []
-    for snapshot, held in archive.snapshots:
+    for snapshot, lazy in archive.snapshots:
+        held = {name: rows if name == POLICY else list(rows) for name, rows in lazy.items()}
         short = {
             name: [row["id"] if rows.get(row["id"]) == row else row for row in held[name]]
             for name, rows in current.items()

@@ -1,12 +1,17 @@
 """Gathering a scope into an archive, and writing that as a file to take away."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import partial
+from itertools import chain
 
 from keepwell.access import ReadScope
 from keepwell.domain.errors import TooLargeError
-from keepwell.domain.transfer.archives import Archive
-from keepwell.formats.exports.archive import manifest_of, write_archive, zipped
+from keepwell.domain.transfer.archives import Archive, ArchivedEntry, Files
+from keepwell.domain.watches import Watch
+from keepwell.formats.exports.archive import manifest_file, manifest_of
 from keepwell.formats.exports.markdown_folder import write_folder
+from keepwell.formats.exports.streams import zipped
 from keepwell.operations.core import audit
 from keepwell.operations.identity import scopes
 from keepwell.operations.transfer import snapshot_store
@@ -17,33 +22,12 @@ from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.entries import archive_rows, event_rows
 from keepwell.storage.identity import scope_rows
 
-MAX_ATTACHED_BYTES = 1024 * MEGABYTE  # The zip is made in memory.
+MAX_ATTACHED_BYTES = 1024 * MEGABYTE  # A larger archive would not import again.
+_AT_ONCE = 200
 
 
-def gather(
-    scope: ReadScope,
-    db: ScopeReader,
-    *,
-    archived_too: bool = True,
-    trashed_too: bool = False,
-    with_versions: bool = False,
-    with_files: bool = False,
-) -> Archive:
-    """Return the scope's entries, links, trust, verdicts, aliases and policy."""
-    if with_files and archive_rows.attached_bytes(db) > MAX_ATTACHED_BYTES:
-        raise TooLargeError("An export holds up to 1 GB of attachments. Ask the operator for a backup instead.")
-    entries, links, files = archive_rows.contents(
-        db,
-        archived_too=archived_too,
-        trashed_too=trashed_too,
-        with_versions=with_versions,
-        with_files=with_files,
-        adjust=scope.runtime.tally.recalls.counted,
-    )
+def _curation(db: ScopeReader) -> Archive:
     return Archive(
-        entries=entries,
-        links=links,
-        files=files,
         trust=curation_rows.all_trust(db),
         resolutions=curation_rows.all_resolutions(db),
         aliases=curation_rows.all_aliases(db),
@@ -51,26 +35,61 @@ def gather(
     )
 
 
-def with_history(scope: ReadScope, db: ScopeReader, archive: Archive, *, with_snapshots: bool = True) -> Archive:
-    """Add the changelog, the watches and the snapshots to an archive. They are read from `db` as they are written.
-
-    A webhook's secret is never added, and its URL is added only for a caller who may write.
-    """
-    return replace(
-        archive,
-        changelog=event_rows.latest(db),
-        watches=[watch if scope.can_write else watch._replace(webhook_url=None) for watch in watch_rows.newest(db)],
-        snapshots=snapshot_store.exported(db) if with_snapshots else (),
+def gather(scope: ReadScope, db: ScopeReader, *, archived_too: bool = True) -> Archive:
+    """Return the scope's entries, links, trust, verdicts, aliases and policy, all in memory."""
+    entries, links, _ = archive_rows.contents(
+        db,
+        archived_too=archived_too,
+        trashed_too=False,
+        with_versions=False,
+        with_files=False,
+        adjust=scope.runtime.tally.recalls.counted,
     )
+    return replace(_curation(db), entries=entries, links=links)
 
 
-def as_archive(scope: ReadScope) -> bytes:
+def with_history(scope: ReadScope, db: ScopeReader, archive: Archive, *, with_snapshots: bool = True) -> Archive:
+    """Add the changelog, the watches and the snapshots to an archive. They are read from `db` as they are written."""
+    snapshots = snapshot_store.exported(db) if with_snapshots else ()
+    return replace(archive, changelog=event_rows.latest(db), watches=_watches(scope, db), snapshots=snapshots)
+
+
+def _watches(scope: ReadScope, db: ScopeReader) -> list[Watch]:
+    """A webhook's secret is never exported, and its URL only to a caller who may write."""
+    return [watch if scope.can_write else watch._replace(webhook_url=None) for watch in watch_rows.newest(db)]
+
+
+def _entries(scope: ReadScope, db: ScopeReader, *, trashed_too: bool, with_versions: bool) -> Iterator[ArchivedEntry]:
+    counted = scope.runtime.tally.recalls.counted
+    for ids in archive_rows.id_batches(db, _AT_ONCE, trashed_too=trashed_too):
+        yield from archive_rows.contents(
+            db, trashed_too=trashed_too, with_versions=with_versions, with_files=False, adjust=counted, only=ids
+        )[0]
+
+
+def _files_of(db: ScopeReader, id: int) -> Files:
+    return archive_rows.contents(db, trashed_too=True, with_versions=False, only=[id])[2]
+
+
+def _all_files(db: ScopeReader, *, trashed_too: bool) -> Iterator[tuple[str, bytes]]:
+    for ids in archive_rows.id_batches(db, _AT_ONCE, trashed_too=trashed_too):
+        for id in archive_rows.with_attachments(db, ids):
+            yield from _files_of(db, id).items()
+
+
+def _begin(scope: ReadScope, format: str) -> None:
+    if archive_rows.attached_bytes(scope.db) > MAX_ATTACHED_BYTES:
+        raise TooLargeError("An export holds up to 1 GB of attachments. Ask the operator for a backup instead.")
+    audit.record_alone(scope.runtime, "scope.exported", scope, detail=format)
+
+
+def as_archive(scope: ReadScope) -> Iterator[bytes]:
     """Return a zip that imports again with nothing lost. Only the owner's has the trash, which nobody else can see."""
-    audit.record_alone(scope.runtime, "scope.exported", scope, detail="archive")
-    info, described = scope.info, scopes.describe_scope(scope)
+    _begin(scope, "archive")
+    info, described, trashed_too = scope.info, scopes.describe_scope(scope), scope.role == "owner"
     with scope.snapshot() as db:
         archive = replace(
-            gather(scope, db, trashed_too=scope.role == "owner", with_versions=True, with_files=True),
+            _curation(db),
             name=info.name,
             context=described.context,
             instructions=described.instructions,
@@ -78,16 +97,24 @@ def as_archive(scope: ReadScope) -> bytes:
             context_ranking=info.context_ranking,
             secrets=scope_rows.chosen_secrets_policy(scope.runtime.database, scope.id),
             history_days=info.history_days,
+            watches=_watches(scope, db),
         )
-        manifest = manifest_of(with_history(scope, db, archive))
-    return write_archive(manifest, archive.files)
+        manifest = manifest_file(
+            manifest_of(archive, event_rows.each_latest(db), snapshot_store.exported(db)),
+            _entries(scope, db, trashed_too=trashed_too, with_versions=True),
+            archive_rows.each_link(db, trashed_too=trashed_too),
+        )
+        return zipped(chain([manifest], _all_files(db, trashed_too=trashed_too)))
 
 
-def as_markdown(scope: ReadScope) -> bytes:
+def as_markdown(scope: ReadScope) -> Iterator[bytes]:
     """Return a zip with one Markdown file for each entry."""
-    audit.record_alone(scope.runtime, "scope.exported", scope, detail="markdown")
+    _begin(scope, "markdown")
     with scope.snapshot() as db:
-        archive = gather(scope, db, with_files=True)
-    obsolete = {link.end for link in archive.links if link.type == "replaces"}
-    obsolete |= {entry.uid for entry in archive.entries if entry.now.marked_obsolete}
-    return zipped(write_folder(archive, archive.files, obsolete))
+        files = write_folder(
+            partial(_entries, scope, db, trashed_too=False, with_versions=False),
+            archive_rows.each_link(db, trashed_too=False),
+            curation_rows.all_resolutions(db),
+            lambda entry: _files_of(db, archive_rows.ids_by_uids(db, [entry.uid])[entry.uid]),
+        )
+        return zipped(files)

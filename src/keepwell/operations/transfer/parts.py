@@ -24,13 +24,6 @@ MAX_PART_BYTES = 100 * MEGABYTE  # unpacked; an entry with all of its attachment
 _AT_ONCE = 50
 
 
-def _batches(scope: ReadScope) -> Iterator[list[int]]:
-    after = 0
-    while ids := archive_rows.ids_after(scope.db, after, _AT_ONCE):
-        yield ids
-        after = ids[-1]
-
-
 def parts_of(scope: ReadScope) -> Iterator[bytes]:
     """Yield archives that together hold every entry outside the trash, with its versions, files and links."""
     audit.record_alone(scope.runtime, "scope.exported", scope, detail="move")
@@ -48,10 +41,10 @@ def parts_of(scope: ReadScope) -> Iterator[bytes]:
     yield write_archive(
         replace(empty, context=about.context, instructions=about.instructions, language=scope.info.language), {}
     )
-    for ids in _batches(scope):
+    for ids in archive_rows.id_batches(scope.db, _AT_ONCE):
         yield part(ids)
         yield from (part([id], with_files=True) for id in archive_rows.with_attachments(scope.db, ids))
-    for ids in _batches(scope):
+    for ids in archive_rows.id_batches(scope.db, _AT_ONCE):
         # Both ends travel again with a link or a mark, since the other side may know one under another id.
         marks = {id: entry.content.marked_replaced_by for id, entry in entry_rows.by_ids(scope.db, ids).items()}
         if marked := [end for pair in marks.items() if pair[1] for end in pair if end]:

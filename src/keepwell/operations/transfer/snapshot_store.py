@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from keepwell.domain.curation.state import Snapshot
 from keepwell.formats import memoryvault
 from keepwell.formats.memoryvault import LINKS, MEMORIES, Data
+from keepwell.formats.memoryvault.layout import ENDS, POLICY
 from keepwell.storage.curation import curation_rows, memory_rows, snapshot_rows
 from keepwell.storage.curation.snapshot_rows import Item
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
@@ -24,10 +25,16 @@ def store(tx: ScopeWriter, snapshot: Snapshot, data: Data) -> Snapshot:
 
 
 def exported(db: ScopeReader) -> Iterator[tuple[Snapshot, Data]]:
-    """Yield the snapshots one at a time, without what they hold of entries that are in the trash."""
+    """Yield the snapshots without what they hold of entries in the trash. Their lists are iterators over `db`."""
     trashed = frozenset(memory_rows.trashed_uids(db))
+
+    def rows(uid: str, section: str) -> Iterator[Data]:
+        held = snapshot_rows.each_item(db, uid, section)
+        yield from (row for row in held if trashed.isdisjoint(row[end] for end in ENDS[section]))
+
     for snapshot in snapshot_rows.newest(db):
-        yield snapshot, memoryvault.data_of(snapshot_rows.items_of(db, snapshot.uid) or (), without=trashed)
+        (policy,) = snapshot_rows.each_item(db, snapshot.uid, POLICY)
+        yield snapshot, {section: rows(snapshot.uid, section) for section in ENDS} | {POLICY: policy}
 
 
 def adopt(tx: ScopeWriter, snapshots: Iterable[tuple[Snapshot, Data]]) -> int:

@@ -1,6 +1,6 @@
 """Snapshots, each kept as one row per item."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ScalarSelect, delete, func, select, update
@@ -36,6 +36,12 @@ def items_of(db: ScopeReader, uid: str) -> list[tuple[str, Any]] | None:
         return None
     chosen = select(items.c.section, items.c.item).where(in_scope(items), items.c.snapshot_id == id)
     return [(row[0], row[1]) for row in db.all(chosen.order_by(items.c.position))]
+
+
+def each_item(db: ScopeReader, uid: str, section: str) -> Iterator[Any]:
+    id = select(snapshots.c.id).where(in_scope(snapshots), snapshots.c.uid == uid).scalar_subquery()
+    chosen = select(items.c.item).where(in_scope(items), items.c.snapshot_id == id, items.c.section == section)
+    return (row.item for row in db.each(chosen.order_by(items.c.position)))
 
 
 def insert(tx: ScopeWriter, snapshot: Snapshot, held: Iterable[Item]) -> None:

@@ -44,6 +44,10 @@ class Reader(ABC):
     @abstractmethod
     def all(self, statement: Executable, /, **parameters: Any) -> Rows: ...
 
+    def each(self, statement: Executable, /, **parameters: Any) -> Iterator[Row[*tuple[Any, ...]]]:
+        """Yield the rows. Inside a transaction, only a few are in memory at a time."""
+        yield from self.all(statement, **parameters)
+
     def first(self, statement: Executable, /, **parameters: Any) -> Row[*tuple[Any, ...]] | None:
         rows = self.all(statement, **parameters)
         return rows[0] if rows else None
@@ -68,6 +72,10 @@ class Transaction(Reader):
 
     def all(self, statement: Executable, /, **parameters: Any) -> Rows:
         return self.connection.execute(statement, parameters).all()
+
+    def each(self, statement: Executable, /, **parameters: Any) -> Iterator[Row[*tuple[Any, ...]]]:
+        with self.connection.execute(statement, parameters, execution_options={"yield_per": _MANY}) as result:
+            yield from result
 
     def run(self, statement: Executable, /, **parameters: Any) -> int:
         """Run a change, and return how many rows it touched."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from sqlalchemy import Executable, Table, update
+from sqlalchemy import Executable, Row, Table, update
 
 from keepwell.domain.errors import NotFoundError
 from keepwell.domain.identity.accounts import Credential, SecretsPolicy
@@ -38,6 +38,9 @@ class ScopeReader(Reader):
 
     def all(self, statement: Executable, /, **parameters: Any) -> Rows:
         return self._source.all(statement, scope=self.scope_id, for_user=self.user, **parameters)
+
+    def each(self, statement: Executable, /, **parameters: Any) -> Iterator[Row[*tuple[Any, ...]]]:
+        return self._source.each(statement, scope=self.scope_id, for_user=self.user, **parameters)
 
 
 class ScopeWriter(ScopeReader):

@@ -1,7 +1,7 @@
 """Reading a scope's entries and links as an archive holds them, and looking up what an archive names."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -16,7 +16,7 @@ from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.entries import entry_rows, link_rows
 from keepwell.storage.entries.entry_rows import ENTRIES, LIVE, UNARCHIVED
-from keepwell.storage.tables import attachments, entries, users, versions
+from keepwell.storage.tables import attachments, entries, links, users, versions
 
 _CONTENT = [field.name for field in fields(Content)]
 STATE = [
@@ -66,10 +66,12 @@ def contents(
     found = list(map(adjust, entry_rows.load(db, chosen.where(_within(entries.c.id, only)))))
     uids: dict[int | None, str] = {entry.id: entry.uid for entry in found}
     # A mark names its successor even if that is left out, so that the scope can take its own export back unchanged.
-    outside = {entry.content.marked_replaced_by for entry in found if entry.content.marked_replaced_by} - uids.keys()
+    marks = select(versions.c.marked_replaced_by).where(in_scope(versions), _within(versions.c.entry_id, only))
+    named = {*(entry.content.marked_replaced_by for entry in found), *(db.column(marks) if with_versions else ())}
+    outside = {id for id in named - uids.keys() if id}
     successors = uids | {id: entry.uid for id, entry in entry_rows.by_ids(db, outside, trashed_too=True).items()}
     people, unloaded = _people(db, only), _unloaded(db, only)
-    earlier = _earlier_versions(db, uids, people, only) if with_versions else {}
+    earlier = _earlier_versions(db, successors, people, only) if with_versions else {}
     attached, files = _attached(db, uids, with_files, only)
 
     def archived(entry: Entry) -> ArchivedEntry:
@@ -87,8 +89,8 @@ def contents(
         )
 
     every_link = link_rows.load(db, link_rows.ALL_LINKS) if only is None else ()
-    links = tuple(archived_link(link) for link in every_link if link.from_id in uids and link.to_id in uids)
-    return tuple(map(archived, found)), links, files
+    within = tuple(archived_link(link) for link in every_link if link.from_id in uids and link.to_id in uids)
+    return tuple(map(archived, found)), within, files
 
 
 def archived_link(link: Link) -> ArchivedLink:
@@ -127,23 +129,30 @@ def _earlier_versions(
 
 
 def _attached(
-    db: ScopeReader, ids: Collection[int | None], with_content: bool, only: Collection[int] | None
+    db: ScopeReader, uids: Mapping[int | None, str], with_content: bool, only: Collection[int] | None
 ) -> tuple[dict[int, list[ArchivedFile]], dict[str, bytes]]:
-    attached, files = defaultdict(list), dict[str, bytes]()
+    attached, files = defaultdict[int, list[ArchivedFile]](list), dict[str, bytes]()
     chosen = _ATTACHMENTS.where(_within(attachments.c.entry_id, only))
     rows = db.all(chosen.add_columns(attachments.c.content) if with_content else chosen)
-    for row in sorted((row for row in rows if row.entry_id in ids), key=lambda row: row.entry_id):
-        path = ""
+    for row in (row for row in rows if row.entry_id in uids):
+        path = f"attachments/{digest(uids[row.entry_id])[:16]}-{len(attached[row.entry_id]) + 1}"
         if with_content:
-            files[path := f"attachments/{len(files) + 1}"] = row.content
+            files[path] = row.content
         attached[row.entry_id].append(ArchivedFile(row.name, row.created_at, path))
     return attached, files
 
 
-def ids_after(db: ScopeReader, after: int, limit: int) -> list[int]:
-    """Return the next ids of entries that are not in the trash."""
-    later = select(entries.c.id).where(in_scope(entries), LIVE, entries.c.id > after)
-    return db.column(later.order_by(entries.c.id).limit(limit))
+def each_link(db: ScopeReader, *, trashed_too: bool) -> Iterator[ArchivedLink]:
+    chosen = (link_rows.ALL_LINKS if trashed_too else link_rows.LIVE_LINKS).order_by(links.c.id)
+    return (archived_link(Link(*row[:-1])) for row in db.each(chosen))
+
+
+def id_batches(db: ScopeReader, size: int, *, trashed_too: bool = False) -> Iterator[list[int]]:
+    """Yield the ids of the scope's entries in order, so many at a time."""
+    chosen = select(entries.c.id).where(in_scope(entries), true() if trashed_too else LIVE).order_by(entries.c.id)
+    ids = [0]
+    while ids := db.column(chosen.where(entries.c.id > ids[-1]).limit(size)):
+        yield ids
 
 
 def with_attachments(db: ScopeReader, ids: Collection[int]) -> list[int]:

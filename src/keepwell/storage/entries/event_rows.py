@@ -1,6 +1,6 @@
 """The changelog of a scope."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import delete, func, select
@@ -48,6 +48,13 @@ def by_id(db: ScopeReader, event_id: int) -> Logged | None:
     return Logged(*row) if row else None
 
 
+_LATEST = _LOGGED.order_by(events.c.created_at.desc(), events.c.id.desc())
+
+
+def each_latest(db: ScopeReader) -> Iterator[Logged]:
+    return (Logged(*row) for row in db.each(_LATEST))
+
+
 def latest(
     db: ScopeReader,
     limit: int | None = None,
@@ -56,7 +63,7 @@ def latest(
     entity_id: str | None = None,
     offset: int | None = None,
 ) -> list[Logged]:
-    statement = _LOGGED.order_by(events.c.created_at.desc(), events.c.id.desc()).limit(limit).offset(offset)
+    statement = _LATEST.limit(limit).offset(offset)
     if since is not None:
         statement = statement.where(events.c.created_at >= since)
     if type:

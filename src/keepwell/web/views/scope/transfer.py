@@ -15,7 +15,7 @@ from keepwell.operations.history.exporting import own_records
 from keepwell.operations.transfer import brains, exporting
 from keepwell.operations.transfer.imports import Import, ImportOptions, stored
 from keepwell.settings import MEGABYTE
-from keepwell.transport.downloads import as_download, as_streamed_download
+from keepwell.transport.downloads import Download, as_download, as_streamed_download
 from keepwell.transport.requests import scheduler_of
 from keepwell.web.page_request import LINES, PageRequest
 from keepwell.web.routing import get, post
@@ -92,9 +92,9 @@ def export(visit: PageRequest, scope: ReadScope) -> Response:
     name = f"keepwell-{scope.id}-{scope.caller.today}"
     match visit.query["format"].lower():
         case "archive" | "":
-            return as_download(f"{name}-archive.zip", exporting.as_archive(scope), "application/zip")
+            return Download(f"{name}-archive.zip", exporting.as_archive(scope), "application/zip")
         case "markdown":
-            return as_download(f"{name}-markdown.zip", exporting.as_markdown(scope), "application/zip")
+            return Download(f"{name}-markdown.zip", exporting.as_markdown(scope), "application/zip")
         case "history":
             lines = (to_json(record).decode() + "\n" for record in own_records(scope))
             return as_streamed_download(f"{name}-history.jsonl", lines, LINES)
