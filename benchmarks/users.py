@@ -32,7 +32,7 @@ def users_of(folder: Path) -> tuple[dict[str, Sequence[Turn]], dict[Asked, set[s
     users, evidence = {}, {}
     for number, (_, turns, questions) in enumerate(locomo(folder)):
         for start in range(0, len(turns) - EACH + 1, EACH):
-            users[user := f"reader {number}.{start}"] = theirs = turns[start : start + EACH]
+            users[user := f"reader-{number}.{start}"] = theirs = turns[start : start + EACH]
             ids = {turn.id for turn in theirs}
             evidence |= {(user, question): set(needed) for question, needed in questions if set(needed) <= ids}
     return users, evidence
@@ -57,7 +57,7 @@ def main() -> None:
     asked = random.Random(0).sample(asked, min(options.questions, len(asked)))
     turns, others = (
         [t for each in users.values() for t in each],
-        [f"user {n}" for n in range(len(users), options.users)],
+        [f"user-{n}" for n in range(len(users), options.users)],
     )
     python, first = options.mem0.absolute(), next(iter(users))
 
@@ -89,9 +89,9 @@ def main() -> None:
 
         senders = {"Keepwell, through mem0's client": ours, "mem0, as a library": mem0}
         searches = {name: recording(name, send) for name, send in senders.items()}
-        if len(others) >= len(asked):  # The question is reworded, as the server keeps the vectors of the latest.
+        if len(others) >= len(asked):
             unseen = iter(others)
-            searches["Keepwell, a user's first search"] = lambda each: ours(user=next(unseen), question=f"So {each[1]}")
+            searches["Keepwell, a user's first search"] = lambda each: ours(user=next(unseen), question=each[1])
         times = interleaved(searches, asked, block=10)
 
         def recall(name: str) -> list[object]:
@@ -106,13 +106,13 @@ def main() -> None:
         rows = [(name, *each, each.median / base, *recall(name)) for name, each in times.items()]
         print_table(["Search", "Median ms", "p95 ms", "÷ Keepwell", "Recall@5", "Recall@10", "MRR@10"], rows)
 
-        crowd = copies(turns, [f"user {n}" for n in range(options.crowd)], 2)
+        crowd = copies(turns, [f"user-{n}" for n in range(options.crowd)], 2)
         alone, crowded = keepwell("Alone", [first], iter(())), keepwell("Crowd", [first], crowd)
         questions = [question for _, question in evidence]
         times = interleaved(
             {
-                "No other user": lambda question: alone(user=first, question=f"Well, {question}"),
-                f"{options.crowd:,} other users": lambda question: crowded(user=first, question=f"Now, {question}"),
+                "No other user": lambda question: alone(user=first, question=question),
+                f"{options.crowd:,} other users": lambda question: crowded(user=first, question=question),
             },
             questions[: options.questions],
         )

@@ -73,6 +73,19 @@ def test_a_filter_that_cannot_be_read_never_means_all(http):
     assert listed(http, ANA) == "a"
 
 
+@pytest.mark.one_database
+def test_scores_compare_across_users_and_a_threshold_drops_poor_matches(http):
+    add(http, "I have a golden retriever.", user_id="raj")
+    add(http, "I am a vegetarian.", **ANA)
+
+    def found(query, **options):
+        answer = http.post("/search", json={"query": query, "filters": {"user_id": "*"}, **options})
+        return [each["user_id"] for each in answer.json()["results"]]
+
+    assert (found("Which dog is mine?")[0], found("Do I eat meat?")[0]) == ("raj", "ana")
+    assert (found("Which dog is mine?", threshold=0.3), found("quantum chromodynamics", threshold=0.3)) == (["raj"], [])
+
+
 def test_events_and_entities_come_in_pages(http):
     first, again = add(http, "I like tea.", **ANA, app_id="shop"), add(http, "I like tea.", **ANA, app_id="shop")
     assert again["results"] == [first["results"][0] | {"event": "NONE"}]

@@ -14,6 +14,7 @@ from keepwell.storage.entries import condition_rows
 from keepwell.storage.entries.condition_rows import Owner
 
 MAX_SEARCHED_USERS = 1_000
+WHOLE_COVERAGE = 0.6  # An entry that holds every word of the question counts as having at least this cosine.
 
 
 def page(scope: ReadScope, condition: Condition, limit: int, offset: int = 0) -> tuple[list[Entry], int]:
@@ -43,9 +44,19 @@ def search(
             today=today,
             falling_scores=True,
         )
-        found += [(entry, hit) for entry, hit in searching.find(scope.of_user(user), asked).results if hit]
+        found += _comparable([(entry, hit) for entry, hit in searching.find(scope.of_user(user), asked).results if hit])
         found = sorted(found, key=lambda pair: -pair[1].score)[:limit]
     return found
+
+
+def _comparable(found: list[tuple[Entry, Hit]]) -> list[tuple[Entry, Hit]]:
+    """Scale a search's scores so that the best one says how close the closest entry is, by its meaning or its words.
+
+    As they come, scores only compare the hits of one search, and the best of many poor hits has a high one.
+    """
+    closeness = max((max(hit.similarity or 0, hit.coverage * WHOLE_COVERAGE) for _, hit in found), default=0)
+    scale = min(closeness, 1) / found[0][1].score if found and found[0][1].score else 0
+    return [(entry, hit._replace(score=hit.score * scale)) for entry, hit in found]
 
 
 def owners(scope: ReadScope, keys: tuple[str, ...], limit: int, offset: int) -> tuple[list[Owner], dict[str, int]]:
