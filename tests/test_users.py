@@ -109,6 +109,17 @@ def test_an_export_keeps_each_entry_with_its_user(ana, luis, format):
         assert [[entry.text for entry in his.list(user=user)] for user in USERS] == [["I like tea."]] * len(USERS)
 
 
+@pytest.mark.one_database
+def test_an_import_links_no_entries_of_two_users(ana):
+    replacing = {"origin": "b", "text": "Rome", "user": "raj", "links": [{"type": "replaces", "target": "a"}]}
+    records = [{"origin": "a", "text": "Oslo", "user": "ana"}, replacing]
+
+    ana.http.post(f"{API}/import", json={"scope": ana.scope_id, "records": records})
+
+    with opened(ana) as memory:
+        assert [(each.text, each.links) for each in memory.list(user="ana")] == [("Oslo", [])]
+
+
 def test_a_forgotten_user_is_in_no_row_and_no_file(tmp_path, database_url):
     with serving(tmp_path, database_url) as server, closing(Person(server)) as ana, opened(ana) as memory:
         memory.add("I like tea.", user="raj")

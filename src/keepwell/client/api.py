@@ -182,8 +182,8 @@ class Api:
     def page_entries(self, limit: int, cursor: str = "", **filters: Unpack[Filters]) -> reading.Page:
         return self._call("GET", "/entries", limit=limit, cursor=cursor, **filters)
 
-    def page_trash(self, limit: int, cursor: str = "") -> reading.Page:
-        return self._call("GET", "/trash", limit=limit, cursor=cursor)
+    def page_trash(self, limit: int, cursor: str = "", user: str | None = None) -> reading.Page:
+        return self._call("GET", "/trash", limit=limit, cursor=cursor, user=user)
 
     def search_entries(self, question: str, limit: int, **options: Unpack[SearchOptions]) -> reading.Hits:
         return self._call("POST", "/search", question=question, limit=limit, **options)

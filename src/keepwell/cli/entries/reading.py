@@ -24,6 +24,7 @@ Tags = Annotated[list[str] | None, typer.Option("--tag", help="Repeatable, or wi
 Since = Annotated[str | None, typer.Option(metavar="DATE", help="Only entries from this day on.")]
 Until = Annotated[str | None, typer.Option(metavar="DATE", help="Only entries up to this day.")]
 Obsolete = Annotated[bool, typer.Option("--obsolete", help="Include obsolete entries.")]
+User = Annotated[str | None, typer.Option(metavar="NAME", help="Work on the entries of this user of an application.")]
 EntryId = Annotated[str, typer.Argument(metavar="ID", help="The entry's number.")]
 
 
@@ -46,13 +47,14 @@ def search(
     entries: Annotated[bool, typer.Option("--entries", help="Search only entries.")] = False,
     history: Annotated[bool, typer.Option("--history", help="Search only conversations and commits.")] = False,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=1_000, help="How many to show.")] = 5,
+    user: User = None,
     scope: ScopeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find entries, conversations and commits by meaning, words and dates."""
-    if history and (entries or tags or as_of or ref or obsolete):
+    if history and (entries or tags or as_of or ref or obsolete or user):
         raise typer.BadParameter(
-            "cannot be used with --entries, --tag, --as-of, --ref or --obsolete.", param_hint="--history"
+            "cannot be used with --entries, --tag, --as-of, --ref, --user or --obsolete.", param_hint="--history"
         )
     with session(scope, needs_model=bool(question)) as server:
         asked = " ".join(question or ())
@@ -61,7 +63,7 @@ def search(
             say_json({"results": past["history"], **past}) if as_json else say_history_hits(server, past)
             notice = past["notice"]
         else:
-            options = SearchOptions(tags=tags, date_from=since, date_to=until, as_of=as_of, ref=ref)
+            options = SearchOptions(tags=tags, date_from=since, date_to=until, as_of=as_of, ref=ref, user=user)
             options["preferences"] = server.origin == "project" and not any(options.values())
             found = server.api.search_entries(
                 asked, limit, **options | {"include_obsolete": obsolete, "history": not entries}
@@ -115,6 +117,7 @@ def list_(
     obsolete: Obsolete = False,
     trash: Annotated[bool, typer.Option("--trash", help="List the deleted entries instead.")] = False,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many to show.")] = 20,
+    user: User = None,
     scope: ScopeOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -127,7 +130,7 @@ def list_(
         current = partial(server.api.page_entries, tags=tags, date_from=since, date_to=until, include_obsolete=obsolete)
         while cursor is not None and len(listed) < limit:
             size = min(limit - len(listed), _PAGE)
-            page = server.api.page_trash(size, cursor) if trash else current(size, cursor)
+            page = server.api.page_trash(size, cursor, user) if trash else current(size, cursor, user=user)
             listed, cursor = listed + page["entries"], page["next_cursor"]
     if as_json:
         entries = list(map(json_shapes.entry, listed))
@@ -153,6 +156,8 @@ def show(
     if as_json:
         return say_json(json_shapes.entry(entry))
     say_entry_heading(entry)
+    if user := entry.get("user"):
+        say((f"It belongs to the user {user}", "dim"), indent=2)
     if entry["archived"]:
         say(("Archived, so searches leave it out", "yellow"), indent=2)
     say("\n", entry["text"].removeprefix(f"# {entry['title']}\n").strip(), "\n")

@@ -10,7 +10,6 @@ from keepwell.domain.identity.accounts import MAX_NAME_LENGTH, SECRETS_POLICIES
 from keepwell.domain.messages import Message
 from keepwell.domain.secrets import finds_in
 from keepwell.domain.secrets.screening import screen_fields
-from keepwell.domain.selection import Selection
 from keepwell.domain.text import checked, fold, one_line
 from keepwell.operations.core import audit, quotas
 from keepwell.search.lexical.languages import LANGUAGES, likely_language
@@ -75,7 +74,7 @@ def configure_scope(
 
 def language_for(scope: ReadScope, first_texts: Iterable[str]) -> str | None:
     """Return the language of these first texts, if an empty scope should switch to it, or else None."""
-    if scope.role != "owner" or listing.page(scope.db, Selection(include_obsolete=True), 1):
+    if scope.role != "owner" or not listing.is_empty(scope.db):
         return None
     language = likely_language(first_texts)
     return language if language != scope.info.language else None

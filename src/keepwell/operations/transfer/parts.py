@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.entries import Content, Entry
-from keepwell.domain.selection import Selection
 from keepwell.domain.text import digest
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Person
 from keepwell.formats.exports.archive import Manifest, read_archive, write_archive
@@ -86,7 +85,7 @@ def take_part(scope: WriteScope, data: bytes) -> Merge:
 
 def _adopt_settings(scope: WriteScope, part: Archive) -> None:
     """Give a scope that is still empty the language of the moved one, and its texts where it has none."""
-    if not listing.page(scope.db, Selection(include_obsolete=True), 1):
+    if listing.is_empty(scope.db):
         own = scopes.describe_scope(scope)
         scopes.configure_scope(
             scope.as_owner(),

@@ -13,7 +13,7 @@ from keepwell.domain.selection import Selection
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.entries import entry_rows
-from keepwell.storage.entries.entry_rows import ACTIVE, ENTRIES, OF_USER
+from keepwell.storage.entries.entry_rows import ACTIVE, ENTRIES, OF_USER, UNARCHIVED
 from keepwell.storage.tables import entries, entry_metadata, entry_refs, entry_tags
 
 
@@ -67,6 +67,11 @@ def _obsolete(selection: Selection) -> ColumnElement[bool]:
 def conditions(selection: Selection) -> list[ColumnElement[bool]]:
     """Return the SQL conditions of a selection."""
     return _matching(selection) + ([] if selection.include_obsolete else [~_obsolete(selection)])
+
+
+def is_empty(db: ScopeReader) -> bool:
+    """Tell whether no list of the scope has an entry, whichever user it is for."""
+    return db.value(select(entries.c.id).where(in_scope(entries), UNARCHIVED).limit(1)) is None
 
 
 def ids(db: ScopeReader, selection: Selection) -> set[int]:

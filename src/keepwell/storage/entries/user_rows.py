@@ -1,5 +1,6 @@
 """An application's users. A user has no row of their own, and exists for as long as an entry belongs to them."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from sqlalchemy import case, func, literal, select, tuple_
@@ -7,7 +8,7 @@ from sqlalchemy import case, func, literal, select, tuple_
 from keepwell.domain.entries import Entry
 from keepwell.storage.db.database import Rows
 from keepwell.storage.db.scoped import ScopeReader
-from keepwell.storage.db.sql import in_scope
+from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.entries.entry_rows import ACTIVE, OF_USER, UNARCHIVED
 from keepwell.storage.tables import entries
 
@@ -37,6 +38,12 @@ def page(db: ScopeReader, limit: int, offset: int, containing: str) -> list[User
 def all_ids(db: ScopeReader) -> list[int]:
     """Return the ids of all entries of the reader's user, those in the trash included."""
     return db.column(select(_c.id).where(in_scope(entries), OF_USER))
+
+
+def of_entries(db: ScopeReader, ids: Collection[int]) -> dict[int, str]:
+    """Return the user of each of these entries that has one."""
+    chosen = select(_c.id, _c.user).where(in_scope(entries), among(_c.id, "ids", ids))
+    return {id: user for id, user in db.all(chosen) if user} if ids and exist(db) else {}
 
 
 def later_than(db: ScopeReader, entry: Entry, model: str, limit: int) -> Rows:

@@ -9,7 +9,7 @@ const POLL_MS = 2500;
 const form = document.querySelector("form.ask");
 const { question } = form.elements;
 const [answer, offline, stopped, outdated, stop] = ["#answer", "#offline", "#stopped", "#outdated", "#stop"].map((id) => document.querySelector(id));
-const key = `answer ${location.pathname}`;
+const key = `answer ${location.pathname} ${new URLSearchParams(location.search).get("user") ?? ""}`.trim();
 const source = () => answer.querySelector("[data-source]")?.dataset.source;
 let running;
 

@@ -9,7 +9,10 @@ import { forgetPlace, reveal } from "./place.js";
 const messages = document.querySelector("#draft-messages");
 const message = (name) => messages.content.querySelector(`.${name}`).cloneNode(true);
 const forms = (within = document) => [...within.querySelectorAll("form[data-draft]")];
-const keyOf = (form) => `${new URL(form.action, location).pathname} ${form.dataset.draft}`;
+function keyOf(form) {
+  const { pathname, searchParams } = new URL(form.action, location);
+  return `${pathname} ${form.dataset.draft} ${searchParams.get("user") ?? ""}`.trim();
+}
 const valuesOf = (form) => String(new URLSearchParams(new FormData(form)));
 const here = () => location.pathname + location.search;
 // A question is kept like a draft, but nothing is lost by leaving it.

@@ -10,7 +10,7 @@ from keepwell.domain.transfer.archives import ArchivedLink
 from keepwell.operations.core import obsolete
 from keepwell.operations.entries import links
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
-from keepwell.storage.entries import entry_rows, link_rows
+from keepwell.storage.entries import entry_rows, link_rows, user_rows
 
 FORBIDDEN = "In a shared scope, only its owner or the author of the entry may make that link."
 CYCLE = "It would make a cycle of replacements."
@@ -21,7 +21,7 @@ class Linked:
     added: list[Link] = field(default_factory=list)
     removed: list[Link] = field(default_factory=list)
     confirmed: int = 0  # These were there just as the archive has them.
-    passed_over: int = 0  # These yielded to a stored link.
+    passed_over: int = 0  # These yielded to a stored link, or would join the entries of two users.
     refused: list[tuple[Link, str]] = field(default_factory=list)  # Each comes with the reason.
 
 
@@ -43,6 +43,7 @@ def add(
         for k in brought
         if k.start in ids and k.end in ids
     }
+    user_of = user_rows.of_entries(tx, {id for link in wanted.values() for id in link.edge[:2]})
     by_uid = {link.uid: link for link in link_rows.by_uids(tx, wanted)}
     starts = {link.from_id for link in wanted.values()}
     by_edge = {link.edge: link for link in link_rows.touching(tx, starts, trashed_too=True)}
@@ -55,7 +56,7 @@ def add(
         id_is_needed = any(uid != link.uid and uid in wanted for uid in earlier)
         if unchanged and replacing and not id_is_needed:
             result.confirmed += 1
-        elif (earlier and not replacing) or link.edge in added:
+        elif (earlier and not replacing) or link.edge in added or user_of.get(link.from_id) != user_of.get(link.to_id):
             result.passed_over += 1
         elif not all(map(may_change, [link, *earlier.values()])):
             result.refused.append((link, FORBIDDEN))

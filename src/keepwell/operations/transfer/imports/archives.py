@@ -6,7 +6,6 @@ from typing import Any
 
 from keepwell.access import WriteScope
 from keepwell.domain.messages import Message
-from keepwell.domain.selection import Selection
 from keepwell.domain.transfer.archives import Archive
 from keepwell.domain.transfer.records import Problem, SourceFile
 from keepwell.formats.exports.archive import read_archive
@@ -26,7 +25,7 @@ class ArchiveImport(Job):
     def __init__(self, scope: WriteScope, file: SourceFile) -> None:
         self._owned = scope.as_owner()  # An archive brings trash, and entries by other people.
         archive = check(*read_archive(file.data))
-        self._is_empty = not listing.page(scope.db, Selection(include_obsolete=True), 1)
+        self._is_empty = listing.is_empty(scope.db)
         self._adopted = _unset_settings(scope, archive) if self._is_empty else {}
         self._owned = replace(self._owned, info=replace(scope.info, **self._adopted))
         super().__init__(Merge(self._owned, archive, LaterWins()), lambda uid: file.path)
