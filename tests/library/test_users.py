@@ -83,6 +83,16 @@ def test_a_text_is_stored_again_only_after_more_was_said_on_its_subject(memory, 
     assert (memory.add(first, user="ana").id != earlier.id) == is_news
 
 
+@pytest.mark.parametrize("memory", ["path"], indirect=True)
+def test_an_assistants_reply_never_outdates_what_the_user_said(memory):
+    reply = {"role": "assistant", "content": "Noted, no peanuts."}
+    memory.add([*said("I am allergic to peanuts."), reply, *said("I like tea.", "I like coffee.")], user="ana")
+
+    best = memory.search("allergy", user="ana")[0]
+
+    assert (best.text, best.maybe_replaced_by, best.later) == ("I am allergic to peanuts.", None, None)
+
+
 def test_lists_and_searches_filter_by_date(memory):
     for month in (1, 2, 3):
         memory.add(f"Invoice number {month} is paid.", user="ana", date=f"2026-0{month}-10")

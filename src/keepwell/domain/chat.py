@@ -9,9 +9,9 @@ from keepwell.domain.text import checked
 
 MAX_MESSAGES = 500  # in one call
 ROLE = "role"  # An entry's metadata says under this key who wrote its message.
+ASSISTANTS = ("assistant", "ai", "model")
 
 _MAX_ROLE_LENGTH = 100
-_ASSISTANTS = ("assistant", "ai", "model")
 _UNSPOKEN = ("system", "developer", "tool", "function")  # These hold instructions, recalled memories and tool output.
 _STEPS = ("tool", "function", "reasoning", "thinking", "redacted")  # the first word of such a part's type
 
@@ -22,7 +22,7 @@ class ChatMessage(NamedTuple):
 
     @property
     def is_by_assistant(self) -> bool:
-        return self.role in _ASSISTANTS
+        return self.role in ASSISTANTS
 
 
 def spoken(messages: Sequence[Any]) -> list[ChatMessage]:

@@ -124,7 +124,10 @@ class Feed(Protocol):
         """
 
     def undecided(self, changes: Sequence[Change]) -> Sequence[Change]:
-        """Keep the pairs that nobody has dismissed, or linked in a way that leaves both entries true."""
+        """Keep the pairs that nobody has dismissed, or linked in a way that leaves both entries true.
+
+        An assistant's message never outdates what a person said.
+        """
 
 
 @dataclass(frozen=True, slots=True)

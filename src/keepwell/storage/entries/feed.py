@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 from sqlalchemy import BigInteger, Text, bindparam, case, cast, delete, func, or_, select, tuple_, update
 
+from keepwell.domain.chat import ASSISTANTS, ROLE
 from keepwell.domain.metadata import keys_of
 from keepwell.domain.retrieval import Change, ChangeMark, Indexed, Passage, Role, Statement, titled
 from keepwell.domain.tags import tag_key
@@ -73,6 +74,7 @@ _STATEMENTS = often(
     .outerjoin_from(entries, records)
     .where(in_scope(entries), among(_c.id, "ids"), (_c.kind != "journal") | records.c.at.is_not(None))
 )
+_SPEAKERS = often(select(_c.id, _c.metadata).where(in_scope(entries), among(_c.id, "ids"), _c.metadata.is_not(None)))
 _DECIDED = (
     select(resolutions.c.a_id, resolutions.c.b_id).where(
         in_scope(resolutions),
@@ -166,7 +168,12 @@ class ScopeFeed:
     def undecided(self, changes: Sequence[Change]) -> Sequence[Change]:
         ids = {id for change in changes for id in change}
         decided = {frozenset(row) for statement in _DECIDED for row in self.db.all(statement, ids=ids)}
-        return [change for change in changes if frozenset(change) not in decided]
+        replies = {id for id, metadata in self.db.all(_SPEAKERS, ids=ids) if metadata.get(ROLE) in ASSISTANTS}
+        return [
+            change
+            for change in changes
+            if frozenset(change) not in decided and (change.old in replies or change.new not in replies)
+        ]
 
 
 def _mark(row: Sequence[Any]) -> ChangeMark:
