@@ -12,7 +12,6 @@ from fastapi.routing import iter_route_contexts
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from keepwell import web
 from keepwell.dialects import mem0, mem4dev, memoryvault, native
 from keepwell.dialects.melso import melso
 from keepwell.domain.errors import UnavailableError
@@ -31,6 +30,7 @@ from keepwell.transport.origin_checks import OriginCheck
 from keepwell.transport.path_prefix import PathPrefix
 from keepwell.transport.requests import Json, runtime_of
 from keepwell.version import VERSION
+from keepwell.web import mounting
 from keepwell.worker import Worker
 
 MAX_BODY_BYTES = MEGABYTE
@@ -112,7 +112,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.add_api_route("/readyz", readyz, tags=["operations"])
     memoryvault.install(app)
     mem0.install(app)
-    web.install(app, REGISTRY)
+    mounting.install(app, REGISTRY)
     app.add_middleware(OriginCheck, settings=runtime.settings)
     if prefix := runtime.settings.path_prefix:
         paths = [route.path for route in iter_route_contexts(app.routes) if route.path]

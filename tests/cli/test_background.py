@@ -11,9 +11,12 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from keepwell import Memory
+from keepwell.operations.core import embedding
+from keepwell.operations.history import capturing
 from tests.support.clients import Blocking, http_client, ids
 from tests.support.needs import need
 from tests.support.servers import eventually, free_port, listens
+from tests.support.transcripts import captured
 
 
 @pytest.fixture
@@ -208,3 +211,14 @@ def test_a_full_and_a_read_only_folder_are_named(quick, unconnected, small_disk,
     subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
     assert "Read-only" in unconnected("add", "More").err
     assert (unconnected("status").code, unconnected("stop").code) == (0, 0)
+
+
+def test_status_says_how_much_awaits_embedding(keepwell, ana, monkeypatch):
+    monkeypatch.setattr(embedding, "has_backlog", lambda runtime: False)
+    monkeypatch.setattr(embedding, "embed_some", lambda runtime: 0)
+    ana.save("Embedded as it is saved")
+    captured(ana.scope, "Why rye?")
+    assert "0 entries and 1 record of history still await embedding" in keepwell("status").out
+
+    list(capturing.embed_all(ana.scope))
+    assert "await" not in keepwell("status").out

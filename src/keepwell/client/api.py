@@ -156,6 +156,9 @@ class Api:
 
     # Scopes
 
+    def count_backlog(self) -> scopes.Backlog:
+        return self._call("GET", "/backlog")
+
     def find_scope(self) -> scopes.CurrentScope:
         return self._call("GET", "/scope")
 

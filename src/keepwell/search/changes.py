@@ -83,6 +83,8 @@ class Pair:
 
     def is_change(self) -> bool:
         """Tell whether the later text outdates the earlier one, whose first words are taken for its subject."""
+        if self._length > LONGEST_STATEMENT:
+            return False
         subject = {term(word) for word in self._old[:2]}
         added = {term(word) for word in self._new if not word.written[0].isdigit()}.difference(map(term, self._old))
         if not self._is_announced and len(added) > NEW_VALUE:

@@ -13,7 +13,7 @@ from keepwell.domain.retrieval import Change, Feed, Hit, Query, Ranking
 from keepwell.search import successors
 from keepwell.search.cache import IndexCache
 from keepwell.search.candidates import Gathered, gather
-from keepwell.search.changes import Pair
+from keepwell.search.changes import LONGEST_STATEMENT, Pair
 from keepwell.search.lexical import spelling
 from keepwell.search.lexical.text import asked_words, unfinished_word
 from keepwell.search.ranking import rank, rank_further
@@ -129,8 +129,9 @@ class Indexes:
         with self._current(feed, encoder) as index:
             assert index.vectors
             affordable = max(REVIEWED_COMPARISONS // (index.vectors.passages + 1), successors.CHECKED_HITS)
-            newest = index.newest(min(affordable, REVIEWED_ENTRIES))
-            return successors.around(index, feed, encoder.calibration, newest, Pair.is_change)
+            newest = feed.statements(index.newest(min(affordable, REVIEWED_ENTRIES)))
+            short = [id for id, said in newest.items() if len(said.text) <= LONGEST_STATEMENT]
+            return successors.around(index, feed, encoder.calibration, short, Pair.is_change)
 
     def similar(
         self,

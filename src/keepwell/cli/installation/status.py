@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from keepwell.cli.output import say, say_json, warn
+from keepwell.cli.output import counted, say, say_json, warn
 from keepwell.cli.session import JsonOption, ScopeOption, current_target, remote, session
 from keepwell.client.api import Api
 from keepwell.client.local import background
@@ -47,8 +47,12 @@ def status(scope: ScopeOption = None, as_json: JsonOption = False) -> None:
     if facts["running"]:
         with suppress(KeepwellError):  # `keepwell doctor` tells what is wrong with a scope
             connection = remote(target) if target.url else Background(waits=False)
-            facts["scope"] = Api(connection, target.scope).find_scope()["scope_name"]
+            facts["scope"] = (api := Api(connection, target.scope)).find_scope()["scope_name"]
             finding += f" Here, commands work in the scope {facts['scope']}."
+            facts["awaiting_embedding"] = waiting = api.count_backlog()
+            if waiting["entries"] or waiting["history"]:
+                both = f"{counted(waiting['entries'], 'entry', 'entries')} and {counted(waiting['history'], 'record')}"
+                finding += f" {both} of history still await embedding, and are found only by their words until then."
     if as_json:
         say_json(facts)
     else:

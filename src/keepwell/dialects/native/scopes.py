@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 from keepwell.access import Caller, ReadScope
 from keepwell.dialects.native.dialect import API, native
 from keepwell.domain.identity.accounts import SecretsPolicy
+from keepwell.operations.core import embedding
 from keepwell.operations.identity import scopes
 from keepwell.transport.actions.arguments import NumberAsText, Text
 from keepwell.version import VERSION
@@ -42,6 +43,11 @@ class CurrentScope(TypedDict):
     notice: str | None
 
 
+class Backlog(TypedDict):
+    entries: int
+    history: int
+
+
 class Member(TypedDict):
     name: str
     role: str
@@ -62,6 +68,13 @@ def _scope(scope: ReadScope) -> ScopeShape:
         "personal": scope.info.personal,
         "secrets": scope.info.secrets,
     }
+
+
+@native.route("GET", f"{API}/backlog")
+def count_backlog(scope: ReadScope) -> Backlog:
+    """Count the entries and the records of history that await embedding, and are so far found only by their words."""
+    history = sum(embedding.count_waiting(scope.runtime, store.id) for store in scope.history_stores())
+    return {"entries": embedding.count_waiting(scope.runtime, scope.id), "history": history}
 
 
 @native.route("GET", f"{API}/scope")

@@ -1,5 +1,7 @@
 """Turning text into vectors: before a write, or afterwards for what was saved without a model."""
 
+import os
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,6 +22,8 @@ T = TypeVar("T")
 _STORED_AT_ONCE = 25
 _BATCH = 64
 _BATCH_SECONDS = 2
+_MOST_THREADS = 8
+_NICENESS = 5
 
 
 def embed(runtime: Runtime, content: Content) -> Embedding:
@@ -61,6 +65,11 @@ def count_pending(runtime: Runtime) -> int:
     return feed.count_backlog(runtime.database, encoder.name if encoder else None)
 
 
+def count_waiting(runtime: Runtime, scope_id: int) -> int:
+    encoder = runtime.model.encoder
+    return len(feed.backlog_of_scope(ScopeReader(runtime.database, scope_id), encoder.name)) if encoder else 0
+
+
 def has_backlog(runtime: Runtime) -> bool:
     encoder = runtime.model.encoder
     return bool(encoder and feed.backlog(runtime.database, encoder.name, 1))
@@ -73,7 +82,13 @@ def embed_some(runtime: Runtime) -> int:
     waiting = defaultdict(list)
     for scope_id, entry_id in feed.backlog(runtime.database, encoder.name, _BATCH):
         waiting[scope_id].append(entry_id)
-    return _embed_waiting(runtime, waiting)
+    return _embed_waiting(runtime, waiting, _give_way)
+
+
+def _give_way() -> None:
+    """Let the system prefer other threads to this one. Only Linux gives each thread a priority of its own."""
+    if sys.platform == "linux":
+        os.nice(_NICENESS)
 
 
 def catch_up(runtime: Runtime, scope_id: int) -> Iterator[tuple[int, int]]:
@@ -92,14 +107,23 @@ def _embed_stored(runtime: Runtime, content: Content, record: Record | None) -> 
     return embed(runtime, content)
 
 
-def _embed_waiting(runtime: Runtime, waiting: Mapping[int, Sequence[int]]) -> int:
+def _embed_waiting(
+    runtime: Runtime, waiting: Mapping[int, Sequence[int]], start_thread: Callable[[], None] | None = None
+) -> int:
+    """Encode on all cores but one, which is left for requests."""
     deadline, reached = time.monotonic() + _BATCH_SECONDS, 0
+    threads = min(max((os.cpu_count() or 1) - 1, 1), _MOST_THREADS)
     for scope_id, ids in waiting.items():
         db, made = ScopeReader(runtime.database, scope_id), {}
         entries, records = entry_rows.by_ids(db, ids), record_rows.by_ids(db, ids)
-        for entry in (entries[id] for id in ids if id in entries):
-            if time.monotonic() < deadline or not reached:
-                made[entry.id] = (entry.content, _embed_stored(runtime, entry.content, records.get(entry.id)))
+        with ThreadPoolExecutor(threads, initializer=start_thread) as pool:
+            contents = {id: entries[id].content for id in ids if id in entries}
+            work = {id: pool.submit(_embed_stored, runtime, contents[id], records.get(id)) for id in contents}
+            for id, future in work.items():
+                if reached and time.monotonic() > deadline:
+                    pool.shutdown(cancel_futures=True)
+                    break
+                made[id] = (contents[id], future.result())
                 reached += 1
         if not made:
             continue
