@@ -62,9 +62,14 @@ def marks(asked: Store, found: Hits, keys: list[str]) -> Iterator[tuple[str, flo
         yield "Recall@10", len(right & set(ranked[:10])) / len(right)
 
 
-def measure(path: Path, *, stores: int | None = None, as_history: bool = False) -> dict[str, list[float]]:
+def measure(
+    path: Path, *, stores: int | None = None, as_history: bool = False, prompts_only: bool = False
+) -> dict[str, list[float]]:
     seen = defaultdict(list)
     for store in islice(stores_of(path), stores):
+        if prompts_only:
+            cut = (entry | {"text": entry["text"][: entry["prompt_length"]]} for entry in store["entries"])
+            store["entries"] = [entry for entry in cut if entry["text"].strip()]
         with tempfile.TemporaryDirectory() as folder, Memory(path=folder, scope="measured") as memory:
             key_of = (save_history if as_history else save_entries)(memory, store)
             while "await" in (memory.search("ready", limit=1, history="too").notice or ""):
@@ -82,12 +87,13 @@ def main() -> None:
     parser.add_argument("sets", type=Path, nargs="+", help="a file or a folder for each set")
     parser.add_argument("--stores", type=int, help="take only the first so many stores of each set")
     parser.add_argument("--as-history", action="store_true", help="store the entries as exchanges")
+    parser.add_argument("--prompts-only", action="store_true", help="leave out the answers of exchanges")
     parser.add_argument("--encodings", type=Path, help="a file in which to keep the encoded passages")
     options = parser.parse_args()
     if options.encodings:
         keep_encodings(options.encodings)
     for path in options.sets:
-        seen = measure(path, stores=options.stores, as_history=options.as_history)
+        seen = measure(path, stores=options.stores, as_history=options.as_history, prompts_only=options.prompts_only)
         rows = [(name, len(each), f"{statistics.fmean(each):.3f}") for name, each in sorted(seen.items())]
         print_table([path.name.split(".")[0], "Questions", "Share"], rows)
 
