@@ -51,7 +51,10 @@ def differences(labels: dict[str, Any], entries: list[dict[str, Any]]) -> Iterat
             yield f"{name}: {'missing' if label['record'] else 'is no record'}"
         elif parts:
             replaced = sorted(files[id] for part in parts for id in part["relations"].get("replaces", ()))
-            found = {(part["title"].removeprefix("Proposed: "), label["date"] and part["event_date"], part["obsolete"]) for part in parts}
+            found = {
+                (part["title"].removeprefix("Proposed: "), label["date"] and part["event_date"], part["obsolete"])
+                for part in parts
+            }
             wanted = {(label["title"], label["date"], label["status"] in GONE)}
             if (found, replaced) != (wanted, sorted(label["supersedes"])):
                 yield f"{name}: {found} replacing {replaced}, but labelled {wanted} replacing {label['supersedes']}"

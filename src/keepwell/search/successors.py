@@ -49,10 +49,11 @@ def among(
 
     old, new = compared[:CHECKED_HITS, None], compared[None]
     is_record, is_later = found.roles >= Role.EXCHANGE, (found.days[new] >= found.days[old]) & (old != new)
-    of_entries = is_later & ~is_record[old] & ~is_record[new] & (margins >= 0)
-    of_entries &= (cosines >= calibration.neighbourhood + SMALL_MARGIN) & ~found.threaded[old] | (
-        margins >= SMALL_MARGIN
+    # The turns of a conversation echo each other all the time, so there a pair must stand out from the rest.
+    is_close = (margins >= np.where(found.threaded[old], SMALL_MARGIN, 0)) & (
+        cosines >= calibration.neighbourhood + SMALL_MARGIN
     )
+    of_entries = is_later & ~is_record[old] & ~is_record[new] & is_close
     of_entries &= (found.documents[old] == 0) | (found.documents[old] != found.documents[new])
     is_rival = (cosines >= SAME_WORK) & (scores[new] >= NEARLY_AS_GOOD * scores[old])
     of_records = is_later & is_record[old] & is_record[new] & (is_rival | (margins >= SMALL_MARGIN))
