@@ -172,7 +172,7 @@ def test_stdio_serves_the_data_folder(unconnected, generation):
 def test_stdio_relays_to_a_named_server(keepwell, ana, generation):
     entry = ana.save("Orders move to PostgreSQL")
     with stdio(generation) as mcp:
-        assert len(mcp.tools()) == 22
+        assert len(mcp.tools()) == 23
         assert ids(mcp.query_entries(scope_id=ana.scope_id, question="which database")) == [entry]
 
 

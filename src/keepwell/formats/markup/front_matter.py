@@ -43,12 +43,6 @@ def read_front_matter(text: str) -> FrontMatter:
     return _read_yaml(text)
 
 
-def split_front_matter(text: str) -> tuple[Fields, str]:
-    """Return the fields of YAML front matter, and the rest of the text."""
-    front = _read_yaml(text)
-    return front.fields, front.rest
-
-
 def _read_yaml(text: str) -> FrontMatter:
     found = _BLOCK.match(text)
     if not found or (found[1].strip() and not _FIELD.search(found[1])):
