@@ -12,7 +12,7 @@ from string import digits
 
 from keepwell.domain.retrieval import Statement
 from keepwell.search.lexical.languages import announces_change, tells_of_the_past
-from keepwell.search.lexical.text import Word, words
+from keepwell.search.lexical.text import Word, telling_words, words
 
 COMPARED_CHARACTERS = 1_000
 LONGEST_STATEMENT = 400  # A longer text says many things, and a later one seldom overturns it whole.
@@ -50,11 +50,11 @@ class Pair:
 
     @cached_property
     def _old(self) -> list[Word]:
-        return [word for word in words(self._old_text, self._language) if not word.stop]
+        return telling_words(self._old_text, self._language)
 
     @cached_property
     def _new(self) -> list[Word]:
-        return [word for word in words(self._new_text, self._language) if not word.stop]
+        return telling_words(self._new_text, self._language)
 
     @cached_property
     def _repeated(self) -> float:
@@ -120,7 +120,11 @@ class Pair:
         """Tell whether another word stands where a lost one stood, as in "audit logs" and "debug logs"."""
         old = list(map(term, self._old))
         heads = {after for before, after in pairwise(old) if before in lost and after not in lost}
-        new = [word for word in self._new if not announces_change(word.written, self._language)] if heads else []
+        if not heads:
+            return False
+        new = self._new
+        if self._is_announced:
+            new = [word for word in new if not announces_change(word.written, self._language)]
         return any(
             term(after) in heads and term(before) not in old and not before.written[0].isdigit()
             for before, after in pairwise(new)
@@ -142,6 +146,8 @@ class Pair:
 
     def _name_other_codes(self) -> bool:
         """Tell whether each text is about a code of its own from one series, such as ERR_4012 and ERR_4021."""
+        if not (_NUMBERED.search(self._old_text) and _NUMBERED.search(self._new_text)):
+            return False
         old, new = (
             {word.written for word in text if _NUMBERED.fullmatch(word.whole)} for text in (self._old, self._new)
         )

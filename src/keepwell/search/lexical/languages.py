@@ -75,8 +75,13 @@ def names_activity(word: str) -> bool:
 
 def announces_change(text: str, language: str) -> bool:
     """Tell whether a text has a word such as "now" or "instead". English ones count in every scope."""
-    known = "|".join(_CHANGE_WORDS[code] for code in ("en", language) if code in _CHANGE_WORDS)
-    return re.search(rf"\b({known})\b", fold(text), re.VERBOSE) is not None
+    return _change_words(language).search(fold(text)) is not None
+
+
+@cache
+def _change_words(language: str) -> re.Pattern[str]:
+    known = "|".join(_CHANGE_WORDS[code] for code in {"en", language} if code in _CHANGE_WORDS)
+    return re.compile(rf"\b({known})\b", re.VERBOSE)
 
 
 def tells_of_the_past(text: str) -> bool:

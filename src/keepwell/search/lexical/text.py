@@ -18,6 +18,7 @@ __all__ = [
     "asked_words",
     "matched_spans",
     "occurrences",
+    "telling_words",
     "terms_of",
     "unfinished_word",
     "words",
@@ -166,15 +167,24 @@ def occurrences(text: str, asked: Sequence[Word], language: str) -> list[tuple[i
     while place := possible.search(plain, end):
         start, end = plain.rfind(" ", 0, place.start()) + 1, plain.index(" ", place.end())
         if (chunk := text[start:end]).isascii() or promising.search(fold(chunk)):
-            for word in (_words_of if len(chunk) <= MAX_STEMMED_LENGTH else words)(chunk, language):
+            for word in _words_of(chunk, language):
                 terms = map(wanted.get, (word.written, *word.stems))
                 if written := next(filter(None, terms), None) or next(filter(word.written.startswith, hashes), None):
                     found.append((start + word.start, start + word.end, written))
     return found
 
 
+def telling_words(text: str, language: str) -> list[Word]:
+    """Return a text's words without the stop words. Their offsets count from the last space, and not from the start."""
+    return [word for chunk in text.split() for word in _words_of(chunk, language) if not word.stop]
+
+
+def _words_of(chunk: str, language: str) -> Iterable[Word]:
+    return (_words_of_short if len(chunk) <= MAX_STEMMED_LENGTH else words)(chunk, language)
+
+
 @lru_cache(maxsize=8_192)
-def _words_of(chunk: str, language: str) -> tuple[Word, ...]:
+def _words_of_short(chunk: str, language: str) -> tuple[Word, ...]:
     return tuple(words(chunk, language))
 
 
