@@ -26,8 +26,10 @@ SAFE = [
 
 
 def test_control_and_bidi_characters_reach_neither_a_terminal_nor_a_hook(keepwell, process, ana):
-    entry = ana.save(f"# Ferry {UNSAFE}\n\nThe ferry {UNSAFE} leaves. {' '.join(SAFE)}", tags=["a\u202eb"])
-    asked = {"scope": ana.scope_id, "prompt": "When does the ferry leave?"}
+    entry = ana.save(
+        f"# Ferry {UNSAFE}\n\nThe ferry {UNSAFE} leaves the north pier at noon. {' '.join(SAFE)}", tags=["a\u202eb"]
+    )
+    asked = {"scope": ana.scope_id, "prompt": "When does the ferry leave the north pier?"}
     outputs = [keepwell("show", entry).out, keepwell("search", "ferry").out]
     outputs += [ana.http.post(f"/api/keepwell/{route}", json=asked).json()["text"] for route in ("brief", "recall")]
     outputs += [process.run("hook", "session-start", input="{}").stdout]

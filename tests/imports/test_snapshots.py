@@ -80,12 +80,12 @@ def test_the_page_says_that_a_deleted_attachment_does_not_return(ana, http, fact
     assert "Deleted attachments that did not return: 1." in restore(http, snapshot)
 
 
-def test_a_writer_is_told_of_a_replacement_that_is_not_theirs_to_undo(ana, luis, http, facts):
+def test_a_writers_restore_undoes_a_colleagues_replacement(ana, luis, http, facts):
     ana.share_with(luis, "writer")
     snapshot = take(http)
     review.prefer(ana.scope, facts)
-    assert "Relations left as they are" in restore(signed_in(luis), f"/scopes/{ana.scope_id}/{snapshot}")
-    assert ana.get(facts[1])["obsolete"]
+    assert "Relations left as they are" not in restore(signed_in(luis), f"/scopes/{ana.scope_id}/{snapshot}")
+    assert not ana.get(facts[1])["obsolete"]
 
 
 def test_taking_a_snapshot_says_when_it_drops_the_oldest(ana, http):

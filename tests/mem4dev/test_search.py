@@ -205,7 +205,9 @@ def test_paging_and_exports_show_each_of_many_entries_of_one_day_once(ana):
     assert [id for offset in range(0, 1050, 20) for id in ids(ana.search(offset=offset))] == saved[::-1]
 
     scope = ana.caller.scope(ana.scope_id)
-    archive, folder = (ZipFile(BytesIO(export(scope))) for export in (exporting.as_archive, exporting.as_markdown))
+    archive, folder = (
+        ZipFile(BytesIO(b"".join(export(scope)))) for export in (exporting.as_archive, exporting.as_markdown)
+    )
     archived = [
         entry["versions"][-1]["text"] for entry in json.loads(archive.read("keepwell.json"))["scope"]["entries"]
     ]

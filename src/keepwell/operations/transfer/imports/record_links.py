@@ -21,6 +21,7 @@ class Stated(NamedTuple):
     type: str
     end: str
     label: str | None = None
+    is_mention: bool = False  # A text merely points to the other, where no list of relations names it.
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -71,10 +72,11 @@ def follow(files: Sequence[Linkable], incoming: Set[str]) -> tuple[list[Stated],
             if link.type in _SUCCESSIONS:
                 claims[start, end].append((file.uid, link.type == REPLACES))
             else:
-                stated.append(Stated(start, link.type, end, link.label))
+                stated.append(Stated(start, link.type, end, link.label, link.type == RELATES_TO and not link.label))
     replaced = {old for (_, old), said in claims.items() if any(is_whole for _, is_whole in said)}
     replaced |= {uid for uid, links in lost.items() if any(link.inverse and link.type == REPLACES for link in links)}
-    stated[:0] = [Stated(new, _succession(new, old, said, facts, replaced), old) for (new, old), said in claims.items()]
+    types = {(new, old): _succession(new, old, said, facts, replaced) for (new, old), said in claims.items()}
+    stated[:0] = [Stated(new, type, old, is_mention=type == RELATES_TO) for (new, old), type in types.items()]
     return [link for link in stated if link.start in incoming or link.end in incoming], lost
 
 
@@ -130,7 +132,7 @@ def changes(stated: Sequence[Stated], stored: Sequence[Link], incoming: Set[str]
 
 def _is_settled(link: Stated, stored: Set[tuple[str, str, str]]) -> bool:
     """An earlier import may have heard both records on how they follow each other, where this one hears only one."""
-    is_mere = link.type in _SUCCESSIONS or (link.type == RELATES_TO and not link.label)
+    is_mere = link.type in _SUCCESSIONS or link.is_mention
     ends = [(link.start, link.end), *([(link.end, link.start)] if link.type == RELATES_TO else [])]
     return is_mere and any((start, type, end) in stored for start, end in ends for type in _SUCCESSIONS)
 
@@ -142,7 +144,8 @@ def _without_bare_mentions(stated: Sequence[Stated]) -> Iterator[Stated]:
         labels[link[:3]][link.label] = None
     typed = {(start, end) for start, type, end in labels if type != RELATES_TO}
     typed |= {(end, start) for start, type, end in labels if type in _SUCCESSIONS}
+    named = {link[:3] for link in stated if not link.is_mention}
     for (start, type, end), names in labels.items():
-        label = ", ".join(filter(None, names))[:MAX_LABEL]
-        if label or type != RELATES_TO or (start, end) not in typed:
-            yield Stated(start, type, end, label or None)
+        is_mention = (start, type, end) not in named
+        if not is_mention or (start, end) not in typed:
+            yield Stated(start, type, end, ", ".join(filter(None, names))[:MAX_LABEL] or None, is_mention)

@@ -53,7 +53,7 @@ def _restored(visit: PageRequest, scope: WriteScope, counts: Counts, notice: str
         notice += " " + visit.gettext("Deleted attachments that did not return: %(count)s.", count=lost)
     if counts.skipped:
         notice += " " + visit.gettext(
-            "Relations left as they are, because they are another author's or would make a cycle: %(count)s.",
+            "Relations left as they are, because they would make a cycle: %(count)s.",
             count=counts.skipped,
         )
     return visit.redirect(f"/scopes/{scope.id}", notice)
