@@ -41,8 +41,8 @@ def span_of(value: Any, field: str | None = None) -> tuple[float, float]:
 
 def _moment(value: Any) -> float:
     start, end = span_of(value)
-    if start < -_PRECISION:
-        raise InvalidError("must be in 1970 or later")
+    if not -_PRECISION <= start < _LAST_MOMENT:
+        raise InvalidError("must be from 1970 to 2999")
     return start if end - start >= DAY else round(start + _PRECISION, 6)
 
 
