@@ -11,6 +11,7 @@ import statistics
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,21 +19,20 @@ from benchmarks.peers import piped, prepare
 from benchmarks.quality import marks
 from benchmarks.support.data import Turn, locomo
 from benchmarks.support.filling import Filler
-from benchmarks.support.server import installation
+from benchmarks.support.server import Server, installation
 from benchmarks.support.timing import interleaved, print_table
 from keepwell.domain.entries import Content
 from keepwell.operations.identity import credentials, scopes
 
-EACH = 100
 PEERS = Path(__file__).parent / "support/peers"
 Asked = tuple[str, str]  # a user and a question
 
 
-def users_of(folder: Path) -> tuple[dict[str, Sequence[Turn]], dict[Asked, set[str]]]:
+def users_of(folder: Path, each: int) -> tuple[dict[str, Sequence[Turn]], dict[Asked, set[str]]]:
     users, evidence = {}, {}
     for number, (_, turns, questions) in enumerate(locomo(folder)):
-        for start in range(0, len(turns) - EACH + 1, EACH):
-            users[user := f"reader-{number}.{start}"] = theirs = turns[start : start + EACH]
+        for start in range(0, len(turns) - each + 1, each):
+            users[user := f"reader-{number}.{start}"] = theirs = turns[start : start + each]
             ids = {turn.id for turn in theirs}
             evidence |= {(user, question): set(needed) for question, needed in questions if set(needed) <= ids}
     return users, evidence
@@ -43,15 +43,27 @@ def copies(turns: Sequence[Turn], users: Sequence[str], each: int) -> Iterator[C
     return (Content(text=t.text, event_date=t.day, user=user) for user in users for t in itertools.islice(cycle, each))
 
 
+def over_http(server: Server, key: str, user: str, save: Sequence[Any] = (), question: str = "") -> list[str]:
+    """Make the requests that mem0's client would make, on a machine that does not have it."""
+    client = server.client(key)
+    for text, day in save:
+        client.request("POST", "/v3/memories/add/", {"messages": text, "user_id": user, "timestamp": str(day)})
+    asked = {"query": question, "filters": {"user_id": user}}
+    return [each["memory"] for each in client.request("POST", "/search", asked)["results"]] if question else []
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", type=Path)
-    parser.add_argument("--mem0", type=Path, required=True, metavar="PYTHON", help="with mem0ai and fastembed")
+    parser.add_argument(
+        "--mem0", type=Path, metavar="PYTHON", help="with mem0ai and fastembed; else Keepwell runs alone"
+    )
+    parser.add_argument("--each", type=int, default=100, help="memories of each user")
     parser.add_argument("--users", type=int, default=1_000)
     parser.add_argument("--crowd", type=int, default=100_000, help="other users, with two memories each")
     parser.add_argument("--questions", type=int, default=1_000, help="ask a sample of this size")
     options = parser.parse_args()
-    users, evidence = users_of(options.locomo)
+    users, evidence = users_of(options.locomo, options.each)
     users = dict(itertools.islice(users.items(), options.users))
     asked = [each for each in evidence if each[0] in users]
     asked = random.Random(0).sample(asked, min(options.questions, len(asked)))
@@ -59,7 +71,7 @@ def main() -> None:
         [t for each in users.values() for t in each],
         [f"user-{n}" for n in range(len(users), options.users)],
     )
-    python, first = options.mem0.absolute(), next(iter(users))
+    python, first = options.mem0 and options.mem0.absolute(), next(iter(users))
 
     with ExitStack() as stack:
         prepare(folder := Path(stack.enter_context(tempfile.TemporaryDirectory())), turns)
@@ -70,24 +82,28 @@ def main() -> None:
             scope = store.owner.scope(scopes.create_scope(store.owner, name)).for_writing()
             key = credentials.create_key(store.owner, name, credentials.Grant(write=True, default_scope_id=scope.id))
             command = [python, PEERS / "ask_mem0_client.py"]
-            send = stack.enter_context(piped(command, folder, KEEPWELL_URL=server.url, KEEPWELL_KEY=key))
+            send = partial(over_http, server, key)
+            if python:
+                send = stack.enter_context(piped(command, folder, KEEPWELL_URL=server.url, KEEPWELL_KEY=key))
             filler.add(scope, rest)
             for user in readers:
                 send(user=user, save=[(turn.text, turn.day) for turn in users[user]])
             return send
 
-        mem0 = stack.enter_context(piped([python, PEERS / "ask_mem0.py", folder, "--in-memory"], folder))
-        for user, theirs in users.items():
-            mem0(user=user, save=[(turn.text, turn.day) for turn in theirs])
-        mem0(copy_for=others, each=EACH)
-        ours = keepwell("Users", list(users), copies(turns, others, EACH))
+        ours = keepwell("Users", list(users), copies(turns, others, options.each))
+        senders = {"Keepwell": ours}
+        if python:
+            mem0 = stack.enter_context(piped([python, PEERS / "ask_mem0.py", folder, "--in-memory"], folder))
+            for user, theirs in users.items():
+                mem0(user=user, save=[(turn.text, turn.day) for turn in theirs])
+            mem0(copy_for=others, each=options.each)
+            senders["mem0, as a library"] = mem0
         found: dict[tuple[str, Asked], list[str]] = {}
 
         def recording(name: str, send: Callable[..., Any]) -> Callable[[Asked], object]:
             send(user=first, question="Who is there?")
             return lambda each: found.setdefault((name, each), send(user=each[0], question=each[1]))
 
-        senders = {"Keepwell, through mem0's client": ours, "mem0, as a library": mem0}
         searches = {name: recording(name, send) for name, send in senders.items()}
         if len(others) >= len(asked):
             unseen = iter(others)
@@ -101,8 +117,8 @@ def main() -> None:
             rows = (marks([ids[each[0], text] for text in found[name, each]], evidence[each]) for each in asked)
             return list(map(statistics.mean, zip(*rows, strict=True)))
 
-        print(f"{options.users:,} users with {EACH} memories each, {len(asked)} questions.\n")
-        base = times["Keepwell, through mem0's client"].median
+        print(f"{options.users:,} users with {options.each} memories each, {len(asked)} questions.\n")
+        base = times["Keepwell"].median
         rows = [(name, *each, each.median / base, *recall(name)) for name, each in times.items()]
         print_table(["Search", "Median ms", "p95 ms", "÷ Keepwell", "Recall@5", "Recall@10", "MRR@10"], rows)
 
