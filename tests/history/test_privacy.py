@@ -130,7 +130,9 @@ def test_an_erased_commit_is_captured_by_nobody_again(ana, luis, his):
     assert texts(ana, his.id) == texts(luis, his.id) == []
 
 
-@pytest.mark.parametrize("opening", ['<private reason="hr">', "<PRIVATE\n  why='pay' >", "<private >"])
+@pytest.mark.parametrize(
+    "opening", ['<private reason="hr">', "<PRIVATE\n  why='pay' >", "<private >", '<private why="pay < 100k">']
+)
 def test_a_private_tag_may_have_attributes(ana, opening):
     captured(ana.scope, f"Draft the offer {opening}salary is 90k</private> for the <privateer>")
 

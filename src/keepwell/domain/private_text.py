@@ -2,7 +2,7 @@
 
 import re
 
-_PRIVATE = re.compile(r"(?i)<(/?)private(?:\s[^<>]*)?>")
+_PRIVATE = re.compile(r"(?i)<(/?)private(?=[\s>])[^<>]*>?")
 
 
 def without_private(text: str) -> str:
