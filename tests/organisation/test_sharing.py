@@ -17,7 +17,7 @@ from tests.support.clock import travel
 from tests.support.people import Person
 from tests.support.servers import Installation, serving
 from tests.support.transcripts import captured
-from tests.support.visitors import PASSWORD, invite, shown_once, signed_in, visitor, words
+from tests.support.visitors import PASSWORD, hidden_in, invite, shown_once, signed_in, visitor, words
 
 pytestmark = pytest.mark.one_database
 
@@ -60,6 +60,20 @@ def test_a_scope_is_shared_only_with_ones_own_groups_and_then_takes_no_save_that
     assert http.post(f"/scopes/{ana.personal_id}/groups", data=sent).status_code == 403
     assert http.post(f"/scopes/{ana.scope_id}/groups", data=sent).status_code == 303
     assert ana.http.post("/api/keepwell/entries", json={"entries": [{"text": "Mine"}]}).status_code == 403
+
+
+def test_a_stale_members_page_does_not_let_a_removed_group_back_in(ana, luis, olga):
+    group_id, http = groups.create(olga.caller, f"Stale {ana.email}"), signed_in(ana)
+    groups.add_people(olga.caller, group_id, [ana.email, luis.email])
+    groups.set_role(ana.scope, group_id, "writer")
+    page = http.get(f"/scopes/{ana.scope_id}/members")
+    sent = {name: hidden_in(page, name) for name in ("group", "only_change")} | {"role": "reader"}
+    assert http.post(f"/scopes/{ana.scope_id}/groups", data=sent).status_code == 303
+    groups.remove_role(ana.scope, group_id)
+
+    answer = http.post(f"/scopes/{ana.scope_id}/groups", data=sent)
+
+    assert ("no longer has a role" in answer.text, groups.roles_in(ana.scope)) == (True, [])
 
 
 @pytest.mark.parametrize(

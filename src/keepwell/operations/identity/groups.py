@@ -134,13 +134,16 @@ def roles_in(scope: ReadScope) -> list[GroupRole]:
     return group_rows.roles_in(scope.runtime.database, scope.id)
 
 
-def set_role(scope: OwnerScope, group_id: int, role: str) -> None:
+def set_role(scope: OwnerScope, group_id: int, role: str, *, only_change: bool = False) -> None:
     """Give a group a role in the scope, or change the one that it has."""
     membership.check_shareable(scope)
     chosen, offered = roles.guest_role(role), [group.id for group in list_groups(scope.caller)]
     with scope.runtime.database.transaction() as tx:
         member_rows.lock(tx)
-        if group_id not in (*offered, *(each.group_id for each in group_rows.roles_in(tx, scope.id))):
+        present = [each.group_id for each in group_rows.roles_in(tx, scope.id)]
+        if only_change and group_id not in present:
+            raise NotFoundError("The group no longer has a role here.")
+        if group_id not in (*offered, *present):
             raise NotFoundError("There is no such group.")
         group = _group(tx, group_id)
         group_rows.set_role(tx, group.id, scope.id, chosen)

@@ -63,7 +63,7 @@ def _mail(visit: PageRequest, scope: OwnerScope, email: str, link: str) -> bool:
 
 @post("/scopes/{scope_id}/groups", back=members)
 def set_group_role(visit: PageRequest, scope: OwnerScope) -> Response:
-    groups.set_role(scope, visit.form.number("group"), visit.form["role"])
+    groups.set_role(scope, visit.form.number("group"), visit.form["role"], only_change="only_change" in visit.form)
     return _back(visit, scope, visit.gettext("Saved."))
 
 
