@@ -5,10 +5,12 @@ import json
 import pytest
 
 from keepwell import Memory
+from keepwell.cli import following
+from keepwell.cli import following
 from keepwell.client.api import Api
 from keepwell.domain.errors import UnavailableError
 from keepwell.operations.curation import review
-from keepwell.operations.entries import attachments
+from keepwell.operations.entries import attachments, trash
 from keepwell.operations.identity import membership, scopes
 from keepwell.operations.transfer import exporting, parts
 
@@ -87,6 +89,37 @@ def test_a_move_that_failed_halfway_is_run_again_and_doubles_nothing(team, bob, 
 
     assert "Moved 0 entries, 0 links and 0 records" in move(bob, "--yes").out
     assert (len(found), len(entries(team)), bob.at(bob.shop).json("history")) == (4, 3, history)
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+def test_a_record_that_is_not_merged_stays_behind_and_retires_nothing(team, is_first):
+    if not is_first:
+        team.lead.join()
+    bob = team.bob
+    (bob.shop.root / "CLAUDE.md").write_text("# Mine\n\nCall me Ishmael.\n")
+    keepwell = bob.at(bob.shop)
+    keepwell("setup", "--yes")
+    (queue,) = (each["id"] for each in keepwell.json("list")["entries"] if "Redis" in each["text"])
+    keepwell("add", "--record", "# Use Kafka\n\n" + "It loses no orders.\n\n" * 400, "--replaces", str(queue))
+
+    done = move(bob, "--yes")
+    following.follow(bob.shop.root, bob.shop.root)
+
+    assert (done.code, "docs/adr/0003-use-kafka.md" in done.out) == (0, True), done
+    assert {title: each["obsolete"] for title, each in entries(team).items()} == {
+        "Retry payments": False,
+        "Queue orders": False,
+    }
+
+
+def test_a_move_brings_back_nothing_that_the_team_has_erased(team, bob):
+    (retries,) = (each for title, each in entries(team).items() if "Retry" in title)
+    trash.erase_entry(team.lead.person.scope, retries["id"])
+    assert move(bob, "--yes").code == 0
+    trash.erase_entry(team.lead.person.scope, entries(team)["Pay by card"]["id"])
+
+    assert move(bob, "--yes").code == 0
+    assert sorted(entries(team)) == ["Pay by crossed cheque", "Queue orders"]
 
 
 @pytest.mark.one_database

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +18,9 @@ from keepwell.client import projects
 from keepwell.client.api import Api, NewRecord
 from keepwell.client.capture import sending
 from keepwell.client.choices import choices_for
+from keepwell.client.code.anchoring import anchored_entries
 from keepwell.client.code.git import Repository
+from keepwell.client.importing.documents import unmerged
 from keepwell.client.remote import Remote
 from keepwell.client.target import Target, key_for, normal_key, normal_url, project_of, read_saved, remember
 from keepwell.domain.errors import ForbiddenError, InvalidError, KeepwellError
@@ -53,13 +55,24 @@ def _existing(target: Api, name: str) -> Api | None:
     return Api(target.connection, found["scope_id"])
 
 
-def _show_entries(source: Session, shown: int | None) -> int:
+def _drafts(source: Api, repository: Repository) -> dict[int, str]:
+    """Return the entries that stay behind, with their files, since only the default branch decides for a team."""
+    imported = [each for _, each in anchored_entries(source) if each["imported_from"]]
+    files = {each["id"]: str(each["imported_from"]) for each in imported}
+    paths = unmerged(repository, files.values())
+    # A record that a draft replaces is obsolete here, so the team must get it from the default branch too.
+    paths |= {files[each["id"]] for each in imported if files.get(each["replaced_by"] or 0) in paths}
+    return {id: path for id, path in files.items() if path in paths}
+
+
+def _show_entries(source: Session, drafts: Collection[int], shown: int | None) -> int:
     count, cursor = 0, ""
     while True:
         page = source.api.page_entries(_PAGE, cursor, include_obsolete=True)
-        for entry in page["entries"][: None if shown is None else max(shown - count, 0)]:
+        moving = [each for each in page["entries"] if each["id"] not in drafts]
+        for entry in moving[: None if shown is None else max(shown - count, 0)]:
             say((f"#{entry['id']} ", "cyan"), label(entry), indent=2)
-        count += len(page["entries"])
+        count += len(moving)
         if not (cursor := page["next_cursor"] or ""):
             break
     if shown is not None and count > shown:
@@ -67,9 +80,11 @@ def _show_entries(source: Session, shown: int | None) -> int:
     return count
 
 
-def _show_plan(source: Session, target: Api | None, name: str, url: str, *, dry_run: bool) -> None:
+def _show_plan(
+    source: Session, target: Api | None, name: str, url: str, drafts: dict[int, str], *, dry_run: bool
+) -> None:
     say((f"From {source.scope_name} to {'' if target else 'the new scope '}{name} on {url}:", "bold"))
-    count = _show_entries(source, None if dry_run else _SHOWN)
+    count = _show_entries(source, drafts, None if dry_run else _SHOWN)
     members = [each["name"] for each in target.list_members()["members"]] if target else []
     who = ", ".join(members[:_SHOWN]) + f" and {len(members) - _SHOWN:,} more" * (len(members) > _SHOWN)
     say(
@@ -78,6 +93,10 @@ def _show_plan(source: Session, target: Api | None, name: str, url: str, *, dry_
     )
     say(f"Its members are {who}." if members[1:] else "For now, you are its only member.")
     say("Your conversations and your unpushed commits move too, and only you will see them.")
+    if drafts:
+        say("These files stay behind. The hooks bring them in as the default branch has them, now or after a merge:")
+        for path in sorted(set(drafts.values())):
+            say(path, indent=2)
 
 
 def _as_pushed(repository: Repository, records: Iterator[NewRecord]) -> Iterable[NewRecord]:
@@ -94,10 +113,10 @@ def _as_pushed(repository: Repository, records: Iterator[NewRecord]) -> Iterable
                 yield record
 
 
-def _carry(source: Api, target: Api, repository: Repository) -> tuple[Counter[str], list[str]]:
+def _carry(source: Api, target: Api, repository: Repository, drafts: list[int]) -> tuple[Counter[str], list[str]]:
     counts, problems = Counter[str](), dict[str, None]()
     with progress_bar() as progress:
-        for part in progress.track(source.export_parts(), description="Moving entries"):
+        for part in progress.track(source.export_parts(drafts), description="Moving entries"):
             taken = target.import_part(part["content"])
             counts.update(entries=taken["entries"], links=taken["links"])
             problems |= dict.fromkeys(taken["problems"])
@@ -135,7 +154,8 @@ def move(
     server = Remote(url, key)
     with connected(place) as connection:
         source, target = session_on(connection, place), _existing(Api(server), name)
-        _show_plan(source, target, name, url, dry_run=dry_run)
+        drafts = _drafts(source.api, repository)
+        _show_plan(source, target, name, url, drafts, dry_run=dry_run)
         if dry_run:
             return
         if not (yes or _agreed()):
@@ -143,7 +163,7 @@ def move(
             raise typer.Exit(1)
         target = target or Api(server, Api(server).ensure_scope(name)["id"])
         try:
-            counts, problems = _carry(source.api, target, repository)
+            counts, problems = _carry(source.api, target, repository, list(drafts))
         except KeepwellError as error:
             raise KeepwellError(f"{error} Run the same command again to move the rest.") from None
     remember(url, key, as_usual=False)

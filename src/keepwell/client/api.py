@@ -356,8 +356,8 @@ class Api:
     ) -> Iterator[transfer.ImportLine]:
         return self._stream("/import/file", name=name, content=content, dry_run=dry_run, source=source)
 
-    def export_parts(self) -> Iterator[moving.Part]:
-        return self.connection.stream("GET", f"{_ROOT}/parts", scope=self.scope)
+    def export_parts(self, without: Sequence[int] = ()) -> Iterator[moving.Part]:
+        return self.connection.stream("GET", f"{_ROOT}/parts", scope=self.scope, without=list(without) or None)
 
     def import_part(self, content: str) -> moving.Taken:
         return self._call("POST", "/parts", content=content)

@@ -81,6 +81,19 @@ class Tree:
         return (path for path in documents if not any(map(_NOT_OURS.fullmatch, path.split("/")[:-1])))
 
 
+def unmerged(repository: Repository, paths: Iterable[str]) -> set[str]:
+    """Return those of the paths that are records or instruction files, and that the default branch has never had."""
+    tip, folders = repository.default_commit(), tuple(f"{each}/" for each in Tree(repository).records_folders())
+    documents = {
+        path
+        for path in set(paths).difference(Tree(repository, tip).paths if tip else ())
+        if any(map(_RECORDS_FOLDER.fullmatch, path.split("/")[:-1]))
+        or path.startswith(folders)
+        or is_instructions(parse_document(path, ""))
+    }
+    return {path for path in documents if not (tip and repository.text("rev-list", "-1", tip, "--", path))}
+
+
 class Documents(NamedTuple):
     places: list[str]
     reading: Reading

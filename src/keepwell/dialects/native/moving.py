@@ -11,6 +11,7 @@ from keepwell.access import ReadScope, WriteScope
 from keepwell.dialects.native.dialect import API, native
 from keepwell.operations.history import exporting
 from keepwell.operations.transfer import parts
+from keepwell.transport.actions.arguments import Listed, Positive
 
 
 class Part(TypedDict):
@@ -24,9 +25,12 @@ class Taken(TypedDict):
 
 
 @native.route("GET", f"{API}/parts", bulk=True)
-def export_parts(scope: ReadScope) -> Iterator[Part]:
+def export_parts(
+    scope: ReadScope,
+    without: Annotated[Listed[Positive] | None, Field(description="The ids of entries to leave out.")] = None,
+) -> Iterator[Part]:
     """Read a scope's entries, files and links in small parts. Each line of the answer has the `content` of one."""
-    return ({"content": base64.b64encode(part).decode()} for part in parts.parts_of(scope))
+    return ({"content": base64.b64encode(part).decode()} for part in parts.parts_of(scope, without or ()))
 
 
 @native.route("POST", f"{API}/parts", max_body_bytes=parts.MAX_PART_BYTES, bulk=True)

@@ -24,6 +24,11 @@ def short_digest(text: str) -> str:
     return hashlib.sha256(unicodedata.normalize("NFC", text).encode(errors="replace")).hexdigest()[:16]
 
 
+def entry_tombstone(uid: str) -> str:
+    """Return what is kept of an erased entry, so that a repeated move does not bring it back."""
+    return short_digest(f"entry:{uid}")
+
+
 def file_tombstone(repo: str | None, path: str) -> str:
     """Return what is kept of a file whose entry was erased, so that only an explicit import brings it back."""
     return short_digest(f"imported:{(repo or '').casefold()}:{path}")

@@ -8,7 +8,7 @@ from keepwell.access import OwnerScope, WriteScope
 from keepwell.domain.entries import TRASH_SECONDS, Entry
 from keepwell.domain.errors import EntryNotFoundError, NotFoundError, StaleError
 from keepwell.domain.secrets import redacted
-from keepwell.domain.transfer.provenance import file_tombstone
+from keepwell.domain.transfer.provenance import entry_tombstone, file_tombstone
 from keepwell.formats.memoryvault import LINKS, MEMORIES
 from keepwell.operations.core import audit, entry_writes, events, obsolete, quotas
 from keepwell.runtime import Runtime
@@ -111,6 +111,7 @@ def erase_entry(
             raise StaleError("Someone restored that entry meanwhile, so it was not deleted.")
         deleted = Deleted([], []) if entry.trashed_at else discard(tx, [entry_id], reactivate=reactivate)
         _bury_files(tx, [entry_id])
+        store_rows.bury(tx, [entry_tombstone(entry.uid)])
         _forget_traces(tx, trash_rows.remove(tx, [entry_id]))
         events.record(tx, Event("memory_deleted", "memory", entry.uid, "Erased memory"))
         audit.record(tx.transaction, "entry.erased", scope, detail=f"entry {entry_id}")

@@ -3,13 +3,14 @@
 The entries travel first, and then their links. Taking a part twice changes nothing, so a move can be run again.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from keepwell.access import ReadScope, WriteScope
 from keepwell.domain.entries import Content, Entry
 from keepwell.domain.text import digest
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Person
+from keepwell.domain.transfer.provenance import entry_tombstone, file_tombstone
 from keepwell.formats.exports.archive import Manifest, read_archive, write_archive
 from keepwell.operations.core import audit
 from keepwell.operations.identity import scopes
@@ -18,16 +19,21 @@ from keepwell.operations.transfer.engine.rules import LaterWins, Revision
 from keepwell.operations.transfer.imports.archive_rules import check
 from keepwell.settings import MEGABYTE
 from keepwell.storage.entries import archive_rows, entry_rows, link_rows, listing
+from keepwell.storage.history import store_rows
 
 MAX_PART_BYTES = 100 * MEGABYTE  # unpacked; an entry with all of its attachments fits
 _AT_ONCE = 50
 
 
-def parts_of(scope: ReadScope) -> Iterator[bytes]:
-    """Yield archives that together hold every entry outside the trash, with its versions, files and links."""
+def parts_of(scope: ReadScope, without: Collection[int] = ()) -> Iterator[bytes]:
+    """Yield archives that together hold the entries outside the trash, with their versions, files and links."""
     audit.record_alone(scope.runtime, "scope.exported", scope, detail="move")
     about, me = scopes.describe_scope(scope), digest(scope.caller.user.email)
-    empty = Manifest(name="", entries=())
+    empty, left_out = Manifest(name="", entries=()), set(without)
+
+    def batches() -> Iterator[list[int]]:
+        every = archive_rows.id_batches(scope.db, _AT_ONCE)
+        return filter(None, ([id for id in ids if id not in left_out] for ids in every))
 
     def part(ids: Sequence[int], links: Sequence[ArchivedLink] = (), *, with_files: bool = False) -> bytes:
         entries, _, files = archive_rows.contents(scope.db, trashed_too=False, with_files=with_files, only=ids)
@@ -40,15 +46,17 @@ def parts_of(scope: ReadScope) -> Iterator[bytes]:
     yield write_archive(
         replace(empty, context=about.context, instructions=about.instructions, language=scope.info.language), {}
     )
-    for ids in archive_rows.id_batches(scope.db, _AT_ONCE):
+    for ids in batches():
         yield part(ids)
         yield from (part([id], with_files=True) for id in archive_rows.with_attachments(scope.db, ids))
-    for ids in archive_rows.id_batches(scope.db, _AT_ONCE):
+    for ids in batches():
         # Both ends travel again with a link or a mark, since the other side may know one under another id.
         marks = {id: entry.content.marked_replaced_by for id, entry in entry_rows.by_ids(scope.db, ids).items()}
-        if marked := [end for pair in marks.items() if pair[1] for end in pair if end]:
+        if marked := [end for pair in marks.items() if pair[1] for end in pair if end and end not in left_out]:
             yield part(marked)
-        links = [link for link in link_rows.touching(scope.db, ids) if link.from_id in marks]
+        links = [
+            link for link in link_rows.touching(scope.db, ids) if link.from_id in marks and link.to_id not in left_out
+        ]
         for start in range(0, len(links), _AT_ONCE):
             some = links[start : start + _AT_ONCE]
             yield part([end for link in some for end in link.edge[:2]], list(map(archive_rows.archived_link, some)))
@@ -69,13 +77,16 @@ def take_part(scope: WriteScope, data: bytes) -> Merge:
     if not part.entries and scope.role == "owner":
         _adopt_settings(scope, part)
     twins = _twins(scope, part.entries)
+    erased = {each.uid for each in part.entries if each.uid not in twins and _was_erased(scope, each)}
     entries = tuple(
-        _as_arriving(scope, each, twins) for each in part.entries if each.uid not in twins and not each.trashed_at
+        _as_arriving(scope, each, twins)
+        for each in part.entries
+        if not (each.uid in twins or each.uid in erased or each.trashed_at)
     )
     links = tuple(
         replace(link, start=twins.get(link.start, link.start), end=twins.get(link.end, link.end))
         for link in part.links
-        if not {link.start, link.end} <= twins.keys()
+        if not {link.start, link.end} <= twins.keys() and erased.isdisjoint((link.start, link.end))
     )
     merge = Merge(scope, Archive(entries=entries, links=links, files=part.files), _Arriving())
     for _ in merge.run():
@@ -95,6 +106,12 @@ def _adopt_settings(scope: WriteScope, part: Archive) -> None:
             language=part.language,
             context_ranking=scope.info.context_ranking,
         )
+
+
+def _was_erased(scope: WriteScope, entry: ArchivedEntry) -> bool:
+    """Tell whether the team has erased this entry, or its own entry of the same file."""
+    files = (file_tombstone(ref.repo, ref.value) for ref in entry.now.refs[:1] if entry.origin)
+    return bool(store_rows.buried(scope.db, [entry_tombstone(entry.uid), *files]))
 
 
 def _twins(scope: WriteScope, entries: Sequence[ArchivedEntry]) -> dict[str, str]:
