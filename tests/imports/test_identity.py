@@ -123,6 +123,19 @@ def test_files_of_an_uploaded_folder_are_known_when_picked_alone(ana, http):
     }
 
 
+def test_a_file_that_was_moved_and_edited_is_new_and_its_twin_is_named(keepwell, ana, tmp_path):
+    notes = write(tmp_path, {"notes/Oven.md": "Bake at ninety."}) / "notes"
+    keepwell("import", notes)
+    (old,) = entries(ana.scope)
+    (notes / "Oven.md").unlink()
+    write(tmp_path, {"notes/kitchen/Oven.md": "Bake at seventy."})
+
+    report = keepwell.json("import", notes)
+
+    assert counts(report)["added"] == 1
+    assert f"Entry {old.id} came from a file of the same name, in another" in report["problems"][0]["message"]
+
+
 def test_a_folder_is_known_by_any_way_in(keepwell, ana, tmp_path):
     keepwell("import", write(tmp_path / "one", NOTES) / "notes")
     copy = {path.replace("notes", "notes copy"): text for path, text in NOTES.items()}

@@ -6,7 +6,6 @@ import pytest
 
 from keepwell import Memory
 from keepwell.cli import following
-from keepwell.cli import following
 from keepwell.client.api import Api
 from keepwell.domain.errors import UnavailableError
 from keepwell.operations.curation import review

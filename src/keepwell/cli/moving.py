@@ -94,7 +94,7 @@ def _show_plan(
     say(f"Its members are {who}." if members[1:] else "For now, you are its only member.")
     say("Your conversations and your unpushed commits move too, and only you will see them.")
     if drafts:
-        say("These files stay behind. The hooks bring them in as the default branch has them, now or after a merge:")
+        say("These files stay behind. The hooks import them from the default branch, once they are there:")
         for path in sorted(set(drafts.values())):
             say(path, indent=2)
 

@@ -42,7 +42,7 @@ def pair_up(incoming: Sequence[Incoming], stored: Sequence[Stored], named_source
     namesakes = {_name(facts): (old, facts) for old, facts in unpaired.items() if old.live}
     for new, facts in (file for files in by_place.values() for file in files):
         old, theirs = namesakes.get(_name(facts), (None, facts))
-        if old and not new.stored and old.source != new.source and facts.compare_repository(theirs) != "different":
+        if old and not new.stored and facts.compare_repository(theirs) != "different":
             new.twin = old
 
 

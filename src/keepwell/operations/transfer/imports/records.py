@@ -47,6 +47,7 @@ _TWIN = (
     "It is a new entry. Entry {entry} came from a file of the same name, in the source '{source}'. "
     "To update such entries instead, name that source."
 )
+_NEAR_TWIN = "It is a new entry. Entry {entry} came from a file of the same name, in another folder."
 _EDIT_REPLACED = "It has changed, and replaces an edit of entry {entry}. The edit stays as version {version}: {url}"
 _EDIT_KEPT = "Entry {entry} was edited since its import, so its text stays. To read the file again, use --refresh."
 _DELETED = "Its entry was deleted. To bring it back, import the file with `keepwell import`."
@@ -114,7 +115,9 @@ class _ArchiveOfRecords:
         self.problems.append(Problem(_file_of(record), place, message))
 
     def _report_on(self, new: Incoming) -> None:
-        if new.twin:
+        if new.twin and new.twin.source == new.source:
+            self._report(new.record, Message(_NEAR_TWIN, entry=new.twin.parts[FIRST].id))
+        elif new.twin:
             self._report(new.record, Message(_TWIN, entry=new.twin.parts[FIRST].id, source=new.twin.source))
         if (old := new.stored) is None:
             return
