@@ -120,6 +120,14 @@ def test_a_value_that_looks_generated_needs_less_said_about_it(template):
     assert drawn(14) not in redacted(template.format(drawn(14)))
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["my password's {0}", "password -> {0}", "I changed the password from {0}!a to {0}", "the wifi pass {0} expired"],
+)
+def test_a_password_is_found_in_everyday_wording(text):
+    assert "Xk29fjq7f" not in redacted(text.format("Xk29fjq7f"))
+
+
 def test_a_long_value_is_removed_whole():
     assert redacted(f"API_TOKEN={drawn(5000)} done") == "API_TOKEN=[redacted:secret] done"
 

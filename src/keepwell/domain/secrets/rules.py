@@ -143,7 +143,7 @@ RULES = [
     Rule("secret", rf"""\b(?i:value)\s*=\s*["']([^"'\0\n]+)["'][^<>]*?\b{_XML_NAME}""", named.named_later),
     Rule(
         "password",
-        rf"(?i:\b{_PASSWORD}(?:{_OF_WHAT}(?::| [-=|]| (?:is|was|to|es|ist|est|\xe9)(?: now| still)?:?))?) +",
+        rf"(?i:\b{_PASSWORD}(?:'s|{_OF_WHAT}(?::| [-=|]| ->| (?:is|was|to|es|ist|est|\xe9)(?: now| still)?:?))?) +",
         prose.after_its_name,
     ),
     Rule(
@@ -164,9 +164,11 @@ RULES = [
         r"(?i:\b(?:(?:log(?:ged|ging)?|sign(?:ed|ing)?)[ -]?[io]n(?:to)?|authenticate|connect|ssh)\b(?: [^\0- ]+){0,4}?"
         r"(?: as( (?:the |user )?[^\0- ]+)(?: [^\0- ]+){0,3}?)? (?:with|using)(?: [a-z.@_-]+ and)?"
         r"|\b(?:user(?:name)?|login)(:? [^\0- ]+)(?: and| with)? pass"
+        r"|\bpass(?:word|phrase) from|\bwi-?fi pass"
         r"|\bpass is|\blogin:? (?:is )?[a-z.@_-]{3,}|\buse [a-z.@_-]+ and) +",
         prose.after_a_login,
     ),
+    Rule("password", rf"(?i:\b{_PASSWORD} from( [^\0- ]+) to) +", prose.after_a_login),
     Rule("password", rf"(?:^|[\s(]){_ACCOUNT}( / |/|:)({_WITH_DIGIT})", prose.after_an_account),
     Rule(
         "secret",
