@@ -17,6 +17,15 @@ from tests.support.visitors import signed_in, words
 pytestmark = pytest.mark.one_database
 
 
+def test_a_timeline_without_entries_points_to_the_history_that_the_person_may_see(ana, luis):
+    ana.share_with(luis, "reader")
+    reader, home = signed_in(luis), f"/scopes/{ana.scope_id}"
+    captured(ana.scope, "And my salary?")
+    assert "Nothing here yet" in words(reader.get(home))
+    committed(ana.scope, "Stop after three card attempts")
+    assert "has conversations or commits" in words(reader.get(home))
+
+
 def test_either_address_of_a_shared_exchange_opens_it_for_everyone_until_it_is_made_private(ana, luis, person):
     ana.share_with(luis, "reader")
     author, colleague, home = signed_in(ana), signed_in(luis), f"/scopes/{ana.scope_id}/history"

@@ -65,6 +65,7 @@ def _results(visit: PageRequest, scope: ReadScope) -> dict[str, Any]:
         "found": found,
         "left_out": searching.left_out_as_obsolete(scope, search, found),
         "has_archive": not found.results and bool(review.archived(scope, 1, 0)),
+        "has_history": not found.results and bool(reading.latest(scope, 1)),
         "excerpts": excerpts(scope, found, question, EXCERPT_LENGTH),
         "position_in": matches.position_in,
         **reading.sharing(scope, found.records.values())._asdict(),
