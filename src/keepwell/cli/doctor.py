@@ -65,7 +65,7 @@ def _server(target: Target) -> Iterator[Check]:
     except UnavailableError as error:
         yield Check("problem", str(error), f"Start it with `keepwell serve`, or correct its URL in {target.source}.")
     except KeepwellError as error:
-        renew = f"Make a key in the web app, and run: {key_command(target)}"
+        renew = f"{'Sign in again' if target.is_bound else 'Make a key in the web app, and run'}: {key_command(target)}"
         yield Check(
             "problem",
             str(error),
