@@ -30,7 +30,6 @@ ARGUMENTS = {
     "speed": "{data}/locomo --entries 10 --saves 2",
     "startup": "--rounds 1",
     "users": "{data}/locomo --each 6 --users 4 --crowd 5",
-    "work_logs": "{data}/logs/one",
 }
 
 

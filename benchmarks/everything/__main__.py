@@ -68,11 +68,12 @@ def main() -> None:
     parser.add_argument("--database-urls", nargs=2, default=[None, None], help="two empty databases")
     options = parser.parse_args()
     (few, many), rows, failed = options.entries, [], []
+    chosen = [case for case in cases() if re.search(options.only, case.name)]
     with store(few, many, options.database_urls[0]) as small, store(many, many, options.database_urls[1]) as large:
         results = {SETUP: [measure(SETUP, each, 1) for each in (small, large)]}
         for each in (small, large):
             list(capturing.embed_all(each.scope))
-        for case in (case for case in cases() if re.search(options.only, case.name)):
+        for case in chosen:
             try:
                 results[case] = [measure(case, each, options.rounds) for each in (small, large)]
             except Exception as error:

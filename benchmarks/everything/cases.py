@@ -69,7 +69,7 @@ NOT_TIMED = {
     "have cases of their own": {"setup", "hook", "mcp"},
     "wait for a person or a signal": {"login", "logout", "open", "serve", "stop"},
     "need a second installation, as benchmarks.organisation has": {"move", "admin move-to", "admin restore"},
-    "only start background work": {"admin reindex"},
+    "only start background work": {"admin reindex", "admin draw-facts"},
     "need a second account": {"admin disable-user", "admin enable-user", "admin remove-user", "admin unlink-user"},
     "need a shared server": {"admin add-operator", "admin add-owner"},
 }

@@ -97,7 +97,8 @@ def test_toml_that_an_edit_would_garble_is_left_alone(home: Path) -> None:
 
 @pytest.mark.parametrize("name", ASSISTANTS)
 def test_a_key_never_lands_in_a_repository(checkout: Checkout, monkeypatch: pytest.MonkeyPatch, name: str) -> None:
-    monkeypatch.setenv("HOME", str(checkout.root))
+    for variable in ("HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(variable, str(checkout.root))
     connected = connect(name, KEYED, checkout.root)
     assert connected.key_from_environment
     assert "KEEPWELL_KEY" in connected.path.read_text()

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -44,7 +44,7 @@ def pin(checkout, value):
 
 
 def outcome(checkout, ref):
-    (finding,) = anchoring.Checkout(checkout.root).check({"anchors": [asdict(ref)]})
+    (finding,) = anchoring.Checkout(checkout.root).check(anchoring.AnchoredEntry(1, [ref]))
     drift = finding.drift
     return f"{drift.state} {drift.now or ''}".strip() if drift else finding.problem or "awaited"
 
@@ -66,7 +66,7 @@ def anchored(request, checkout):
 
 
 def states(checkout, refs):
-    findings = anchoring.Checkout(checkout.root).check({"anchors": list(map(asdict, refs))})
+    findings = anchoring.Checkout(checkout.root).check(anchoring.AnchoredEntry(1, refs))
     return ["stale" if finding.stale else finding.drift and "fine" for finding in findings]
 
 

@@ -74,6 +74,7 @@ def native_arguments(action, near, far):
         **dict.fromkeys(["metadata", "where"], "{}"),
         "type": "refined_by" if action.name == "remove_link" else "replaces",
         **dict.fromkeys(["target", "replaces"], target),
+        **({"replaces": [target], "keeps": []} if action.name == "keepwell_settle" else {}),
         "messages": [{"role": "user", "content": "Ledger anew"}],
         "ref": "LEDGER-1",
         "refs": [],

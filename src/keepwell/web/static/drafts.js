@@ -101,7 +101,7 @@ document.addEventListener("input", ({ target }) => target.form?.dataset.draft &&
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (event.defaultPrevented) return;
-  if (new URL(form.action, location).pathname.endsWith("/logout")) return addEventListener("pagehide", kept.close);
+  if (form.action === new URL("../logout", import.meta.url).href) return addEventListener("pagehide", kept.close);
   if (!form.dataset.draft) return (isLeaving = form.method === "post"); // The drafts are there when the page returns.
   event.preventDefault();
   await send(form).catch(() => explain(form));
