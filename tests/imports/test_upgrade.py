@@ -15,7 +15,7 @@ from keepwell.settings import Settings
 from tests.imports.released_store import FILES, FIXTURES, WAYS, on_disk, uploaded
 from tests.imports.support import counts, entries, run, texts, upload, write
 
-ENTRIES = len(FILES) + 2  # One record has two parts, and the graph has two entities.
+ENTRIES = len(FILES) + 1  # One record has two parts, the graph has two entities, and mem0's memory is skipped.
 
 
 @pytest.fixture(params=FIXTURES)
@@ -68,7 +68,13 @@ def test_the_first_import_brings_what_the_old_readers_missed(scope_of, tmp_path)
     found = {entry.content.title: entry.content for entry in entries(scope)}
     assert (found["Office move"].tags, str(found["Use a queue"].event_date)) == (("Facilities", "Budget"), "2024-04-03")
     assert "loop variable" in found["Batch"].text
-    assert (found[None].metadata, str(found["bakery: README"].event_date)) == (
-        {"Visits": 3, "user_id": "ana"},
-        "2023-05-06",
-    )
+    assert str(found["bakery: README"].event_date) == "2023-05-06"
+
+
+def test_a_memory_that_was_imported_without_its_user_is_neither_doubled_nor_overwritten(scope_of):
+    scope = scope_of("upload")
+    before = entries(scope)
+    memories = [{"id": id, "memory": f"Likes spelt {id}", "user_id": "ana"} for id in "ab"]
+    report = upload(scope, {"mem0.json": memories})
+    assert (counts(report), len(report.skipped), entries(scope)) == ({"added": 1}, 1, before)
+    assert texts(scope.of_user("ana")) == ["Likes spelt b"]

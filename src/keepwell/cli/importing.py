@@ -170,6 +170,11 @@ def import_(
         say_json({"scope_id": server.scope_id, "dry_run": dry_run, "complete": complete, **report})
     else:
         say_report(report, server.scope_name, dry_run=dry_run, complete=complete)
+        if users := {record.user for record in reading.records if record.user}:
+            say(
+                f"The files hold memories of {counted(len(users), 'user')} of an application. "
+                "Only a search that names the user finds those, so your assistants do not."
+            )
     only_problems = bool(report["problems"]) and not any(report[name] for name in _COUNTS)
     raise typer.Exit(only_problems or not (reading.records or reading.exports) or not complete)
 

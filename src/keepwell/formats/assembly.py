@@ -62,6 +62,7 @@ def _record(draft: Draft) -> Record:
         links=tuple(RecordLink(type, target.origin, label) for type, target, label in draft.links),
         references=(RecordReference("file", draft.file, draft.found.repo, repo_id=draft.found.repo_id),),
         metadata=metadata,
+        user=draft.user,
         file=draft.facts and replace(draft.facts, names=names[:MAX_NAMES]),
         loose_links=tuple(dict.fromkeys(draft.loose_links)),
     )

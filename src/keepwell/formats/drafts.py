@@ -61,6 +61,7 @@ class Draft:
     kind: RecordKind = "note"
     problems: list[Problem] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)
+    user: str = ""
     found: FilePlace = field(default_factory=FilePlace)
     facts: FileFacts | None = None
     """A draft that has no id of its own is known again by these."""

@@ -70,6 +70,7 @@ def _mem0(item: Item, draft: Draft) -> None:
     owners = [f"{name}:{text_of(item[key])}" for key, name in _MEM0_OWNERS.items() if text_of(item.get(key))]
     draft.origin = make_origin("mem0", text_of(item.get("id")) or digest("\n".join([*owners, draft.body])))
     draft.kind = "fact"
+    draft.user = str(item["user_id"]) if text_of(item.get("user_id")) else ""
     draft.metadata |= {key: item[key] for key in (*_MEM0_OWNERS, "role") if text_of(item.get(key))}
     draft.tags[:0] = tags_of([item.get("categories"), owners])
     if expiry := text_of(item.get("expiration_date")):

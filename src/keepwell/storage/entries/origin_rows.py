@@ -18,6 +18,7 @@ class Imported(NamedTuple):
     digest: str  # This is the digest of the entry's text as it is now.
     trashed_at: float | None
     provenance: str | None = None
+    user: str = ""
 
 
 _IMPORTED = select(*entries.c[Imported._fields]).where(in_scope(entries), entries.c.origin.is_not(None))

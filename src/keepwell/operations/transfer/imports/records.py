@@ -50,6 +50,10 @@ _TWIN = (
 _NEAR_TWIN = "It is a new entry. Entry {entry} came from a file of the same name, in another folder."
 _EDIT_REPLACED = "It has changed, and replaces an edit of entry {entry}. The edit stays as version {version}: {url}"
 _EDIT_KEPT = "Entry {entry} was edited since its import, so its text stays. To read the file again, use --refresh."
+_OTHER_USER = (
+    "Entry {entry} was imported from it for another user, or for none, and stays as it is. "
+    "Import it into another scope, or delete that entry for good first."
+)
 _DELETED = "Its entry was deleted. To bring it back, import the file with `keepwell import`."
 
 
@@ -91,6 +95,7 @@ class _ArchiveOfRecords:
         incoming = [Incoming(record, options.refresh) for record in self._from_elsewhere(reading.records)]
         self._stored = stored.everything(scope.db)
         pairing.pair_up(incoming, self._stored, options.source, set(reading.unread))
+        incoming = list(self._of_same_user(incoming))
         if options.following:
             incoming = self._to_follow(incoming, options.following)
         self._incoming = [new for new in incoming if not new.rewritten or self._is_readable(new)]
@@ -138,6 +143,15 @@ class _ArchiveOfRecords:
         for uid, id in archive_rows.ids_by_uids(self._scope.db, uids, trashed_too=False).items():
             self.skipped.append(Skipped(_file_of(by_origin.pop(f"{EXPORTED}:{uid}")), Message(reason, entry=id)))
         return list(by_origin.values())
+
+    def _of_same_user(self, incoming: Sequence[Incoming]) -> Iterator[Incoming]:
+        """Leave out each record that would write one user's words into an entry that is not theirs."""
+        for new in incoming:
+            parts = new.stored.parts.values() if new.stored else ()
+            if other := next((part for part in parts if part.user != new.record.user), None):
+                self.skipped.append(Skipped(_file_of(new.record), Message(_OTHER_USER, entry=other.id)))
+            else:
+                yield new
 
     def _to_follow(self, incoming: Sequence[Incoming], following: Following) -> list[Incoming]:
         """Leave out what was deleted, and everything if the scope has seen a later state of the branch."""
