@@ -7,7 +7,14 @@ from contextlib import closing
 import pytest
 
 from keepwell import Memory
+from keepwell.client.api import Api
+from keepwell.client.remote import Remote
+from keepwell.operations.core import events
+from keepwell.operations.curation import aliases
+from keepwell.operations.retrieval import searching
 from keepwell.operations.transfer import snapshots
+from keepwell.storage.entries import link_rows
+from tests.imports.support import counts, texts, upload
 from tests.support.databases import rows_of
 from tests.support.people import Person
 from tests.support.servers import serving
@@ -118,6 +125,72 @@ def test_an_import_links_no_entries_of_two_users(ana):
 
     with opened(ana) as memory:
         assert [(each.text, each.links) for each in memory.list(user="ana")] == [("Oslo", [])]
+
+
+@pytest.mark.one_database
+def test_an_import_gives_each_memory_its_user_and_rewrites_no_entry_of_another(ana):
+    memories = [{"id": at, "memory": f"Fact {at}", "user_id": user} for at, user in enumerate(USERS, 1)]
+    assert counts(upload(ana.scope, {"mem0.json": memories})) == {"added": len(USERS)}
+    assert counts(upload(ana.scope, {"mem0.json": memories})) == {"unchanged": len(USERS)}
+
+    report = upload(ana.scope, {"mem0.json": [each | {"memory": "Secret", "user_id": "raj"} for each in memories]})
+
+    assert (counts(report), len(report.skipped)) == ({}, len(USERS))
+    assert [texts(ana.scope.of_user(user)) for user in USERS] == [[each["memory"]] for each in memories]
+
+
+def test_the_changelog_the_aliases_and_the_count_of_links_leave_out_users(ana):
+    http = ana.http_with(ana.add_key(write=True, default_scope_id=ana.scope_id))
+    new = [{"text": f"# {user} {n}", "user": user} for user in (None, "raj") for n in "ab"]
+    ids = [each["id"] for each in http.post(f"{API}/entries", json={"entries": new}).json()["entries"]]
+    uids = [searching.get_entry(ana.scope, id).uid for id in ids]
+    for at in (0, 2):
+        aliases.map_aliases(ana.scope, uids[at], [uids[at + 1]], confidence=1, note=None, archive=False)
+    fact = http.post(f"{API}/entries/{ids[2]}/replace", json={"text": "# raj c"})
+    said = http.post("/v3/memories/add/", json={"messages": "Hello", "user_id": "raj"}).json()["results"][0]["id"]
+
+    logged = str(events.changelog(ana.scope, 100))
+
+    assert fact.is_success
+    assert [word in logged for word in ("None a", "raj", *uids[2:], said)] == [True, False, False, False, False]
+    assert "raj a" in str(events.changelog(ana.scope, 100, entity_id=uids[2]))
+    assert [each.alias.uid for each in aliases.list_aliases(ana.scope, 100)] == [uids[1]]
+    assert link_rows.count_all(ana.scope.db, every_user=False).total() == 1
+
+
+@pytest.mark.one_database
+def test_a_second_move_brings_no_forgotten_user_back(ana, luis):
+    with opened(ana) as hers, opened(luis) as his:
+        hers.add_many([{"text": "I like tea.", "user": user} for user in ("raj", "mei")])
+
+        def move():
+            for part in Api(Remote(ana.server.url, ana.key), ana.scope_id).export_parts():
+                Api(Remote(luis.server.url, luis.key), luis.scope_id).import_part(part["content"])
+            return [len(list(his.list(user=user))) for user in ("raj", "mei")]
+
+        assert move() == [1, 1]
+        his.forget_user("raj")
+        assert move() == [0, 1]
+
+
+@pytest.mark.one_database
+def test_a_reader_and_a_stale_tab_on_the_users_page(ana, luis):
+    ana.share_with(luis, "reader")
+    home, owner, reader = f"/scopes/{ana.scope_id}", signed_in(ana), signed_in(luis)
+    with opened(ana) as memory:
+        entry, _ = memory.add_many([{"text": "Peanuts.", "user": user, "tags": [user]} for user in ("raj", "mei")])
+    assert ["/users/forget" in http.get(f"{home}/users").text for http in (owner, reader)] == [True, False]
+    assert reader.post(f"{home}/users/forget", data={"name": "raj"}).status_code == 403
+    assert "Peanuts" in words(reader.get(f"{home}?user=raj"))
+    editor = owner.get(f"{home}/entries/{entry.id}/edit").text
+    assert all(f'data-source="{home}/{path}?user=raj"' in editor for path in ("suggestions", "tags/suggestions"))
+
+    for notice in ("The user is forgotten.", "That user was forgotten already."):
+        assert notice in words(owner.post(f"{home}/users/forget", data={"name": "raj"}, follow_redirects=True))
+
+    assert "This user has no entries" in words(reader.get(f"{home}?user=raj"))
+    stale = owner.post(f"{home}/entries/{entry.id}/edit?user=raj", data={"text": "Walnuts.", "version": 1})
+    assert f'action="{home}/new?user=raj"' in stale.text
 
 
 def test_a_forgotten_user_is_in_no_row_and_no_file(tmp_path, database_url):

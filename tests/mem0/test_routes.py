@@ -17,6 +17,24 @@ def listed(http, filters):
     return "".join(sorted(each["memory"][0] for each in answer.json()["results"]))
 
 
+@pytest.mark.parametrize(
+    "query",
+    ["user_id=&agent_id=chef", "user_id=%20&agent_id=chef", "agent_id=chef&metadata=", "agent_id=chef&filters="],
+)
+def test_a_deletion_with_an_empty_condition_is_refused(http, query):
+    add(http, "a pizza", **ANA, agent_id="chef")
+    assert http.delete(f"/v1/memories/?{query}").status_code == 400
+    assert listed(http, ANA) == "a"
+
+
+@pytest.mark.parametrize("nobody", [None, ""])
+def test_a_user_without_a_name_never_stands_for_all_users(http, nobody):
+    add(http, "a pizza", **ANA, agent_id="chef")
+    named = {"user_id": nobody, "agent_id": "chef"}
+    assert http.post("/v3/memories/", json={"filters": named}).status_code == 400
+    assert http.get("/memories", params=named).status_code == 400
+
+
 def test_lists_and_searches_follow_each_filter(http):
     a = add(http, "a pizza in MÁLAGA", **ANA, metadata={"n": 1, "to": {"city": "Lyon"}}, timestamp="2025-03-01T12:00Z")
     add(http, "b pizza (50%)", **ANA, agent_id="chef", categories=["Food"], expiration_date="2999-01-01")

@@ -102,8 +102,8 @@ def _ends(link: Link) -> dict[str, str]:
 def changelog(
     scope: ReadScope, limit: int, since: float | None = None, type: str | None = None, entity_id: str | None = None
 ) -> list[Logged]:
-    """Return the scope's events, the newest first."""
-    return event_rows.latest(scope.db, limit, since, type, entity_id)
+    """Return the scope's events, the newest first. Those of an application's users come only for an `entity_id`."""
+    return event_rows.latest(scope.db, limit, since, type, entity_id, every_user=bool(entity_id))
 
 
 def prune(runtime: Runtime) -> None:

@@ -59,7 +59,7 @@ def list_aliases(scope: ReadScope, limit: int, alias: str | None = None) -> list
     """Return the scope's aliases, the latest first, or only the one that `alias` names."""
     with scope.snapshot() as db:
         if alias is None:
-            rows = curation_rows.all_aliases(db, limit)
+            rows = curation_rows.all_aliases(db, limit, every_user=False)
         else:
             named = entry_rows.by_uids(db, [alias]).values()
             rows = [row for entry in named if (row := curation_rows.alias_of(db, entry.id))]

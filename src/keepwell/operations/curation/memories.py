@@ -117,7 +117,7 @@ def count_by_kind(scope: ReadScope) -> tuple[dict[str, int], int]:
 
 
 def count_by_relation(scope: ReadScope) -> Counter[Relation]:
-    return link_rows.count_all(scope.db)
+    return link_rows.count_all(scope.db, every_user=False)
 
 
 class TagUse(NamedTuple):

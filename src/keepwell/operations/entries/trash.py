@@ -122,7 +122,8 @@ def erase_entry(
 def erase_all(scope: OwnerScope, tx: ScopeWriter, ids: Collection[int]) -> None:
     """Remove for good what an application has stored about someone. The caller scrubs."""
     discard(tx, ids, reactivate=False)
-    _forget_traces(tx, trash_rows.remove(tx, ids))
+    _forget_traces(tx, uids := trash_rows.remove(tx, ids))
+    store_rows.bury(tx, list(map(entry_tombstone, uids)))
     audit.record(tx.transaction, "user.forgotten", scope, detail=f"entries: {len(ids)}")
 
 

@@ -126,7 +126,7 @@ def _twins(scope: WriteScope, entries: Sequence[ArchivedEntry]) -> dict[str, str
         uid: other.uid
         for uid, entry in imported.items()
         for other in stored
-        if uid not in present and other.origin == entry.origin
+        if uid not in present and (other.origin, other.content.user) == (entry.origin, entry.now.user)
         if other.content.text == entry.now.text or any(ref.repo_id for ref in entry.now.refs)
     }
 

@@ -11,7 +11,7 @@ from sqlalchemy import Select, Table, delete, select, union_all, update
 
 from keepwell.domain.curation.state import Alias, Policy, Resolution, Trust
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
-from keepwell.storage.db.sql import among, in_scope
+from keepwell.storage.db.sql import USER, among, in_scope
 from keepwell.storage.tables import entries
 from keepwell.storage.tables.curation import aliases, policies, resolutions, source_trust
 
@@ -84,9 +84,10 @@ def remove_resolutions(tx: ScopeWriter, uids: Collection[str]) -> None:
     tx.run(delete(resolutions).where(in_scope(resolutions), among(resolutions.c.uid, "uids", uids)))
 
 
-def all_aliases(db: ScopeReader, limit: int | None = None) -> list[Alias]:
+def all_aliases(db: ScopeReader, limit: int | None = None, *, every_user: bool = True) -> list[Alias]:
+    chosen = _ALIASES if every_user else _ALIASES.where(_one.c.user == USER)
     order = (aliases.c.updated_at.desc(), aliases.c.alias_id)
-    return [Alias(*row) for row in db.all(_ALIASES.order_by(*order).limit(limit))]
+    return [Alias(*row) for row in db.all(chosen.order_by(*order).limit(limit))]
 
 
 def alias_of(db: ScopeReader, entry_id: int) -> Alias | None:

@@ -3,14 +3,20 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, exists, func, select
 
 from keepwell.domain.curation.state import Logged
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import among, in_scope
-from keepwell.storage.tables import events
+from keepwell.storage.entries.entry_rows import OF_USER
+from keepwell.storage.tables import entries, events
 
 _LOGGED = select(*events.c[Logged._fields]).where(in_scope(events))
+# An event about several entries names them in its payload, and the first one stands for all.
+_NAMED = (events.c.payload[path].as_string() for path in ("from_id", "a_id", ("ids", 0)))
+_OF_ANOTHER_USER = exists().where(
+    in_scope(entries), entries.c.uid == func.coalesce(*_NAMED, events.c.entity_id), ~OF_USER
+)
 
 
 class Event(NamedTuple):
@@ -62,8 +68,10 @@ def latest(
     type: str | None = None,
     entity_id: str | None = None,
     offset: int | None = None,
+    *,
+    every_user: bool = True,
 ) -> list[Logged]:
-    statement = _LATEST.limit(limit).offset(offset)
+    statement = (_LATEST if every_user else _LATEST.where(~_OF_ANOTHER_USER)).limit(limit).offset(offset)
     if since is not None:
         statement = statement.where(events.c.created_at >= since)
     if type:

@@ -103,9 +103,10 @@ def counts(db: ScopeReader, ids: Collection[int]) -> dict[int, Counter[Relation]
     return found
 
 
-def count_all(db: ScopeReader) -> Counter[Relation]:
-    found = Counter[Relation]()
-    for type, count in db.all(LIVE_LINKS.with_only_columns(links.c.type, func.count()).group_by(links.c.type)):
+def count_all(db: ScopeReader, *, every_user: bool = True) -> Counter[Relation]:
+    found, starts = Counter[Relation](), select(entries.c.id).where(in_scope(entries), entries.c.user == USER)
+    chosen = LIVE_LINKS if every_user else LIVE_LINKS.where(links.c.from_id.in_(starts.correlate(None)))
+    for type, count in db.all(chosen.with_only_columns(links.c.type, func.count()).group_by(links.c.type)):
         found[relation_of(type)] += count
     return found
 

@@ -47,7 +47,7 @@ function run(at) {
   shown[at].element.click();
 }
 
-const suggest = suggester(`${palette.dataset.scope}/suggestions`, (entries) => {
+const suggest = suggester(palette.dataset.source, (entries) => {
   awaiting = false;
   const link = (id) => make("a", { href: `${palette.dataset.scope}/entries/${id}` });
   show([...matching(), ...entries.map(([id, label, standing]) => ({ element: link(id), label, aside: `${standing} #${id}` }))], chosen);
