@@ -135,3 +135,20 @@ def test_a_record_for_a_teams_scope_waits_for_its_merge(team):
     team.lead.join()
     assert "once it is on the default branch" in team.lead.at(team.lead.shop)("add", "--record", "Use Kafka.").out
     assert "Use Kafka" not in listed(team.lead)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("0007-pens.rst", "7. Use pens\n===========\n\nStatus\n------\n\nAccepted\n\nDecision\n--------\n\nPens.\n"),
+        ("0007-pens.adoc", "= 7. Use pens\n\n== Status\n\nAccepted\n\n== Decision\n\nPens.\n"),
+    ],
+)
+def test_records_in_another_markup_are_found_and_keep_their_folder_and_numbering(team, name, text):
+    diary = team.lead.repository("diary")
+    diary.commit("wip", {f"doc/adr/{name}": text})
+    keepwell = team.lead.at(diary)
+    keepwell("setup", "--yes", "--no-capture")
+
+    assert [each["title"] for each in keepwell.json("list")["entries"]] == ["Use pens"]
+    assert keepwell.json("add", "--record", "Use ink.")["path"] == "doc/adr/0008-use-ink.md"

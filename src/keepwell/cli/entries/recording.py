@@ -18,6 +18,8 @@ from keepwell.domain.secrets import redacted
 from keepwell.domain.text import heading
 from keepwell.domain.written_dates import read_date
 from keepwell.formats.markup.record_writing import NewRecord, written
+from keepwell.formats.paths import extension
+from keepwell.formats.readers import DOCUMENT_EXTENSIONS
 
 USUAL_FOLDER = "docs/adr"
 
@@ -49,7 +51,12 @@ def add_record(
         (posixpath.basename(path), data.decode("utf-8-sig", "replace"))
         for path, data in tree.read(_inside(tree, folder)).items()
     ]
-    name, content = written(new, existing, list(map(posixpath.basename, _inside(merged, folder))))
+    taken = [
+        path
+        for path in {*tree.paths, *merged.paths}
+        if posixpath.dirname(path) == folder and extension(path) in DOCUMENT_EXTENSIONS
+    ]
+    name, content = written(new, existing, [posixpath.basename(path) for path in taken])
     (file := repository.root / folder / name).parent.mkdir(parents=True, exist_ok=True)
     with file.open("x", encoding="utf-8") as opened:
         opened.write(content)

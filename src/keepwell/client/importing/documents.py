@@ -25,6 +25,7 @@ _ADR_DIR = ".adr-dir"  # adr-tools notes its folder here
 _RECORDS_FOLDER = re.compile(
     r"(?i)adrs?|decisions|(architecture[-_ ]?)?decision[-_ ]?(records?|log)|architecture[-_ ]?decisions"
 )
+_OTHER_RECORD = re.compile(r"(?i)\D*\d.*\.(?:rst|adoc|asciidoc|org)")
 # What lies in these is about other projects, or is an example.
 _NOT_OURS = re.compile(r"(?i)vendor|third[-_]?party|tests?|test[-_]?data|fixtures|examples?|templates")
 
@@ -68,7 +69,8 @@ class Tree:
         named = self.read(self.paths & {_ADR_DIR}).get(_ADR_DIR, b"").decode(errors="replace").strip()
         parents = (
             [each for each in file.parents[:-1] if each == PurePosixPath(named) or _RECORDS_FOLDER.fullmatch(each.name)]
-            for file in map(PurePosixPath, self._markdown())
+            for file in map(PurePosixPath, self._ours())
+            if file_type(file.name) == "markdown" or _OTHER_RECORD.fullmatch(file.name)
         )
         return sorted({str(found[-1]) for found in parents if found})
 
@@ -77,7 +79,12 @@ class Tree:
         return sorted(set(filter(None, found)))
 
     def _markdown(self) -> Iterable[str]:
-        documents = (path for path in self.paths if file_type(path) == "markdown" and not is_ignored(path))
+        return (path for path in self._ours() if file_type(path) == "markdown")
+
+    def _ours(self) -> Iterable[str]:
+        documents = (
+            path for path in self.paths if extension(path) in readers.DOCUMENT_EXTENSIONS and not is_ignored(path)
+        )
         return (path for path in documents if not any(map(_NOT_OURS.fullmatch, path.split("/")[:-1])))
 
 
