@@ -82,7 +82,10 @@ def test_a_backup_of_either_database_restores_into_either_on_a_new_machine(furni
 def test_an_installation_moves_to_postgresql_and_never_over_another(furnished, tmp_path):
     def rows(runtime):
         kept = (table for table in metadata.sorted_tables if table.name != "jobs")
-        return [sorted(map(repr, runtime.database.all(select(table)))) for table in kept]
+        found = {table.name: list(map(repr, runtime.database.all(select(table)))) for table in kept}
+        # The command's outcome is logged after the copy, and so only in the old database.
+        found["audit_log"] = [row for row in found["audit_log"] if "server.command" not in row or "started" in row]
+        return {name: sorted(each) for name, each in found.items()}
 
     with empty_database("postgresql") as url:
         assert "verified" in furnished.installation.admin("move-to", url)
