@@ -14,6 +14,7 @@ from starlette.types import ASGIApp
 
 from keepwell.dialects import mem0, mem4dev, memoryvault, native
 from keepwell.dialects.melso import melso
+from keepwell.dialects.native import bulk  # noqa: F401
 from keepwell.domain.errors import UnavailableError
 from keepwell.operations.assist import guide
 from keepwell.operations.core import embedding

@@ -81,11 +81,11 @@ def test_a_damaged_file_is_reported(tmp_path: Path, original: Path, file: str) -
 def test_a_damaged_download_is_fetched_again_even_with_a_stale_token(
     tmp_path: Path, original: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    folder = shutil.copytree(original, tmp_path / "cache")
+    folder = shutil.copytree(original, tmp_path / original.relative_to(hub.constants.HF_HUB_CACHE))
     with (folder / WEIGHTS[0]).open("r+b") as weights:
         weights.seek(5_000_000)
         weights.write(b"flipped bits that would still load")
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda name, file, revision: str(folder / file))
+    monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(tmp_path))
     model = loaded(DEFAULT_MODEL)
     assert "damaged" in str(model.problem)
 

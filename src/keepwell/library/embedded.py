@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from keepwell.access import Caller, acting_as
 from keepwell.client.connection import Connection, encoded
-from keepwell.dialects.native import native
+from keepwell.dialects.native import bulk, native  # noqa: F401
 from keepwell.domain.errors import UnavailableError
 from keepwell.operations.core import embedding
 from keepwell.operations.identity import accounts

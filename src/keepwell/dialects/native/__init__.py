@@ -1,9 +1,11 @@
-"""Keepwell's own API. The `keepwell` command, the hooks and `keepwell.Memory` are its clients."""
+"""Keepwell's own API. The `keepwell` command, the hooks and `keepwell.Memory` are its clients.
+
+The routes of `bulk` are left for those who import it, so that a server can answer its first search without them.
+"""
 
 from keepwell.dialects.native import (
     code,
     history,
-    moving,
     reading,
     recall,
     review,
@@ -11,7 +13,6 @@ from keepwell.dialects.native import (
     secrets,
     tidying,
     tools,
-    transfer,
     users,
     writing,
 )
@@ -21,7 +22,6 @@ __all__ = [
     "Refusal",
     "code",
     "history",
-    "moving",
     "native",
     "reading",
     "recall",
@@ -30,7 +30,6 @@ __all__ = [
     "secrets",
     "tidying",
     "tools",
-    "transfer",
     "users",
     "writing",
 ]

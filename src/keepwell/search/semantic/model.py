@@ -6,8 +6,6 @@ import threading
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from keepwell.domain.messages import Message
 from keepwell.search.semantic.calibration import Calibration
 from keepwell.search.semantic.encoder import Encoder, Prefixes
@@ -134,6 +132,8 @@ def _prefixes(folder: Path, name: str) -> Prefixes:
 
 def _languages(card: Path) -> frozenset[str] | None:
     """Return the languages that the front matter of a model's card lists. None stands for all of them."""
+    import yaml  # The default model has no use for it.
+
     try:
         listed = next(yaml.safe_load_all(card.read_bytes()))["language"]
         codes = frozenset(str(code)[:2] for code in ([listed] if isinstance(listed, str) else listed))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 import huggingface_hub as hub
+from huggingface_hub import constants
 
 from keepwell.domain.errors import KeepwellError
 from keepwell.domain.messages import Message
@@ -76,13 +77,12 @@ class ModelSource(Generic[T]):
         return self._open_folder(downloaded)
 
     def _cached(self) -> Path | None:
+        """Look in the hub's cache by its documented layout. Its client takes as long to load as the model does."""
+        repository = Path(constants.HF_HUB_CACHE, "--".join(("models", *self._name.split("/"))))
         try:
-            tokenizer = hub.try_to_load_from_cache(self._name, TOKENIZER, revision=self._revision)
-        except ValueError:
+            folder = repository / "snapshots" / (self._revision or (repository / "refs" / "main").read_text("ascii"))
+        except (OSError, ValueError):
             return None
-        if not isinstance(tokenizer, str):
-            return None
-        folder = Path(tokenizer).parent
         return folder if _weights(lambda file: (folder / file).is_file()) else None
 
     def _download(self, *, again: bool) -> Path:

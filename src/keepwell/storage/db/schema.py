@@ -6,54 +6,72 @@ import sqlite3
 import time
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection
+from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, select
 
 from keepwell.domain.errors import UnavailableError, UnusableDatabaseError
 from keepwell.storage.db.database import BUSY_SECONDS, Database, Transaction
+from keepwell.storage.tables import metadata
+
+if TYPE_CHECKING:
+    from alembic.config import Config
 
 log = logging.getLogger(__name__)
 
+_MIGRATIONS = Path(__file__).parent.parent / "migrations"
+# Alembic takes a tenth of a second to load, so it is loaded only when there is something to migrate.
+_VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
-def alembic_config(connection: Connection | None = None) -> Config:
+
+def alembic_config(connection: Connection | None = None) -> "Config":
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "keepwell.storage:migrations")
     return config
 
 
+def revisions() -> list[str]:
+    """Return the numbers of all schemas, the newest last. Each migration's file name begins with its number."""
+    return sorted(file.name.partition("_")[0] for file in _MIGRATIONS.glob("versions/[0-9]*.py"))
+
+
 def migrate(database: Database) -> None:
     """Apply what is missing, in one transaction. Of several processes that start together, one does the work."""
-    scripts = ScriptDirectory.from_config(alembic_config())
-    known = [script.revision for script in scripts.walk_revisions()]
+    *earlier, newest = revisions()
     if database.is_sqlite:
         _use_write_ahead_log(database.path)
     with database.snapshot() as reader:
-        if _revision(reader) == known[0]:
+        if _revision(reader) == newest:
             return  # without the write lock, so that a start waits for no import
     with database.transaction() as transaction:
         transaction.lock("migrate")
         current = _revision(transaction)
-        if current == known[0]:
+        if current == newest:
             return
-        if current is not None and current not in known:
+        if current is None and database.is_sqlite:  # PostgreSQL's migrations also set what its statistics may sample.
+            metadata.create_all(transaction.connection, checkfirst=False)
+            _VERSION.create(transaction.connection, checkfirst=True)
+            transaction.run(_VERSION.insert(), version_num=newest)
+            return
+        if current is not None and current not in earlier:
             raise UnusableDatabaseError(
                 "The database has schema {current}, from a newer Keepwell than this one (schema {known}). Upgrade "
                 "Keepwell, or restore the backup made before the newer one migrated it.",
                 current=current,
-                known=known[0],
+                known=newest,
             )
         if current is not None and database.is_sqlite:
             _back_up(database.path, current)
+        from alembic import command
+
         command.upgrade(alembic_config(transaction.connection), "head")
-    log.info("Migrated the database to schema %s", known[0])
+    log.info("Migrated the database to schema %s", newest)
 
 
 def _revision(transaction: Transaction) -> str | None:
-    return MigrationContext.configure(transaction.connection).get_current_revision()
+    return transaction.value(select(_VERSION)) if inspect(transaction.connection).has_table(_VERSION.name) else None
 
 
 def _back_up(source: Path, revision: str) -> None:

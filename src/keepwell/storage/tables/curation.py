@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 from keepwell.storage.tables.base import Id, metadata, numbered, of_entry, owned_by, required
@@ -113,7 +114,7 @@ watches = numbered(
     Column("last_error", Text),
     # The key or app that made it. There is no foreign key, since a watch stays paused after that row is swept away.
     Column("credential_id", Id),
-    required("entries_only", Boolean),
+    required("entries_only", Boolean, server_default=false()),
     ForeignKeyConstraint(["scope_id", "user_id"], ["members.scope_id", "members.user_id"], ondelete="CASCADE"),
     UniqueConstraint("scope_id", "uid"),
 )
