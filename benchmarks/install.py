@@ -1,4 +1,4 @@
-"""The size of an installation from a built wheel, and whether `uvx` and `pipx run` can use that wheel. Needs uv."""
+"""The size of an installation from a built wheel, and whether `uvx` and `pipx run` can use that wheel."""
 
 import argparse
 import os
@@ -11,6 +11,7 @@ from benchmarks.support.timing import print_table
 from keepwell.settings import MEGABYTE
 
 ROOT = Path(__file__).parents[1]
+UV, UVX = (str(Path(sys.executable).with_name(name)) for name in ("uv", "uvx"))
 HEADER = ["Installation", "Files, MB", "On disk, MB"]
 NOTE = "Invoices go out on Monday."
 
@@ -31,22 +32,22 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="keepwell-benchmark-") as name:
         folder, rows = Path(name), []
-        run("uv", "build", "--quiet", "--wheel", "--out-dir", folder, ROOT)
+        run(UV, "build", "--quiet", "--wheel", "--out-dir", folder, ROOT)
         (wheel,) = folder.glob("*.whl")
         for number, extra in enumerate(("", "[models]")):
             venv = folder / f"uv-{number}"
-            run("uv", "venv", "--quiet", "--no-project", "--python", sys.executable, venv)
-            run("uv", "pip", "install", "--quiet", "--link-mode", "copy", "--python", venv, f"{wheel}{extra}")
+            run(UV, "venv", "--quiet", "--no-project", "--python", sys.executable, venv)
+            run(UV, "pip", "install", "--quiet", "--link-mode", "copy", "--python", venv, f"{wheel}{extra}")
             rows.append((f"`keepwell{extra}` by uv", *sizes(venv)))
             if options.smallest:
                 print_table(HEADER, rows)
                 return
         run(sys.executable, "-m", "venv", "--without-pip", venv := folder / "pip")
-        run("uvx", "--quiet", "pip", "--python", venv, "install", "--quiet", wheel)
+        run(UVX, "--quiet", "pip", "--python", venv, "install", "--quiet", wheel)
         rows.append(("`keepwell` by pip, which compiles all bytecode", *sizes(venv)))
         print_table(HEADER, rows)
 
-        for runner in (["uvx", "--from"], ["uvx", "pipx", "run", "--backend", "pip", "--spec"]):
+        for runner in ([UVX, "--from"], [UVX, "pipx", "run", "--backend", "pip", "--spec"]):
             home = Path(tempfile.mkdtemp(dir=folder))
             apart = {"KEEPWELL_DATA_DIR": str(home / "data"), "KEEPWELL_BACKGROUND": "off", "KEEPWELL_URL": ""}
             apart |= {"PIPX_HOME": str(home / "pipx"), "XDG_CONFIG_HOME": str(home / "config")}

@@ -66,7 +66,7 @@ def data(tmp_path_factory):
     return folder
 
 
-@pytest.mark.skipif(not os.environ.get("CI"), reason="runs in CI, which has Linux's tools for measuring, and uv")
+@pytest.mark.skipif(not os.environ.get("CI"), reason="runs in CI, which has Linux's tools for measuring")
 @pytest.mark.parametrize("name", ARGUMENTS)
 def test_a_benchmark_runs(name, data):
     command = [sys.executable, "-m", f"benchmarks.{name}", *ARGUMENTS[name].format(data=data).split()]

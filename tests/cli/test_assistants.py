@@ -152,7 +152,7 @@ def test_doctor_says_what_is_wrong_and_how_to_mend_it(keepwell, monkeypatch, wro
     assert all(check["state"] != "problem" for check in keepwell.json("doctor"))
     monkeypatch.setenv(wrong, f"http://127.0.0.1:{free_port()}")
     (problem,) = (check for check in keepwell.json("doctor", code=1) if check["state"] == "problem")
-    assert {"KEEPWELL_KEY": "Make a key", "KEEPWELL_URL": "keepwell serve"}[wrong] in problem["remedy"]
+    assert {"KEEPWELL_KEY": "keepwell login", "KEEPWELL_URL": "keepwell serve"}[wrong] in problem["remedy"]
 
 
 def stdio(generation):

@@ -113,7 +113,10 @@ def test_no_page_fails(team, role, language):
 @pytest.mark.parametrize("role", ROLES)
 def test_no_call_that_reads_fails(team, role):
     (person, _), (ana, _) = team[role], team["owner"]
-    http, other = person.http_with(person.add_key(default_scope_id=ana.scope_id)), next(iter(ana.entries))
+    http, other = (
+        person.http_with(person.add_key(default_scope_id=ana.scope_id)),
+        min(ana.entries, key=lambda entry: entry.id),
+    )
     answered = set()
     for action in READS:
         cases = {}
