@@ -27,8 +27,10 @@ ARGUMENTS = {
     "scopes": "{data}/locomo --scopes 2 --entries 5 --searches 4",
     "secrets": "--most 5",
     "sets": "{data}/logs/one",
+    "setup": "--commits 2 --conversations 1 --rounds 1",
     "speed": "{data}/locomo --entries 10 --saves 2",
     "startup": "--rounds 1",
+    "streaming": "--entries 1 --only backup|import,.archive$",
     "users": "{data}/locomo --each 6 --users 4 --crowd 5",
 }
 

@@ -81,7 +81,7 @@ class Store:
         return (standing[0] if standing else watches.create_watch(self.scope, "Ledger")).uid
 
 
-def _commit_all(repository: Path, messages: list[str]) -> None:
+def commit_all(repository: Path, messages: list[str]) -> None:
     """Make a commit for each message. Each adds a line to one file, after a first that makes all the files."""
     lines = {f"src/part{n}.py": [f"first_{n} = {n}\n"] for n in range(FILES)}
     stream, start = [], int(time.time()) - 600 * len(messages)
@@ -99,7 +99,7 @@ def _data(text: str) -> str:
     return f"data {len(text.encode())}\n{text}\n"
 
 
-def _converse(machine: Laptop, words: Iterator[str]) -> None:
+def converse(machine: Laptop, words: Iterator[str]) -> None:
     """Write one conversation of seven turns, as Claude Code does. Most of a real one is the output of tools."""
     name, records, last = str(uuid4()), [], None
     code = Path(json.__file__).read_text()
@@ -128,9 +128,9 @@ def store(size: int, largest: int, database_url: str | None) -> Iterator[Store]:
     with laptop() as machine, installation(database_url, machine.home / "data") as place:
         owner = place.owner
         machine.environment |= {"KEEPWELL_DATA_DIR": str(machine.home / "data")}
-        _commit_all(machine.repository, chance.sample(words, max(size // 5, 1)))
+        commit_all(machine.repository, chance.sample(words, max(size // 5, 1)))
         for _ in range(max(size // 100, 1)):
-            _converse(machine, iter(chance.choices(words, k=28)))
+            converse(machine, iter(chance.choices(words, k=28)))
         scope = owner.scope(Filler(owner, iter(words), real=min(size, 2_000)).scope(SCOPE, size)).as_owner()
         ids = next(archive_rows.id_batches(scope.db, size))
         with scope.transaction() as tx:

@@ -332,7 +332,7 @@ def test_fingerprints_and_identities_are_kept_by(keepwell, shop, ana, tmp_path, 
         ana.call("link_entries", entry_id=entry, remove_refs=[{"type": "file", "value": "src/shop.py:1-4"}])
         snapshots.restore_snapshot(scope, kept.uid)
     else:
-        brains.import_brain(scope, json.loads(json.dumps(brains.export_brain(ana.scope))))
+        brains.import_brain(scope, json.loads(b"".join(brains.export_brain(ana.scope))))
     (after,) = code_anchors.anchored(scope, 0, 9)
     assert after.content.refs == before.content.refs
     assert after.content.refs[0].fingerprint and after.content.refs[0].repo_id

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
+from keepwell.domain import spools
 from keepwell.domain.code.refs import Ref
 from keepwell.domain.transfer.records import SourceFile
 from keepwell.formats import sources
@@ -21,8 +22,10 @@ from keepwell.operations.entries import attachments, code_anchors, trash
 from keepwell.operations.history import privacy
 from keepwell.operations.identity import accounts, scopes
 from keepwell.operations.transfer import exporting
+from keepwell.operations.transfer.engine import curation, merge
 from keepwell.operations.transfer.imports import Import
 from keepwell.settings import Plan
+from tests.imports.support import counts
 from tests.memoryvault.support import Vault
 from tests.support.clients import ids
 from tests.support.people import Person
@@ -64,9 +67,9 @@ def zipped(members):
 
 def contents(scope):
     """All but the time of the export, the scope's name, and the changelog, to which an import adds."""
-    archive, files = read_archive(b"".join(exporting.as_archive(scope)))
-    curation = archive.curation["data"] | {"memory_changelog": None}
-    return archive.entries, archive.links, archive.context, archive.language, archive.context_ranking, curation, files
+    archive, files = read_archive(SourceFile("a.zip", b"".join(exporting.as_archive(scope))))
+    rest = archive.curation["data"] | {"memory_changelog": None}
+    return archive.entries, archive.links, archive.context, archive.language, archive.context_ranking, rest, files
 
 
 def test_an_archive_imports_with_nothing_lost_and_only_once(keepwell, full, luis, tmp_path):
@@ -90,6 +93,33 @@ def test_an_archive_imports_with_nothing_lost_and_only_once(keepwell, full, luis
     assert full.get(deleted.id)["relations"] == {"refines": [found["id"]]}
 
 
+def test_an_archive_imports_the_same_whatever_the_size_of_its_batches(full, luis, monkeypatch):
+    for module, name in (
+        *((merge, name) for name in ("_READ_AT_ONCE", "_ENTRIES_AT_ONCE", "_LINKS_AT_ONCE")),
+        (spools, "_BATCH"),
+        (curation, "_LINES_AT_ONCE"),
+    ):
+        monkeypatch.setattr(module, name, 1)
+    original, full.scope_id = full.scope, full.add_scope("Copy")
+    full.share_with(luis, "reader")
+    data = b"".join(exporting.as_archive(original))
+    assert counts(imported(full.scope, data)) == {"added": 5, "links_added": 2, "attachments_added": 1}
+    assert contents(full.scope) == contents(original)
+    assert counts(imported(full.scope, data)) == {"unchanged": 5}
+
+
+def test_a_file_can_be_the_body_of_a_put(full, luis):
+    def put(data, **more):
+        answer = luis.http.put("/api/keepwell/import/file", params={"name": "a.zip", **more}, content=data)
+        return json.loads(answer.text.splitlines()[-1])
+
+    data = b"".join(exporting.as_archive(full.scope))
+    assert put(data, scope=full.scope_id)["report"]["problems"][0]["message"].startswith("Only the owner")
+    assert "damaged" in put(data[:-50])["report"]["problems"][0]["message"]
+    assert len(put(data, dry_run=True)["report"]["changes"]) == 5
+    assert put(data, list_changes=False)["report"].items() >= {"added": 5, "changes": []}.items()
+
+
 @pytest.fixture
 def large(keepwell, full, luis, tmp_path, monkeypatch):
     """An archive of "Work" that is over the limit of a file. Ana's scope is now the empty "Copy"."""
@@ -106,9 +136,9 @@ def large(keepwell, full, luis, tmp_path, monkeypatch):
 
 def test_an_archive_over_the_limit_of_a_file_goes_in_parts(keepwell, full, large):
     assert "Use `keepwell import`" in str(imported(full.scope, large.read_bytes()).problems[0])
-    for options, counts in ((["--dry-run"], [5, 0, 4]), ([], [5, 0, 4]), ([], [0, 5, 0])):
+    for options, expected in ((["--dry-run"], [5, 0, 4]), ([], [5, 0, 4]), ([], [0, 5, 0])):
         report = keepwell.json("import", large, "--scope", "Copy", *options)
-        assert [report[name] for name in ("added", "unchanged", "attachments_added", "problems")] == [*counts, []]
+        assert [report[name] for name in ("added", "unchanged", "attachments_added", "problems")] == [*expected, []]
     assert contents(full.scope) == contents(full.original)
 
 
@@ -234,7 +264,7 @@ def test_markdown_is_a_folder_that_reads_back(keepwell, full, tmp_path):
 
 def as_read(scope):
     """All that the Markdown export keeps of each entry, with other entries named by their texts."""
-    archive, files = read_archive(b"".join(exporting.as_archive(scope)))
+    archive, files = read_archive(SourceFile("a.zip", b"".join(exporting.as_archive(scope))))
     live = [entry for entry in archive.entries if entry.trashed_at is None]
     texts = {entry.uid: entry.now.text for entry in live}
     kept = [

@@ -16,7 +16,7 @@ from tests.support.visitors import words
 EXPORTS = {
     "archive": lambda scope: {"a.zip": b"".join(exporting.as_archive(scope))},
     "markdown": lambda scope: {"a.zip": b"".join(exporting.as_markdown(scope))},
-    "memoryvault": lambda scope: {"a.json": json.dumps(brains.export_brain(scope))},
+    "memoryvault": lambda scope: {"a.json": b"".join(brains.export_brain(scope))},
 }
 
 
@@ -43,7 +43,12 @@ def test_a_webhook_that_arrives_in_an_import_is_paused(keepwell, ana, luis, http
     watches.create_watch(luis.scope, "Chat", event_types=["never"], webhook_url=f"{ana.server.url}/hook")
     watches.create_watch(luis.scope, "Quiet", event_types=["never"])
     if way == "route":
-        assert Vault(ana).send(**brains.export_brain(luis.scope)["data"]).json()["imported"]["paused_webhooks"] == 1
+        assert (
+            Vault(ana)
+            .send(**json.loads(b"".join(brains.export_brain(luis.scope)))["data"])
+            .json()["imported"]["paused_webhooks"]
+            == 1
+        )
     elif way == "command":
         (tmp_path / "a.zip").write_bytes(b"".join(exporting.as_archive(luis.scope)))
         assert "1 webhook came with the import, and is paused" in keepwell("import", tmp_path / "a.zip").err

@@ -5,7 +5,6 @@ KEEPWELL_TEST_SEEDS=200 KEEPWELL_TEST_STEPS=80 runs it for longer. A failure pri
 
 import copy
 import itertools
-import json
 import os
 import random
 from contextlib import closing
@@ -224,7 +223,7 @@ class Run:
         return [
             {"archive.zip": b"".join(exporting.as_archive(scope))},
             {"markdown.zip": b"".join(exporting.as_markdown(scope))},
-            {"brain.json": json.dumps(brains.export_brain(scope))},
+            {"brain.json": b"".join(brains.export_brain(scope))},
         ]
 
     def check(self):

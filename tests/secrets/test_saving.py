@@ -211,9 +211,9 @@ def test_a_memoryvault_import_brings_no_secret_in_its_snapshots_or_changelog(ana
     if policy == "refuse":
         choose(ana, policy)
         with pytest.raises(KeepwellError, match="refuses"):
-            brains.import_brain(ana.scope, brains.export_brain(luis.caller.personal_scope()))
+            brains.import_brain(ana.scope, json.loads(b"".join(brains.export_brain(luis.caller.personal_scope()))))
     luis.mcp.memory_update(id=saved["id"], content="Deploys use a token.")
-    exported = brains.export_brain(luis.caller.personal_scope())
+    exported = json.loads(b"".join(brains.export_brain(luis.caller.personal_scope())))
     assert TOKEN.written in json.dumps(exported)
     choose(ana, policy)
     counts = brains.import_brain(ana.scope, exported)

@@ -132,7 +132,7 @@ def test_attachments_marks_archived_entries_and_settings_reach_a_new_scope(ana, 
     for part in [*parts.parts_of(ana.scope)] * 2:
         parts.take_part(luis.scope, part)
 
-    moved = {each.now.text: each for each in exporting.gather(luis.scope, luis.scope.db).entries}
+    moved = {each.now.text: each for each in exporting.newest(luis.scope, luis.scope.db)[0]}
     assert moved["Filler 0"].now.marked_replaced_by == moved[f"Filler {parts._AT_ONCE}"].uid
     assert ([file.name for file in moved["Filler 1"].attachments], len(moved)) == (["plan.txt"], len(later))
     assert moved["Filler 2"].archived_at

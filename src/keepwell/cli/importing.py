@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Final, Unpack
+from typing import IO, TYPE_CHECKING, Annotated, Final, Unpack
 
 import typer
 
@@ -28,8 +27,8 @@ _ATTACHED_AT_ONCE = 50_000_000  # These are characters of Base64, which leaves r
 class Sender:
     """Sends an import's requests, and adds up their reports."""
 
-    def __init__(self, api: Api, reading: Reading, dry_run: bool) -> None:
-        self._api, self._reading, self._dry_run = api, reading, dry_run
+    def __init__(self, api: Api, reading: Reading, dry_run: bool, *, list_changes: bool = True) -> None:
+        self._api, self._reading, self._dry_run, self._list_changes = api, reading, dry_run, list_changes
         self.report: ReportShape = {
             "added": 0,
             "updated": 0,
@@ -53,15 +52,16 @@ class Sender:
         """Attachments follow the records, some at a time, since together they may be too much for one request."""
         if records := self._reading.records:
             bare = list(map(_without_attachments, records))
+            options["list_changes"] = self._list_changes
             self._add(self._received(self._api.import_records(bare, self._dry_run, **options)))
         for group in _with_attachments(records):
             self._add_later_part(self._received(self._api.import_records(group, self._dry_run)))
 
     def send_export(self, export: Export) -> None:
         is_archive = export.format == "keepwell"
-        for position, part in enumerate(_parts(export.file.data) if is_archive else [export.file.data]):
-            content = base64.b64encode(part).decode()
-            report = self._received(self._api.import_file(export.file.path, content, self._dry_run))
+        for position, part in enumerate(_parts(export)):
+            lines = self._api.import_file(export.file.path, part, self._dry_run, list_changes=self._list_changes)
+            report = self._received(lines)
             if is_archive and report["problems"] and not any(report[name] for name in _COUNTS):
                 raise InvalidError(report["problems"][0]["message"])
             (self._add_later_part if position else self._add)(report)
@@ -115,19 +115,21 @@ def _with_attachments(records: Iterable[Record]) -> list[list[Record]]:
     return groups
 
 
-def _parts(data: bytes) -> Iterable[bytes]:
+def _parts(export: Export) -> Iterator[IO[bytes]]:
     """A large archive is checked whole, here, so that no part is refused for its content once others are in."""
     from keepwell.formats.exports.archive import in_parts, needs_parts, read_archive
     from keepwell.formats.limits import MAX_ARCHIVE_BYTES
     from keepwell.formats.zips import Unpacker
 
-    if not needs_parts(Unpacker().open(data)):
-        return [data]
-    from keepwell.operations.transfer.imports.archive_rules import check
+    if export.format == "keepwell" and needs_parts(Unpacker().open(export.file)):
+        from keepwell.operations.transfer.imports.archive_rules import check
 
-    manifest, files = read_archive(data, MAX_ARCHIVE_BYTES)
-    check(manifest, files)
-    return in_parts(manifest, files)
+        manifest, files = read_archive(export.file, MAX_ARCHIVE_BYTES)
+        check(manifest, files)
+        yield from in_parts(manifest, files)
+    else:
+        with export.file.opened() as whole:
+            yield whole
 
 
 def import_(
@@ -154,7 +156,7 @@ def import_(
     try:
         reading = read(paths)
         with session(scope, needs_model=not dry_run) as server:
-            sender = Sender(server.api, reading, dry_run)
+            sender = Sender(server.api, reading, dry_run, list_changes=dry_run or as_json)
             sender.send_records(source=source, refresh=refresh, unread=reading.unread)
             for export in reading.exports:
                 try:

@@ -6,7 +6,7 @@ The types of the answers are the server's own. Only the type checker imports the
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, Unpack
+from typing import IO, TYPE_CHECKING, Any, NotRequired, TypedDict, Unpack
 
 from keepwell.client.connection import Connection
 
@@ -136,6 +136,7 @@ class NewRecord(TypedDict):
 
 
 class ImportOptions(TypedDict, total=False):
+    list_changes: bool
     source: str | None
     refresh: bool
     following: Following
@@ -352,9 +353,10 @@ class Api:
         return self._stream("/import", records=records, dry_run=dry_run, **options)
 
     def import_file(
-        self, name: str, content: str, dry_run: bool, source: str | None = None
+        self, name: str, content: IO[bytes], dry_run: bool, source: str | None = None, list_changes: bool = True
     ) -> Iterator[transfer.ImportLine]:
-        return self._stream("/import/file", name=name, content=content, dry_run=dry_run, source=source)
+        given = {"name": name, "content": content, "dry_run": dry_run, "source": source, "list_changes": list_changes}
+        return self.connection.stream("PUT", f"{_ROOT}/import/file", scope=self.scope, **given)
 
     def export_parts(self, without: Sequence[int] = ()) -> Iterator[moving.Part]:
         return self.connection.stream("GET", f"{_ROOT}/parts", scope=self.scope, without=list(without) or None)

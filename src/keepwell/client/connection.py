@@ -1,10 +1,11 @@
 """Calling a server's routes. Hooks run on every prompt, so this imports only what starts quickly."""
 
+import io
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import IO, Any
 from urllib.parse import quote, urlencode
 
 from keepwell.domain.errors import (
@@ -41,6 +42,9 @@ _ERRORS = {
 }
 
 
+Body = bytes | IO[bytes]
+
+
 class RefusedError(KeepwellError):
     """A refusal that names none of Keepwell's own errors, such as a proxy's."""
 
@@ -58,6 +62,20 @@ def encoded(arguments: object) -> bytes:
 
     # Half a surrogate pair goes as its escape, for the server to name the field that holds it.
     return json.dumps(arguments, default=plain, ensure_ascii=False).encode(errors="backslashreplace")
+
+
+def files_among(arguments: Mapping[str, Any]) -> dict[str, IO[bytes]]:
+    """Return the argument that is an open file, if there is one. It travels as it is, and not in JSON."""
+    return {name: arguments[name] for name, value in arguments.items() if isinstance(value, io.IOBase)}
+
+
+def length_of(body: Body) -> int:
+    """Return a body's length, and rewind a file to be sent."""
+    if isinstance(body, bytes):
+        return len(body)
+    length = body.seek(0, io.SEEK_END)
+    body.seek(0)
+    return length
 
 
 def _error_from(problem: Mapping[str, Any], status: int = 200, retry_after: str | None = None) -> KeepwellError:
@@ -104,14 +122,16 @@ class HttpConnection(Connection):
     def send(self, method: str, path: str, arguments: Mapping[str, Any]) -> Iterator[bytes]:
         in_path = {name: quote(str(value), safe="") for name, value in arguments.items() if f"{{{name}}}" in path}
         path, others = path.format(**in_path), {name: arguments[name] for name in arguments if name not in in_path}
-        if method not in ("GET", "DELETE"):
+        file = next((others.pop(name) for name in files_among(others)), None)
+        if method not in ("GET", "DELETE") and file is None:
             return self.exchange(method, path, encoded(others))
         query = {name: encoded(value) if isinstance(value, dict | list) else value for name, value in others.items()}
-        return self.exchange(method, f"{path}?{urlencode(query, errors='replace')}")
+        headers = file and {"Content-Type": "application/octet-stream", "Content-Length": str(length_of(file))}
+        return self.exchange(method, f"{path}?{urlencode(query, errors='replace')}", file, headers)
 
     @abstractmethod
     def exchange(
-        self, method: str, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
+        self, method: str, path: str, body: Body | None = None, headers: Mapping[str, str] | None = None
     ) -> Iterator[bytes]:
         """Send one request, and yield the answer's body line by line. A refusal is raised."""
 

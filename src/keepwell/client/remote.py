@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from keepwell.client.connection import HEADERS, TIMEOUT_SECONDS, HttpConnection, RefusedError, refusal
+from keepwell.client.connection import HEADERS, TIMEOUT_SECONDS, Body, HttpConnection, RefusedError, refusal
 from keepwell.domain.errors import KeepwellError, UnavailableError
 
 
@@ -18,7 +18,7 @@ class Remote(HttpConnection):
         self.url, self._key, self._timeout = url, key, timeout
 
     def exchange(
-        self, method: str, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
+        self, method: str, path: str, body: Body | None = None, headers: Mapping[str, str] | None = None
     ) -> Iterator[bytes]:
         address = urlsplit(self.url)
         proxy = _proxy_for(address)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 
 from keepwell.domain.errors import TooLargeError
-from keepwell.domain.transfer.records import MAX_RECORDS
+from keepwell.domain.transfer.records import MAX_RECORDS, SourceFile
 from keepwell.formats.paths import JSON, extension
 
 # An object with one of these keys is a record. Other lists, such as a map's points, are not imported at all.
@@ -28,12 +28,13 @@ def check_count(count: int) -> None:
         )
 
 
-def records_in(path: str, data: bytes) -> int:
+def records_in(file: SourceFile) -> int:
     """Return how many records a file that holds many of them has, counting no further than just past the limit."""
-    if extension(path) == "enex":
-        return data.count(b"<note>")
-    if extension(path) not in JSON:
+    if extension(file.path) == "enex":
+        return file.data.count(b"<note>")
+    if extension(file.path) not in JSON:
         return 0
+    data = file.data
     entities = _ENTITY.finditer(data) if b"ntityType" in data else iter(())
     return sum(1 for _ in islice(entities, MAX_RECORDS + 1)) or listed_records(data)
 

@@ -141,7 +141,7 @@ class Home:
                 gathered.skipped.append(Skipped(name, UNKNOWN_TYPE))
             elif _is_archive(file, name):
                 check_size(file.stat().st_size, MAX_ARCHIVE_BYTES)
-                gathered.archives.append(Export("keepwell", SourceFile(name, file.read_bytes())))
+                gathered.archives.append(Export("keepwell", SourceFile(name, file)))
             else:
                 check_size(file.stat().st_size, readers.load_limit(name))
                 gathered.files.append(SourceFile(name, file.read_bytes(), self.place_of(file, named, folder)))
@@ -170,7 +170,4 @@ class Home:
 
 
 def _is_archive(file: Path, name: str) -> bool:
-    if file_type(name) != "zip" or readers.is_companion(name):
-        return False
-    with file.open("rb") as opened:
-        return begins_as_archive(opened)
+    return file_type(name) == "zip" and not readers.is_companion(name) and begins_as_archive(SourceFile(name, file))

@@ -1,7 +1,6 @@
 """The entry point for imports. Each file goes to the reader that recognises it, and its findings become records."""
 
 import codecs
-import io
 import json
 import posixpath
 from collections import defaultdict
@@ -74,7 +73,7 @@ class _Reader:
                 again.append(source)
             else:
                 unread[source.path] = File(source, unread)
-                self._count += records_in(source.path, source.data)
+                self._count += records_in(source)
                 check_count(self._count)
         for reader in readers.READERS:
             for file in [file for file in unread.values() if file.extension in reader.extensions]:
@@ -115,9 +114,9 @@ class _Reader:
 
     def _explain(self, file: File) -> None:
         """Say why no reader took a file."""
-        if len(file.data) > readers.size_limit(file.path) and begins_as_archive(io.BytesIO(file.data)):
+        if file.size > readers.size_limit(file.path) and begins_as_archive(file.source):
             raise TooLargeError("The archive is too large to upload. Use `keepwell import`, which sends it in parts.")
-        check_size(len(file.data), readers.size_limit(file.path))
+        check_size(file.size, readers.size_limit(file.path))
         if _is_empty(file) and readers.is_read(file.path):
             self._findings.skip(file.path, "The file is empty.")
         elif file.extension not in JSON or (error := file.json_error) is None:
@@ -154,4 +153,4 @@ class _Reader:
 
 
 def _is_empty(file: File) -> bool:
-    return len(file.data) < 4_096 and not file.data.removeprefix(codecs.BOM_UTF8).strip()
+    return file.size < 4_096 and not file.data.removeprefix(codecs.BOM_UTF8).strip()

@@ -19,9 +19,13 @@ class File:
     """A file of an import. `unread` holds the files found with it that no reader has taken yet, by their paths."""
 
     def __init__(self, source: SourceFile, unread: dict[str, "File"]) -> None:
-        self.source, self.path, self.data, self._unread = source, source.path, source.data, unread
+        self.source, self.path, self.size, self._unread = source, source.path, source.size, unread
         self.found = source.found or (FilePlace(within="") if "/" in source.path else FilePlace(named=True))
         self.extension = extension(source.path)
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.source.data
 
     @cached_property
     def text(self) -> str:
@@ -108,4 +112,4 @@ class Reader:
         return MAX_FILE_BYTES if self.holds_many else MAX_MARKDOWN_BYTES
 
     def takes(self, file: File) -> bool:
-        return file.extension in self.extensions and len(file.data) <= self.max_bytes and self.recognises(file)
+        return file.extension in self.extensions and file.size <= self.max_bytes and self.recognises(file)

@@ -1,23 +1,26 @@
-"""Unpacking zips in memory, within limits."""
+"""Unpacking zips, within limits."""
 
 import io
 import re
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
+from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.transfer.provenance import short_digest
-from keepwell.domain.transfer.records import FilePlace
+from keepwell.domain.transfer.records import FilePlace, SourceFile
 from keepwell.formats.drafts import Container, Findings, Member
-from keepwell.formats.limits import MAX_ZIP_MEMBERS, Allowance
+from keepwell.formats.limits import MAX_ZIP_MEMBERS, MB, Allowance
 from keepwell.formats.paths import relative_path
 from keepwell.formats.sources import File, Reader
 
 # zipfile has no one error for a damaged archive.
 _DAMAGED = (BadZipFile, zlib.error, EOFError, ValueError, OSError, RuntimeError, OverflowError)
 _UTF8_NAME = 0x800
+_DIRECTORY_ENTRY = b"PK\x01\x02"
 # Notion packs a large export as a zip of numbered parts, and Bear packs single notes as TextPacks.
 _PART = re.compile(r"-Part-\d+\.zip$|\.textpack$", re.IGNORECASE)
 
@@ -28,12 +31,13 @@ class Unpacker:
     def __init__(self, limit: int = 0) -> None:
         self._allowance = Allowance(limit)
 
-    def open(self, data: bytes) -> ZipFile:
+    def open(self, file: SourceFile) -> ZipFile:
         # Counting the marks of directory entries spares parsing a directory of millions.
-        if data.count(b"PK\x01\x02") > MAX_ZIP_MEMBERS:
-            raise too_many_members()
+        with file.opened() as stream:
+            if sum(chunk.count(_DIRECTORY_ENTRY) for chunk in iter(partial(stream.read, MB), b"")) > MAX_ZIP_MEMBERS:
+                raise too_many_members()
         try:
-            return ZipFile(io.BytesIO(data))
+            return ZipFile(io.BytesIO(file.content) if isinstance(file.content, bytes) else file.content)
         except _DAMAGED as error:
             raise InvalidError("The file is not a zip, or is damaged.") from error
 
@@ -41,12 +45,17 @@ class Unpacker:
         self._allowance.take(sum(member.file_size for member in members))
 
     def read(self, archive: ZipFile, member: ZipInfo) -> bytes:
+        with self.reading(archive, member) as stream:
+            return stream.read(member.file_size + 1)
+
+    @contextmanager
+    def reading(self, archive: ZipFile, member: ZipInfo) -> Iterator[IO[bytes]]:
         # With other methods, zipfile unpacks a whole block at once, however large it turns out.
         if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
             raise InvalidError("It is compressed by an unusual method. Make the zip with Deflate.")
         try:
             with archive.open(member) as stream:
-                return stream.read(member.file_size + 1)
+                yield stream
         except _DAMAGED as error:
             raise InvalidError("It cannot be unpacked: the zip is damaged or has a password.") from error
 
@@ -76,7 +85,7 @@ def _read(file: File, findings: Findings) -> None:
     if (found := inside(file, findings)) is None:
         return
     unpacker = Unpacker()
-    opened = unpacker.open(file.data)
+    opened = unpacker.open(file.source)
     members = [
         Member(relative_path(_name(info)), info.file_size, partial(unpacker.read, opened, info), found)
         for info in opened.infolist()

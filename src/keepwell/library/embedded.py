@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from keepwell.access import Caller, acting_as
-from keepwell.client.connection import Connection, encoded
+from keepwell.client.connection import Connection, encoded, files_among
 from keepwell.dialects.native import bulk, native  # noqa: F401
 from keepwell.domain.errors import UnavailableError
 from keepwell.operations.core import embedding
@@ -45,7 +45,8 @@ class InProcess(Connection):
 
     def send(self, method: str, path: str, arguments: Mapping[str, Any]) -> Iterable[bytes]:
         self.check_process()
-        result = _ENDPOINTS[method, path].call(self._caller, parse_json(encoded(arguments)))
+        given = parse_json(encoded(arguments)) | files_among(arguments)
+        result = _ENDPOINTS[method, path].call(self._caller, given)
         if isinstance(result, Download):
             return result.pieces
         return map(to_json, result if isinstance(result, Iterator) else [result])

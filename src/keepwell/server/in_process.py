@@ -8,7 +8,7 @@ from dataclasses import replace
 from starlette.testclient import TestClient
 
 from keepwell.app import create_app
-from keepwell.client.connection import HEADERS, HttpConnection, refusal
+from keepwell.client.connection import HEADERS, Body, HttpConnection, refusal
 from keepwell.operations.identity import accounts
 from keepwell.runtime import LocalAccess, Runtime, served_settings
 
@@ -18,7 +18,7 @@ class _Connection(HttpConnection):
         self._client = client
 
     def exchange(
-        self, method: str, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
+        self, method: str, path: str, body: Body | None = None, headers: Mapping[str, str] | None = None
     ) -> Iterator[bytes]:
         answer = self._client.request(method, path, content=body, headers=headers)
         if not answer.is_success:

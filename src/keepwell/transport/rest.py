@@ -55,15 +55,19 @@ def _responses(endpoint: Endpoint, refusal_shape: type) -> dict[int | str, dict[
 
 
 def _inputs(endpoint: Endpoint, method: str) -> dict[str, Any]:
-    schema, has_body = endpoint.schema, method not in ("GET", "DELETE")
+    file_argument = endpoint.file_argument if method == "PUT" else None
+    schema, has_body = endpoint.schema, method not in ("GET", "DELETE") and not file_argument
     required = schema.get("required", ())
     in_path = {name for name in schema["properties"] if f"{{{name}}}" in endpoint.path.replace(":path}", "}")}
     parameters = [
         {"name": name, "in": "path" if name in in_path else "query", "required": name in required}
         | ({"content": {"application/json": {"schema": each}}} if each["type"] == "object" else {"schema": each})
         for name, each in schema["properties"].items()
-        if name in in_path or not has_body
+        if (name in in_path or not has_body) and name != file_argument
     ]
+    if file_argument:
+        content = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+        return {"parameters": parameters, "requestBody": {"required": True, "content": content}}
     if not has_body:
         return {"parameters": parameters}
     body = schema | {"properties": {name: each for name, each in schema["properties"].items() if name not in in_path}}

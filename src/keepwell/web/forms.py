@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import IO, Any
 
 from starlette.datastructures import ImmutableMultiDict, UploadFile
 
@@ -53,12 +53,14 @@ class Fields:
         return read_date(self[name], name) if self[name].strip() else None
 
     def file(self, name: str) -> tuple[str, bytes]:
-        return self.files(name)[0]
+        filename, content = self.files(name)[0]
+        return filename, content.read()
 
-    def files(self, name: str) -> list[tuple[str, bytes]]:
-        """At least one."""
+    def files(self, name: str) -> list[tuple[str, IO[bytes]]]:
+        """Return one or more uploads. They can be read until the answer has been sent."""
         uploads = [each for each in self._sent.getlist(name) if isinstance(each, UploadFile)]
-        if not (chosen := [(each.filename, each.file.read()) for each in uploads if each.filename]):
+        chosen: list[tuple[str, IO[bytes]]] = [(each.filename, each.file) for each in uploads if each.filename]
+        if not chosen:
             raise InvalidError("choose a file first", name)
         return chosen
 

@@ -50,7 +50,7 @@ AUTHORIZE = Call(
 
 def _arguments(declared: dict[str, Any]) -> list[Argument]:
     def schema_of(part: dict[str, Any]) -> Any:
-        return part.get("schema") or part["content"]["application/json"]["schema"]
+        return part.get("schema") or part["content"].get("application/json", {}).get("schema", {"properties": {}})
 
     arguments = [Argument(each["name"], schema_of(each), each["required"]) for each in declared.get("parameters", ())]
     body = schema_of(declared["requestBody"]) if "requestBody" in declared else {"properties": {}}

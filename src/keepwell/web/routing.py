@@ -97,12 +97,12 @@ class Page:
                 return _to_sign_in(visit)
             if caller and self.bulk:  # before the form, so that an account has one large one in memory
                 await held.enter_async_context(scheduler_of(request).bulk(caller, writes=self.writes))
-            async with request.form(max_files=self.max_files, max_part_size=MAX_FORM_BYTES) as sent:
-                visit.form = Fields(sent)
-                answer = partial(self._answer, visit)
-                if caller is None:
-                    return await run_in_threadpool(answer)
-                return await scheduler_of(request).run(caller, answer, writes=self.writes)
+            form = request.form(max_files=self.max_files, max_part_size=MAX_FORM_BYTES)
+            visit.form = Fields(await held.enter_async_context(form))
+            answer = partial(self._answer, visit)
+            if caller is None:
+                return await run_in_threadpool(answer)
+            return await scheduler_of(request).run(caller, answer, writes=self.writes)
         except KeepwellError as error:
             return await run_in_threadpool(visit.render_error, error)
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
-from keepwell.client.connection import TIMEOUT_SECONDS, HttpConnection
+from keepwell.client.connection import TIMEOUT_SECONDS, Body, HttpConnection
 from keepwell.client.local import locks, loopback
 from keepwell.client.local.folder import Announcement, Folder, these_settings, this_build
 from keepwell.domain.errors import KeepwellError, UnavailableError
@@ -38,7 +38,7 @@ class Background(HttpConnection):
         self.folder, self._timeout, self._waits = Folder(), timeout, waits
 
     def exchange(
-        self, method: str, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
+        self, method: str, path: str, body: Body | None = None, headers: Mapping[str, str] | None = None
     ) -> Iterator[bytes]:
         return loopback.exchange(*self.connect(), method, path, body or b"", headers or {})
 

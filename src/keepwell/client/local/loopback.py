@@ -8,9 +8,11 @@ import socket
 from collections.abc import Iterator, Mapping
 from io import BufferedReader
 
-from keepwell.client.connection import HEADERS, refusal
+from keepwell.client.connection import HEADERS, Body, length_of, refusal
 from keepwell.client.local.folder import Announcement
 from keepwell.domain.errors import UnavailableError
+
+_CHUNK_BYTES = 256 * 1024
 
 
 def connect(server: Announcement, timeout: float) -> socket.socket:
@@ -26,18 +28,20 @@ def connect(server: Announcement, timeout: float) -> socket.socket:
 
 
 def exchange(
-    peer: socket.socket, server: Announcement, method: str, path: str, body: bytes, headers: Mapping[str, str]
+    peer: socket.socket, server: Announcement, method: str, path: str, body: Body, headers: Mapping[str, str]
 ) -> Iterator[bytes]:
     """Send a request, and yield the answer's body line by line."""
     fixed = {"Host": f"localhost:{server.port}", "Authorization": f"Bearer {server.key}", "Connection": "close"}
-    sent = {**HEADERS, **headers, **fixed, "Content-Length": str(len(body))}
+    sent = {**HEADERS, **headers, **fixed, "Content-Length": str(length_of(body))}
     if not all(value.isprintable() for value in sent.values()):
         raise ValueError("a header holds a control character")
     lines = [f"{method} {path} HTTP/1.1", *(f"{name}: {value}" for name, value in sent.items()), "", ""]
     with peer, peer.makefile("rb") as answer:
         try:
-            try:  # noqa: SIM105
-                peer.sendall("\r\n".join(lines).encode() + body)
+            try:
+                peer.sendall("\r\n".join(lines).encode() + (body if isinstance(body, bytes) else b""))
+                while not isinstance(body, bytes) and (chunk := body.read(_CHUNK_BYTES)):
+                    peer.sendall(chunk)
             except ConnectionError:  # the server refused before it had read it all, and says why
                 pass
             status, received = int(answer.readline().split()[1]), {}

@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from pydantic import Field
-from pydantic_core import to_json
 from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import Response
@@ -26,7 +25,7 @@ from keepwell.formats.memoryvault import named_counts
 from keepwell.operations.curation import graphs, memories, pair_links
 from keepwell.operations.transfer import brains
 from keepwell.transport.actions.arguments import AnyCase
-from keepwell.transport.downloads import as_download
+from keepwell.transport.downloads import Download
 from keepwell.transport.requests import Json
 from keepwell.transport.visitors import is_browsing
 
@@ -93,8 +92,8 @@ def list_tools(caller: Caller) -> Shape:
 @memoryvault.route("GET", "/api/export", bulk=True)
 def export_brain(scope: ReadScope, snapshots: bool = True) -> Response:
     """Download the whole brain as one JSON file."""
-    document = to_json(brains.export_brain(scope, with_snapshots=snapshots))
-    return as_download(f"memoryvault-export-{datetime.now(UTC).date()}.json", document, "application/json")
+    document = brains.export_brain(scope, with_snapshots=snapshots)
+    return Download(f"memoryvault-export-{datetime.now(UTC).date()}.json", document, "application/json")
 
 
 @memoryvault.route("POST", "/api/import", max_body_bytes=MAX_FILE_BYTES, bulk=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from pydantic import Base64Bytes, Field
+from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 from starlette.responses import Response
 from typing_extensions import TypedDict
@@ -17,7 +17,7 @@ from keepwell.operations.transfer import exporting
 from keepwell.operations.transfer.imports import Import, ImportOptions
 from keepwell.operations.transfer.imports.report import Change
 from keepwell.settings import MEGABYTE
-from keepwell.transport.actions.arguments import AnyCase, Text, text_of
+from keepwell.transport.actions.arguments import AnyCase, FileContent, Text, text_of
 from keepwell.transport.downloads import Download
 
 MAX_IMPORT_BYTES = 150 * MEGABYTE  # This leaves room for the largest file in Base64.
@@ -26,6 +26,7 @@ MAX_IMPORT_BYTES = 150 * MEGABYTE  # This leaves room for the largest file in Ba
 Source = Annotated[
     str, text_of(MAX_SOURCE_LENGTH), Field(description="The name of the files' source, to update what came from it.")
 ]
+ListChanges = Annotated[bool, Field(description="Whether the report lists each changed entry, besides counting it.")]
 
 
 class ProblemShape(TypedDict):
@@ -79,6 +80,7 @@ def import_records(
     dry_run: bool = False,
     refresh: bool = False,
     source: Source = "",
+    list_changes: ListChanges = True,
     following: SkipJsonSchema[Following | None] = None,
     unread: SkipJsonSchema[list[str] | None] = None,
 ) -> Iterator[ImportLine]:
@@ -86,26 +88,29 @@ def import_records(
     `done`, `total` and the entries `written` while it works, and last the `report`. With `refresh`, a record sets its
     entry even if it has not changed since the last import.
     """
-    return _progress(
-        Import(scope, Reading(records, unread=unread or []), ImportOptions(source.strip(), refresh, following)), dry_run
-    )
+    job = Import(scope, Reading(records, unread=unread or []), ImportOptions(source.strip(), refresh, following))
+    return _progress(job, dry_run, list_changes)
 
 
-@native.route("POST", f"{API}/import/file", max_body_bytes=MAX_IMPORT_BYTES, bulk=True)
+@native.route("POST PUT", f"{API}/import/file", max_body_bytes=MAX_IMPORT_BYTES, file_argument="content", bulk=True)
 def import_file(
     scope: WriteScope,
     name: Text,
-    content: Annotated[Base64Bytes, Field(description="Base64.")],
+    content: Annotated[FileContent, Field(description="Base64.")],
     dry_run: bool = False,
     source: Source = "",
+    list_changes: ListChanges = True,
 ) -> Iterator[ImportLine]:
-    """Import one file of any format that Keepwell reads, such as an archive. It answers as the import of records."""
+    """Import one file of any format that Keepwell reads, such as an archive. It answers as the import of records.
+    With PUT, the body is the file itself, and the other arguments are in the query string.
+    """
     from keepwell.formats.reading import read_files  # Its libraries are slow to load.
 
-    return _progress(Import(scope, read_files([SourceFile(name, content)]), ImportOptions(source.strip())), dry_run)
+    job = Import(scope, read_files([SourceFile(name, content)]), ImportOptions(source.strip()))
+    return _progress(job, dry_run, list_changes)
 
 
-def _progress(job: Import, dry_run: bool) -> Iterator[ImportLine]:
+def _progress(job: Import, dry_run: bool, list_changes: bool) -> Iterator[ImportLine]:
     if not dry_run:
         yield from (ImportLine(done=done, total=total, written=job.written) for done, total in job.run())
     report = job.report
@@ -119,7 +124,7 @@ def _progress(job: Import, dry_run: bool) -> Iterator[ImportLine]:
             "links_removed": report.links_removed,
             "attachments_added": report.attachments_added,
             "webhooks_paused": report.webhooks_paused,
-            "changes": report.changes,
+            "changes": list(report.changes) if list_changes else [],
             "problems": [{"file": p.file, "place": p.place, "message": p.message} for p in report.problems],
             "skipped": [{"file": each.file, "reason": each.reason} for each in report.skipped],
             "language": report.language,

@@ -123,7 +123,10 @@ class ArchivedLink:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Archive:
-    """A whole scope. Entries and links are in the order of saving, and the other lists have the newest first."""
+    """A whole scope. Entries and links are in the order of saving, and the other lists have the newest first.
+
+    A list that grows with the scope may be a `Spool`, so it is read in order and never copied whole.
+    """
 
     name: str = ""
     context: str = ""
@@ -132,8 +135,8 @@ class Archive:
     context_ranking: bool = True
     secrets: SecretsPolicy | None = None  # This is set if the owner has chosen a policy.
     history_days: int | None = None
-    entries: tuple[ArchivedEntry, ...] = ()
-    links: tuple[ArchivedLink, ...] = ()
+    entries: Sequence[ArchivedEntry] = ()
+    links: Sequence[ArchivedLink] = ()
     files: Files = field(default_factory=dict, repr=False)
     trust: Sequence[Trust] = ()
     resolutions: Sequence[Resolution] = ()

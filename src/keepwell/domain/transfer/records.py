@@ -1,8 +1,12 @@
 """What an import brings in, in terms that belong to no one source format."""
 
 import datetime
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from pathlib import Path
+from typing import IO, Any, Literal
 
 from pydantic.json_schema import SkipJsonSchema
 
@@ -150,9 +154,31 @@ class FilePlace:
 class SourceFile:
     path: str
     """The path is relative, and has forward slashes."""
-    data: bytes = field(repr=False)
+    content: bytes | Path | IO[bytes] = field(repr=False)
+    """A file that may be large stays on disk until a reader asks for its `data`."""
     found: FilePlace | None = field(default=None, compare=False)
     """This says where the file was found. An upload has no such place."""
+
+    @contextmanager
+    def opened(self) -> Iterator[IO[bytes]]:
+        if isinstance(self.content, bytes):
+            yield io.BytesIO(self.content)
+        elif isinstance(self.content, Path):
+            with self.content.open("rb") as stream:
+                yield stream
+        else:
+            self.content.seek(0)
+            yield self.content
+
+    @property
+    def data(self) -> bytes:
+        with self.opened() as stream:
+            return stream.read()
+
+    @property
+    def size(self) -> int:
+        with self.opened() as stream:
+            return stream.seek(0, io.SEEK_END)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,25 +1,27 @@
 """Keepwell's own archive: a zip of `keepwell.json` and the attachments. docs/import.md describes it."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, partial
-from typing import Any, BinaryIO, Literal
+from itertools import chain
+from typing import IO, Any, Literal
 from zipfile import ZipFile
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
-from keepwell.domain.curation.state import Logged, Snapshot
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.identity.accounts import SecretsPolicy
+from keepwell.domain.spools import Spool
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Files
-from keepwell.domain.transfer.records import Export
+from keepwell.domain.transfer.records import Export, SourceFile
 from keepwell.formats import memoryvault
 from keepwell.formats.drafts import Findings
-from keepwell.formats.exports.streams import Member, json_pieces, zipped
+from keepwell.formats.exports.streams import Member, json_pieces, zip_file, zipped
 from keepwell.formats.limits import MAX_FILE_BYTES, MAX_UNPACKED_BYTES, MAX_ZIP_MEMBERS, MB
-from keepwell.formats.memoryvault import Data
-from keepwell.formats.memoryvault.layout import SCHEMA
+from keepwell.formats.long_json import JsonPath, read_json
+from keepwell.formats.memoryvault.layout import CHANGELOG, LINKS, MEMORIES, SCHEMA, SNAPSHOTS
 from keepwell.formats.paths import JSON
 from keepwell.formats.sources import File, Reader
 from keepwell.formats.zips import Unpacker, too_many_members
@@ -27,6 +29,12 @@ from keepwell.formats.zips import Unpacker, too_many_members
 MANIFEST = "keepwell.json"
 VERSION = 1
 _HEADER_BYTES = 256  # A zip spends at most so much on each of an export's files, besides its content.
+_LISTS: dict[str, type] = {"entries": ArchivedEntry, "links": ArchivedLink}
+_LONG_LISTS = {
+    *(("scope", name) for name in _LISTS),
+    ("scope", "curation", "data", CHANGELOG),
+    *(("scope", "curation", "data", SNAPSHOTS, "data", name) for name in (MEMORIES, LINKS)),
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,8 +48,8 @@ class Manifest:
     context_ranking: bool = True
     secrets: SecretsPolicy | None = None
     history_days: int | None = None
-    entries: tuple[ArchivedEntry, ...]
-    links: tuple[ArchivedLink, ...] = ()
+    entries: Sequence[ArchivedEntry]
+    links: Sequence[ArchivedLink] = ()
     curation: dict[str, Any] = field(default_factory=dict)  # The rest of the archive is in MemoryVault's spelling.
 
 
@@ -58,10 +66,8 @@ class _Document(_Header):
     scope: Manifest
 
 
-def manifest_of(archive: Archive, changelog: Iterable[Logged], snapshots: Iterable[tuple[Snapshot, Data]]) -> Manifest:
-    """The changelog and the snapshots are read only when the manifest is written, which can be done once."""
-    curation = memoryvault.write_export(replace(archive, entries=(), links=()), time.time())
-    curation["data"] |= memoryvault.write_lazily(changelog, snapshots)
+def manifest_of(archive: Archive) -> Manifest:
+    curation = memoryvault.write_export(archive, (), (), time.time())
     del curation["stats"]
     return Manifest(curation=curation, **{name: getattr(archive, name) for name in _AS_THEY_ARE})
 
@@ -91,32 +97,82 @@ def write_archive(archive: Manifest, files: Files) -> bytes:
     return b"".join(zipped([manifest_file(archive, archive.entries, archive.links), *files.items()]))
 
 
-def begins_as_archive(file: BinaryIO) -> bool:
+def begins_as_archive(file: SourceFile) -> bool:
     """Tell whether a zip's first member is the manifest, as in an export, without reading the zip's directory."""
     name = MANIFEST.encode()
-    header = file.read(30 + len(name))  # a member begins with 30 bytes, its name's length at 26, and then the name
+    with file.opened() as stream:
+        header = stream.read(30 + len(name))  # a member begins with 30 bytes, its name's length at 26, and the name
     return header[26:28] == len(name).to_bytes(2, "little") and header[30:] == name
 
 
-def read_archive(data: bytes, unpacked_limit: int = MAX_UNPACKED_BYTES) -> tuple[Manifest, Files]:
+class _Attachments(Mapping[str, bytes]):
+    """The files beside the manifest. Each is unpacked when it is asked for."""
+
+    def __init__(self, unpacker: Unpacker, archive: ZipFile) -> None:
+        self._read = partial(unpacker.read, archive)
+        self._members = {member.filename: member for member in archive.infolist() if member.filename != MANIFEST}
+
+    def __getitem__(self, path: str) -> bytes:
+        return self._read(self._members[path])
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._members
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+
+def read_archive(file: SourceFile, unpacked_limit: int = MAX_UNPACKED_BYTES) -> tuple[Manifest, Files]:
+    """Read an archive, with its long lists in spools. The attachments can be read as long as the file can."""
     unpacker = Unpacker(unpacked_limit)
-    opened = unpacker.open(data)
+    opened = unpacker.open(file)
     unpacker.reserve(opened.infolist())
-    files = {member.filename: unpacker.read(opened, member) for member in opened.infolist()}
-    manifest = files.pop(MANIFEST, b"")
+    document, files = _document(unpacker, opened), _Attachments(unpacker, opened)
+    scope = document.get("scope") if isinstance(document, dict) else None
+    outline = document | {"scope": _outline(scope)} if isinstance(scope, dict) else document
+    if (version := _validated(_Header, outline).version) > VERSION:
+        raise InvalidError(
+            "The archive has format {version}, from a newer Keepwell. Upgrade this one.", version=version
+        )
+    manifest: Manifest = _validated(_Document, outline).scope
+
+    def items(name: str) -> Iterator[Any]:
+        for position, written in enumerate(document["scope"].get(name, ())):
+            yield (item := _validated(_LISTS[name], written, ("scope", name, str(position))))
+            for path in (each.path for each in getattr(item, "attachments", ()) if each.path not in files):
+                raise InvalidError("The archive lacks the attachment {path}.", path=path)
+
+    curation = document["scope"].get("curation", {})
+    return replace(manifest, entries=Spool(items("entries")), links=Spool(items("links")), curation=curation), files
+
+
+def _document(unpacker: Unpacker, archive: ZipFile) -> Any:
+    if MANIFEST not in archive.namelist():
+        raise InvalidError("is required", MANIFEST)
+    with unpacker.reading(archive, archive.getinfo(MANIFEST)) as stream:
+        try:
+            return read_json(stream, _LONG_LISTS)
+        except ValueError as error:
+            raise InvalidError(f"Invalid JSON: {error}", MANIFEST) from None
+
+
+def _outline(scope: dict[str, Any]) -> dict[str, Any]:
+    """Return the manifest with its lists and its curation emptied, since those are validated item by item."""
+    return {
+        name: [] if isinstance(value, Spool) else {} if isinstance(value, dict) else value
+        for name, value in scope.items()
+    }
+
+
+def _validated(kind: type, value: object, place: JsonPath = ()) -> Any:
     try:
-        if (version := _adapter(_Header).validate_json(manifest).version) > VERSION:
-            raise InvalidError(
-                "The archive has format {version}, from a newer Keepwell. Upgrade this one.", version=version
-            )
-        archive: Manifest = _adapter(_Document).validate_json(manifest).scope
+        return _adapter(kind).validate_json(to_json(value, fallback=list))
     except ValidationError as failure:
         error = failure.errors()[0]
-        raise InvalidError(error["msg"], ".".join(map(str, (MANIFEST, *error["loc"])))) from None
-    for file in (file for entry in archive.entries for file in entry.attachments):
-        if file.path not in files:
-            raise InvalidError("The archive lacks the attachment {path}.", path=file.path)
-    return archive, files
+        raise InvalidError(error["msg"], ".".join(map(str, (MANIFEST, *place, *error["loc"])))) from None
 
 
 def needs_parts(archive: ZipFile) -> bool:
@@ -133,26 +189,30 @@ def needs_parts(archive: ZipFile) -> bool:
     return sum(max(member.file_size, member.compress_size) + _HEADER_BYTES for member in members) > MAX_FILE_BYTES
 
 
-def in_parts(archive: Manifest, files: Files) -> Iterator[bytes]:
+def in_parts(archive: Manifest, files: Files) -> Iterator[IO[bytes]]:
     """Yield smaller archives that import as the whole does. The first has all but the attachments."""
-    yield write_archive(replace(archive, entries=tuple(replace(each, attachments=()) for each in archive.entries)), {})
+    bare = (replace(each, attachments=()) for each in archive.entries)
+    with zip_file([manifest_file(archive, bare, archive.links)]) as part:
+        yield part
     for group in _groups(archive.entries, files):
-        attached = {file.path: files[file.path] for entry in group for file in entry.attachments}
-        yield write_archive(replace(archive, entries=tuple(group), links=(), curation={}), attached)
+        paths = dict.fromkeys(file.path for entry in group for file in entry.attachments)
+        manifest = manifest_file(replace(archive, curation={}), group, ())
+        with zip_file(chain([manifest], ((path, files[path]) for path in paths))) as part:
+            yield part
 
 
-def _groups(entries: Iterable[ArchivedEntry], files: Files) -> list[list[ArchivedEntry]]:
+def _groups(entries: Iterable[ArchivedEntry], files: Files) -> Iterator[list[ArchivedEntry]]:
     """Group the entries that have attachments, leaving half of a file's limit for each group's text."""
-    groups: list[list[ArchivedEntry]] = []
-    room = -1
+    group, room = list[ArchivedEntry](), MAX_FILE_BYTES // 2
     for entry in (each for each in entries if each.attachments):
         size = sum(len(files[file.path]) for file in entry.attachments)
-        if size > room:
-            groups.append([])
-            room = MAX_FILE_BYTES // 2
-        groups[-1].append(entry)
+        if group and size > room:
+            yield group
+            group, room = [], MAX_FILE_BYTES // 2
+        group.append(entry)
         room -= size
-    return groups
+    if group:
+        yield group
 
 
 def _pass_on(format: Literal["keepwell", "memoryvault"], file: File, findings: Findings) -> None:
@@ -161,7 +221,7 @@ def _pass_on(format: Literal["keepwell", "memoryvault"], file: File, findings: F
 
 READER = Reader(
     extensions=("zip",),
-    recognises=lambda file: not file.found.depth and MANIFEST in Unpacker().open(file.data).namelist(),
+    recognises=lambda file: not file.found.depth and MANIFEST in Unpacker().open(file.source).namelist(),
     read=partial(_pass_on, "keepwell"),
     holds_many=True,
 )

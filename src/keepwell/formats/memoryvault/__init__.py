@@ -12,7 +12,6 @@ from keepwell.formats.memoryvault.writing import (
     whole,
     write_data,
     write_export,
-    write_lazily,
 )
 
 __all__ = [
@@ -32,5 +31,4 @@ __all__ = [
     "whole",
     "write_data",
     "write_export",
-    "write_lazily",
 ]

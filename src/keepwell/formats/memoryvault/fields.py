@@ -1,7 +1,7 @@
 """Reading the fields of a row that another program may have written."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ from keepwell.domain.curation.memories import LAST_MOMENT, MAX_ID_LENGTH
 from keepwell.domain.curation.scores import clamp
 from keepwell.domain.entries import MAX_LABEL_LENGTH, MAX_TEXT_LENGTH
 from keepwell.domain.errors import InvalidError, TooLargeError
+from keepwell.domain.spools import Spool
 from keepwell.domain.text import checked
 from keepwell.domain.watches import compact_json
 from keepwell.domain.written_dates import read_date
@@ -67,8 +68,8 @@ class Row:
     def inner(self, name: str) -> "Row":
         return Row(self.fields.get(name), self.now)
 
-    def listed(self, name: str) -> list[Any]:
-        if not isinstance(items := self.fields.get(name) or [], list):
+    def listed(self, name: str) -> Sequence[Any]:
+        if not isinstance(items := self.fields.get(name) or [], list | Spool):
             raise InvalidError("must be a list", name)
         if len(items) > MAX_ROWS:
             raise TooLargeError(
@@ -77,13 +78,16 @@ class Row:
         return items
 
     def each(self, name: str, read: Callable[["Row"], T | None]) -> list[T]:
-        found = []
+        return list(self.one_by_one(name, read))
+
+    def one_by_one(self, name: str, read: Callable[["Row"], T | None]) -> Iterator[T]:
         for position, item in enumerate(self.listed(name)):
             try:
-                found.append(read(Row(item, self.now)))
+                found = read(Row(item, self.now))
             except InvalidError as error:
                 raise InvalidError(error.problem, f"{name}[{position}].{error.field}") from None
-        return [item for item in found if item is not None]
+            if found is not None:
+                yield found
 
     def json(self, name: str) -> Any:
         """Return a value that may be written as JSON text. One that is not JSON counts as absent."""

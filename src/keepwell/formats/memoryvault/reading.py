@@ -1,7 +1,9 @@
 """Reading an archive from MemoryVault's export format."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import reduce
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
 from keepwell.domain import watches
@@ -23,6 +25,7 @@ from keepwell.domain.entries import KINDS, MAX_TEXT_LENGTH, checked_user
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.links import INVERSES, RELATIONS, as_stored, relation_of
 from keepwell.domain.metadata import check_metadata
+from keepwell.domain.spools import Spool, SpoolFile
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedFile, ArchivedLink, ArchivedVersion
 from keepwell.domain.transfer.provenance import MAX_PROVENANCE_LENGTH
 from keepwell.domain.transfer.records import MAX_ORIGIN_LENGTH
@@ -46,6 +49,8 @@ from keepwell.formats.memoryvault.layout import (
 )
 from keepwell.formats.memoryvault.writing import write_data
 from keepwell.formats.values import as_written
+
+Saved = TypeVar("Saved", ArchivedEntry, ArchivedLink)
 
 
 def _ref(row: Row) -> Ref:
@@ -160,20 +165,40 @@ def _snapshots(data: Row) -> list[tuple[Snapshot, Data]]:
         raise TooLargeError(
             "The limit is 500 snapshots of {limit:,} rows in all. Export with ?snapshots=false.", limit=MAX_ROWS
         )
-    current = by_id(data.fields)
+    current, file = by_id(data.fields), SpoolFile()
 
     def snapshot(row: Row) -> tuple[Snapshot, Data]:
         held = row.inner("data")
         expanded = {
-            name: [rows.get(item) if isinstance(item, str) else item for item in held.listed(name)]
+            name: Spool((rows.get(item) if isinstance(item, str) else item for item in held.listed(name)), file)
             for name, rows in current.items()
+            if rows
         }
-        archive = read_data(held.fields | expanded | {SNAPSHOTS: []}, row.now)
+        held = Row(held.fields | expanded, row.now)
+        entries, links = _distinct(held.one_by_one(MEMORIES, _memory)), _distinct(held.one_by_one(LINKS, _link))
+        written = write_data(_curation(held), entries, links, file)
         label, summary = capped(row.text("label"), 160), capped(row.text("summary"), 500)
-        counts = len(archive.entries), len(archive.links)
-        return Snapshot(row.uid(), label, summary, *counts, row.stamps()[0]), write_data(archive)
+        counts = len(written[MEMORIES]), len(written[LINKS])
+        return Snapshot(row.uid(), label, summary, *counts, row.stamps()[0]), written
 
     return data.each(SNAPSHOTS, snapshot)
+
+
+def _distinct(items: Iterable[Saved]) -> Iterator[Saved]:
+    seen = set()
+    for item in items:
+        if item.uid not in seen:
+            seen.add(item.uid)
+            yield item
+
+
+def _curation(row: Row) -> Archive:
+    return Archive(
+        trust=row.each(TRUST, _trust),
+        resolutions=row.each(RESOLUTIONS, _resolution),
+        aliases=row.each(ALIASES, _alias),
+        policy=_policy(row.inner(POLICY)),
+    )
 
 
 def read_data(data: Data, now: float) -> Archive:
@@ -181,14 +206,11 @@ def read_data(data: Data, now: float) -> Archive:
     # The file has the newest first, and its times are whole seconds, so its order decides within a second.
     entries = {entry.uid: entry for entry in reversed(row.each(MEMORIES, _memory))}
     links = {link.uid: link for link in row.each(LINKS, _link)}
-    return Archive(
+    return replace(
+        _curation(row),
         entries=tuple(sorted(entries.values(), key=lambda entry: entry.created_at)),
         links=tuple(reversed(links.values())),
-        trust=row.each(TRUST, _trust),
-        resolutions=row.each(RESOLUTIONS, _resolution),
-        aliases=row.each(ALIASES, _alias),
-        policy=_policy(row.inner(POLICY)),
-        changelog=row.each(CHANGELOG, _event),
+        changelog=Spool(row.one_by_one(CHANGELOG, _event)),
         watches=row.each(WATCHES, _watch),
         snapshots=_snapshots(row),
     )

@@ -1,12 +1,16 @@
 """Writing an archive in MemoryVault's export format. Several of its tools answer with the same rows."""
 
+import hashlib
+import json
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any
 
 from keepwell.domain.curation.memories import tag_string
 from keepwell.domain.curation.state import Alias, Logged, Resolution, Snapshot, Trust
 from keepwell.domain.links import REPLACES, as_relation
+from keepwell.domain.spools import Spool, SpoolFile
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Counts
 from keepwell.domain.watches import Watch, compact_json
 from keepwell.formats.memoryvault.layout import (
@@ -21,11 +25,8 @@ from keepwell.formats.memoryvault.layout import (
     TRUST,
     WATCHES,
     Data,
-    by_id,
     day_of,
 )
-
-Saved = TypeVar("Saved", ArchivedEntry, ArchivedLink)
 
 
 def whole(moment: float | None) -> int | None:
@@ -38,10 +39,6 @@ def _present(**fields: Any) -> Data:
 
 def _stamps(row: Trust | Resolution | Alias | Watch) -> Data:
     return {"created_at": int(row.created_at), "updated_at": int(row.updated_at)}
-
-
-def _newest_first(rows: Iterable[Saved]) -> list[Saved]:
-    return sorted(rows, key=lambda row: row.created_at)[::-1]
 
 
 def _memory_row(entry: ArchivedEntry) -> Data:
@@ -132,38 +129,41 @@ def _logged_row(line: Logged) -> Data:
     return event_row(line) | {"payload": compact_json(line.payload)}
 
 
-def write_lazily(changelog: Iterable[Logged], snapshots: Iterable[tuple[Snapshot, Data]]) -> Data:
-    """Return the two lists that grow fastest as iterators."""
-    rows = (snapshot_row(snapshot) | {"data": held} for snapshot, held in snapshots)
-    return {CHANGELOG: map(_logged_row, changelog), SNAPSHOTS: rows}
-
-
-def write_data(archive: Archive) -> Data:
+def write_data(
+    archive: Archive, entries: Iterable[ArchivedEntry], links: Iterable[ArchivedLink], file: SpoolFile | None = None
+) -> Data:
+    """Write an archive with these entries and links, which have the newest first. The long lists become spools."""
+    file = file or SpoolFile()
     data: Data = {
-        MEMORIES: list(map(_memory_row, _newest_first(archive.entries))),
-        LINKS: list(map(_link_row, _newest_first(archive.links))),
-        CHANGELOG: list(map(_logged_row, archive.changelog)),
+        MEMORIES: Spool(map(_memory_row, entries), file),
+        LINKS: Spool(map(_link_row, links), file),
+        CHANGELOG: Spool(map(_logged_row, archive.changelog), file),
         TRUST: list(map(trust_row, archive.trust)),
         POLICY: dict(archive.policy),
         RESOLUTIONS: list(map(resolution_row, archive.resolutions)),
         ALIASES: list(map(alias_row, archive.aliases)),
         WATCHES: list(map(_watch_row, archive.watches)),
     }
-    # Most of a snapshot is as the brain is now. Such a row is written as its id alone.
-    current = by_id(data)
-    snapshots = []
-    for snapshot, lazy in archive.snapshots:
-        held = {name: rows if name == POLICY else list(rows) for name, rows in lazy.items()}
-        short = {
-            name: [row["id"] if rows.get(row["id"]) == row else row for row in held[name]]
-            for name, rows in current.items()
-        }
-        snapshots.append(snapshot_row(snapshot) | {"data": held | short})
+    current = cache(lambda name: set(map(_digest, data[name] if name in (MEMORIES, LINKS) else ())))
+
+    def shortened(name: str, rows: Iterable[Data]) -> Spool[Data | str]:
+        """Most of a snapshot is as the brain is now. Such a row is written as its id alone."""
+        return Spool((row["id"] if current(name) and _digest(row) in current(name) else row for row in rows), file)
+
+    snapshots = [
+        snapshot_row(snapshot)
+        | {"data": {name: rows if name == POLICY else shortened(name, rows) for name, rows in held.items()}}
+        for snapshot, held in archive.snapshots
+    ]
     return data | _present(**{SNAPSHOTS: snapshots})
 
 
-def write_export(archive: Archive, now: float) -> Data:
-    data = write_data(archive)
+def _digest(row: Data) -> bytes:
+    return hashlib.blake2b(json.dumps(row, sort_keys=True).encode(), digest_size=16).digest()
+
+
+def write_export(archive: Archive, entries: Iterable[ArchivedEntry], links: Iterable[ArchivedLink], now: float) -> Data:
+    data = write_data(archive, entries, links)
     stats = {name: len(rows) for name, rows in data.items() if name != POLICY}
     return {"schema": SCHEMA, "exported_at": int(now), "data": data, "stats": stats}
 

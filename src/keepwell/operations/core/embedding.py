@@ -4,12 +4,13 @@ import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from keepwell.domain.entries import Content
 from keepwell.domain.history import Record
+from keepwell.domain.spools import batched
 from keepwell.runtime import Runtime
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter, change_scope
 from keepwell.storage.entries import entry_rows, feed
@@ -33,7 +34,7 @@ def embed(runtime: Runtime, content: Content) -> Embedding:
 
 
 def in_batches(
-    runtime: Runtime, items: Sequence[T], content_of: Callable[[T], Content | None]
+    runtime: Runtime, items: Iterable[T], content_of: Callable[[T], Content | None]
 ) -> Iterator[tuple[Sequence[T], list[Embedding | None]]]:
     """Batches small enough for one transaction each. The next is embedded while the caller stores this one."""
 
@@ -42,8 +43,8 @@ def in_batches(
 
     with ThreadPoolExecutor(1) as pool:
         ahead = None
-        for start in range(0, len(items), _STORED_AT_ONCE):
-            ready, ahead = ahead, pool.submit(embedded, items[start : start + _STORED_AT_ONCE])
+        for batch in batched(items, _STORED_AT_ONCE):
+            ready, ahead = ahead, pool.submit(embedded, batch)
             if ready:
                 yield ready.result()
         if ahead:

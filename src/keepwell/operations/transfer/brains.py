@@ -1,6 +1,7 @@
 """Exporting and importing a whole scope in MemoryVault's format, and purging a scope."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from keepwell.access import OwnerScope, ReadScope, WriteScope
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.transfer.archives import Archive, Counts, Strategy
 from keepwell.formats import memoryvault
+from keepwell.formats.exports.streams import json_file
 from keepwell.operations.core import audit, events
 from keepwell.operations.transfer import exporting
 from keepwell.operations.transfer.engine.merge import Merge
@@ -29,14 +31,14 @@ class Purged(NamedTuple):
     links: int
 
 
-def export_brain(scope: ReadScope, *, with_snapshots: bool = True, with_memories: bool = True) -> dict[str, Any]:
-    """Return the JSON of MemoryVault's export file, which has no attachments."""
+def export_brain(scope: ReadScope, *, with_snapshots: bool = True) -> Iterator[bytes]:
+    """Return MemoryVault's export file, which has no attachments."""
     audit.record_alone(scope.runtime, "scope.exported", scope, detail="memoryvault")
     with scope.snapshot() as db:
-        archive = exporting.with_history(scope, db, exporting.gather(scope, db), with_snapshots=with_snapshots)
-        entries = tuple(replace(entry, attachments=()) if entry.attachments else entry for entry in archive.entries)
-        archive = replace(archive, entries=entries) if with_memories else replace(archive, entries=(), links=())
-        return memoryvault.write_export(archive, time.time())
+        archive = exporting.with_history(scope, db, exporting.curation(db), with_snapshots=with_snapshots)
+        entries, links = exporting.newest(scope, db)
+        bare = (replace(entry, attachments=()) if entry.attachments else entry for entry in entries)
+        return json_file(memoryvault.write_export(archive, bare, links, time.time()))
 
 
 def read_brain(scope: ReadScope, document: Any) -> Archive:

@@ -1,13 +1,14 @@
 """Gathering a scope into an archive, and writing that as a file to take away."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import chain
 
 from keepwell.access import ReadScope
 from keepwell.domain.errors import TooLargeError
-from keepwell.domain.transfer.archives import Archive, ArchivedEntry, Files
+from keepwell.domain.spools import Spool, batched
+from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Files
 from keepwell.domain.watches import Watch
 from keepwell.formats.exports.archive import manifest_file, manifest_of
 from keepwell.formats.exports.markdown_folder import write_folder
@@ -26,7 +27,7 @@ MAX_ATTACHED_BYTES = 1024 * MEGABYTE  # A larger archive would not import again.
 _AT_ONCE = 200
 
 
-def _curation(db: ScopeReader) -> Archive:
+def curation(db: ScopeReader) -> Archive:
     return Archive(
         trust=curation_rows.all_trust(db),
         resolutions=curation_rows.all_resolutions(db),
@@ -35,23 +36,25 @@ def _curation(db: ScopeReader) -> Archive:
     )
 
 
-def gather(scope: ReadScope, db: ScopeReader, *, archived_too: bool = True) -> Archive:
-    """Return the scope's entries, links, trust, verdicts, aliases and policy, all in memory."""
-    entries, links, _ = archive_rows.contents(
-        db,
-        archived_too=archived_too,
-        trashed_too=False,
-        with_versions=False,
-        with_files=False,
-        adjust=scope.runtime.tally.recalls.counted,
-    )
-    return replace(_curation(db), entries=entries, links=links)
+def newest(
+    scope: ReadScope, db: ScopeReader, *, archived_too: bool = True
+) -> tuple[Iterator[ArchivedEntry], Iterator[ArchivedLink]]:
+    """Return the entries outside the trash and their links, the newest first. They are read from `db` as needed."""
+
+    def entries() -> Iterator[ArchivedEntry]:
+        for uids in map(dict, batched(archive_rows.newest_ids(db, archived_too=archived_too), _AT_ONCE)):
+            found = {entry.uid: entry for entry in _some_entries(scope, db, uids.keys(), with_versions=False)}
+            yield from (found[uid] for uid in uids.values())
+
+    return entries(), archive_rows.newest_links(db, archived_too=archived_too)
 
 
 def with_history(scope: ReadScope, db: ScopeReader, archive: Archive, *, with_snapshots: bool = True) -> Archive:
-    """Add the changelog, the watches and the snapshots to an archive. They are read from `db` as they are written."""
+    """Add the changelog, the watches and the snapshots to an archive. Snapshots are read as they are written."""
     snapshots = snapshot_store.exported(db) if with_snapshots else ()
-    return replace(archive, changelog=event_rows.latest(db), watches=_watches(scope, db), snapshots=snapshots)
+    return replace(
+        archive, changelog=Spool(event_rows.each_latest(db)), watches=_watches(scope, db), snapshots=snapshots
+    )
 
 
 def _watches(scope: ReadScope, db: ScopeReader) -> list[Watch]:
@@ -59,16 +62,20 @@ def _watches(scope: ReadScope, db: ScopeReader) -> list[Watch]:
     return [watch if scope.can_write else watch._replace(webhook_url=None) for watch in watch_rows.newest(db)]
 
 
-def _entries(scope: ReadScope, db: ScopeReader, *, trashed_too: bool, with_versions: bool) -> Iterator[ArchivedEntry]:
+def _some_entries(
+    scope: ReadScope, db: ScopeReader, ids: Collection[int], *, with_versions: bool
+) -> Sequence[ArchivedEntry]:
     counted = scope.runtime.tally.recalls.counted
+    return archive_rows.contents(db, ids, with_versions=with_versions, with_files=False, adjust=counted)[0]
+
+
+def _entries(scope: ReadScope, db: ScopeReader, *, trashed_too: bool, with_versions: bool) -> Iterator[ArchivedEntry]:
     for ids in archive_rows.id_batches(db, _AT_ONCE, trashed_too=trashed_too):
-        yield from archive_rows.contents(
-            db, trashed_too=trashed_too, with_versions=with_versions, with_files=False, adjust=counted, only=ids
-        )[0]
+        yield from _some_entries(scope, db, ids, with_versions=with_versions)
 
 
 def _files_of(db: ScopeReader, id: int) -> Files:
-    return archive_rows.contents(db, trashed_too=True, with_versions=False, only=[id])[2]
+    return archive_rows.contents(db, [id], with_versions=False)[1]
 
 
 def _all_files(db: ScopeReader, *, trashed_too: bool) -> Iterator[tuple[str, bytes]]:
@@ -89,7 +96,7 @@ def as_archive(scope: ReadScope) -> Iterator[bytes]:
     info, described, trashed_too = scope.info, scopes.describe_scope(scope), scope.role == "owner"
     with scope.snapshot() as db:
         archive = replace(
-            _curation(db),
+            with_history(scope, db, curation(db)),
             name=info.name,
             context=described.context,
             instructions=described.instructions,
@@ -97,10 +104,9 @@ def as_archive(scope: ReadScope) -> Iterator[bytes]:
             context_ranking=info.context_ranking,
             secrets=scope_rows.chosen_secrets_policy(scope.runtime.database, scope.id),
             history_days=info.history_days,
-            watches=_watches(scope, db),
         )
         manifest = manifest_file(
-            manifest_of(archive, event_rows.each_latest(db), snapshot_store.exported(db)),
+            manifest_of(archive),
             _entries(scope, db, trashed_too=trashed_too, with_versions=True),
             archive_rows.each_link(db, trashed_too=trashed_too),
         )

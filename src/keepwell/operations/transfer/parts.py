@@ -11,6 +11,7 @@ from keepwell.domain.entries import Content, Entry
 from keepwell.domain.text import digest
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Person
 from keepwell.domain.transfer.provenance import entry_tombstone, file_tombstone
+from keepwell.domain.transfer.records import SourceFile
 from keepwell.formats.exports.archive import Manifest, read_archive, write_archive
 from keepwell.operations.core import audit
 from keepwell.operations.identity import scopes
@@ -36,7 +37,8 @@ def parts_of(scope: ReadScope, without: Collection[int] = ()) -> Iterator[bytes]
         return filter(None, ([id for id in ids if id not in left_out] for ids in every))
 
     def part(ids: Sequence[int], links: Sequence[ArchivedLink] = (), *, with_files: bool = False) -> bytes:
-        entries, _, files = archive_rows.contents(scope.db, trashed_too=False, with_files=with_files, only=ids)
+        entries, files = archive_rows.contents(scope.db, ids, with_files=with_files)
+        entries = tuple(each for each in entries if each.trashed_at is None)
         own = (
             replace(each, author=None) if each.author and each.author.address_digest == me else each for each in entries
         )
@@ -73,7 +75,7 @@ class _Arriving(LaterWins):
 
 def take_part(scope: WriteScope, data: bytes) -> Merge:
     """Merge one part into the scope, as a writer may: the caller becomes the author, and nothing is removed."""
-    part = check(*read_archive(data, MAX_PART_BYTES))
+    part = check(*read_archive(SourceFile("part.zip", data), MAX_PART_BYTES))
     if not part.entries and scope.role == "owner":
         _adopt_settings(scope, part)
     twins = _twins(scope, part.entries)

@@ -1,8 +1,10 @@
 """Storing snapshots. Each is in MemoryVault's format, and is split into rows that belong to their entries."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from keepwell.domain.curation.state import Snapshot
+from keepwell.domain.spools import Spool
 from keepwell.formats import memoryvault
 from keepwell.formats.memoryvault import LINKS, MEMORIES, Data
 from keepwell.formats.memoryvault.layout import ENDS, POLICY
@@ -14,13 +16,14 @@ from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 def store(tx: ScopeWriter, snapshot: Snapshot, data: Data) -> Snapshot:
     """Store a snapshot, and return it with its counts. An item about an entry that the scope lacks is left out."""
     ids = memory_rows.ids_by_uid(tx)
-    items = [
+    items = Spool(
         Item(section, [ids[uid] for uid in about], row)
         for section, about, row in memoryvault.items_of(data)
         if all(uid in ids for uid in about)
-    ]
-    memories, links = (sum(item.section == section for item in items) for section in (MEMORIES, LINKS))
-    snapshot_rows.insert(tx, snapshot := snapshot._replace(memory_count=memories, link_count=links), items)
+    )
+    counts = Counter(item.section for item in items)
+    snapshot = snapshot._replace(memory_count=counts[MEMORIES], link_count=counts[LINKS])
+    snapshot_rows.insert(tx, snapshot, items)
     return snapshot
 
 

@@ -39,7 +39,7 @@ def take_snapshot(
     )
     label, summary = capped(said["label"], 160), capped(said["summary"], 500)
     with scope.snapshot() as db:
-        data = memoryvault.write_data(exporting.gather(scope, db, archived_too=archived_too))
+        data = memoryvault.write_data(exporting.curation(db), *exporting.newest(scope, db, archived_too=archived_too))
     with scope.transaction() as tx:
         retention = curation_rows.policy(tx).snapshot_retention
         pruned = snapshot_rows.keep_newest(tx, retention - 1)

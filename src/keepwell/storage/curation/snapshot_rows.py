@@ -1,17 +1,20 @@
 """Snapshots, each kept as one row per item."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from sqlalchemy import ScalarSelect, delete, func, select, update
 
 from keepwell.domain.curation.state import Snapshot
+from keepwell.domain.spools import batched
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.tables.curation import snapshot_items as items
 from keepwell.storage.tables.curation import snapshots
 
 _NEWEST = (snapshots.c.created_at.desc(), snapshots.c.id.desc())
+_AT_ONCE = 500
 
 
 class Item(NamedTuple):
@@ -46,12 +49,14 @@ def each_item(db: ScopeReader, uid: str, section: str) -> Iterator[Any]:
 
 def insert(tx: ScopeWriter, snapshot: Snapshot, held: Iterable[Item]) -> None:
     id = tx.insert(snapshots, **snapshot._asdict())
-    rows = []
-    for position, (section, about, value) in enumerate(held):
-        entry_id, other_id, *_ = *about, None, None
+
+    def row(position: int, item: Item) -> dict[str, Any]:
+        entry_id, other_id, *_ = *item.about, None, None
         ends = {"entry_id": entry_id, "other_id": other_id}
-        rows.append({"snapshot_id": id, "position": position, "section": section, "item": value, **ends})
-    tx.insert_all(items, rows)
+        return {"snapshot_id": id, "position": position, "section": item.section, "item": item.value, **ends}
+
+    for rows in batched(starmap(row, enumerate(held)), _AT_ONCE):
+        tx.insert_all(items, rows)
 
 
 def keep_newest(tx: ScopeWriter, count: int) -> int:

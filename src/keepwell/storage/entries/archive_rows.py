@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, or_, select, true, union
+from sqlalchemy import func, or_, select, true, union
 
 from keepwell.domain.code.refs import Ref
 from keepwell.domain.entries import Attachment, Content, Entry
 from keepwell.domain.links import Link
 from keepwell.domain.text import digest
 from keepwell.domain.transfer.archives import ArchivedEntry, ArchivedFile, ArchivedLink, ArchivedVersion, Person
+from keepwell.storage.db.database import Rows
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.entries import entry_rows, link_rows
@@ -26,25 +27,28 @@ STATE = [
 """These fields of an archived entry are stored as they are, in columns of the same names."""
 _ON_ENTRY = [name for name in STATE if name in Entry._fields]
 _ATTACHMENTS = select(*attachments.c[Attachment.__slots__]).where(in_scope(attachments)).order_by(attachments.c.id)
+_IN_VERSIONS = in_scope(versions) & among(versions.c.entry_id, "ids")
+_IN_ENTRIES = in_scope(entries) & among(entries.c.id, "ids")
+_CHOSEN = ENTRIES.where(among(entries.c.id, "ids")).order_by(entries.c.id)
+_VERSIONS = select(versions).where(_IN_VERSIONS).order_by(versions.c.number)
+_INVOLVED = union(
+    select(entries.c.author_id).where(_IN_ENTRIES),
+    select(entries.c.editor_id).where(_IN_ENTRIES),
+    select(versions.c.editor_id).where(_IN_VERSIONS),
+)
+_PEOPLE = select(users.c.id, users.c.name, users.c.email).where(users.c.id.in_(_INVOLVED))
+_UNLOADED = select(*entries.c["id", "origin_digest", "provenance", "stale", "refs_now"]).where(
+    _IN_ENTRIES, or_(entries.c.origin.is_not(None), entries.c.stale.is_not(None))
+)
+_ATTACHED = _ATTACHMENTS.where(among(attachments.c.entry_id, "ids"))
 
 
 def _refs(stored: list[dict[str, Any]] | None) -> tuple[Ref, ...]:
     return tuple(Ref(**ref) for ref in stored or ())
 
 
-def _within(column: ColumnElement[int], only: Collection[int] | None) -> ColumnElement[bool]:
-    return true() if only is None else among(column, "only", only)
-
-
-def _people(db: ScopeReader, only: Collection[int] | None) -> dict[int | None, Person]:
-    columns = {
-        entries.c.author_id: entries.c.id,
-        entries.c.editor_id: entries.c.id,
-        versions.c.editor_id: versions.c.entry_id,
-    }
-    involved = union(*(select(who).where(in_scope(who.table), _within(id, only)) for who, id in columns.items()))
-    rows = db.all(select(users.c.id, users.c.name, users.c.email).where(users.c.id.in_(involved)))
-    return {id: Person(name, digest(email)) for id, name, email in rows}
+def _people(db: ScopeReader, only: Collection[int]) -> dict[int | None, Person]:
+    return {id: Person(name, digest(email)) for id, name, email in db.all(_PEOPLE, ids=only)}
 
 
 def attached_bytes(db: ScopeReader) -> int:
@@ -53,25 +57,22 @@ def attached_bytes(db: ScopeReader) -> int:
 
 def contents(
     db: ScopeReader,
+    only: Collection[int],
     *,
-    trashed_too: bool,
-    archived_too: bool = True,
     with_versions: bool = True,
     with_files: bool = True,
     adjust: Callable[[Entry], Entry] = lambda entry: entry,
-    only: Collection[int] | None = None,
-) -> tuple[tuple[ArchivedEntry, ...], tuple[ArchivedLink, ...], dict[str, bytes]]:
-    """Return the entries, their links, and the content of their attachments. `only` picks entries, without links."""
-    chosen = ENTRIES.where(true() if trashed_too else LIVE if archived_too else UNARCHIVED).order_by(entries.c.id)
-    found = list(map(adjust, entry_rows.load(db, chosen.where(_within(entries.c.id, only)))))
+) -> tuple[tuple[ArchivedEntry, ...], dict[str, bytes]]:
+    """Return some entries in the order of saving, and the content of their attachments."""
+    found = list(map(adjust, entry_rows.load(db, _CHOSEN, ids=only)))
     uids: dict[int | None, str] = {entry.id: entry.uid for entry in found}
+    versioned = db.all(_VERSIONS, ids=only) if with_versions else ()
     # A mark names its successor even if that is left out, so that the scope can take its own export back unchanged.
-    marks = select(versions.c.marked_replaced_by).where(in_scope(versions), _within(versions.c.entry_id, only))
-    named = {*(entry.content.marked_replaced_by for entry in found), *(db.column(marks) if with_versions else ())}
+    named = {*(entry.content.marked_replaced_by for entry in found), *(row.marked_replaced_by for row in versioned)}
     outside = {id for id in named - uids.keys() if id}
     successors = uids | {id: entry.uid for id, entry in entry_rows.by_ids(db, outside, trashed_too=True).items()}
     people, unloaded = _people(db, only), _unloaded(db, only)
-    earlier = _earlier_versions(db, successors, people, only) if with_versions else {}
+    earlier = _earlier_versions(versioned, successors, people)
     attached, files = _attached(db, uids, with_files, only)
 
     def archived(entry: Entry) -> ArchivedEntry:
@@ -88,34 +89,26 @@ def contents(
             **unloaded.get(entry.id, {}),
         )
 
-    every_link = link_rows.load(db, link_rows.ALL_LINKS) if only is None else ()
-    within = tuple(archived_link(link) for link in every_link if link.from_id in uids and link.to_id in uids)
-    return tuple(map(archived, found)), within, files
+    return tuple(map(archived, found)), files
 
 
 def archived_link(link: Link) -> ArchivedLink:
     return ArchivedLink(link.uid, link.from_uid, link.to_uid, link.type, link.label, link.pairwise, link.created_at)
 
 
-def _unloaded(db: ScopeReader, only: Collection[int] | None) -> dict[int, dict[str, Any]]:
+def _unloaded(db: ScopeReader, only: Collection[int]) -> dict[int, dict[str, Any]]:
     """Return the fields of archived entries that an `Entry` does not carry."""
-    chosen = select(*entries.c["id", "origin_digest", "provenance", "stale", "refs_now"]).where(in_scope(entries))
-    rows = db.all(
-        chosen.where(_within(entries.c.id, only), or_(entries.c.origin.is_not(None), entries.c.stale.is_not(None)))
-    )
     return {
         id: {"origin_digest": origin_digest, "provenance": provenance, "refs_now": _refs(refs_now if stale else None)}
-        for id, origin_digest, provenance, stale, refs_now in rows
+        for id, origin_digest, provenance, stale, refs_now in db.all(_UNLOADED, ids=only)
     }
 
 
 def _earlier_versions(
-    db: ScopeReader, uids: Mapping[int | None, str], people: Mapping[int | None, Person], only: Collection[int] | None
+    rows: Rows, uids: Mapping[int | None, str], people: Mapping[int | None, Person]
 ) -> dict[int, list[ArchivedVersion]]:
     earlier = defaultdict(list)
-    for row in db.all(
-        select(versions).where(in_scope(versions), _within(versions.c.entry_id, only)).order_by(versions.c.number)
-    ):
+    for row in rows:
         content: dict[str, Any] = {name: row._mapping[name] for name in _CONTENT} | {
             "tags": tuple(row.tags),
             "refs": _refs(row.refs),
@@ -129,11 +122,10 @@ def _earlier_versions(
 
 
 def _attached(
-    db: ScopeReader, uids: Mapping[int | None, str], with_content: bool, only: Collection[int] | None
+    db: ScopeReader, uids: Mapping[int | None, str], with_content: bool, only: Collection[int]
 ) -> tuple[dict[int, list[ArchivedFile]], dict[str, bytes]]:
     attached, files = defaultdict[int, list[ArchivedFile]](list), dict[str, bytes]()
-    chosen = _ATTACHMENTS.where(_within(attachments.c.entry_id, only))
-    rows = db.all(chosen.add_columns(attachments.c.content) if with_content else chosen)
+    rows = db.all(_ATTACHED.add_columns(attachments.c.content) if with_content else _ATTACHED, ids=only)
     for row in (row for row in rows if row.entry_id in uids):
         path = f"attachments/{digest(uids[row.entry_id])[:16]}-{len(attached[row.entry_id]) + 1}"
         if with_content:
@@ -147,6 +139,18 @@ def each_link(db: ScopeReader, *, trashed_too: bool) -> Iterator[ArchivedLink]:
     return (archived_link(Link(*row[:-1])) for row in db.each(chosen))
 
 
+def newest_links(db: ScopeReader, *, archived_too: bool) -> Iterator[ArchivedLink]:
+    chosen = link_rows.LIVE_LINKS if archived_too else link_rows.UNARCHIVED_LINKS
+    rows = db.each(chosen.order_by(links.c.created_at.desc(), links.c.id.desc()))
+    return (archived_link(Link(*row[:-1])) for row in rows)
+
+
+def newest_ids(db: ScopeReader, *, archived_too: bool) -> Iterator[tuple[int, str]]:
+    """Yield the number and the string id of each entry outside the trash, the newest first."""
+    chosen = select(entries.c.id, entries.c.uid).where(in_scope(entries), LIVE if archived_too else UNARCHIVED)
+    return ((id, uid) for id, uid in db.each(chosen.order_by(entries.c.created_at.desc(), entries.c.id.desc())))
+
+
 def id_batches(db: ScopeReader, size: int, *, trashed_too: bool = False) -> Iterator[list[int]]:
     """Yield the ids of the scope's entries in order, so many at a time."""
     chosen = select(entries.c.id).where(in_scope(entries), true() if trashed_too else LIVE).order_by(entries.c.id)
@@ -157,7 +161,9 @@ def id_batches(db: ScopeReader, size: int, *, trashed_too: bool = False) -> Iter
 
 def with_attachments(db: ScopeReader, ids: Collection[int]) -> list[int]:
     return db.column(
-        select(attachments.c.entry_id).where(in_scope(attachments), _within(attachments.c.entry_id, ids)).distinct()
+        select(attachments.c.entry_id)
+        .where(in_scope(attachments), among(attachments.c.entry_id, "ids", ids))
+        .distinct()
     )
 
 

@@ -31,9 +31,9 @@ def _at_either_end(base: Select[*tuple[Any, ...]]) -> CompoundSelect[*tuple[Any,
 
 
 _TOUCHING = {False: often(_at_either_end(LIVE_LINKS)), True: _at_either_end(ALL_LINKS)}
-_LINKS = LIVE_LINKS.where(_start.c.archived_at.is_(None), _end.c.archived_at.is_(None))
-_LINKS_AT = _at_either_end(_LINKS)
-_LINKS_FROM = _LINKS.where(among(links.c.from_id, "ids"))
+UNARCHIVED_LINKS = LIVE_LINKS.where(_start.c.archived_at.is_(None), _end.c.archived_at.is_(None))
+_LINKS_AT = _at_either_end(UNARCHIVED_LINKS)
+_LINKS_FROM = UNARCHIVED_LINKS.where(among(links.c.from_id, "ids"))
 _SUCCESSORS = LIVE_LINKS.with_only_columns(links.c.to_id, _start.c.uid).where(
     among(links.c.to_id, "ids"), links.c.type == REPLACES
 )
@@ -92,7 +92,7 @@ def links_within(db: ScopeReader, ids: Iterable[int]) -> list[Link]:
 
 
 def all_links(db: ScopeReader, type: str | None = None) -> list[Link]:
-    return _read_links(db, _LINKS.where(_start.c.user == USER, *([links.c.type == type] if type else [])))
+    return _read_links(db, UNARCHIVED_LINKS.where(_start.c.user == USER, *([links.c.type == type] if type else [])))
 
 
 def counts(db: ScopeReader, ids: Collection[int]) -> dict[int, Counter[Relation]]:

@@ -1,18 +1,22 @@
 """Argument types that accept what clients really send, such as numbers and lists as strings, or null for absent."""
 
+import io
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 from functools import cache
-from typing import Annotated, Any, TypeVar, get_args
+from typing import IO, Annotated, Any, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
     AliasChoices,
+    Base64Bytes,
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    PlainValidator,
+    TypeAdapter,
     ValidationError,
     model_validator,
 )
@@ -110,6 +114,10 @@ def _day(value: Any) -> date:
     return read_date(value)
 
 
+def _file_content(value: Any) -> Any:
+    return value if isinstance(value, io.IOBase) else TypeAdapter(Base64Bytes).validate_python(value)
+
+
 AnyCase = BeforeValidator(lambda value: snake_case(value) if isinstance(value, str) else value)
 NumberAsText = BeforeValidator(lambda value: str(value) if type(value) is int else value)
 
@@ -119,6 +127,8 @@ Positive = Annotated[Integer, between(1)]
 Natural = Annotated[Integer, between(0)]
 Text = Annotated[str, text_of()]
 Day = Annotated[date, BeforeValidator(rule(_day))]
+FileContent = Annotated[bytes | IO[bytes], PlainValidator(_file_content, json_schema_input_type=Base64Bytes)]
+"""This accepts Base64, or the body of a PUT as a file. See `Endpoint.file_argument`."""
 Listed = Annotated[list[T], BeforeValidator(_listed)]
 """This accepts a list, or a single item as a list of one."""
 Separated = Annotated[list[T], BeforeValidator(_comma_separated)]

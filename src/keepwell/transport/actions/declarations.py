@@ -134,6 +134,8 @@ class Endpoint(Action):
     """This refuses a body that would cost too much to parse."""
     adapt: Callable[[dict[str, Any]], dict[str, Any]] | None = None
     """This rearranges or refuses a request's arguments before they are validated."""
+    file_argument: str | None = None
+    """The body of a PUT is this argument, and waits in a temporary file. The query string has the others."""
     alias_of: "Endpoint | None" = None
     oldest_command: tuple[int, ...] = ()
     """A `keepwell` command of an earlier version would misuse the route, and is told to upgrade."""
@@ -148,6 +150,7 @@ class RouteOptions(TypedDict, total=False):
     max_body_bytes: int
     check_body: Callable[[bytes], None]
     adapt: Callable[[dict[str, Any]], dict[str, Any]]
+    file_argument: str
     oldest_command: tuple[int, ...]
 
 

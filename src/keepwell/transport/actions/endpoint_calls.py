@@ -3,16 +3,19 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack
 from functools import partial
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
 from pydantic_core import to_json
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from keepwell.domain.errors import InvalidError, KeepwellError
 from keepwell.runtime import Runtime
+from keepwell.settings import MEGABYTE
 from keepwell.transport.actions.arguments import parse_json
 from keepwell.transport.actions.declarations import Dialect, Endpoint
 from keepwell.transport.fair_scheduling import FairScheduler
@@ -29,7 +32,7 @@ async def answer(endpoint: Endpoint, held: AsyncExitStack, request: Request) -> 
     def work() -> Response:
         if endpoint.check_body:
             endpoint.check_body(body)
-        given = _arguments(request, body)
+        given = _arguments(request, body) | files
         result = endpoint.call(caller, endpoint.adapt(given) if endpoint.adapt else given)
         if isinstance(result, Iterator):
             lines = _lines(result, endpoint, partial(scheduler_of(request).run, caller, writes=endpoint.writes))
@@ -41,10 +44,20 @@ async def answer(endpoint: Endpoint, held: AsyncExitStack, request: Request) -> 
         _check_command(endpoint, request.headers.get("user-agent", _UNNAMED_COMMAND))
         if endpoint.bulk:  # also before the body, so that an account has one large one in memory
             await held.enter_async_context(scheduler_of(request).bulk(caller, writes=endpoint.writes))
-        body = await request.body()
+        if endpoint.file_argument and request.method == "PUT":
+            body, files = b"", {endpoint.file_argument: await _body_as_file(request, held)}
+        else:
+            body, files = await request.body(), {}
         return await scheduler_of(request).run(caller, work, writes=endpoint.writes)
     except KeepwellError as error:
         return refusal(request, error, (endpoint.dialect.route_refusal or endpoint.dialect.refusal)(error))
+
+
+async def _body_as_file(request: Request, held: AsyncExitStack) -> IO[bytes]:
+    file = held.enter_context(SpooledTemporaryFile(MEGABYTE))  # noqa: SIM115
+    async for chunk in request.stream():
+        await run_in_threadpool(file.write, chunk)
+    return file
 
 
 def _check_command(endpoint: Endpoint, user_agent: str) -> None:

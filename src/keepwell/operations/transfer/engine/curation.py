@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from keepwell.access import WriteScope
 from keepwell.domain.curation.state import RETENTIONS
+from keepwell.domain.spools import batched
 from keepwell.domain.transfer.archives import Archive, Counts
 from keepwell.domain.watches import IMPORTED, Watch
 from keepwell.operations.transfer import snapshot_store
@@ -12,6 +13,8 @@ from keepwell.storage.background import watch_rows
 from keepwell.storage.curation import curation_rows
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.entries import event_rows
+
+_LINES_AT_ONCE = 500
 
 
 def write(scope: WriteScope, tx: ScopeWriter, archive: Archive, ids: Mapping[str, int], counts: Counts) -> None:
@@ -25,7 +28,8 @@ def write(scope: WriteScope, tx: ScopeWriter, archive: Archive, ids: Mapping[str
     allowed = {name: value for name, value in archive.policy.items() if scope.role == "owner" or name not in RETENTIONS}
     if allowed:
         curation_rows.put_policy(tx, curation_rows.policy(tx).changed(allowed))
-    event_rows.insert_missing(tx, archive.changelog[::-1])
+    for lines in batched(reversed(archive.changelog), _LINES_AT_ONCE):
+        event_rows.insert_missing(tx, lines)
     new = new_watches(tx, archive.watches)
     watches.check_room(tx, len(new))
     for watch in reversed(new):

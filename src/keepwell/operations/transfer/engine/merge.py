@@ -12,6 +12,7 @@ from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import Link
 from keepwell.domain.secrets.screening import screen
+from keepwell.domain.spools import Spool, batched
 from keepwell.domain.text import digest
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Counts, Person
 from keepwell.domain.watches import IMPORTED
@@ -30,6 +31,7 @@ from keepwell.storage.entries.feed import Embedding
 # Each of these is few enough for one transaction that other writers hardly wait.
 _ENTRIES_AT_ONCE = 100
 _LINKS_AT_ONCE = 1_000
+_READ_AT_ONCE = 500
 
 
 class Progress(NamedTuple):
@@ -62,9 +64,9 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    steps: list[Step]  # An entry that needs no write has none.
+    steps: Sequence[Step]  # An entry that needs no write has none.
     dropped_entries: list[Entry]
-    new_links: list[ArchivedLink]
+    new_links: Sequence[ArchivedLink]
     dropped_links: Sequence[Link]
     new_attachments: int
     paused_webhooks: int
@@ -92,33 +94,43 @@ class Merge:
     @cached_property
     def plan(self) -> Plan:
         db, archive = self.scope.db, self.archive
-        steps = self._steps(db, archive.entries, _stored(db, archive.entries))
-        ids = self._ids(db, self._own.union(_ends(archive.links)))
-        dropped, present = (
-            self._rules.dropped_links(db, archive),
-            link_rows.touching(db, ids.values(), trashed_too=True),
-        )
-        taken = {mark for link in present for mark in (link.uid, (link.from_uid, link.type, link.to_uid))}
-        ends = ids.keys() | (self._own - self.refused_entries.keys())
+        batches = batched(archive.entries, _READ_AT_ONCE)
+        steps = (step for some in batches for step in self._steps(db, some, _stored(db, some)))
         return Plan(
-            [step for step in steps if step.adds or step.changes or step.revision.columns],
+            Spool(step for step in steps if step.adds or step.changes or step.revision.columns),
             list(entry_rows.by_ids(db, self._rules.dropped_entries(db, archive)).values()),
-            [
-                k
-                for k in archive.links
-                if {k.start, k.end} <= ends and taken.isdisjoint((k.uid, (k.start, k.type, k.end)))
-            ],
-            dropped,
-            sum(each.file.path in archive.files for each in attaching.missing(db, archive.entries, ids)),
+            Spool(link for some in batched(archive.links, _READ_AT_ONCE) for link in self._new_links(db, some)),
+            self._rules.dropped_links(db, archive),
+            sum(self._new_attachments(db, some) for some in batched(self._with_more, _READ_AT_ONCE)),
             sum(watch.last_error == IMPORTED for watch in curation.new_watches(db, archive.watches)),
         )
+
+    def _new_links(self, db: ScopeReader, links: Sequence[ArchivedLink]) -> Iterator[ArchivedLink]:
+        ids = self._ids(db, _ends(links))
+        starts = {ids[link.start] for link in links if link.start in ids}
+        present = {(k.from_uid, k.type, k.to_uid) for k in link_rows.touching(db, starts, trashed_too=True)}
+        taken = {link.uid for link in link_rows.by_uids(db, [link.uid for link in links])}
+        ends = ids.keys() | {uid for uid in _ends(links) if uid in self._own and uid not in self.refused_entries}
+        return (
+            k
+            for k in links
+            if {k.start, k.end} <= ends and k.uid not in taken and (k.start, k.type, k.end) not in present
+        )
+
+    def _new_attachments(self, db: ScopeReader, entries: Sequence[ArchivedEntry]) -> int:
+        ids = archive_rows.ids_by_uids(db, [entry.uid for entry in entries])
+        return sum(each.file.path in self.archive.files for each in attaching.missing(db, entries, ids))
+
+    @cached_property
+    def _with_more(self) -> Sequence[ArchivedEntry]:
+        """Return the entries that have more than their current version says: files, earlier versions or a successor."""
+        return Spool(e for e in self.archive.entries if e.attachments or e.versions[1:] or e.now.marked_replaced_by)
 
     def run(self) -> Iterator[Progress]:
         """Carry out the plan in short transactions. What is done stays done, and running again does the rest."""
         scope, plan = self.scope, self.plan
-        with_more = [entry for entry in self.archive.entries if entry.attachments or entry.versions[1:]]
         links = self.archive.links if self._rules.replaces_links else plan.new_links
-        done, total = 0, len(plan.steps) + len(with_more) + len(links)
+        done, total = 0, len(plan.steps) + len(self._with_more) + len(links)
         if plan.dropped_entries:
             with scope.transaction() as tx:
                 self._drop_entries(tx)
@@ -128,15 +140,15 @@ class Merge:
                 written = self._write_entries(tx, [step.brought for step in steps], embedded)
             self.written += written
             yield Progress(done := done + len(steps), total)
-        for start in range(0, len(with_more), _ENTRIES_AT_ONCE):
+        for entries in batched(self._with_more, _ENTRIES_AT_ONCE):
             with scope.transaction() as tx:
-                self._complete(tx, entries := with_more[start : start + _ENTRIES_AT_ONCE])
+                self._complete(tx, entries)
             yield Progress(done := done + len(entries), total)
         with scope.transaction() as tx:
             dropped = self._drop_links(tx)
-        for start in range(0, len(links), _LINKS_AT_ONCE):
+        for some in batched(links, _LINKS_AT_ONCE):
             with scope.transaction() as tx:
-                self._add_links(tx, some := links[start : start + _LINKS_AT_ONCE])
+                self._add_links(tx, some)
             yield Progress(done := done + len(some), total)
         with scope.transaction() as tx:
             self._finish(tx, dropped)
@@ -298,7 +310,7 @@ class Merge:
 
     def _mark(self, tx: ScopeWriter) -> None:
         """Name the successor of each entry that is marked as obsolete, unless that would close a cycle."""
-        successors = {e.uid: e.now.marked_replaced_by for e in self.archive.entries if e.now.marked_replaced_by}
+        successors = {e.uid: e.now.marked_replaced_by for e in self._with_more if e.now.marked_replaced_by}
         ids = archive_rows.ids_by_uids(tx, set(successors.values()))
         unnamed = {
             (ids[successors[uid]], entry.id): entry

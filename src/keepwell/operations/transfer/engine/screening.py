@@ -6,7 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from keepwell.domain.secrets.screening import cleaned, without_secrets
+from keepwell.domain.spools import Spool
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedVersion
+from keepwell.formats.memoryvault.layout import POLICY, Data
 
 
 def with_clean_surroundings(archive: Archive) -> Archive:
@@ -15,14 +17,19 @@ def with_clean_surroundings(archive: Archive) -> Archive:
         archive,
         context=without_secrets(archive.context),
         instructions=without_secrets(archive.instructions),
-        entries=tuple(map(_entry, archive.entries)),
-        links=tuple(replace(link, label=without_secrets(link.label)) for link in archive.links),
+        entries=Spool(map(_entry, archive.entries)),
+        links=Spool(replace(link, label=without_secrets(link.label)) for link in archive.links),
         trust=[_row(each, "source_key", "notes") for each in archive.trust],
         resolutions=[_row(each, "note") for each in archive.resolutions],
         aliases=[_row(each, "note") for each in archive.aliases],
-        changelog=[_row(line, "summary", "payload") for line in archive.changelog],
-        snapshots=((_row(each, "label", "summary"), without_secrets(data)) for each, data in archive.snapshots),
+        changelog=Spool(_row(line, "summary", "payload") for line in archive.changelog),
+        snapshots=((_row(each, "label", "summary"), _snapshot(data)) for each, data in archive.snapshots),
     )
+
+
+def _snapshot(data: Data) -> Data:
+    """Its rows are redacted only as they are read, since a snapshot that the scope has already is not stored."""
+    return {name: rows if name == POLICY else map(without_secrets, rows) for name, rows in data.items()}
 
 
 def _row(row: Any, *names: str) -> Any:

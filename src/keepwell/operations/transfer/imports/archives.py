@@ -24,7 +24,7 @@ from keepwell.storage.identity import scope_rows
 class ArchiveImport(Job):
     def __init__(self, scope: WriteScope, file: SourceFile) -> None:
         self._owned = scope.as_owner()  # An archive brings trash, and entries by other people.
-        archive = check(*read_archive(file.data))
+        archive = check(*read_archive(file))
         self._is_empty = listing.is_empty(scope.db)
         self._adopted = _unset_settings(scope, archive) if self._is_empty else {}
         self._owned = replace(self._owned, info=replace(scope.info, **self._adopted))

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal
 
 from typing_extensions import TypedDict
@@ -12,6 +13,7 @@ from keepwell.domain.entries import Content
 from keepwell.domain.links import REPLACES
 from keepwell.domain.messages import Message
 from keepwell.domain.secrets.screening import cleaned
+from keepwell.domain.spools import Spool
 from keepwell.domain.transfer.records import Problem, Skipped
 from keepwell.operations.transfer.engine.merge import Merge, Progress
 
@@ -32,7 +34,7 @@ class Change(TypedDict):
 
 @dataclass(slots=True)
 class Report:
-    changes: list[Change] = field(default_factory=list)
+    changes: Sequence[Change] = ()
     unchanged: int = 0
     links_added: int = 0
     links_removed: int = 0
@@ -46,7 +48,7 @@ class Report:
         return sum(change["action"] == action for change in self.changes)
 
     def include(self, other: "Report") -> None:
-        self.changes += other.changes
+        self.changes = Spool(chain(self.changes, other.changes))
         self.unchanged += other.unchanged
         self.links_added += other.links_added
         self.links_removed += other.links_removed
@@ -78,18 +80,19 @@ class Job:
                 obsolete=uid in replaced or content.marked_obsolete is not None,
                 date=str(content.event_date),
                 part=int(found[1]) if (found := re.match(r"part:(\d{1,9}):", origin or "")) else 1,
-                replaces=list(map(file_of, replaces[uid])),
+                replaces=list(map(file_of, replaces.get(uid, ()))),
             )
 
-        written = [
+        written = (
             change("add" if step.adds else "update", step.brought.uid, step.brought.origin, step.revision.content)
             for step in plan.steps
             if step.adds or step.changes
-        ]
+        )
         removed = [change("remove", each.uid, each.origin, each.content) for each in plan.dropped_entries]
+        changes = Spool(chain(written, removed))
         self.report = Report(
-            changes=written + removed,
-            unchanged=len(merge.archive.entries) - len(written) - len(merge.refused_entries),
+            changes=changes,
+            unchanged=len(merge.archive.entries) - (len(changes) - len(removed)) - len(merge.refused_entries),
             links_added=len(plan.new_links),
             links_removed=len(plan.dropped_links),
             attachments_added=plan.new_attachments,

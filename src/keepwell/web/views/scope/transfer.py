@@ -1,7 +1,7 @@
 """Importing uploaded files, and exporting a scope."""
 
 from collections.abc import AsyncIterator, Iterator
-from typing import Any
+from typing import IO, Any
 
 from pydantic_core import to_json
 from starlette.responses import Response
@@ -15,7 +15,7 @@ from keepwell.operations.history.exporting import own_records
 from keepwell.operations.transfer import brains, exporting
 from keepwell.operations.transfer.imports import Import, ImportOptions, stored
 from keepwell.settings import MEGABYTE
-from keepwell.transport.downloads import Download, as_download, as_streamed_download
+from keepwell.transport.downloads import Download, as_streamed_download
 from keepwell.transport.requests import scheduler_of
 from keepwell.web.page_request import LINES, PageRequest
 from keepwell.web.routing import get, post
@@ -49,7 +49,7 @@ def _page(visit: PageRequest, scope: ReadScope, **outcome: Any) -> Response:
     )
 
 
-def _planned(scope: WriteScope, files: list[tuple[str, bytes]], options: ImportOptions) -> Import:
+def _planned(scope: WriteScope, files: list[tuple[str, IO[bytes]]], options: ImportOptions) -> Import:
     from keepwell.formats.reading import read_files  # Its libraries are slow to load.
 
     return Import(scope, read_files(SourceFile(*file) for file in files), options)
@@ -99,5 +99,5 @@ def export(visit: PageRequest, scope: ReadScope) -> Response:
             lines = (to_json(record).decode() + "\n" for record in own_records(scope))
             return as_streamed_download(f"{name}-history.jsonl", lines, LINES)
         case "memoryvault":
-            return as_download(f"{name}-memoryvault.json", to_json(brains.export_brain(scope)), "application/json")
+            return Download(f"{name}-memoryvault.json", brains.export_brain(scope), "application/json")
     raise InvalidError("Choose one of the formats below.")

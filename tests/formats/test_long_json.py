@@ -1,0 +1,38 @@
+import io
+import json
+
+import pytest
+
+from keepwell.domain.errors import TooLargeError
+from keepwell.domain.spools import Spool, SpoolFile
+from keepwell.formats.exports.streams import json_pieces
+from keepwell.formats.long_json import read_json
+
+
+@pytest.mark.parametrize("length", [0, 1, 100, 2_501])
+def test_spools_in_one_file_read_as_the_lists_that_they_were_made_from(length):
+    items, file = [{"n": n, "text": f"{n:500}"} for n in range(length)], SpoolFile()
+    spool = Spool(items, file)
+    copy = Spool(spool, file)
+    assert (len(copy), list(copy), list(reversed(spool)), spool[1:200]) == (length, items, items[::-1], items[1:200])
+    assert not items or (spool[0], spool[-1]) == (items[0], items[-1])
+
+
+def test_a_document_reads_as_json_does_with_the_named_lists_in_spools():
+    rows = [{"id": n, "rows": [1.5, 1e300, 10**30, None, True, "ñ\0😀"]} for n in range(250)]
+    document = {"groups": [{"rows": rows, "others": []}], "long": "word " * 100_000, "empty": {}}
+    read = read_json(io.BytesIO(json.dumps(document).encode()), {("groups", "rows")})
+    (group,) = read["groups"]
+    assert [type(each) for each in (group["rows"], group["rows"][0]["rows"], group["others"])] == [Spool, list, list]
+    assert json.loads(b"".join(json_pieces(read))) == read == document
+
+
+@pytest.mark.parametrize("data", [b"", b"[1", b'{"a": [1,]}', b"{} {}", b'"\xff"', b"1e99999999999999999999"])
+def test_what_is_not_json_is_refused(data):
+    with pytest.raises(ValueError, match=r"."):
+        read_json(io.BytesIO(data), {("a",)})
+
+
+def test_deep_nesting_is_refused():
+    with pytest.raises(TooLargeError):
+        read_json(io.BytesIO(b"[" * 100_000), ())
