@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
-from sqlalchemy import text
+from sqlalchemy import text as sql
 
 from keepwell.domain.entries import Content
 from keepwell.operations.curation import memories
@@ -106,7 +106,7 @@ def test_each_settled_row_hands_its_place_and_the_focus_to_the_next(ana, page):
 
 def test_the_first_owner_gets_the_browsers_time_zone_and_sees_why_their_account_stays(site, window):
     with site.runtime.database.transaction() as tx:  # Other tests make operators on this server.
-        tx.run(text("UPDATE users SET operator = FALSE WHERE id > 1"))
+        tx.run(sql("UPDATE users SET operator = FALSE WHERE id > 1"))
     page = window(timezone_id="Pacific/Kiritimati", viewport=PHONE)
     page.goto(site.welcome.password_link)
     page.get_by_label("Email").fill("first@example.com")
