@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from uuid import uuid4
@@ -107,7 +108,7 @@ def converse(machine: Laptop, words: Iterator[str]) -> None:
     def add(role: str, content: object) -> None:
         nonlocal last
         about = {"parentUuid": last, "uuid": (last := str(uuid4())), "sessionId": name, "cwd": str(machine.repository)}
-        moment = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        moment = datetime.now(UTC).isoformat()
         records.append(about | {"type": role, "message": {"role": role, "content": content}, "timestamp": moment})
 
     for _ in range(7):

@@ -20,7 +20,7 @@ from keepwell.client.capture import sending
 from keepwell.client.choices import choices_for
 from keepwell.client.code.anchoring import anchored_entries
 from keepwell.client.code.git import Repository
-from keepwell.client.importing.documents import unmerged
+from keepwell.client.importing.trees import unmerged
 from keepwell.client.remote import Remote
 from keepwell.client.target import Target, key_for, normal_key, normal_url, project_of, read_saved, remember
 from keepwell.domain.errors import ForbiddenError, InvalidError, KeepwellError

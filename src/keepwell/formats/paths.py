@@ -24,6 +24,11 @@ IGNORED_BY_GIT = "Git ignores it. Choose it by its name to import it."
 UNKNOWN_TYPE = "Not a kind of file that Keepwell reads."
 
 NUMBERED = re.compile(r"(?:[a-z]{2,10}[-_ ]?)??(\d{1,8})(?:$|[-_ .])", re.IGNORECASE)
+_INSTRUCTIONS = re.compile(
+    r"(?:^|/)(?:(?:claude|claude\.local|agents|gemini|copilot-instructions)\.md|\.cursorrules|\.claude/rules/.*)$|\.mdc$"
+    r"|\.instructions\.md$",
+    re.IGNORECASE,
+)
 _LOGSEQ_COPIES = re.compile(r"(?:^|/)logseq/(?:bak|version-files|\.recycle)/")
 
 
@@ -41,6 +46,11 @@ def file_type(path: str) -> Literal["markdown", "json", "zip"] | None:
 def is_ignored(path: str) -> bool:
     """Tell whether a file lies in a folder that a tool keeps for itself."""
     return not IGNORED_FOLDERS.isdisjoint(path.lower().split("/")[:-1]) or bool(_LOGSEQ_COPIES.search(path))
+
+
+def is_instructions(path: str) -> bool:
+    """Tell whether a file is one that an assistant reads its instructions from, such as CLAUDE.md."""
+    return bool(_INSTRUCTIONS.search(path))
 
 
 def relative_path(path: str) -> str:

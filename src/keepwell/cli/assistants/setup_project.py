@@ -12,7 +12,6 @@ from keepwell.cli.entries import reading
 from keepwell.cli.following import as_it_stands
 from keepwell.cli.history.capturing import capture_past, say_outcome
 from keepwell.cli.history.places import share_tombstones
-from keepwell.cli.importing import say_report, send_documents
 from keepwell.cli.output import counted, say, warn
 from keepwell.cli.session import Session, session_on
 from keepwell.client import projects
@@ -30,7 +29,6 @@ from keepwell.client.target import Target, find_target, project_of, read_saved
 from keepwell.domain.code.repositories import RepoIdentity
 from keepwell.domain.errors import InvalidError, NotFoundError
 from keepwell.domain.text import fold
-from keepwell.domain.transfer.provenance import BEHIND
 
 if TYPE_CHECKING:
     from keepwell.dialects.native.scopes import ScopeShape
@@ -172,6 +170,9 @@ class Project:
         is_teams = self._session().is_teams if self._scope else bool(self._target.url)
         if (found := documents(self._repository, on_default_branch=is_teams)) is None:
             return
+        from keepwell.cli.importing import send_documents
+        from keepwell.domain.transfer.provenance import BEHIND
+
         number = sum(1 + len(record.more) for record in found.reading.records)
         if self._scope and number:
             plan = send_documents(self._session().api, found, dry_run=True)
@@ -185,6 +186,8 @@ class Project:
 
     def _import(self, is_teams: bool) -> None:
         """The documents are read again, since exchanging tombstones may show that some of them were erased."""
+        from keepwell.cli.importing import say_report, send_documents
+
         share_tombstones(self._repository)
         if found := documents(self._repository, on_default_branch=is_teams):
             say_report(send_documents(self._session().api, found), self._session().scope_name)

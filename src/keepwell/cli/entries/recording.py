@@ -11,7 +11,7 @@ from keepwell.cli.output import say, say_json, warn
 from keepwell.cli.session import Session
 from keepwell.client.code.git import Repository
 from keepwell.client.importing import files
-from keepwell.client.importing.documents import Tree
+from keepwell.client.importing.trees import Tree
 from keepwell.domain.code.refs import Ref
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.secrets import redacted

@@ -30,6 +30,7 @@ from keepwell.domain.secrets import redacted
 MAX_EDIT_BYTES = 3_000_000  # of all the hashes of one exchange
 _MAX_ANCHORS = 3
 _FILES_IN_MEMORY = 16
+_LABELS_IN_MEMORY = 4_096
 _ASSISTANTS_TREE = re.compile(r"^\.claude/worktrees/[^/]+/")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -45,7 +46,13 @@ def _kept(text: str) -> str:
 
 
 def _label(text: str | None) -> str | None:
-    return _kept(str(text))[:200] if text else None
+    return _kept_label(str(text)) if text else None
+
+
+@lru_cache(_LABELS_IN_MEMORY)
+def _kept_label(text: str) -> str:
+    """The same paths and names come again and again."""
+    return _kept(text)[:200]
 
 
 def _slashed(path: str) -> str:

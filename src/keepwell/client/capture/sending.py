@@ -1,7 +1,8 @@
 """Bringing a scope's history in step with this machine: new records, pushed commits, and what was forgotten."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 from keepwell.client import choices
@@ -11,7 +12,8 @@ from keepwell.client.capture.progress import Progress
 from keepwell.client.code.git import Repository
 from keepwell.client.connection import encoded
 
-_BATCH_RECORDS = 100
+_FIRST_BATCH_RECORDS = 25
+_BATCH_RECORDS = 400
 _BATCH_BYTES = 4_000_000
 
 
@@ -41,16 +43,27 @@ def exchange_tombstones(api: Api, repository: Repository | None) -> None:
 
 
 def store(api: Api, records: Iterable[NewRecord]) -> Counter[str]:
-    counts, batch, size = Counter[str](), list[NewRecord](), 0
+    """Send the records in order. The next batch is read while the server stores this one."""
+    counts, sent = Counter[str](), None
+    with ThreadPoolExecutor(1) as pool:
+        for batch in _batches(records):
+            counts.update(sent.result() if sent else {})
+            sent = pool.submit(api.capture_history, batch)
+        counts.update(sent.result() if sent else {})
+    return counts
+
+
+def _batches(records: Iterable[NewRecord]) -> Iterator[list[NewRecord]]:
+    """The first batches are small, so that the server has work early. Later ones spread the cost of a transaction."""
+    batch, size, limit = list[NewRecord](), 0, _FIRST_BATCH_RECORDS
     for record in records:
         batch.append(record)
         size += len(encoded(record))
-        if len(batch) == _BATCH_RECORDS or size > _BATCH_BYTES:
-            counts.update(api.capture_history(batch))
-            batch, size = [], 0
+        if len(batch) == limit or size > _BATCH_BYTES:
+            yield batch
+            batch, size, limit = [], 0, min(2 * limit, _BATCH_RECORDS)
     if batch:
-        counts.update(api.capture_history(batch))
-    return counts
+        yield batch
 
 
 def _settle_commits(api: Api, capture: Capture) -> None:

@@ -17,7 +17,7 @@ from keepwell.client.projects import marker_file, repositories_around
 from keepwell.domain.code.repositories import normal_address
 
 _HEAD_BYTES = (65_536, 4_000_000)  # the folder is nearly always in the first, unless a prompt with images comes before
-_PLACE = re.compile(rb'"(cwd|repository_url)": ?("(?:[^"\\]|\\.){1,4096}")')
+_FOLDER, _REMOTE = (re.compile(rb'"%s": ?("(?:[^"\\]|\\.){1,4096}")' % name) for name in (b"cwd", b"repository_url"))
 _NO_TRANSCRIPT = re.compile(r"\.meta\.json$|^(?:journal|history|session_index)\.jsonl$|^(?:logs|sessions-index)\.json$")
 
 
@@ -76,7 +76,7 @@ class WorkingTrees:
             return False
         # Several projects can have that name, so the transcript must have been in this one.
         with suppress(OSError), opened(source.file) as stream:
-            return any(self.root_of(json.loads(found[2])) for line in stream if (found := _PLACE.search(line)))
+            return any(self.root_of(json.loads(found[1])) for line in stream if (found := _FOLDER.search(line)))
         return False
 
 
@@ -84,14 +84,14 @@ def start_of(source: Source) -> tuple[str | None, str | None]:
     """Return the folder in which a conversation began, and its remote. Nothing else of the file is read."""
     if is_database(source.file):
         return None, None
-    found: dict[bytes, str] = {}
+    folder, remote = source.cwd or None, None
     with suppress(OSError, EOFError, ValueError), opened(source.file) as stream:
-        for size in () if source.cwd else _HEAD_BYTES:
-            for name, value in _PLACE.findall(stream.read(size)):
-                found.setdefault(name, json.loads(value))
-            if b"cwd" in found:
-                break
-    return source.cwd or found.get(b"cwd"), found.get(b"repository_url")
+        for size in _HEAD_BYTES:
+            if folder is None:
+                head = stream.read(size)
+                folder = json.loads(found[1]) if (found := _FOLDER.search(head)) else None
+                remote = remote or (json.loads(found[1]) if (found := _REMOTE.search(head)) else None)
+    return folder, remote
 
 
 def _dashed(path: str | Path) -> str:

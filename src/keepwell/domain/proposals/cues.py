@@ -97,10 +97,14 @@ OF_PERSON: Cues = [
 ]
 
 # An assistant and a commit describe every small step, so one of their choices counts only with what it was weighed by.
+_CHOSE = ("chose", "chosen", "went with", "opted", "picked", "settled on", "decided")
+_BY_CHOICE = ("instead of", "rather than", "deliberately", "intentionally", "on purpose")
 _WEIGHED = rf"""
-    \b(?:i|we)(?:'ve| have)? (?:chose|chosen|went with|opted|picked|settled on|decided)\b.*(?:{_WHY}|{_OVER})
-    \b(?:instead of|rather than|deliberately|intentionally|on purpose)\b.*{_WHY}
+    \b(?:i|we)(?:'ve| have)? (?:{"|".join(_CHOSE)})\b.*(?:{_WHY}|{_OVER})
+    \b(?:{"|".join(_BY_CHOICE)})\b.*{_WHY}
 """
+WORDS_OF_CHOOSING = tuple(max(each.split(), key=len) for each in (*_CHOSE, *_BY_CHOICE))
+"""A text without any of these has no cue of an assistant. Most answers are such, and need not be cut into sentences."""
 OF_ASSISTANT: Cues = [("decision", _words(_WEIGHED))]
 
 # The person has approved a plan, so any of its choices that has a reason counts.

@@ -35,12 +35,18 @@ def proposals_in(prompt: str, answer: str) -> list[Proposal]:
     planned = _found(dialogs.plan_in(prompt, answer), cues.OF_PLAN, "assistant")
     # An answer to a rule or a decision mostly says it back.
     found = list(islice(chain(chosen, stated, planned), MAX_PROPOSALS))
-    return list(dict.fromkeys(found or islice(_found(answer, cues.OF_ASSISTANT, "assistant"), MAX_PROPOSALS)))
+    if not found and any(map(_folded(answer).__contains__, cues.WORDS_OF_CHOOSING)):
+        found = list(islice(_found(answer, cues.OF_ASSISTANT, "assistant"), MAX_PROPOSALS))
+    return list(dict.fromkeys(found))
+
+
+def _folded(text: str) -> str:
+    return text.lower().replace("’", "'").replace("*", "")
 
 
 def _plain(sentence: str) -> str:
     """Return a sentence as the cues expect it. Code and quoted words become one word, since they state nothing."""
-    words = _INLINE_CODE.sub("x", sentence).lower().replace("’", "'").replace("*", "").split()
+    words = _folded(_INLINE_CODE.sub("x", sentence)).split()
     return " ".join(_SPELLED_OUT.get(word, word) for word in words)
 
 

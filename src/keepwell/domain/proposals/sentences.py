@@ -12,7 +12,8 @@ _NOT_PROSE = re.compile(
     r"|.*?(?:\d\d:\d\d:\d\d|\b(?:ERROR|WARN|WARNING|INFO|DEBUG|FAILED)\b|\w(?:Error|Exception):|\b(?:error|warning)[:\[]|:\d+:\d+)"
 )
 _ITEM = re.compile(r"\s*(?:(?:[-*•+]|\d{1,3}[.)]) +)?")
-_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!\.\.)[.!?][\"')*]{0,3}(?=\s)")
+# The mark comes before the look back, since a pattern that starts with one is tried at every character.
+_END = re.compile(r"[.!?](?<!\be\.g.)(?<!\bi\.e.)(?<!\bvs.)(?<!\betc.)(?<!\.\..)[\"')*]{0,3}(?=\s)")
 _WRAPPED_FROM = 45  # A shorter line was ended on purpose.
 
 

@@ -10,6 +10,8 @@ import re2
 
 from keepwell.domain.secrets.rules import RULES
 
+# RE2 builds its automaton while it reads. That of all rules at once has so many states that building it takes longest.
+_GROUP = 12
 _MARKER = re.compile(r"\[redacted:[a-z-]{1,30}\]")
 _BEYOND_LATIN = re.compile("[^\0-\xff]")
 _LOOKALIKES = {"“": '"', "”": '"', "‘": "'", "’": "'", "：": ":", "＝": "="}
@@ -30,9 +32,9 @@ def _options() -> Any:
     return options
 
 
-def _all_patterns() -> Any:
+def _group(first: int) -> Any:
     together = re2.Set.SearchSet(_options())
-    for rule in RULES:
+    for rule in RULES[first : first + _GROUP]:
         together.Add(rule.pattern.encode())
     together.Compile()
     return together
@@ -43,7 +45,7 @@ def _pattern(rank: int) -> Any:
     return re2.compile(RULES[rank].pattern.encode(), _options())
 
 
-_ALL_PATTERNS = _all_patterns()
+_GROUPS = {first: _group(first) for first in range(0, len(RULES), _GROUP)}
 
 
 def matches(text: str) -> Iterator[Matched]:
@@ -71,7 +73,8 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 def _matches(text: str) -> Iterator[Matched]:
     data = text.encode("latin-1")
-    for rank in _ALL_PATTERNS.Match(data) or ():  # one pass says which rules match at all, and usually none does
+    # One pass for each group says which of its rules match at all, and usually none does.
+    for rank in [first + place for first, group in _GROUPS.items() for place in group.Match(data) or ()]:
         rule, search, position = RULES[rank], _pattern(rank).search, 0
         while match := search(data, position):
             position = match.end()

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 _MAX_PASSES = 8
 _SHORTEST_KEY = 16
+_SHORTEST_VALUE = 8
 # Every rule that is not about a key's shape needs one of these in the text, or an escape that could hide one.
 _CUES = (
     *("pass", "pw", "p/w", "kennwort", "senha", "contrase", "secret", "token", "key", "cred", "auth", "pat"),
@@ -19,10 +20,12 @@ class Find(NamedTuple):
 
 def may_hold_secret(text: str) -> bool:
     """Tell cheaply whether the rules need to run. A hook checks every prompt, and most are plain sentences."""
-    if all(_is_plain(word.rstrip(",.?")) for word in text.split(" ")):
+    if not text or all(_is_plain(word.rstrip(",.?")) for word in text.split(" ")):
         return False
     lowered = text.lower()
-    return any(cue in lowered for cue in _CUES) or any(map(_is_odd, text.split()))
+    return any(cue in lowered for cue in _CUES) or any(
+        _is_odd(word) for word in text.split() if len(word) >= _SHORTEST_VALUE
+    )
 
 
 def _is_plain(word: str) -> bool:
@@ -32,9 +35,8 @@ def _is_plain(word: str) -> bool:
 
 def _is_odd(word: str) -> bool:
     """Tell whether a word could be a key or a password even without a name beside it."""
-    if any(map(str.isdigit, word)):
-        return len(word) >= 8
-    return len(word) >= _SHORTEST_KEY and not word.islower()
+    has_digit = not word.isalpha() and any(map(str.isdigit, word))
+    return has_digit or (len(word) >= _SHORTEST_KEY and not word.islower())
 
 
 def finds_in(text: str) -> list[Find]:

@@ -12,7 +12,7 @@ from keepwell.formats.markup.coverage import covered_paths
 from keepwell.formats.markup.decisions import Decision
 from keepwell.formats.markup.markdown import Document, parse_document
 from keepwell.formats.markup.statements import Mention
-from keepwell.formats.paths import MARKDOWN
+from keepwell.formats.paths import MARKDOWN, is_instructions
 from keepwell.formats.sources import File, Reader
 from keepwell.formats.values import one_line
 
@@ -37,7 +37,7 @@ def read_documents(findings: Findings) -> None:
     sources: dict[Draft, Document] = {}
     decided: dict[Draft, Decision] = {}
     for (document, draft, only_as_decision), view in zip(pages, views, strict=True):
-        is_decision = view.is_record_among(folders) and not notes.is_instructions(document)
+        is_decision = view.is_record_among(folders) and not is_instructions(document.path)
         if view.folder in folders and (view.is_index or view.is_template):
             findings.skip(draft.file, "An index or a template, not a decision record.")
         elif only_as_decision and not (is_decision and (view.status or view.decides)):
@@ -59,7 +59,7 @@ def read_documents(findings: Findings) -> None:
             names=tuple(map(one_line, names)),
             number=decision.number if decision else None,
             status="ended" if draft.obsolete else decision.open_status if decision else "current",
-            covers=covered_paths(document, is_rule=not decision) if decision or notes.is_instructions(document) else (),
+            covers=covered_paths(document, is_rule=not decision) if decision or is_instructions(document.path) else (),
         )
 
 
@@ -72,7 +72,7 @@ def _describe(document: Document, draft: Draft, decision: Decision | None) -> No
             in_name = draft.date
             draft.set_date(written.value, document.place(written.block))
             draft.date = draft.date or in_name
-    elif notes.is_instructions(document):
+    elif is_instructions(document.path):
         notes.describe_instructions(document, draft)
     else:
         notes.describe_note(document, draft)

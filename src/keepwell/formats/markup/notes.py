@@ -12,13 +12,9 @@ from keepwell.formats.drafts import Draft
 from keepwell.formats.markup import properties
 from keepwell.formats.markup.markdown import LINK, Block, Document, without_links
 from keepwell.formats.markup.statements import Mention, says_obsolete
+from keepwell.formats.paths import is_instructions
 from keepwell.formats.values import tags_of
 
-_INSTRUCTIONS = re.compile(
-    r"(?:^|/)(?:(?:claude|claude\.local|agents|gemini|copilot-instructions)\.md|\.cursorrules|\.claude/rules/.*)$|\.mdc$"
-    r"|\.instructions\.md$",
-    re.IGNORECASE,
-)
 # A tag is `#[[several words]]` in Logseq and Roam, `#several words#` in Bear, and `#word` everywhere.
 _TAG = regex.compile(
     r"(?<![^\s。，、！？])#(?:\[\[([^\[\]\n]{1,100})\]\]"
@@ -45,10 +41,6 @@ _CONVENTIONAL = re.compile(
 def names_no_subject(name: str) -> bool:
     """Tell whether a title, or a file's name, is one such as README or Usage, which any project may have."""
     return bool(_CONVENTIONAL.fullmatch(name.casefold().lstrip(".").partition(".")[0].strip()))
-
-
-def is_instructions(document: Document) -> bool:
-    return bool(_INSTRUCTIONS.search(document.path))
 
 
 def describe_instructions(document: Document, draft: Draft) -> None:
@@ -131,7 +123,7 @@ def links(document: Document) -> Iterator[tuple[str, Mention]]:
     for name, values in document.fields.items():
         for link in LINK.finditer(" ".join(values)):
             yield name, Mention(link["href"] or "", link["wiki"] or "")
-    includes = is_instructions(document)
+    includes = is_instructions(document.path)
     for block in document.blocks:
         if block.listed and (relation := _RELATION.fullmatch(block.prose)):
             yield relation[1] or relation[2], Mention(name=relation[3])

@@ -30,7 +30,10 @@ def store(scope: WriteScope, captured: Sequence[Captured]) -> Counter[Outcome]:
             batch = _without_the_others(other, batch, counts)
         if batch:
             history = stores.opened(scope, private=private)
-            proposed = {said.key: proposals.found_in(scope, said, other) for said in batch}
+            known = {
+                key: each.said.text for key, each in record_rows.by_keys(history.db, [s.key for s in batch]).items()
+            }
+            proposed = {s.key: proposals.found_in(scope, s, other) for s in batch if s.text != known.get(s.key)}
             with history.transaction() as tx:
                 counts.update(_store_all(history, tx, batch, proposed))
     return counts
@@ -118,7 +121,7 @@ def _store_all(
             yield "updated"
         elif said.text:
             yield "unchanged"
-    proposals.add(tx, {id: proposed[key] for key, id in changed.items() if proposed[key]})
+    proposals.add(tx, {id: proposed[key] for key, id in changed.items() if proposed.get(key)})
 
 
 def _forgotten_keys(tx: ScopeWriter, batch: Sequence[Captured], stored: Collection[str]) -> set[str]:
