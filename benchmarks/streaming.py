@@ -25,11 +25,11 @@ from benchmarks.support.server import Installation, installation
 from benchmarks.support.timing import print_table
 from keepwell.access import OwnerScope
 from keepwell.domain.links import Edge
-from keepwell.domain.spools import batched
 from keepwell.operations.core import events
 from keepwell.operations.identity import credentials, scopes, sessions
 from keepwell.operations.retrieval.searching import WARMED_SCOPES
 from keepwell.operations.transfer import brains, exporting, snapshots
+from keepwell.spools import batched
 from keepwell.storage.entries import archive_rows, entry_rows, link_rows
 
 NO_MODEL = {"KEEPWELL_EMBEDDING_MODEL": "none"}

@@ -41,6 +41,14 @@ def test_twenty_commands_at_once_start_one_server_and_lose_no_write(background, 
         assert mine == [str(background.folder.server().pid)]
 
 
+@pytest.mark.parametrize("is_on", ["on", "off"])
+def test_an_archive_is_imported_with_or_without_the_server(quick, process, tmp_path, monkeypatch, is_on):
+    monkeypatch.setenv("KEEPWELL_BACKGROUND", is_on)
+    process.run("add", "Orders move to PostgreSQL")
+    process.run("export", str(file := tmp_path / "all.zip"))
+    assert "1 added" in process.run("import", str(file), "--scope", "Personal").stdout
+
+
 def _environment_of(pid):
     try:
         return dict(each.partition("=")[::2] for each in Path(f"/proc/{pid}/environ").read_text("latin-1").split("\0"))

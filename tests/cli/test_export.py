@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
-from keepwell.domain import spools
+from keepwell import spools
 from keepwell.domain.code.refs import Ref
 from keepwell.domain.transfer.records import SourceFile
 from keepwell.formats import sources

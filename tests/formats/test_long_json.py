@@ -4,9 +4,9 @@ import json
 import pytest
 
 from keepwell.domain.errors import TooLargeError
-from keepwell.domain.spools import Spool, SpoolFile
 from keepwell.formats.exports.streams import json_pieces
 from keepwell.formats.long_json import read_json
+from keepwell.spools import Spool, SpoolFile
 
 
 @pytest.mark.parametrize("length", [0, 1, 100, 2_501])

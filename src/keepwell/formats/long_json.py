@@ -6,8 +6,8 @@ from typing import IO, Any
 
 import ijson
 
-from keepwell.domain.spools import Spool, SpoolFile
 from keepwell.formats.limits import MAX_NESTING, too_deep
+from keepwell.spools import Spool, SpoolFile
 
 JsonPath = tuple[str, ...]
 """The keys that lead to a value. A list on the way adds none."""

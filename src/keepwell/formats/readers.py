@@ -57,7 +57,8 @@ def is_wanted(path: str) -> bool:
 
 def size_limit(path: str) -> int:
     """Return the most bytes that any reader of the file's type takes."""
-    return max((each.max_bytes for each in READERS if extension(path) in each.extensions), default=MAX_FILE_BYTES)
+    own = extension(path)
+    return max((each.max_bytes for each in READERS if own in each.extensions), default=MAX_FILE_BYTES)
 
 
 def load_limit(path: str) -> int:

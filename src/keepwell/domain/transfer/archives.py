@@ -26,13 +26,14 @@ Strategy = Literal["merge", "overwrite", "skip_existing"]
 _SHARED = [each.name for each in fields(Content) if each.name not in ("marked_replaced_by", "metadata")]
 
 
-@dataclass(frozen=True, slots=True)
+# The types that spools hold have no slots, with which a frozen dataclass takes several times as long to pickle.
+@dataclass(frozen=True)
 class Person:
     name: str
     address_digest: str | None = None  # Another server knows the person by this SHA-256 of their email address.
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class ArchivedVersion:
     number: int
     written_at: float
@@ -84,7 +85,7 @@ class ArchivedFile:
     path: str  # This is the key of its content in `Archive.files`. A snapshot keeps no content, and has no path.
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class ArchivedEntry:
     uid: str
     versions: tuple[ArchivedVersion, ...]  # The current version is the last.
@@ -110,7 +111,7 @@ class ArchivedEntry:
         return self.versions[-1]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ArchivedLink:
     uid: str
     start: str

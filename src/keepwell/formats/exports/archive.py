@@ -13,7 +13,6 @@ from pydantic_core import to_json
 
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.identity.accounts import SecretsPolicy
-from keepwell.domain.spools import Spool
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Files
 from keepwell.domain.transfer.records import Export, SourceFile
 from keepwell.formats import memoryvault
@@ -25,6 +24,7 @@ from keepwell.formats.memoryvault.layout import CHANGELOG, LINKS, MEMORIES, SCHE
 from keepwell.formats.paths import JSON
 from keepwell.formats.sources import File, Reader
 from keepwell.formats.zips import Unpacker, too_many_members
+from keepwell.spools import Spool
 
 MANIFEST = "keepwell.json"
 VERSION = 1

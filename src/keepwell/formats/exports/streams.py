@@ -9,8 +9,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from pydantic_core import to_json
 
-from keepwell.domain.spools import Spool
 from keepwell.formats.limits import MB
+from keepwell.spools import Spool
 
 Member = tuple[str, bytes | Iterator[bytes]]
 

@@ -13,10 +13,10 @@ from keepwell.domain.curation.memories import LAST_MOMENT, MAX_ID_LENGTH
 from keepwell.domain.curation.scores import clamp
 from keepwell.domain.entries import MAX_LABEL_LENGTH, MAX_TEXT_LENGTH
 from keepwell.domain.errors import InvalidError, TooLargeError
-from keepwell.domain.spools import Spool
 from keepwell.domain.text import checked
 from keepwell.domain.watches import compact_json
 from keepwell.domain.written_dates import read_date
+from keepwell.spools import Spool
 
 T = TypeVar("T")
 

@@ -25,7 +25,6 @@ from keepwell.domain.entries import KINDS, MAX_TEXT_LENGTH, checked_user
 from keepwell.domain.errors import InvalidError, TooLargeError
 from keepwell.domain.links import INVERSES, RELATIONS, as_stored, relation_of
 from keepwell.domain.metadata import check_metadata
-from keepwell.domain.spools import Spool, SpoolFile
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedFile, ArchivedLink, ArchivedVersion
 from keepwell.domain.transfer.provenance import MAX_PROVENANCE_LENGTH
 from keepwell.domain.transfer.records import MAX_ORIGIN_LENGTH
@@ -49,6 +48,7 @@ from keepwell.formats.memoryvault.layout import (
 )
 from keepwell.formats.memoryvault.writing import write_data
 from keepwell.formats.values import as_written
+from keepwell.spools import Spool, SpoolFile
 
 Saved = TypeVar("Saved", ArchivedEntry, ArchivedLink)
 

@@ -10,7 +10,6 @@ from typing import Any
 from keepwell.domain.curation.memories import tag_string
 from keepwell.domain.curation.state import Alias, Logged, Resolution, Snapshot, Trust
 from keepwell.domain.links import REPLACES, as_relation
-from keepwell.domain.spools import Spool, SpoolFile
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Counts
 from keepwell.domain.watches import Watch, compact_json
 from keepwell.formats.memoryvault.layout import (
@@ -27,6 +26,7 @@ from keepwell.formats.memoryvault.layout import (
     Data,
     day_of,
 )
+from keepwell.spools import Spool, SpoolFile
 
 
 def whole(moment: float | None) -> int | None:

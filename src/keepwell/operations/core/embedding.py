@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from keepwell.domain.entries import Content
 from keepwell.domain.history import Record
-from keepwell.domain.spools import batched
 from keepwell.runtime import Runtime
+from keepwell.spools import batched
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter, change_scope
 from keepwell.storage.entries import entry_rows, feed
 from keepwell.storage.entries.feed import Embedding

@@ -9,7 +9,7 @@ from keepwell.domain.entries import Content
 from keepwell.domain.history import Kind
 from keepwell.domain.secrets import finds_in, redacted
 from keepwell.domain.secrets.screening import cleaned, free_text, kinds_by_field
-from keepwell.domain.text import shortened
+from keepwell.domain.text import digest, shortened
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.entries import entry_rows, scan_rows
 from keepwell.storage.history import record_rows
@@ -107,10 +107,18 @@ def _in_copies(db: ScopeReader) -> Iterator[tuple[int, Place]]:
         yield from ((entry_id, place) for place in _in_fields("link", {"label": label}))
     for entry_id, note in scan_rows.notes(db):
         yield from ((entry_id, place) for place in _in_fields("note", {"note": note}))
+    seen = set()  # Most snapshots hold the same copy of an entry.
     for entry_id, item in scan_rows.snapshot_copies(db):
-        texts = {name: value for name, value in item.items() if value and isinstance(value, str | dict | list)}
+        texts = {name: value for name, value in item.items() if _is_free_text(name, value)}
+        if (copy := (entry_id, digest(ascii(texts)))) in seen:
+            continue
+        seen.add(copy)
         if kinds := {kind for kinds in kinds_by_field(texts).values() for kind in kinds}:
             yield entry_id, Place("snapshot", None, tuple(sorted(kinds)))
+
+
+def _is_free_text(name: str, value: Any) -> bool:
+    return bool(value) and isinstance(value, str | dict | list) and name.rpartition("_")[2] not in ("id", "type")
 
 
 def _in_fields(where: Where, fields: Mapping[str, Any]) -> Iterator[Place]:

@@ -7,7 +7,6 @@ from itertools import chain
 
 from keepwell.access import ReadScope
 from keepwell.domain.errors import TooLargeError
-from keepwell.domain.spools import Spool, batched
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Files
 from keepwell.domain.watches import Watch
 from keepwell.formats.exports.archive import manifest_file, manifest_of
@@ -17,6 +16,7 @@ from keepwell.operations.core import audit
 from keepwell.operations.identity import scopes
 from keepwell.operations.transfer import snapshot_store
 from keepwell.settings import MEGABYTE
+from keepwell.spools import Spool, batched
 from keepwell.storage.background import watch_rows
 from keepwell.storage.curation import curation_rows
 from keepwell.storage.db.scoped import ScopeReader

@@ -42,7 +42,7 @@ def parts_of(scope: ReadScope, without: Collection[int] = ()) -> Iterator[bytes]
         own = (
             replace(each, author=None) if each.author and each.author.address_digest == me else each for each in entries
         )
-        listed = tuple(each if with_files else replace(each, attachments=()) for each in own)
+        listed = tuple(replace(each, attachments=()) if each.attachments and not with_files else each for each in own)
         return write_archive(replace(empty, entries=listed, links=tuple(links)), files)
 
     yield write_archive(

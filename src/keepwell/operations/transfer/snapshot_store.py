@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from keepwell.domain.curation.state import Snapshot
-from keepwell.domain.spools import Spool
 from keepwell.formats import memoryvault
 from keepwell.formats.memoryvault import LINKS, MEMORIES, Data
 from keepwell.formats.memoryvault.layout import ENDS, POLICY
+from keepwell.spools import Spool
 from keepwell.storage.curation import curation_rows, memory_rows, snapshot_rows
 from keepwell.storage.curation.snapshot_rows import Item
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ScalarSelect, delete, func, select, update
 
 from keepwell.domain.curation.state import Snapshot
-from keepwell.domain.spools import batched
+from keepwell.spools import batched
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.db.sql import among, in_scope
 from keepwell.storage.tables.curation import snapshot_items as items

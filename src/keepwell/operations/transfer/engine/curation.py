@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from keepwell.access import WriteScope
 from keepwell.domain.curation.state import RETENTIONS
-from keepwell.domain.spools import batched
 from keepwell.domain.transfer.archives import Archive, Counts
 from keepwell.domain.watches import IMPORTED, Watch
 from keepwell.operations.transfer import snapshot_store
 from keepwell.operations.webhooks import watches
+from keepwell.spools import batched
 from keepwell.storage.background import watch_rows
 from keepwell.storage.curation import curation_rows
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter

@@ -12,7 +12,6 @@ from keepwell.domain.entries import Content, Entry
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.links import Link
 from keepwell.domain.secrets.screening import screen
-from keepwell.domain.spools import Spool, batched
 from keepwell.domain.text import digest
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, Counts, Person
 from keepwell.domain.watches import IMPORTED
@@ -22,6 +21,7 @@ from keepwell.operations.entries import trash
 from keepwell.operations.identity import scopes
 from keepwell.operations.transfer.engine import attaching, curation, linking, screening
 from keepwell.operations.transfer.engine.rules import SCORES, Revision, Rules
+from keepwell.spools import Spool, batched
 from keepwell.storage.curation import memory_rows
 from keepwell.storage.db.scoped import ScopeReader, ScopeWriter
 from keepwell.storage.entries import archive_rows, entry_rows, link_rows, origin_rows

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from keepwell.domain.secrets.screening import cleaned, without_secrets
-from keepwell.domain.spools import Spool
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedVersion
 from keepwell.formats.memoryvault.layout import POLICY, Data
+from keepwell.spools import Spool
 
 
 def with_clean_surroundings(archive: Archive) -> Archive:

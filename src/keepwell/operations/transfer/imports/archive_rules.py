@@ -11,7 +11,6 @@ from keepwell.domain.entries import MAX_LABEL_LENGTH, MAX_TEXT_LENGTH
 from keepwell.domain.errors import InvalidError
 from keepwell.domain.history import MAX_DAYS
 from keepwell.domain.links import INVERSES
-from keepwell.domain.spools import Spool
 from keepwell.domain.tags import clean_tags
 from keepwell.domain.text import checked
 from keepwell.domain.transfer.archives import Archive, ArchivedEntry, ArchivedLink, ArchivedVersion
@@ -20,6 +19,7 @@ from keepwell.domain.transfer.records import MAX_ORIGIN_LENGTH
 from keepwell.formats.exports.archive import Manifest, archive_of
 from keepwell.operations.entries import attachments
 from keepwell.operations.identity import scopes
+from keepwell.spools import Spool
 from keepwell.storage.entries import archive_rows
 
 Item = TypeVar("Item", ArchivedEntry, ArchivedLink)

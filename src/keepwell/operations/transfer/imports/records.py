@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cached_property, partial
-from itertools import count, pairwise
+from itertools import chain, count, pairwise
 from typing import NamedTuple
 from uuid import NAMESPACE_URL, uuid4, uuid5
 
@@ -40,6 +40,7 @@ from keepwell.operations.transfer.imports.record_links import Linkable, Stated
 from keepwell.operations.transfer.imports.record_rules import Intent, SourceWins
 from keepwell.operations.transfer.imports.report import Job
 from keepwell.operations.transfer.imports.stored import FIRST
+from keepwell.spools import Spool
 from keepwell.storage.entries import archive_rows, entry_rows, link_rows
 from keepwell.storage.history import store_rows
 
@@ -105,12 +106,13 @@ class _ArchiveOfRecords:
         self._by_origin = {new.record.origin: new.uids[FIRST] for new in self._incoming}
         self._links = self._plan_links()
         to_write = [new for new in self._incoming if self._has_news(new)]
-        entries = [self._entry(new, part) for new in to_write for part in new.parts]
-        self.up_to_date = sum(len(new.parts) for new in self._incoming) - len(entries)
-        entries += self._newly_replaced()
+        self.up_to_date = sum(len(new.parts) for new in self._incoming) - sum(len(new.parts) for new in to_write)
+        entries = Spool(
+            chain((self._entry(new, part) for new in to_write for part in new.parts), self._newly_replaced())
+        )
         links = (ArchivedLink(k.uid, k.start, k.end, k.type, k.label, False, self._now) for k in self._links.added)
         dismissed = [each for new in to_write for each in self._dismissals(new.record)]
-        self.archive = Archive(entries=tuple(entries), links=tuple(links), files=self._files, resolutions=dismissed)
+        self.archive = Archive(entries=entries, links=Spool(links), files=self._files, resolutions=dismissed)
         self.rules = SourceWins(self._intents, self._leftovers(), self._links.dropped)
         for new in to_write:
             self._report_on(new)

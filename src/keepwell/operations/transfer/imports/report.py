@@ -13,9 +13,9 @@ from keepwell.domain.entries import Content
 from keepwell.domain.links import REPLACES
 from keepwell.domain.messages import Message
 from keepwell.domain.secrets.screening import cleaned
-from keepwell.domain.spools import Spool
 from keepwell.domain.transfer.records import Problem, Skipped
 from keepwell.operations.transfer.engine.merge import Merge, Progress
+from keepwell.spools import Spool
 
 __all__ = ["Action", "Change", "Job", "Progress", "Report"]
 
