@@ -23,7 +23,7 @@ from keepwell.search.semantic.encoder import Encoder
 from keepwell.search.semantic.reranker import Reranker
 
 REVIEWED_ENTRIES = 1_000  # A review of a scope looks around its newest entries, up to this many,
-REVIEWED_COMPARISONS = 3_000_000  # and fewer where each has many passages to be compared with.
+REVIEWED_COMPARISONS = 2_000_000  # and fewer where each has many others to be compared with.
 COMPARED_PASSAGES = 4
 CACHED_FROM = 1_000  # An index is written to the cache when so many of its entries are not there yet,
 CACHED_SHARE = 0.03  # and at least this share of them. Fewer are quickly read from the feed.
@@ -127,8 +127,7 @@ class Indexes:
         if encoder is None:
             return []
         with self._current(feed, encoder) as index:
-            assert index.vectors
-            affordable = max(REVIEWED_COMPARISONS // (index.vectors.passages + 1), successors.CHECKED_HITS)
+            affordable = max(REVIEWED_COMPARISONS // (len(index) + 1), successors.CHECKED_HITS)
             newest = feed.statements(index.newest(min(affordable, REVIEWED_ENTRIES)))
             short = [id for id, said in newest.items() if len(said.text) <= LONGEST_STATEMENT]
             return successors.around(index, feed, encoder.calibration, short, Pair.is_change)

@@ -1,7 +1,6 @@
 """Finding what should be read before an entry, or after it: among a search's hits, and in a whole scope."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -129,30 +128,31 @@ def _reordered(order: Ints, matches: Mask, before: Mapping[int, Sequence[int]]) 
 def around(
     index: ScopeIndex, feed: Feed, calibration: Calibration, ids: Sequence[int], passes: Callable[[Pair], bool]
 ) -> list[Change]:
-    """Return the pairs that pass a test and involve one of these entries. Each entry costs a scan of the scope."""
+    """Return the pairs that pass a test and involve one of these entries."""
     vectors, entry_ids, documents = index.vectors, index.ids.values, index.documents.values
     assert vectors
 
-    @cache
-    def margins(slot: int) -> dict[int, float]:
-        """Return the current entries that are nearest to one, each with its margin as seen from that one."""
-        vector, allowed = vectors.opening(slot), index.current()
-        allowed[slot] = False
-        slots, _ = vectors.nearest(vector, vectors.scan(vector), allowed, 2 * NEIGHBOURS)
-        cosines = vectors.between(np.array([slot]), slots)[0]
-        nearest = index.best(slots, cosines, NEIGHBOURS + 1, above=-1)
-        crowd = cosines[nearest[NEIGHBOURS:]].max(initial=calibration.neighbourhood)
-        found = zip(slots[nearest].tolist(), (cosines[nearest] - crowd).tolist(), strict=True)
-        return {other: margin for other, margin in found if margin >= SMALL_MARGIN and crowd < calibration.series}
+    def margins_of(slots: Ints) -> dict[tuple[int, int], float]:
+        """Pair each slot with the current entries that are nearest to it, with the margin as seen from that slot."""
+        if not len(slots):
+            return {}
+        others, cosines = vectors.neighbours(slots, index.current(), NEIGHBOURS + 1)
+        crowds = np.maximum(cosines[:, NEIGHBOURS:], calibration.neighbourhood)
+        found = cosines - crowds
+        rows, columns = ((found >= SMALL_MARGIN) & (crowds < calibration.series)).nonzero()
+        pairs = zip(slots[rows].tolist(), others[rows, columns].tolist(), strict=True)
+        return dict(zip(pairs, found[rows, columns].tolist(), strict=True))
 
     def time(slot: int) -> tuple[int, int]:
         return index.days.values[slot], entry_ids[slot]
 
+    given = index.comparable(ids)
+    outward = margins_of(given)
+    inward = outward | margins_of(np.setdiff1d(np.array([other for _, other in outward], np.intp), given))
     close = {
-        (min(slot, other, key=time), max(slot, other, key=time)): min(margin, margins(other)[slot])
-        for slot in index.comparable(ids).tolist()
-        for other, margin in margins(slot).items()
-        if slot in margins(other) and not (documents[slot] and documents[slot] == documents[other])
+        (min(slot, other, key=time), max(slot, other, key=time)): min(margin, inward[other, slot])
+        for (slot, other), margin in outward.items()
+        if (other, slot) in inward and not (documents[slot] and documents[slot] == documents[other])
     }
     said = feed.statements({int(entry_ids[slot]) for pair in close for slot in pair}) if close else {}
     changes = []

@@ -105,7 +105,7 @@ def _relations(survey: Survey, at: int | None = None) -> Shape:
     return {relation: counts[relation] for relation in RELATIONS} | {"inferred": inferred}
 
 
-@memoryvault.tool("Shape of the graph")
+@memoryvault.tool("Shape of the graph", bulk=True)
 def memory_graph_stats(
     scope: ReadScope,
     include_inferred: Flag = True,

@@ -1,8 +1,8 @@
 """How well a memory suits a query as the start of a walk, and how well two memories would suit a link."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import chain, filterfalse, islice
 from typing import NamedTuple
 
 from keepwell.domain.curation.inferred_links import Pair, pair_of
@@ -24,12 +24,13 @@ Fit = Callable[[Entry, str], float]
 
 
 def words(text: str, limit: int) -> set[str]:
-    found = (match[0].lower() for match in _WORD.finditer(text))
-    return set(islice((word for word in found if word not in _STOP_WORDS), limit))
+    found = map(str.lower, map(re.Match.group, _WORD.finditer(text)))
+    return set(islice(filterfalse(_STOP_WORDS.__contains__, found), limit))
 
 
 def jaccard(one: set[str], other: set[str]) -> float:
-    return len(one & other) / (len(one | other) or 1)
+    shared = len(one & other)
+    return shared / (len(one) + len(other) - shared or 1)
 
 
 def _blob(entry: Entry, *, with_id: bool = True) -> str:
@@ -94,14 +95,16 @@ class Suggestion(NamedTuple):
         return r3(alike + 0.1 * self.same_source + 0.05 * self.temporal + 0.05 * self.kind)
 
 
-def suggest(seeds: Sequence[Entry], others: Iterable[Entry], skipped: Collection[Pair]) -> list[Suggestion]:
-    """Return a suggested link for each pair of a seed and another memory, the best first."""
-    others = newest_first(others)
-    traits = {entry.id: (own_words(entry), tag_set(entry.content)) for entry in (*seeds, *others)}
+def suggest(
+    seeds: Sequence[Entry], others: Mapping[int, Collection[Entry]], skipped: Collection[Pair]
+) -> list[Suggestion]:
+    """Return a suggested link from each seed to each of its `others`, which are given by its id. The best is first."""
+    entries = {entry.id: entry for entry in chain(seeds, *others.values())}
+    traits = {id: (own_words(entry), tag_set(entry.content)) for id, entry in entries.items()}
     found: dict[Pair, Suggestion] = {}
     for seed in seeds:
         (seed_words, seed_tags), source = traits[seed.id], plain(seed.content.source or "")
-        for other in others:
+        for other in newest_first(others[seed.id]):
             if other.id == seed.id or (pair := pair_of(seed.id, other.id)) in skipped or pair in found:
                 continue
             other_words, other_tags = traits[other.id]

@@ -12,6 +12,7 @@ from keepwell.domain.curation.graph import Activation, Paths, Shape
 from keepwell.domain.curation.inferred_links import Inferred, Pair, pair_of
 from keepwell.domain.curation.memories import newest_first, tag_set
 from keepwell.domain.curation.scores import Scored
+from keepwell.domain.entries import Entry
 from keepwell.domain.links import Link, Relation
 from keepwell.domain.selection import with_obsolete
 from keepwell.operations.curation import graph_seeds, scoring
@@ -22,6 +23,7 @@ from keepwell.storage.entries import link_rows
 DRAWN_MEMORIES = 1_000
 DRAWN_LINKS = 5_000
 SHARERS_PER_TAG = 200
+AKIN_PER_SEED = 25  # Each of several seeds is compared with so many memories by tags, and so many by words.
 
 
 class Region(NamedTuple):
@@ -199,10 +201,14 @@ def suggest_links(
         graph_seeds.distinct(named + graph_seeds.fitting(scope, query, affinity.fit_for_suggestions, 8)) or recent[:3]
     )
     ids = [entry.id for entry in start]
-    sharers = _Tags(db, SHARERS_PER_TAG).sharers_of(ids).values()
-    others = recent + scoring.in_order(db, {id for each in sharers for id, _ in each.most_common(graph_seeds.POOL)})
-    for entry in start:
-        others += graph_seeds.sharing_words(scope, " ".join(sorted(word[:64] for word in affinity.own_words(entry))))
+    sharers = _Tags(db, SHARERS_PER_TAG).sharers_of(ids)
+    count = graph_seeds.POOL if len(start) == 1 else AKIN_PER_SEED
+
+    def akin(entry: Entry) -> list[Entry]:
+        words = " ".join(sorted(word[:64] for word in affinity.own_words(entry)))
+        by_tags = scoring.in_order(db, [id for id, _ in sharers[entry.id].most_common(count)])
+        return graph_seeds.distinct(start + recent + by_tags + graph_seeds.sharing_words(scope, words, count=count))
+
     linked = set() if linked_too else _pairs(link for links in link_rows.links_at(db, ids).values() for link in links)
-    found = affinity.suggest(start, graph_seeds.distinct(others), linked)
+    found = affinity.suggest(start, {entry.id: akin(entry) for entry in start}, linked)
     return [entry.uid for entry in start], [suggestion for suggestion in found if suggestion.score >= min_score]

@@ -12,6 +12,7 @@ from keepwell.search.semantic.sign_planes import SignPlanes, highest_counts
 EXACT_UP_TO = 4_000  # passages; beyond, their signs choose which ones to compare exactly:
 RESCORED = 1_200  # this many,
 RESCORED_SHARE = 0.005  # or this share of a large scope
+TABULATED_UP_TO = 50_000  # Among this many passages, one table of cosines is the quickest way to serve many slots.
 COMPARED_AT_ONCE = 512  # So many vectors still fit the processor's cache when they are widened to floats.
 
 Vector = NDArray[np.int8]
@@ -95,21 +96,35 @@ class VectorIndex:
         passages = ranges(self._firsts.values[slots], sizes)
         return sizes, self._cosines(vector, passages), self._vectors.values.take(passages, axis=0)
 
-    def opening(self, slot: int) -> Vector:
-        """Return the vector of a slot's first passage, which stands for the entry where entries are compared."""
-        vector: Vector = self._vectors.values[self._firsts.values[slot]]
-        return vector
-
     def openings(self, slots: Ints) -> Floats:
         """Return the vectors of these slots' first passages, each of length 1."""
         passages = self._firsts.values[slots]
         rows: Floats = self._vectors.values[passages] * self._scales.values[passages, None]
         return rows
 
-    def between(self, slots: Ints, others: Ints) -> Floats:
-        """Return the cosines of first passages, with a row for each of `slots` and a column for each of `others`."""
-        rows, columns = (self._vectors.values[self._firsts.values[each]] for each in (slots, others))
-        return self._on_usual_scale(cosines_between(rows, columns))
+    def neighbours(self, slots: Ints, allowed: Mask, count: int) -> tuple[Ints, Floats]:
+        """Return a row for each slot, with the `count` other allowed slots that are closest to it, and their cosines.
+
+        A slot's first passage stands for it. The closest comes first. Where there are too few, the remaining cosines
+        are -1 or less. The slots themselves must be allowed.
+        """
+        allowed = allowed & (self.sizes.values > 0)
+        if self.passages <= min(len(slots) * RESCORED, TABULATED_UP_TO):
+            return self._closest(slots, allowed.nonzero()[0], count)
+        vectors = self._vectors.values[self._firsts.values[slots]]
+        shortlists = (self.nearest(vector, self.scan(vector), allowed, 2 * count)[0] for vector in vectors)
+        rows = [self._closest(slots[at : at + 1], others, count) for at, others in enumerate(shortlists)]
+        return np.concatenate([found for found, _ in rows]), np.concatenate([cosines for _, cosines in rows])
+
+    def _closest(self, slots: Ints, others: Ints, count: int) -> tuple[Ints, Floats]:
+        table, rows = self.openings(slots) @ self.openings(others).T, np.arange(len(slots))
+        table[slots[:, None] == others] = -np.inf
+        found, cosines = np.empty((len(slots), count), np.intp), np.empty((len(slots), count), np.float32)
+        for place in range(count):
+            best = table.argmax(axis=1)
+            found[:, place], cosines[:, place] = others[best], table[rows, best]
+            table[rows, best] = -np.inf
+        return found, self._on_usual_scale(cosines)
 
     def _cosines(self, vector: Vector, passages: Ints) -> Floats:
         dots, wide = np.empty(len(passages), np.float32), _widened(vector)

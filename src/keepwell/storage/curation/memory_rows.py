@@ -107,9 +107,9 @@ def fact_keys(db: ScopeReader) -> dict[int, str]:
 
 def count_by_kind(db: ScopeReader) -> tuple[dict[str, int], int]:
     """Return the number of active entries of each kind, and the number of archived ones."""
-    counts = (func.count().filter(_c.archived_at.is_(None)), func.count(_c.archived_at))
-    rows = db.all(select(_c.kind, *counts).where(in_scope(entries), OF_USER, LIVE).group_by(_c.kind).order_by(_c.kind))
-    return {kind: active for kind, active, _ in rows if active}, sum(archived for _, _, archived in rows)
+    active = sorted(listing.count_by_kind(db, with_obsolete()).items())
+    archived = select(func.count()).where(in_scope(entries), OF_USER, LIVE, _c.archived_at.is_not(None))
+    return {kind: count for kind, count in active if count}, db.value(archived)
 
 
 def all_tags(db: ScopeReader) -> list[tuple[str, list[str]]]:

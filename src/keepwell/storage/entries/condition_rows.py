@@ -23,6 +23,7 @@ from sqlalchemy import (
 from keepwell.domain import conditions
 from keepwell.domain.conditions import Condition
 from keepwell.domain.entries import Entry
+from keepwell.domain.metadata import any_value_of
 from keepwell.storage.db.scoped import ScopeReader
 from keepwell.storage.db.sql import in_scope
 from keepwell.storage.entries import entry_rows, listing
@@ -105,10 +106,11 @@ def page(db: ScopeReader, condition: Condition, limit: int, offset: int) -> list
 def owners(db: ScopeReader, keys: tuple[str, ...], limit: int, offset: int) -> tuple[list[Owner], dict[str, int]]:
     """Return a page of the users and of the values under these keys of the metadata, and how many of each exist."""
     names = {"": _c.user} | {key: _c.metadata[key].as_string().cast(Text) for key in keys}
+    holders = {"": [_c.user > ""]} | {key: list(map(listing.with_metadata, any_value_of(key))) for key in keys}
     each = union_all(
         *(
             select(literal(key).label("key"), name.label("name"), _c.created_at, _c.updated_at).where(
-                in_scope(entries), UNARCHIVED, name != ""
+                in_scope(entries), UNARCHIVED, *holders[key], name != ""
             )
             for key, name in names.items()
         )

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json
-from sqlalchemy import BigInteger, Text, bindparam, case, cast, delete, func, or_, select, tuple_, update
+from sqlalchemy import BigInteger, Text, bindparam, case, cast, delete, func, or_, select, tuple_, union_all, update
 
 from keepwell.domain.chat import ASSISTANTS, ROLE
 from keepwell.domain.metadata import keys_of
@@ -75,16 +75,21 @@ _STATEMENTS = often(
     .where(in_scope(entries), among(_c.id, "ids"), (_c.kind != "journal") | records.c.at.is_not(None))
 )
 _SPEAKERS = often(select(_c.id, _c.metadata).where(in_scope(entries), among(_c.id, "ids"), _c.metadata.is_not(None)))
-_DECIDED = (
-    select(resolutions.c.a_id, resolutions.c.b_id).where(
-        in_scope(resolutions),
-        among(resolutions.c.a_id, "ids"),
-        (resolutions.c.status == "dismissed")
-        | ((resolutions.c.status != "needs_review") & resolutions.c.canonical.is_(None)),
-    ),
-    select(links.c.from_id, links.c.to_id).where(
-        in_scope(links), among(links.c.from_id, "ids"), links.c.type != "relates_to", links.c.type != "contradicts"
-    ),
+_DECIDED = often(
+    union_all(
+        select(resolutions.c.a_id, resolutions.c.b_id).where(
+            in_scope(resolutions),
+            among(resolutions.c.a_id, "ids"),
+            (resolutions.c.status == "dismissed")
+            | ((resolutions.c.status != "needs_review") & resolutions.c.canonical.is_(None)),
+        ),
+        select(links.c.from_id, links.c.to_id).where(
+            in_scope(links),
+            among(links.c.from_id, "starts"),
+            links.c.type != "relates_to",
+            links.c.type != "contradicts",
+        ),
+    )
 )
 
 
@@ -167,7 +172,7 @@ class ScopeFeed:
 
     def undecided(self, changes: Sequence[Change]) -> Sequence[Change]:
         ids = {id for change in changes for id in change}
-        decided = {frozenset(row) for statement in _DECIDED for row in self.db.all(statement, ids=ids)}
+        decided = set(map(frozenset, self.db.all(_DECIDED, ids=ids, starts=ids)))
         replies = {id for id, metadata in self.db.all(_SPEAKERS, ids=ids) if metadata.get(ROLE) in ASSISTANTS}
         return [
             change
@@ -264,7 +269,8 @@ def backlog(db: Reader, model: str, limit: int) -> list[tuple[int, int]]:
 
 def backlog_of_scope(db: ScopeReader, model: str) -> list[int]:
     """Return the ids of the scope's entries that await this model, the oldest first."""
-    return db.column(select(_c.id).where(in_scope(entries), _awaits(model)).order_by(_c.event_date, _c.id))
+    # The addition keeps a database to the index of models, in which it finds an empty backlog at once.
+    return db.column(select(_c.id).where(_c.scope_id + 0 == SCOPE, _awaits(model)).order_by(_c.event_date, _c.id))
 
 
 def mark_for_embedding(tx: ScopeWriter) -> int:

@@ -29,7 +29,7 @@ def key_within(ranges: Sequence[KeyRange]) -> ColumnElement[bool]:
     return or_(false(), *spans, *([key.in_(singles)] if singles else []))
 
 
-def _with_metadata(ranges: Sequence[KeyRange]) -> ColumnElement[bool]:
+def with_metadata(ranges: Sequence[KeyRange]) -> ColumnElement[bool]:
     found = key_within(ranges)
     return entries.c.id.in_(select(entry_metadata.c.entry_id).where(in_scope(entry_metadata), found))
 
@@ -53,7 +53,7 @@ def _matching(selection: Selection) -> list[ColumnElement[bool]]:
         ACTIVE,
         *map(_tagged, selection.tags),
         *(~_tagged(key) for key in selection.without_tags),
-        *map(_with_metadata, selection.where),
+        *map(with_metadata, selection.where),
         *(compare(stored, given) for compare, stored, given in comparisons if given is not None),
         *([] if selection.among is None else [among(column.id, "ids", selection.among)]),
     ]
@@ -120,17 +120,12 @@ def count_by_kind(db: ScopeReader, selection: Selection) -> dict[str, int]:
 def tag_counts(db: ScopeReader) -> list[tuple[str, int]]:
     """Return each tag, spelt as it was first written, with its number of uses. The most used tag comes first."""
     gone = select(entries.c.id).where(in_scope(entries), ~ACTIVE)  # few, so this is quicker than a join
-    spellings = db.all(
-        select(entry_tags.c.key, entry_tags.c.name, func.count())
-        .where(in_scope(entry_tags), entry_tags.c.entry_id.not_in(gone))
-        .group_by(entry_tags.c.key, entry_tags.c.name)
-        .order_by(func.min(entry_tags.c.entry_id))
-    )
-    tags: dict[str, tuple[str, int]] = {}
-    for key, name, uses in spellings:
-        first_name, earlier_uses = tags.get(key, (name, 0))
-        tags[key] = (first_name, earlier_uses + uses)
-    return [tags[key] for key in sorted(tags, key=lambda key: (-tags[key][1], key))]
+    tag = entry_tags.c
+    uses = select(tag.key, func.min(tag.entry_id).label("first"), func.count().label("uses"))
+    counted = uses.where(in_scope(entry_tags), tag.entry_id.not_in(gone)).group_by(tag.key).subquery().c
+    spelling = select(tag.name).where(in_scope(entry_tags), tag.entry_id == counted.first, tag.key == counted.key)
+    rows = db.all(select(counted.key, spelling.scalar_subquery(), counted.uses))
+    return [(name, count) for _, name, count in sorted(rows, key=lambda row: (-row[2], row[0]))]
 
 
 def referring_to(db: ScopeReader, keys: Mapping[str, str], repo: str | None) -> set[int]:

@@ -47,6 +47,8 @@ def _where_set(*columns: str, given: str | None = None) -> Index:
     return Index(None, *columns, sqlite_where=condition, postgresql_where=condition)
 
 
+_SHOWN = ("trashed_at", "archived_at")
+
 entries = numbered(
     "entries",
     owned_by("scope_id", "scopes"),
@@ -81,8 +83,9 @@ entries = numbered(
     UniqueConstraint("scope_id", "uid"),
     Index(None, "scope_id", "user", "id"),
     Index(None, "scope_id", "user", "change", "id"),
-    Index(None, "scope_id", "user", "event_date", "id"),
-    Index(None, "scope_id", "user", "created_at", "id"),
+    # The columns after `id` let a count read the index alone.
+    Index("ix_entries_by_date", "scope_id", "user", "event_date", "id", *_SHOWN, "obsolete_since", "kind"),
+    Index("ix_entries_by_age", "scope_id", "user", "created_at", "id", *_SHOWN),
     Index(None, "scope_id", "user", "digest"),
     Index(None, "model"),
     # A key may be too long for one of PostgreSQL's B-trees.
@@ -90,8 +93,11 @@ entries = numbered(
     _where_set("trashed_at"),
     _where_set("scope_id", "origin"),
     _where_set("scope_id", "marked_replaced_by"),
-    _where_set("scope_id", "obsolete_since", given="stale"),
-    _where_set("scope_id", "obsolete_since", "kind", given="key"),
+    # Without `user`, SQLite would prefer one of the indexes above to these, and read the whole scope.
+    _where_set("scope_id", "user", "trashed_at"),
+    _where_set("scope_id", "user", "archived_at"),
+    _where_set("scope_id", "user", "obsolete_since", "id", given="stale"),
+    _where_set("scope_id", "user", "trashed_at", "kind", given="key"),
 )
 
 # The versions before the current one, which is the entry itself.
