@@ -23,7 +23,7 @@ def may_hold_secret(text: str) -> bool:
     if not text or all(_is_plain(word.rstrip(",.?")) for word in text.split(" ")):
         return False
     lowered = text.lower()
-    return any(cue in lowered for cue in _CUES) or any(
+    return any(map(lowered.__contains__, _CUES)) or any(
         _is_odd(word) for word in text.split() if len(word) >= _SHORTEST_VALUE
     )
 
