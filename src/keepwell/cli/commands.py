@@ -1,6 +1,7 @@
 """The command tree. A run imports only the module of its own command, so that it starts quickly."""
 
 import sys
+from collections.abc import Iterable
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -68,9 +69,9 @@ def _register(app: typer.Typer, name: str) -> None:
         app.command(name, cls=QuickCommand, rich_help_panel=panel)(defined.get(name) or defined[f"{name}_"])
 
 
-def tree() -> typer.Typer:
+def tree(names: Iterable[str] = _COMMANDS) -> typer.Typer:
     app = typer.Typer(callback=_options, no_args_is_help=True, **_STYLE)
-    for name in _COMMANDS:
+    for name in names:
         _register(app, name)
     return app
 
@@ -83,6 +84,6 @@ def run() -> None:
             del sys.argv[1]
             alone(prog_name=f"keepwell {name}")
         else:
-            tree()(prog_name="keepwell")
+            tree([name] if name == "admin" else _COMMANDS)(prog_name="keepwell")
     except (KeepwellError, OSError) as error:
         sys.exit(harmless(f"keepwell: {error}"))

@@ -179,24 +179,21 @@ def _sendable(prompt: str, target: Target) -> str:
 
 
 def _branch(folder: Path, told: Conversation) -> Branch:
-    """Describe the repository and what its branch has changed. The two questions go to git side by side."""
+    """Describe the repository and what its branch has changed. Its commits take longest, and are listed meanwhile."""
     from keepwell.client.code.git import GitError, Repository
 
-    def list_changes() -> None:
+    def list_commits() -> None:
         with suppress(GitError):
-            changed.extend(path for path in repository.changed_on_branch() if path.isprintable())
+            commits.extend(repository.recent_commits(2_000))  # They tell a repository that moved from a copy of it.
 
-    changed: list[str] = []
+    commits: list[str] = []
     if (root := next(repositories_around(folder), None)) is None:
         return {}
-    repository = Repository(root)
-    (lister := threading.Thread(target=list_changes)).start()
-    try:
+    repository, named = Repository(root), Branch()
+    (lister := threading.Thread(target=list_commits)).start()
+    with suppress(GitError):
         _, repo, repo_id = _repository(folder, told)
-        commits = repository.recent_commits(2_000)  # They tell a repository that moved from a copy of it.
-    except GitError:
-        return {}
-    finally:
-        lister.join()
-    named: Branch = {"repo": repo, "repo_id": repo_id, "branch": repository.branch()}
-    return {**named, "commits": commits, "changed_files": changed[:MAX_CHANGED_FILES]}
+        named = Branch(repo=repo, repo_id=repo_id, branch=repository.branch(), commits=commits)
+        named["changed_files"] = list(filter(str.isprintable, repository.changed_on_branch()))[:MAX_CHANGED_FILES]
+    lister.join()
+    return named
