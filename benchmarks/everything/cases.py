@@ -73,13 +73,14 @@ NOT_TIMED = {
     "need a second account": {"admin disable-user", "admin enable-user", "admin remove-user", "admin unlink-user"},
     "need a shared server": {"admin add-operator", "admin add-owner"},
 }
+USING_UP = {"replace", "edit", "link", "delete", "restore", "forget"}  # These need fresh things for each run.
 WHOLE_STORE = {"scan", "export", "import", "admin backup", "admin scrub"}
 # These calls would empty the store for the cases after them.
 DESTRUCTIVE = ("purge", "retention", "delete_all")
 
 
 def _command(name: str, arguments: str, store: Store) -> Run:
-    stock, machine = store.stock(), store.machine
+    stock, machine = store.stock() if name in USING_UP else store.standing, store.machine
     if not (archive := machine.home / "all.zip").exists() and name == "import":
         machine.run(KEEPWELL, "export", archive)
     things = {
@@ -139,7 +140,7 @@ def _processes() -> Iterator[Case]:
 
 
 def _page(page: Page, query: dict[str, str], store: Store) -> Run:
-    stock = store.stock()
+    stock = store.standing
     path = page.path.format(**stock._asdict(), entry_id=stock.entries[0].id)
     sent = {"params" if page.method == "GET" else "data": query}
     return lambda: store.browser.request(page.method, path, **sent).raise_for_status()
@@ -163,8 +164,9 @@ def _call(action: Action, store: Store) -> Run:
     """Use the first of the sample arguments that the call accepts. They are those of the tests of isolation."""
 
     def choices() -> Iterator[dict[str, object]]:
-        stock = store.stock()
-        return (each | _asking(action) for each in arguments_for(action, store.scope.id, stock, stock))
+        stock = store.stock() if action.writes else store.standing
+        event = {"event_id": store.event_id} if action.name == "mem0_event" else {}
+        return (each | _asking(action) | event for each in arguments_for(action, store.scope.id, stock, stock))
 
     def run(arguments: dict[str, object]) -> None:
         refused, answer = call(store.http, action, arguments)
@@ -180,13 +182,14 @@ def _call(action: Action, store: Store) -> Run:
 _ACCEPTED: dict[Action, int] = {}
 
 
-def _calls() -> Iterator[Case]:
+def _calls(*, writing: bool) -> Iterator[Case]:
     actions = [action for dialect in REGISTRY.dialects for action in (*dialect.tools, *dialect.endpoints)]
-    for action in sorted(actions, key=lambda action: action.writes):
+    for action in (action for action in actions if action.writes == writing):
         if not any(word in f"{action.name} {name_of(action)}" for word in DESTRUCTIVE):
             floor: Floor = "copying" if action.bulk else "encoding" if _asking(action) else "request"
             yield Case(name_of(action), floor, partial(_call, action))
 
 
 def cases() -> list[Case]:
-    return [*_pages(), *_processes(), *_calls()]
+    """Calls that read come before the commands, since all that writes makes the small store grow."""
+    return [*_pages(), *_calls(writing=False), *_processes(), *_calls(writing=True)]

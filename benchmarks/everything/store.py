@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from uuid import uuid4
 
@@ -61,6 +61,16 @@ class Store:
     http: httpx2.Client  # with a key
     browser: httpx2.Client  # with a sign-in
     snapshot_id: str
+
+    @cached_property
+    def standing(self) -> Stock:
+        """The things that calls which only read can share, so that the small store stays small."""
+        return self.stock()
+
+    @cached_property
+    def event_id(self) -> str:
+        sent = {"messages": [{"role": "user", "content": "I keep the ledger."}], "user_id": "ana"}
+        return self.http.post("/v3/memories/add/", json=sent).raise_for_status().json()["event_id"]
 
     def stock(self) -> Stock:
         """Add one thing of each kind, for a call that may use it up."""
