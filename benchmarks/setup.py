@@ -14,9 +14,8 @@ from pathlib import Path
 
 from benchmarks.everything.store import commit_all, converse, texts
 from benchmarks.support.laptop import KEEPWELL, Laptop, laptop
-from benchmarks.support.server import installation
+from benchmarks.support.server import Client
 from benchmarks.support.timing import Times, milliseconds, print_table
-from keepwell.operations.core import embedding
 
 GIT_LOG = ("git", "log", "--no-renames", "--name-only", "-z", "--format=%H%n%aN%n%ae%n%at%n%B")
 LAST_WORDS = ("Quokkas guard the ledger.", "Why do narwhals audit invoices?")
@@ -42,34 +41,45 @@ def searches(search: Callable[[], object], goes_on: Callable[[int], bool]) -> li
     return times
 
 
-def one_round(commits: int, conversations: int, *, with_searches: bool) -> tuple[float, float]:
-    """Return the milliseconds of the floor and of the command."""
+def started(machine: Laptop) -> Client:
+    """Start the background server as any command does. A call over MCP waits until all of it has loaded."""
+    machine.environment |= {"KEEPWELL_DATA_DIR": str(machine.home / "data")}
+    machine.run(KEEPWELL, "scopes")
+    announced = json.loads((machine.home / "data/server.json").read_text())
+    (client := Client(announced["port"], announced["key"])).tool("keepwell_search", question="ready")
+    return client
+
+
+def one_round(commits: int, conversations: int, *, with_searches: bool) -> tuple[float, float, float]:
+    """Return the milliseconds of the floor, of the command, and of the first search after it."""
     words, chance = texts(5_000 if commits > 100 else 100), random.Random(0)
-    with laptop() as machine, installation(None, machine.home / "data") as place:
-        machine.environment |= {"KEEPWELL_DATA_DIR": str(machine.home / "data")}
+    with laptop() as machine:
         commit_all(machine.repository, [*chance.choices(words, k=commits - 1), LAST_WORDS[0]])
         for _ in range(conversations - 1):
             converse(machine, iter(chance.choices(words, k=28)))
         converse(machine, iter([LAST_WORDS[1], *chance.choices(words, k=27)]))
-        with place.serving() as server:
-            floor = statistics.median(milliseconds(read, machine) for _ in range(3))
-            own = milliseconds(machine.run, KEEPWELL, "setup", "--yes", "--client", "claude", "--scope", "Shop")
-            client, asked = server.client(), {"scope": "Shop", "limit": 10}
-            for said in LAST_WORDS:
-                assert said in str(client.request("POST", "/api/keepwell/history/search", asked | {"question": said}))
-            if with_searches:
-                megabytes = sum(file.stat().st_size for file in transcripts(machine)) / 10**6
-                print(f"The transcripts have {megabytes:.0f} MB.\n")
-                beside_the_backlog(
-                    lambda: client.tool("keepwell_search", scope="Shop", query=chance.choice(words).partition("\n")[0]),
-                    lambda: embedding.has_backlog(place.owner.runtime),
-                )
-    return floor, own
+        client = started(machine)
+        floor = statistics.median(milliseconds(read, machine) for _ in range(3))
+        own = milliseconds(machine.run, KEEPWELL, "setup", "--yes", "--client", "claude", "--scope", "Shop")
+
+        def search(question: str) -> str:
+            return client.tool("keepwell_search", scope="Shop", question=question)
+
+        first = milliseconds(search, LAST_WORDS[0])
+        assert all(said in search(said) for said in LAST_WORDS)
+        if with_searches:
+            megabytes = sum(file.stat().st_size for file in transcripts(machine)) / 10**6
+            print(f"The transcripts have {megabytes:.0f} MB.\n")
+            beside_the_backlog(
+                lambda: search(chance.choice(words).partition("\n")[0]),
+                lambda: client.request("GET", "/api/keepwell/backlog?scope=Shop")["history"] > 0,
+            )
+    return floor, own, first
 
 
 def beside_the_backlog(search: Callable[[], object], has_backlog: Callable[[], bool]) -> None:
-    started, during = time.perf_counter(), searches(search, lambda _: has_backlog())
-    seconds, after = time.perf_counter() - started, searches(search, lambda count: count < min(len(during), 300))
+    began, during = time.perf_counter(), searches(search, lambda _: has_backlog())
+    seconds, after = time.perf_counter() - began, searches(search, lambda count: count < min(len(during), 300))
     busy, idle = Times.of(during), Times.of(after)
     rows = [("After it", *idle, 1.0), ("While the backlog is encoded", *busy, busy.median / idle.median)]
     print_table(["keepwell_search", "Median ms", "95th percentile", "÷ after"], rows)
@@ -87,8 +97,9 @@ def main() -> None:
         one_round(options.commits, options.conversations, with_searches=not (number or options.no_searches))
         for number in range(options.rounds)
     ]
-    floor, own = map(statistics.median, zip(*rounds, strict=True))
-    print_table(["Step", "Median ms", "÷ floor"], [("Reading", floor, 1.0), ("keepwell setup", own, own / floor)])
+    floor, own, first = map(statistics.median, zip(*rounds, strict=True))
+    rows = [("Reading", floor), ("keepwell setup", own), ("The first search, which builds the index", first)]
+    print_table(["Step", "Median ms", "÷ floor"], [(name, ms, ms / floor) for name, ms in rows])
 
 
 if __name__ == "__main__":
