@@ -4,10 +4,6 @@ import json
 import re
 from typing import Any
 
-import json5
-from json5.dumper import ModelDumper
-from json5.loader import ModelLoader
-
 Node = Any  # of json-five's syntax tree, in which each node carries the space and the comments around it
 
 
@@ -24,6 +20,8 @@ def loads(text: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as plain_error:
+        import json5  # It is slow to load, and most files have no comments.
+
         try:
             return json5.loads(text)
         except json.JSONDecodeError as error:
@@ -38,16 +36,24 @@ def rewritten(text: str, settings: Any) -> str:
     try:
         json.loads(text)
     except json.JSONDecodeError:
-        document = json5.loads(text, loader=ModelLoader())
+        from json5.dumper import ModelDumper, dumps
+
+        document = _tree(text)
         document.value = _patched(document.value, loads(text), settings, "\n", indent)
-        return json5.dumps(document, dumper=ModelDumper())  # type: ignore[arg-type]
+        return dumps(document, dumper=ModelDumper())  # type: ignore[arg-type]
     # Claude Code's plain file can hold megabytes, and this is how the assistants write their own.
     return json.dumps(settings, indent=indent, ensure_ascii=False) + "\n"
 
 
+def _tree(text: str) -> Node:
+    from json5.loader import ModelLoader, loads
+
+    return loads(text, loader=ModelLoader())
+
+
 def _node(value: Any, margin: str, indent: str) -> Node:
     text = json.dumps(value, indent=indent, ensure_ascii=False).replace("\n", margin)
-    return json5.loads(text, loader=ModelLoader()).value
+    return _tree(text).value
 
 
 def _patched(node: Node, old: Any, new: Any, margin: str, indent: str) -> Node:
