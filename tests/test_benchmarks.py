@@ -38,7 +38,7 @@ ARGUMENTS = {
 def test_every_benchmark_is_listed():
     found = {path.stem for path in ROOT.glob("benchmarks/[a-z]*.py")}
     found |= {path.parent.name for path in ROOT.glob("benchmarks/*/__main__.py")}
-    assert found - {"plot"} == ARGUMENTS.keys()
+    assert found == ARGUMENTS.keys()
 
 
 @pytest.fixture(scope="module")
