@@ -50,11 +50,6 @@ def migrate(database: Database) -> None:
         current = _revision(transaction)
         if current == newest:
             return
-        if current is None and database.is_sqlite:  # PostgreSQL's migrations also set what its statistics may sample.
-            metadata.create_all(transaction.connection, checkfirst=False)
-            _VERSION.create(transaction.connection, checkfirst=True)
-            transaction.run(_VERSION.insert(), version_num=newest)
-            return
         if current is not None and current not in earlier:
             raise UnusableDatabaseError(
                 "The database has schema {current}, from a newer Keepwell than this one (schema {known}). Upgrade "
@@ -62,12 +57,25 @@ def migrate(database: Database) -> None:
                 current=current,
                 known=newest,
             )
-        if current is not None and database.is_sqlite:
-            _back_up(database.path, current)
-        from alembic import command
-
-        command.upgrade(alembic_config(transaction.connection), "head")
+        if current is None and database.is_sqlite:  # PostgreSQL's migrations also set what its statistics may sample.
+            _create(transaction, newest)
+        else:
+            if current is not None and database.is_sqlite:
+                _back_up(database.path, current)
+            _upgrade(transaction)
     log.info("Migrated the database to schema %s", newest)
+
+
+def _create(transaction: Transaction, revision: str) -> None:
+    metadata.create_all(transaction.connection, checkfirst=False)
+    _VERSION.create(transaction.connection, checkfirst=True)
+    transaction.run(_VERSION.insert(), version_num=revision)
+
+
+def _upgrade(transaction: Transaction) -> None:
+    from alembic import command
+
+    command.upgrade(alembic_config(transaction.connection), "head")
 
 
 def _revision(transaction: Transaction) -> str | None:
