@@ -63,7 +63,7 @@ class UnknownCommitError(GitError):
     def __init__(self, commit: str) -> None:
         super().__init__(
             f"The commit {commit!r} is not in this repository. "
-            "Run `git fetch`; if it was rebased or squashed away, anchor the entry to a commit that exists."
+            "Check its name, or run `git fetch`. If it was rebased or squashed away, name a commit that exists."
         )
 
 

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Text,
     cast,
     delete,
+    false,
     func,
     or_,
     select,
@@ -175,7 +176,8 @@ def commits_changing(
     named = (
         cast(recent.c.files, Text).contains(json.dumps(path, ensure_ascii=False), autoescape=True) for path in paths
     )
-    statement = select(recent.c.entry_id, recent.c.files).where(or_(*named) if len(paths) <= _FEW_PATHS else true())
+    may_name = or_(false(), *named) if len(paths) <= _FEW_PATHS else true()
+    statement = select(recent.c.entry_id, recent.c.files).where(may_name)
     return [(id, files) for id, files in db.all(statement.order_by(recent.c.at.desc(), recent.c.entry_id.desc()))]
 
 
