@@ -4,6 +4,7 @@ import json
 import pytest
 
 from keepwell.domain.errors import TooLargeError
+from keepwell.formats import long_json
 from keepwell.formats.exports.streams import json_pieces
 from keepwell.formats.long_json import read_json
 from keepwell.spools import Spool, SpoolFile
@@ -31,6 +32,32 @@ def test_a_document_reads_as_json_does_with_the_named_lists_in_spools():
 def test_what_is_not_json_is_refused(data):
     with pytest.raises(ValueError, match=r"."):
         read_json(io.BytesIO(data), {("a",)})
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"[1, " + b"1" * 5_000 + b", 2]", "number out of range"),
+        (b"1" * 5_000, "number out of range"),
+        ("{}".encode("utf-16"), "lexical error: invalid char in json text."),
+        (rb'["a\ud83d b", 1]', "lone surrogate in an escape"),
+        (rb'{"a": 1, "\uD83D\u0041": 2}', "lone surrogate in an escape"),
+        (rb'"\\\ud83d"', "lone surrogate in an escape"),
+    ],
+    ids=["long integer", "long integer alone", "UTF-16", "half a pair", "wrong pair", "after a backslash"],
+)
+def test_a_refusal_says_what_is_wrong(data, cause):
+    with pytest.raises(ValueError, match=f"^{cause}$"):
+        read_json(io.BytesIO(data), ())
+
+
+@pytest.mark.parametrize("size", range(1, 20))
+def test_escapes_are_read_wherever_a_chunk_ends(size, monkeypatch):
+    monkeypatch.setattr(long_json, "_CHUNK_BYTES", size)
+    texts = ["😀", "\\ud83d", "\\😀,😀", "1" * 5_000]
+    assert read_json(io.BytesIO(json.dumps(texts).encode()), ()) == texts
+    with pytest.raises(ValueError, match="lone surrogate"):
+        read_json(io.BytesIO(json.dumps(["a", "\ud83d", "b"]).encode()), ())
 
 
 def test_deep_nesting_is_refused():

@@ -1,5 +1,6 @@
 """Reading a JSON document whose long lists would not fit in memory."""
 
+import re
 from collections.abc import Collection, Iterator
 from decimal import Decimal
 from typing import IO, Any
@@ -13,6 +14,7 @@ JsonPath = tuple[str, ...]
 """The keys that lead to a value. A list on the way adds none."""
 
 _CHUNK_BYTES = 64 * 1024
+_HALF_A_PAIR = re.compile(rb"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])")
 
 
 def read_json(stream: IO[bytes], long_lists: Collection[JsonPath]) -> Any:
@@ -36,19 +38,32 @@ def read_json(stream: IO[bytes], long_lists: Collection[JsonPath]) -> Any:
     try:
         document = read(*next(events), (), 0)
         next(events, None)  # The parser refuses whatever follows the document.
-    except (ijson.JSONError, ArithmeticError) as error:
-        raise ValueError(str(error).partition("\n")[0]) from None
+    except ijson.JSONError as error:
+        (message,) = error.args  # It quotes the input, and is bytes if that is not UTF-8.
+        text = message.decode(errors="replace") if isinstance(message, bytes) else str(message)
+        raise ValueError(text.partition("\n")[0]) from None
+    except (ArithmeticError, SystemError):  # The second is how the parser fails on an integer that `int` refuses.
+        raise ValueError("number out of range") from None
     return document
 
 
 def _events(stream: IO[bytes]) -> Iterator[tuple[str, Any]]:
-    parsed, size = ijson.sendable_list(), _CHUNK_BYTES
+    parsed, size, rest = ijson.sendable_list(), _CHUNK_BYTES, b""
     parser = ijson.basic_parse_coro(parsed)
     while chunk := stream.read(size):
         parser.send(chunk)
+        whole, _, rest = (rest + chunk).rpartition(b",")  # No escape spans a comma.
+        _check_escapes(whole)
         # The parser reads an unfinished text again with each chunk, so chunks grow while one lasts.
         size = _CHUNK_BYTES if parsed else size * 2
         yield from parsed
         parsed.clear()
     parser.close()
+    _check_escapes(rest)
     yield from parsed
+
+
+def _check_escapes(data: bytes) -> None:
+    """Refuse the first half of a surrogate pair on its own, of which the parser would make another character."""
+    if _HALF_A_PAIR.search(data.replace(b"\\\\", b"__")):
+        raise ValueError("lone surrogate in an escape")
