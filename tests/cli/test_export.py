@@ -237,6 +237,16 @@ def test_a_damaged_archive_is_refused_by_its_place_and_changes_nothing(full, lui
     assert luis.search(include_obsolete=True)["entries"] == []
 
 
+def test_a_damaged_attachment_is_refused_and_changes_nothing(full, luis):
+    opened, plain = zipfile.ZipFile(io.BytesIO(b"".join(exporting.as_archive(full.scope)))), io.BytesIO()
+    with zipfile.ZipFile(plain, "w") as uncompressed:
+        for name in opened.namelist():
+            uncompressed.writestr(name, opened.read(name))
+    (problem,) = imported(luis.scope, plain.getvalue().replace(b"%PDF", b"%PDG")).problems
+    assert problem.message == "It cannot be unpacked: the zip is damaged or has a password."
+    assert luis.search(include_obsolete=True)["entries"] == []
+
+
 def test_markdown_is_a_folder_that_reads_back(keepwell, full, tmp_path):
     keepwell("export", folder := tmp_path / "notes")
     files = sorted(str(file.relative_to(folder)) for file in folder.rglob("*.*"))

@@ -34,12 +34,12 @@ def _require(db: ScopeReader, attachment_id: int) -> Attachment:
     return attachment
 
 
-def checked_name(name: str, content: bytes) -> str:
+def checked_name(name: str, size: int) -> str:
     """Return the file's name without any folder, or raise an error if the file may not be attached."""
     name = one_line(PurePosixPath(name.replace("\\", "/")).name, "file", 255)
     if PurePosixPath(name).suffix[1:].lower() not in TYPES:
         raise InvalidError("must be of one of these types: {choices}", "file", choices=", ".join(TYPES))
-    if len(content) > MAX_BYTES:
+    if size > MAX_BYTES:
         raise InvalidError("is larger than {limit} MB", "file", limit=MAX_BYTES // MEGABYTE)
     return name
 
@@ -49,11 +49,11 @@ def store(
 ) -> int:
     """Store an attachment within the owner's quota, and return its id. The caller records the event."""
     quotas.check_room(tx.transaction, scope.info.owner_id, scope.plan, "storage_bytes", len(content))
-    return attachment_rows.insert(tx, entry_id, checked_name(name, content), content, created_at)
+    return attachment_rows.insert(tx, entry_id, checked_name(name, len(content)), content, created_at)
 
 
 def attach(scope: WriteScope, entry_id: int, name: str, content: bytes) -> int:
-    name = checked_name(name, content)
+    name = checked_name(name, len(content))
     with scope.transaction() as tx:
         entry = entry_writes.require(tx, entry_id)
         if len(attachment_rows.of_entry(tx, entry_id)) >= MAX_PER_ENTRY:

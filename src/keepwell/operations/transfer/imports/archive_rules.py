@@ -41,7 +41,8 @@ def check(manifest: Manifest, files: Mapping[str, bytes]) -> Archive:
     scopes.check_settings(manifest.context, manifest.instructions, manifest.language)
     if manifest.history_days is not None and not 1 <= manifest.history_days <= MAX_DAYS:
         raise InvalidError("must be a number of days from 1 to {limit:,}", "history_days", limit=MAX_DAYS)
-    entries = Spool(_each_checked("entries", manifest.entries, lambda entry: _checked_entry(entry, files)))
+    sizes = {path: len(content) for path, content in files.items()}  # Unpacking each once also finds any damage.
+    entries = Spool(_each_checked("entries", manifest.entries, lambda entry: _checked_entry(entry, sizes)))
     links = Spool(_each_checked("links", manifest.links, _checked_link))
     return archive_of(replace(manifest, entries=entries, links=links), files)
 
@@ -72,7 +73,7 @@ def _checked_link(link: ArchivedLink) -> ArchivedLink:
     return link
 
 
-def _checked_entry(entry: ArchivedEntry, files: Mapping[str, bytes]) -> ArchivedEntry:
+def _checked_entry(entry: ArchivedEntry, sizes: Mapping[str, int]) -> ArchivedEntry:
     entry = replace(entry, versions=tuple(map(_tidied, entry.versions)))
     numbers = [version.number for version in entry.versions]
     if not numbers or numbers != sorted(set(numbers)):
@@ -90,6 +91,6 @@ def _checked_entry(entry: ArchivedEntry, files: Mapping[str, bytes]) -> Archived
     checked(entry.author.name if entry.author else "", "author", MAX_LABEL_LENGTH)
     _refs(entry.refs_now)
     for file in entry.attachments:
-        attachments.checked_name(file.name, files[file.path])
+        attachments.checked_name(file.name, sizes[file.path])
         _within(file.created_at, "attachments")
     return entry

@@ -93,7 +93,7 @@ def attached(record: Record, report: Reporter) -> Iterator[tuple[RecordAttachmen
         try:
             content = base64.b64decode(each.content.encode(errors="replace"), validate=True)
             moment = each.created_at if 0 <= each.created_at <= LAST_MOMENT else 0
-            yield RecordAttachment(attachments.checked_name(each.name, content), "", moment), content
+            yield RecordAttachment(attachments.checked_name(each.name, len(content)), "", moment), content
         except (InvalidError, binascii.Error) as error:
             reason = error.message if isinstance(error, InvalidError) else str(error)
             report(Message("An attachment is left out: {reason}", reason=reason))
