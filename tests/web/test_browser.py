@@ -308,6 +308,8 @@ def test_a_folder_is_planned_and_then_imported_without_choosing_it_again(ana, pa
     press(page, "Import")
     expect(page.locator("#report")).to_contain_text("Imported.")
     assert [entry["title"] for entry in ana.search()["entries"]] == ["Queue on NATS"]
+    page.get_by_label("Source").focus()
+    expect(page.locator("#sources option")).to_have_text([tmp_path.name])
 
 
 def test_every_page_keeps_markup_as_text_passes_axe_and_fits_a_phone(site, ana, page, window):

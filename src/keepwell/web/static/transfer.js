@@ -62,4 +62,10 @@ form.addEventListener("change", () => {
   report.replaceChildren();
 });
 
+form.elements.source.addEventListener("focus", async ({ target: { list } }) => {
+  // The field works without suggestions, so their failure needs no message.
+  const names = await fetch(list.dataset.source).then((response) => response.json()).catch(() => []);
+  if (Array.isArray(names)) list.replaceChildren(...names.map((name) => new Option(name)));
+});
+
 addEventListener("beforeunload", (event) => progress.hidden || event.preventDefault());

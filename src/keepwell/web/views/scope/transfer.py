@@ -16,8 +16,8 @@ from keepwell.operations.transfer import brains, exporting
 from keepwell.operations.transfer.imports import Import, ImportOptions, stored
 from keepwell.settings import MEGABYTE
 from keepwell.transport.downloads import Download, as_streamed_download
-from keepwell.transport.requests import scheduler_of
-from keepwell.web.page_request import LINES, PageRequest
+from keepwell.transport.requests import Json, scheduler_of
+from keepwell.web.page_request import LINES, NO_STORE, PageRequest
 from keepwell.web.routing import get, post
 
 MAX_FILES = 10_000
@@ -44,9 +44,13 @@ def transfer_page(visit: PageRequest, scope: ReadScope) -> Response:
 
 
 def _page(visit: PageRequest, scope: ReadScope, **outcome: Any) -> Response:
-    return visit.render(
-        "data/transfer.html", scope=scope, rules=_rules(), sources=stored.source_names(scope), **outcome
-    )
+    return visit.render("data/transfer.html", scope=scope, rules=_rules(), **outcome)
+
+
+@get("/scopes/{scope_id}/sources", gives="data")
+def source_suggestions(visit: PageRequest, scope: ReadScope) -> Response:
+    """Finding the sources reads every imported entry, so the page asks for them only when their field is used."""
+    return Json(stored.source_names(scope), 200, NO_STORE)
 
 
 def _planned(scope: WriteScope, files: list[tuple[str, IO[bytes]]], options: ImportOptions) -> Import:
