@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 ARGUMENTS = {
     "authorship": "{data}/repository --files 1",
     "decisions": "{data}/records",
-    "everything": "--entries 4 8 --rounds 1 --only hook.file|keepwell.show|scope_id./tags$|keepwell_read",
+    "everything": "--entries 4 8 --rounds 1 --only hook.file|keepwell.show|scope_id./tags$|keepwell_read|history/erase",
     "fit": "{data}/logs/one {data}/logs/other",
     "flooding": "--seconds 0.1 --entries 10 --most 60",
     "history": "--size 1",

@@ -160,11 +160,16 @@ def _asking(action: Action) -> dict[str, str]:
     return {name: QUESTION for name in ("question", "query", "prompt") if name in action.schema["properties"]}
 
 
+def _changes(action: Action) -> bool:
+    """A reader may remove their own history, so those calls are not declared as writing."""
+    return action.writes or action.name.startswith(("erase", "forget"))
+
+
 def _call(action: Action, store: Store) -> Run:
     """Use the first of the sample arguments that the call accepts. They are those of the tests of isolation."""
 
     def choices() -> Iterator[dict[str, object]]:
-        stock = store.stock() if action.writes else store.standing
+        stock = store.stock() if _changes(action) else store.standing
         event = {"event_id": store.event_id} if action.name == "mem0_event" else {}
         return (each | _asking(action) | event for each in arguments_for(action, store.scope.id, stock, stock))
 
@@ -184,7 +189,7 @@ _ACCEPTED: dict[Action, int] = {}
 
 def _calls(*, writing: bool) -> Iterator[Case]:
     actions = [action for dialect in REGISTRY.dialects for action in (*dialect.tools, *dialect.endpoints)]
-    for action in (action for action in actions if action.writes == writing):
+    for action in (action for action in actions if _changes(action) == writing):
         if not any(word in f"{action.name} {name_of(action)}" for word in DESTRUCTIVE):
             floor: Floor = "copying" if action.bulk else "encoding" if _asking(action) else "request"
             yield Case(name_of(action), floor, partial(_call, action))
