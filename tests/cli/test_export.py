@@ -2,6 +2,7 @@ import io
 import json
 import random
 import zipfile
+from collections import UserDict
 from contextlib import closing
 from dataclasses import replace
 
@@ -23,7 +24,7 @@ from keepwell.operations.history import privacy
 from keepwell.operations.identity import accounts, scopes
 from keepwell.operations.transfer import exporting
 from keepwell.operations.transfer.engine import curation, merge
-from keepwell.operations.transfer.imports import Import
+from keepwell.operations.transfer.imports import Import, archive_rules
 from keepwell.settings import Plan
 from tests.imports.support import counts
 from tests.memoryvault.support import Vault
@@ -245,6 +246,20 @@ def test_a_damaged_attachment_is_refused_and_changes_nothing(full, luis):
     (problem,) = imported(luis.scope, plain.getvalue().replace(b"%PDF", b"%PDG")).problems
     assert problem.message == "It cannot be unpacked: the zip is damaged or has a password."
     assert luis.search(include_obsolete=True)["entries"] == []
+
+
+def test_the_check_unpacks_an_attachment_once_however_many_entries_name_it(full):
+    class Counted(UserDict):
+        def __getitem__(self, path):
+            unpacked.append(path)
+            return super().__getitem__(path)
+
+    manifest, files = read_archive(SourceFile("all.zip", b"".join(exporting.as_archive(full.scope))), 10**8)
+    attached, unpacked = next(entry.attachments for entry in manifest.entries if entry.attachments), []
+    entries = [replace(entry, attachments=attached) for entry in manifest.entries]
+    archive_rules.check(replace(manifest, entries=entries), Counted(files))
+    assert len(entries) > 1
+    assert sorted(unpacked) == sorted(files)
 
 
 def test_markdown_is_a_folder_that_reads_back(keepwell, full, tmp_path):
