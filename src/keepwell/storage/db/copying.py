@@ -36,11 +36,9 @@ def _batches(tx: Transaction, table: Table) -> Iterator[Sequence[Any]]:
 @contextmanager
 def alone(database: Database) -> Iterator[Transaction]:
     """Open a transaction that blocks every other writer, but no reader."""
-    with database.transaction() as tx:
-        if not database.is_sqlite:
-            # Scopes come first, as they do in a write, so that the two cannot deadlock.
-            names = dict.fromkeys(table.name for table in (scopes, *metadata.sorted_tables))
-            tx.run(text(f"LOCK TABLE {', '.join(names)} IN EXCLUSIVE MODE"))
+    with database.transaction(alone=True) as tx:
+        if not database.is_sqlite:  # This also stops other programs, and the servers of an earlier release.
+            tx.run(text(f"LOCK TABLE {', '.join(table.name for table in metadata.sorted_tables)} IN EXCLUSIVE MODE"))
         yield tx
 
 

@@ -188,13 +188,18 @@ class Database(Reader):
             return result.all()  # type: ignore[no-any-return]
 
     @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
-        """Open a transaction that commits unless the block raises an error. What was committed is on disk."""
+    def transaction(self, *, alone: bool = False) -> Iterator[Transaction]:
+        """Open a transaction that commits unless the block raises an error. What was committed is on disk.
+
+        One that is `alone` waits until all others have ended, and keeps new ones waiting. On SQLite, each one is.
+        """
         if self.is_sqlite:
             with self.writing_alone(), self._begun("BEGIN IMMEDIATE") as transaction:
                 yield transaction
         else:
             with self._begun("BEGIN") as transaction:
+                take = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
+                transaction.connection.exec_driver_sql(f"SELECT {take}(hashtextextended(current_schema(), 1))")
                 yield transaction
 
     def writing_alone(self) -> AbstractContextManager[None]:
