@@ -54,7 +54,8 @@ def main() -> None:
     rows = []
     for who in ("assistant", "person"):
         each = [counts[f"{who} {outcome}"] for outcome in ("right", "unknown", "wrong")]
-        rows.append((f"The {who}", sum(each), *(100 * count / sum(each) for count in each)))
+        if lines := sum(each):
+            rows.append((f"The {who}", lines, *(100 * count / lines for count in each)))
     print_table(["Written by", "Lines", "% named rightly", "% not named", "% named wrongly"], rows)
 
 

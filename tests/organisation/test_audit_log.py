@@ -199,20 +199,21 @@ def test_a_row_says_who_did_what_to_whom_with_which_credential_and_from_where(se
 
 
 def test_the_log_holds_no_text_and_no_secret(server, ana, olga):
+    """The export has the names of other tests' scopes and groups too, so no other test may use this word."""
     http, token = signed_in(ana), "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
-    trash.erase_entry(ana.scope, ana.save("# Zanzibar"))
+    trash.erase_entry(ana.scope, ana.save("# Ushuaia"))
     scopes.configure_scope(
-        ana.scope, name="Work", context="Zanzibar", instructions="", language="en", context_ranking=True
+        ana.scope, name="Work", context="Ushuaia", instructions="", language="en", context_ranking=True
     )
-    watches.create_watch(ana.scope, "Zanzibar", webhook_url="https://hooks.example.com/zanzibar", active=False)
+    watches.create_watch(ana.scope, "Ushuaia", webhook_url="https://hooks.example.com/ushuaia", active=False)
     http.post("/api-keys", data={"name": token, "reach": "all"})
-    http.post("/login", data={"email": "p@zanzibar", "password": "wrong"})
-    http.post("/login", data={"email": ana.email, "password": "zanzibar"})
+    http.post("/login", data={"email": "p@ushuaia", "password": "wrong"})
+    http.post("/login", data={"email": ana.email, "password": "ushuaia"})
     link = profiles.reset_link(server.runtime, ana.caller.user)
 
     everything = signed_in(olga).get("/audit/export", params={"format": "jsonl"}).text
     assert [
-        each for each in ("anzibar", token, ana.key, link[-40:], http.cookies["auth_token"]) if each in everything
+        each for each in ("shuaia", token, ana.key, link[-40:], http.cookies["auth_token"]) if each in everything
     ] == []
     assert len(logged(server, person=ana.email, action="signin.failed")) == 1
 
