@@ -5,7 +5,7 @@ import json
 import pytest
 
 from keepwell import Memory
-from keepwell.cli import following
+from keepwell.cli import following, moving
 from keepwell.client.api import Api
 from keepwell.domain.errors import UnavailableError
 from keepwell.operations.curation import review
@@ -68,6 +68,15 @@ def test_a_writer_moves_entries_links_anchors_and_history_and_keeps_what_is_priv
     bob.talk(bob.shop, "Samarkand in May")
     bob.end_turn(bob.shop)
     assert ("Saved after the move" in entries(team), "Samarkand" in bob.reads()) == (True, True)
+
+
+def test_the_plan_counts_the_entries_of_an_applications_users_which_members_will_see_too(team, bob, monkeypatch):
+    assert "application" not in move(bob, "--dry-run").out
+    monkeypatch.setattr(moving, "_PAGE", 1)
+    with Memory() as memory:
+        for user, text in (("ana", "Likes tea"), ("ana", "Lives in Quito"), ("raj", "Likes coffee")):
+            memory.add(text, user=user)
+    assert "They will also see 3 entries of 2 users of an application." in move(bob, "--dry-run").out
 
 
 def test_a_move_that_failed_halfway_is_run_again_and_doubles_nothing(team, bob, monkeypatch):

@@ -80,6 +80,14 @@ def _show_entries(source: Session, drafts: Collection[int], shown: int | None) -
     return count
 
 
+def _entries_per_user(source: Api) -> Iterator[int]:
+    cursor: str | None = ""
+    while cursor is not None:
+        page = source.page_users(_PAGE, cursor)
+        yield from (each["entries"] for each in page["users"])
+        cursor = page["next_cursor"]
+
+
 def _show_plan(
     source: Session, target: Api | None, name: str, url: str, drafts: dict[int, str], *, dry_run: bool
 ) -> None:
@@ -91,6 +99,9 @@ def _show_plan(
         f"Every member of {name} will see {counted(count, 'entry', 'entries')}, with their links, anchors, attachments "
         "and earlier versions, any archived entries, and the messages of the commits that are pushed."
     )
+    if per_user := list(_entries_per_user(source.api)):
+        theirs = counted(sum(per_user), "entry", "entries")
+        say(f"They will also see {theirs} of {counted(len(per_user), 'user')} of an application.")
     say(f"Its members are {who}." if members[1:] else "For now, you are its only member.")
     say("Your conversations and your unpushed commits move too, and only you will see them.")
     if drafts:
