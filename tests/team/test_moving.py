@@ -1,17 +1,20 @@
 """`keepwell move` takes a repository's memory from a laptop to the team's server."""
 
 import json
+import time
 
 import pytest
 
 from keepwell import Memory
 from keepwell.cli import following, moving
 from keepwell.client.api import Api
-from keepwell.domain.errors import UnavailableError
+from keepwell.domain.errors import NotFoundError, UnavailableError
 from keepwell.operations.curation import review
 from keepwell.operations.entries import attachments, trash
 from keepwell.operations.identity import membership, scopes
 from keepwell.operations.transfer import exporting, parts
+from tests.support.clients import ids
+from tests.support.clock import travel
 
 
 def move(laptop, *options, repository=None):
@@ -128,6 +131,24 @@ def test_a_move_brings_back_nothing_that_the_team_has_erased(team, bob):
 
     assert move(bob, "--yes").code == 0
     assert sorted(entries(team)) == ["Pay by crossed cheque", "Queue orders"]
+
+
+def test_an_entry_that_the_team_deleted_stays_away_once_the_trash_is_emptied(ana, luis):
+    ana.save("Pay by cheque")
+    moved = list(parts.parts_of(ana.scope))
+    for part in moved:
+        parts.take_part(luis.scope, part)
+    (entry,) = ids(luis.search())
+    with travel(time.time() - trash.TRASH_SECONDS - 60):
+        trash.delete_entry(luis.scope, entry)
+    trash.expire(luis.server.runtime)
+    with pytest.raises(NotFoundError):
+        trash.restore_entry(luis.scope, entry)
+
+    for part in moved:
+        parts.take_part(luis.scope, part)
+
+    assert ids(luis.search(include_obsolete=True)) == []
 
 
 @pytest.mark.one_database

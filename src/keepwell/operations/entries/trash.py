@@ -111,7 +111,6 @@ def erase_entry(
             raise StaleError("Someone restored that entry meanwhile, so it was not deleted.")
         deleted = Deleted([], []) if entry.trashed_at else discard(tx, [entry_id], reactivate=reactivate)
         _bury_files(tx, [entry_id])
-        store_rows.bury(tx, [entry_tombstone(entry.uid)])
         _forget_traces(tx, trash_rows.remove(tx, [entry_id]))
         events.record(tx, Event("memory_deleted", "memory", entry.uid, "Erased memory"))
         audit.record(tx.transaction, "entry.erased", scope, detail=f"entry {entry_id}")
@@ -122,8 +121,7 @@ def erase_entry(
 def erase_all(scope: OwnerScope, tx: ScopeWriter, ids: Collection[int]) -> None:
     """Remove for good what an application has stored about someone. The caller scrubs."""
     discard(tx, ids, reactivate=False)
-    _forget_traces(tx, uids := trash_rows.remove(tx, ids))
-    store_rows.bury(tx, list(map(entry_tombstone, uids)))
+    _forget_traces(tx, trash_rows.remove(tx, ids))
     audit.record(tx.transaction, "user.forgotten", scope, detail=f"entries: {len(ids)}")
 
 
@@ -135,6 +133,8 @@ def _bury_files(tx: ScopeWriter, ids: Collection[int]) -> None:
 
 
 def _forget_traces(tx: ScopeWriter, uids: list[str]) -> None:
+    """Leave only a tombstone of each removed entry, so that a repeated move does not bring it back."""
+    store_rows.bury(tx, list(map(entry_tombstone, uids)))
     event_rows.remove_about(tx, uids)
     snapshot_rows.recount(tx, MEMORIES, LINKS)
 
