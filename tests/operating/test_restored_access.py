@@ -29,7 +29,7 @@ def test_what_was_revoked_since_the_backup_stays_revoked_and_the_command_says_so
         signed_in(noa)
         app, renewed = App(server), App(server)
         tokens, spent = app.tokens(browser), renewed.tokens(browser)
-        invitation = membership.invite(ana.scope, "guest@example.com", "reader")
+        invitation = ana.invite("guest@example.com", "reader")
         backups.back_up(server.runtime, tmp_path / "backup")
 
         newest = renewed.refresh(spent).json()

@@ -84,7 +84,7 @@ def test_every_form_that_changes_access_leaves_a_row(site):
             http, group_id = signed_in(ana), ana.share_through_group(luis, "reader", ana)
             app.tokens(http)
             visitor(site).post("/login", data={"email": ana.email, "password": PASSWORD})
-            invitation = membership.invite(ana.scope, guest := f"{uuid4().hex}@example.com", "reader")
+            invitation = ana.invite(guest := f"{uuid4().hex}@example.com", "reader")
             watch = watches.create_watch(ana.scope, "All").uid
         kind = {"api-keys": "key", "apps": "oauth"}.get(page.path.split("/")[1], "signin")
         ids = {

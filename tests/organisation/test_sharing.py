@@ -134,7 +134,7 @@ def test_disabling_ends_every_way_in_on_every_replica_and_enabling_restores_them
         closing(Person(one)) as ana,
     ):
         browser, app = signed_in(ana), App(one)
-        tokens, invitation = app.tokens(browser), membership.invite(ana.scope, "guest@example.com", "reader")
+        tokens, invitation = app.tokens(browser), ana.invite("guest@example.com", "reader")
         watches.create_watch(scope := ana.scope, "All")
 
         def what_works():

@@ -23,7 +23,7 @@ def furnish(ana, luis):
     ana.share_with(luis, "writer")
     luis.share_with(ana, "reader")
     membership.leave(ana.caller.scope(luis.scope_id))
-    membership.invite(ana.scope, "guest@example.com", "reader")
+    ana.invite("guest@example.com", "reader")
     with ana.server.runtime.database.transaction() as tx:
         group = group_rows.insert(tx, f"Friends of {ana.email}", False)
         group_rows.add_person(tx, group, luis.caller.user)

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import cached_property
 
 from keepwell.access import acting_as
-from keepwell.operations.identity import accounts, administration, credentials, groups, scopes
+from keepwell.operations.identity import accounts, administration, credentials, groups, membership, scopes
 from keepwell.storage.identity import scope_rows
 from tests.support.clients import http_client, mcp_client
 
@@ -50,6 +50,9 @@ class Person:
     def share_with(self, other, role):
         with self.server.runtime.database.transaction() as tx:
             scope_rows.add_member(tx, self.scope_id, other.caller.user.id, role)
+
+    def invite(self, email, role):
+        return membership.invite_all(self.scope, [email], role)[email]
 
     def share_through_group(self, other, role, operator, name=None):
         """Make a group of these two people, give it a role in the scope, and return its id."""

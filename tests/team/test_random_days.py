@@ -169,7 +169,7 @@ class World:
     def invite(self):
         lead, bob = self.team.lead.person, self.team.bob.person
         if self.role is None:
-            membership.accept(bob.caller, membership.invite(lead.scope, bob.email, "writer").rpartition("/")[2])
+            membership.accept(bob.caller, lead.invite(bob.email, "writer").rpartition("/")[2])
         else:
             membership.set_role(lead.scope, bob.caller.user.id, "writer")
         self.role = "writer"

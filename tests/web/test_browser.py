@@ -19,7 +19,7 @@ from playwright.sync_api import expect
 from keepwell.domain.entries import Content
 from keepwell.operations.curation import memories, review
 from keepwell.operations.entries import attachments, code_anchors
-from keepwell.operations.identity import administration, membership, profiles, terminals
+from keepwell.operations.identity import administration, profiles, terminals
 from keepwell.storage.identity import user_rows
 from keepwell.web.routing import PAGES
 from keepwell.web.themes import THEMES
@@ -352,7 +352,7 @@ def test_every_page_keeps_markup_as_text_passes_axe_and_fits_a_phone(site, ana, 
     outside = ["/", "/mcp", "/api/memories", "/login", "/signup", "/forgot", "/docs/", "/docs/es/", app.address]
     outside += [
         profiles.reset_link(site.runtime, ana.caller.user),
-        membership.invite(ana.scope, "a@b.example", "reader"),
+        ana.invite("a@b.example", "reader"),
     ]
     faults, seen = [], set()
 

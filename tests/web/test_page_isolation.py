@@ -34,7 +34,7 @@ class Target:
         self.owner.share_with(self.writer, "writer")
         self.owner.share_with(self.reader, "reader")
         entry = self.owner.save(f"# Ledger {SECRET}", tags=[SECRET])
-        membership.invite(self.owner.scope, "guest@example.com", "reader")
+        self.owner.invite("guest@example.com", "reader")
         self.operator, self.grouped = Person(server, "Olga", operator=True), Person(server, "Gus")
         group_id = self.owner.share_through_group(self.grouped, "reader", self.operator, name=f"{SECRET} {uuid4()}")
         self.ids = {

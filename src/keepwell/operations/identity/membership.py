@@ -64,11 +64,6 @@ def invite_all(scope: OwnerScope, emails: Sequence[str], role: str) -> dict[str,
     return links
 
 
-def invite(scope: OwnerScope, email: str, role: str) -> str:
-    (link,) = invite_all(scope, [normal_email(email)], role).values()
-    return link
-
-
 def open_invitations(scope: OwnerScope) -> list[Invitation]:
     return ticket_rows.invitations_to(scope.runtime.database, scope.id)
 
